@@ -1,0 +1,26 @@
+# One static library a folder, and one test program a library.
+
+# The engine's precompiled header, built once for every module.
+add_library(engine_pch OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cpp" CONTENT "")
+target_precompile_headers(engine_pch PRIVATE
+    <algorithm> <array> <atomic> <chrono> <condition_variable> <deque> <filesystem> <functional> <map> <memory> <mutex>
+    <optional> <ranges> <span> <string> <thread> <unordered_map> <variant> <vector> <fmt/format.h>)
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+target_link_libraries(engine_pch PRIVATE fmt::fmt Threads::Threads)
+
+# streamscope_module(NAME [PCH target] [PUBLIC libraries...] [PRIVATE libraries...])
+# Makes the library `streamscope_NAME` from the C++ files of the calling folder, main.cpp excepted.
+function(streamscope_module name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "PCH" "PUBLIC;PRIVATE")
+    if(NOT arg_PCH)
+        set(arg_PCH engine_pch)
+    endif()
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
+    list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+    add_library(streamscope_${name} STATIC ${sources})
+    target_include_directories(streamscope_${name} PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/..")
+    target_link_libraries(streamscope_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+    target_precompile_headers(streamscope_${name} REUSE_FROM ${arg_PCH})
+endfunction()

@@ -1,0 +1,4 @@
+# A folder includes only the folders above it in this list. None uses Qt.
+add_subdirectory(base)
+add_subdirectory(trace)
+add_subdirectory(formats)

@@ -1,0 +1,201 @@
+#include "base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace streamscope {
+namespace {
+
+std::string comparable(std::string_view name)
+{
+    std::string result = lowercase(trimmed(name));
+    std::ranges::replace_if(result, [](char c) { return c == '_' || c == ' '; }, '-');
+    return result;
+}
+
+std::size_t editDistance(std::string_view a, std::string_view b)
+{
+    std::vector<std::size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), std::size_t{0});
+    for (const char letter : a) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t j = 1; j <= b.size(); ++j) {
+            const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+            diagonal = row[j];
+            row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+        }
+    }
+    return row.back();
+}
+
+void appendUtf8(std::string& text, char32_t point)
+{
+    if (point < 0x80) {
+        text += static_cast<char>(point);
+        return;
+    }
+    const int trailing = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    text += static_cast<char>((0xFF80U >> trailing) | (point >> (6 * trailing)));
+    for (int shift = 6 * (trailing - 1); shift >= 0; shift -= 6)
+        text += static_cast<char>(0x80U | ((point >> shift) & 0x3FU));
+}
+
+std::string fromUtf16(std::string_view bytes, bool bigEndian)
+{
+    const auto unitAt = [&](std::size_t at) {
+        const auto first = static_cast<unsigned char>(bytes[at]);
+        const auto second = static_cast<unsigned char>(bytes[at + 1]);
+        return static_cast<char32_t>(bigEndian ? first << 8 | second : second << 8 | first);
+    };
+    std::string text;
+    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
+        char32_t point = unitAt(at);
+        if (point >= 0xD800 && point < 0xDC00 && at + 3 < bytes.size()) {
+            at += 2;
+            point = 0x10000 + ((point & 0x3FFU) << 10) + (unitAt(at) & 0x3FFU);
+        }
+        appendUtf8(text, point);
+    }
+    return text;
+}
+
+/// The length of the UTF-8 sequence that `text` begins with, or 0 if it is not a valid one.
+std::size_t sequenceLength(std::string_view text)
+{
+    const auto lead = static_cast<unsigned char>(text.front());
+    const auto length = static_cast<std::size_t>(std::countl_one(lead));
+    if (length == 0)
+        return 1;
+    if (length == 1 || length > 4 || length > text.size())
+        return 0;
+    char32_t point = lead & (0x7FU >> length);
+    for (const char c : text.substr(1, length - 1)) {
+        if (std::countl_one(static_cast<unsigned char>(c)) != 1)
+            return 0;
+        point = point << 6U | (static_cast<unsigned char>(c) & 0x3FU);
+    }
+    const char32_t least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
+    return point < least || point > 0x10FFFF || (point >= 0xD800 && point < 0xE000) ? 0 : length;
+}
+
+std::string asUtf8(std::string_view saved)
+{
+    if (saved.starts_with("\xFF\xFE") || saved.starts_with("\xFE\xFF"))
+        return fromUtf16(saved.substr(2), saved.front() == '\xFE');
+    if (saved.starts_with("\xEF\xBB\xBF"))
+        saved.remove_prefix(3);
+    if (validUtf8(saved) == saved)
+        return std::string{saved};
+    std::string text; // What Windows editors call ANSI: Latin-1 covers its letters and the micro sign.
+    for (const char c : saved)
+        appendUtf8(text, static_cast<unsigned char>(c));
+    return text;
+}
+
+} // namespace
+
+std::string_view trimmed(std::string_view text)
+{
+    constexpr std::string_view spaces = " \t\r\n";
+    const std::size_t first = text.find_first_not_of(spaces);
+    if (first == std::string_view::npos)
+        return {};
+    return text.substr(first, text.find_last_not_of(spaces) - first + 1);
+}
+
+std::string lowercase(std::string_view text)
+{
+    std::string result{text};
+    for (char& c : result) {
+        if (c >= 'A' && c <= 'Z')
+            c = static_cast<char>(c - 'A' + 'a');
+    }
+    return result;
+}
+
+bool contains(std::string_view text, std::string_view part)
+{
+    return text.find(part) != std::string_view::npos;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator)
+{
+    std::vector<std::string_view> parts;
+    for (std::size_t at = text.find(separator); at != std::string_view::npos; at = text.find(separator)) {
+        parts.push_back(text.substr(0, at));
+        text.remove_prefix(at + 1);
+    }
+    parts.push_back(text);
+    return parts;
+}
+
+bool sameName(std::string_view a, std::string_view b)
+{
+    return comparable(a) == comparable(b);
+}
+
+std::optional<std::string_view> nearestName(std::string_view typed,
+                                            std::span<const std::string_view> candidates)
+{
+    const std::string wanted = comparable(typed);
+    std::optional<std::string_view> nearest;
+    std::size_t least = std::max<std::size_t>(2, wanted.size() / 3) + 1;
+    for (const std::string_view candidate : candidates) {
+        const std::string name = comparable(candidate);
+        const bool partOfIt = wanted.size() >= 3 && (contains(name, wanted) || wanted.starts_with(name));
+        const std::size_t distance = std::min(editDistance(wanted, name), partOfIt ? 2 : least);
+        if (distance < least && distance < wanted.size()) {
+            least = distance;
+            nearest = candidate;
+        }
+    }
+    return nearest;
+}
+
+std::string unknownName(std::string_view what, std::string_view typed,
+                        std::span<const std::string_view> candidates)
+{
+    if (const auto nearest = nearestName(typed, candidates))
+        return fmt::format("unknown {} '{}'; did you mean '{}'?", what, typed, *nearest);
+    if (candidates.empty())
+        return fmt::format("unknown {} '{}'; there are none", what, typed);
+    return fmt::format("unknown {} '{}'; choose from {}", what, typed, fmt::join(candidates, ", "));
+}
+
+std::string counted(std::size_t count, std::string_view noun, std::string_view plural)
+{
+    if (count == 1)
+        return fmt::format("1 {}", noun);
+    return plural.empty() ? fmt::format("{} {}s", count, noun) : fmt::format("{} {}", count, plural);
+}
+
+std::string validUtf8(std::string_view text)
+{
+    std::string valid;
+    valid.reserve(text.size());
+    while (!text.empty()) {
+        const std::size_t length = sequenceLength(text);
+        valid += length == 0 ? "\uFFFD" : text.substr(0, length);
+        text.remove_prefix(std::max<std::size_t>(length, 1));
+    }
+    return valid;
+}
+
+std::string normalizedText(std::string_view saved)
+{
+    const std::string decoded = asUtf8(saved);
+    std::string text;
+    text.reserve(decoded.size());
+    char previous = 0;
+    for (const char c : decoded) {
+        if (c != '\n' || previous != '\r')
+            text += c == '\r' ? '\n' : c;
+        previous = c;
+    }
+    return text;
+}
+
+} // namespace streamscope

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "trace/trace_info.h"
+
+namespace streamscope {
+
+/// One thing that running on a GPU needs.
+struct Check {
+    std::string subject; ///< "worker", "driver", "gpu" or "cupti".
+    bool ok = false;
+    std::string finding;
+    std::string remedy; ///< Empty when it is ok.
+};
+
+struct Diagnosis {
+    std::vector<Check> checks;
+    std::vector<DeviceInfo> devices;
+    std::string driverVersion;
+    std::string toolkitVersion;
+
+    bool canRunOnGpu() const;
+    bool hasCupti() const;
+    /// Why nothing can run on a GPU here and what to do about it, in a sentence or two. Empty if it can.
+    std::string obstacle() const;
+};
+
+/// Asks a worker what works on this machine. Takes up to a few seconds; never throws for what it finds.
+Diagnosis diagnose();
+
+} // namespace streamscope

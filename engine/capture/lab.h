@@ -1,0 +1,64 @@
+#pragma once
+
+#include "trace/trace.h"
+#include "workload/workload.h"
+
+#include <functional>
+#include <memory>
+
+namespace streamscope {
+
+enum class Backend : std::uint8_t { Auto, Gpu, Model };
+constexpr auto namesOf(Backend)
+{
+    return nameList("auto", "gpu", "model");
+}
+
+struct RunRequest {
+    Workload workload;
+    Backend backend = Backend::Auto;
+    Timing timing = Timing::Cupti; ///< CUPTI falls back to events, with a warning in the trace.
+    bool watched = false;          ///< Someone is looking: report a pass while it runs, not only at its end.
+    bool repeat = false;           ///< Live: pass after pass, until stopped.
+};
+
+/// Counts from 1, and comes back in TraceInfo::request.
+using RequestId = std::uint32_t;
+
+struct RunEnd {
+    RequestId request = 0;
+    /// Empty if the request was finished, stopped or replaced. Otherwise why it failed, for the user.
+    std::string failure;
+};
+
+/// Called on the Lab's own thread. Hand the work on and return: the worker's pipe waits meanwhile.
+struct LabListener {
+    /// A pass: while it runs (Ending::Running, watched requests only, at most about 50 times a second), and
+    /// once as it ends. Its times count from the start of the pass, and it never mixes two requests.
+    std::function<void(TracePtr)> onTrace;
+    /// Once for every request, after its last trace.
+    std::function<void(const RunEnd&)> onEnd;
+};
+
+/// Runs workloads in a worker process, which it starts when needed and keeps from request to request. A
+/// worker that fails, dies or hangs costs only that request. No member blocks but the destructor, briefly.
+class Lab {
+public:
+    explicit Lab(LabListener listener);
+    ~Lab();
+    Lab(const Lab&) = delete;
+    Lab& operator=(const Lab&) = delete;
+
+    /// Starts the worker that `request` would need, so that CUDA is up by the time the user presses Run.
+    void prepare(const RunRequest& request);
+    /// Replaces the current request, whose unfinished pass ends as Ending::Stopped.
+    RequestId start(RunRequest request);
+    /// Ends the current request within a second, by killing the worker if it must.
+    void stop();
+
+private:
+    class Supervisor;
+    std::unique_ptr<Supervisor> m_supervisor;
+};
+
+} // namespace streamscope

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "trace/trace.h"
+
+#include <filesystem>
+#include <functional>
+#include <stop_token>
+
+namespace streamscope {
+
+/// How a slow read reports and is stopped. Both are optional.
+struct LoadControl {
+    std::function<void(double fraction)> progress;
+    std::stop_token stop;
+
+    /// Reports progress, and throws Cancelled if the caller has asked to stop.
+    void reach(double fraction) const;
+};
+
+/// Opens a trace file, which is recognised by its content. A damaged one opens with what can be saved, and
+/// says so in its warnings. Throws InputError, with the file's name, where nothing can be, and Cancelled.
+TracePtr openTrace(const std::filesystem::path& path, const LoadControl& control = {});
+
+/// Writes a .sscope file, or throws InputError and leaves an earlier file of that name as it was.
+void saveTrace(const Trace& trace, const std::filesystem::path& path);
+
+/// The bytes of a .sscope file, in whole chunks.
+void writeTrace(const Trace& trace, std::function<void(std::string_view)> output);
+
+} // namespace streamscope

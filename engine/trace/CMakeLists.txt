@@ -1,0 +1,1 @@
+streamscope_module(trace PUBLIC streamscope_base)

@@ -1,0 +1,65 @@
+#include "trace/blocked_calls.h"
+
+#include <algorithm>
+
+namespace streamscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// An ordinary launch or asynchronous copy returns well within this.
+constexpr Duration quickCall = 30us;
+/// A call not known to wait must last this long, or chance explains work ending as it returns.
+constexpr Duration longCall = 500us;
+/// How long a waiting thread may take to notice that the work has ended.
+constexpr Duration wakeUp = 50us;
+
+bool waitsByDesign(CallRole role)
+{
+    return isSynchronize(role) || role == CallRole::Free || role == CallRole::HostFree ||
+           role == CallRole::Copy || role == CallRole::CopyAsync;
+}
+
+bool waited(const Trace& trace, SpanId call, std::span<const Time> workEnds)
+{
+    const Interval time = trace.time(call);
+    const CallRole role = trace.role(call);
+    if (time.length() < quickCall && !isSynchronize(role))
+        return false;
+    if (trace.certainty(call) == Certainty::Running)
+        return waitsByDesign(role);
+    const auto after = std::ranges::upper_bound(workEnds, time.end);
+    if (after == workEnds.begin() || *(after - 1) <= time.start)
+        return false;
+    if (waitsByDesign(role))
+        return true;
+    const Time lastEnd = *(after - 1);
+    const auto ownWork = trace.workOf(call);
+    if (!ownWork.empty() && trace.end(ownWork.back()) <= time.end)
+        return true;
+    // Allocating is slow by itself, and beside short kernels some kernel has always just ended.
+    const bool allocates =
+        role == CallRole::Malloc || role == CallRole::HostAlloc || role == CallRole::MallocAsync;
+    const bool amidShortWork = after != workEnds.end() && *after - lastEnd < time.length();
+    if (allocates && amidShortWork)
+        return false;
+    return time.length() >= longCall && time.end - lastEnd <= std::max(wakeUp, time.length() / 20);
+}
+
+} // namespace
+
+std::vector<bool> findBlockedCalls(const Trace& trace)
+{
+    std::vector<Time> workEnds;
+    for (const SpanId id : trace.spanIds()) {
+        if (isStreamWork(trace.kind(id)) && trace.certainty(id) != Certainty::Running)
+            workEnds.push_back(trace.end(id));
+    }
+    std::ranges::sort(workEnds);
+    std::vector<bool> blocked(trace.spanCount());
+    for (const SpanId id : trace.spanIds())
+        blocked[indexOf(id)] = trace.kind(id) == SpanKind::Call && waited(trace, id, workEnds);
+    return blocked;
+}
+
+} // namespace streamscope

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "trace/call_roles.h"
+#include "trace/records.h"
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+namespace streamscope {
+
+/// The strings, lanes and details that spans refer to by id. Ids count from 0 and never change.
+class Catalog {
+public:
+    std::string_view string(StringId id) const { return m_strings[indexOf(id)]; }
+    const Lane& lane(LaneId id) const { return m_lanes[indexOf(id)]; }
+    const SpanDetail& detail(DetailId id) const { return m_details[indexOf(id)]; }
+    /// CallRole::Other for what is not a call.
+    CallRole role(DetailId id) const { return m_roles[indexOf(id)]; }
+
+    std::span<const std::string> strings() const { return m_strings; }
+    std::span<const Lane> lanes() const { return m_lanes; }
+    std::span<const SpanDetail> details() const { return m_details; }
+
+private:
+    friend class CatalogBuilder;
+
+    std::vector<std::string> m_strings{std::string{}};
+    std::vector<Lane> m_lanes;
+    std::vector<SpanDetail> m_details;
+    std::vector<CallRole> m_roles;
+};
+
+/// Fills a Catalog, giving equal values the same id. References into it last until the next addition.
+class CatalogBuilder : public Catalog {
+public:
+    StringId intern(std::string_view text);
+    DetailId intern(const SpanDetail& detail);
+
+    /// The lane of a thread or a stream, made bare if it is new.
+    LaneId thread(ProcessId process, std::int64_t number);
+    LaneId stream(ProcessId process, DeviceId device, std::int64_t number);
+    /// Sets all that is known of the thread or stream that `description` names, before or after its spans.
+    LaneId describe(const Lane& description);
+
+private:
+    struct Hash {
+        using is_transparent = void;
+        std::size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
+        std::size_t operator()(const SpanDetail& detail) const;
+    };
+
+    LaneId findOrAdd(const Lane& description);
+
+    std::unordered_map<std::string, StringId, Hash, std::equal_to<>> m_stringIds;
+    std::unordered_map<SpanDetail, DetailId, Hash> m_detailIds;
+    std::map<std::tuple<bool, ProcessId, DeviceId, std::int64_t>, LaneId> m_laneIds;
+};
+
+} // namespace streamscope

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "base/units.h"
+
+#include <span>
+#include <vector>
+
+namespace streamscope {
+
+/// A level that holds from `time` until the next step.
+struct Level {
+    Time time;
+    std::int64_t value = 0;
+
+    friend bool operator==(Level, Level) = default;
+};
+
+/// How many of the intervals cover each moment. It ends at 0, and no two neighbours are equal.
+std::vector<Level> depthOf(std::span<const Interval> intervals);
+
+/// A set of moments, as intervals that ascend and do not touch.
+class Coverage {
+public:
+    Coverage() = default;
+    /// Where `depth` is at least `least`.
+    Coverage(std::span<const Level> depth, std::int64_t least);
+    /// Where any of the intervals is.
+    explicit Coverage(std::span<const Interval> intervals) : Coverage(depthOf(intervals), 1) {}
+
+    std::span<const Interval> intervals() const { return m_intervals; }
+    Duration total() const { return m_totalBefore.back(); }
+    /// How much of `range` is covered. Logarithmic in the number of intervals.
+    Duration within(Interval range) const { return before(range.end) - before(range.start); }
+
+private:
+    Duration before(Time time) const;
+
+    std::vector<Interval> m_intervals;
+    std::vector<Duration> m_totalBefore{Duration{}};
+};
+
+} // namespace streamscope

@@ -1,0 +1,136 @@
+#include "trace/labels.h"
+
+#include <cxxabi.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+
+namespace streamscope {
+namespace {
+
+struct Algorithm {
+    std::string_view sign;
+    std::string_view name;
+};
+
+// The first sign found in a Thrust or CUB kernel's name decides.
+constexpr auto algorithms = std::to_array<Algorithm>({
+    {"uninitialized_fill", "uninitialized_fill"},
+    {"RadixSort", "sort"},
+    {"MergeSort", "sort"},
+    {"__fill::", "fill"},
+    {"__return_constant", "fill"},
+    {"DeviceScan", "scan"},
+    {"DeviceReduce", "reduce"},
+    {"__reduce::", "reduce"},
+    {"DeviceSelect", "select"},
+    {"tabulate", "tabulate"},
+    {"transform_kernel", "transform"},
+    {"__transform::", "transform"},
+    {"for_each", "for_each"},
+});
+
+/// What is left outside all brackets, up to the parameter list.
+std::string withoutArguments(std::string_view name)
+{
+    constexpr std::string_view anonymous = "(anonymous namespace)::";
+    std::string bare;
+    int depth = 0;
+    for (std::size_t at = 0; at < name.size(); ++at) {
+        const char c = name[at];
+        if (name.substr(at).starts_with(anonymous))
+            at += anonymous.size() - 1;
+        else if (c == '(' && depth == 0 && !bare.empty() && bare.back() != ' ')
+            break;
+        else if (c == '<')
+            ++depth;
+        else if (c == '>')
+            --depth;
+        else if (depth == 0)
+            bare += c;
+    }
+    return bare;
+}
+
+} // namespace
+
+std::string demangled(const std::string& symbol)
+{
+    if (!symbol.starts_with("_Z"))
+        return symbol;
+    const std::unique_ptr<char, decltype(&std::free)> name{
+        abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free};
+    return name ? name.get() : symbol;
+}
+
+std::string shortKernelName(std::string_view fullName)
+{
+    // Only a C++ signature is taken apart: a name that a person chose stays whole.
+    if (!fullName.ends_with(')') && !fullName.starts_with("void "))
+        return std::string{fullName};
+    const std::string bare = withoutArguments(fullName);
+    if (contains(bare, "cub::") || contains(bare, "thrust::")) {
+        const auto* const known = std::ranges::find_if(algorithms, [fullName](const Algorithm& algorithm) {
+            return contains(fullName, algorithm.sign);
+        });
+        if (known != algorithms.end())
+            return fmt::format("{}::{}", contains(bare, "cub::Device") ? "cub" : "thrust", known->name);
+    }
+    if (bare.ends_with(')'))
+        return std::string{fullName};
+    const std::string function = bare.substr(bare.find_last_of(": ") + 1);
+    return function.empty() ? std::string{fullName} : function;
+}
+
+std::string spanLabel(const Catalog& catalog, DetailId detail)
+{
+    const SpanDetail& about = catalog.detail(detail);
+    const std::string_view name = catalog.string(about.name);
+    if (name.empty())
+        return std::string{about.kind == SpanKind::Copy ? copyName(about.direction) : nameOf(about.kind)};
+    return about.kind == SpanKind::Kernel ? shortKernelName(name) : std::string{name};
+}
+
+std::string_view copyName(CopyDirection direction)
+{
+    constexpr auto names =
+        nameList("copy", "copy to device", "copy to host", "copy on device", "copy on host", "copy to peer");
+    static_assert(names.size() == enumNames<CopyDirection>.size());
+    return names.at(indexOf(direction));
+}
+
+std::string laneLabel(const Lane& lane)
+{
+    if (!lane.name.empty())
+        return lane.name;
+    if (lane.flavour == StreamFlavour::LegacyDefault)
+        return "default stream";
+    constexpr auto nouns = nameList("thread", "callback thread", "stream");
+    return fmt::format("{} {}", nouns.at(indexOf(lane.kind)), lane.number);
+}
+
+std::vector<LaneId> displayOrder(const Catalog& catalog)
+{
+    std::vector<LaneId> order;
+    std::vector<std::string> labels;
+    for (const Lane& lane : catalog.lanes()) {
+        order.push_back(static_cast<LaneId>(order.size()));
+        labels.push_back(laneLabel(lane));
+    }
+    const auto group = [&catalog](LaneId id) {
+        const Lane& lane = catalog.lane(id);
+        return std::tuple{lane.process, lane.kind == LaneKind::CallbackThread, lane.isStream(), lane.device};
+    };
+    std::ranges::stable_sort(order, [&](LaneId a, LaneId b) {
+        if (group(a) != group(b))
+            return group(a) < group(b);
+        // Compares digits as numbers, so that stream 2 comes before stream 10.
+        return ::strverscmp(labels[indexOf(a)].c_str(), labels[indexOf(b)].c_str()) < 0;
+    });
+    return order;
+}
+
+} // namespace streamscope

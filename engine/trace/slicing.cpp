@@ -1,0 +1,78 @@
+#include "trace/slicing.h"
+
+#include "trace/trace_builder.h"
+#include "trace/trace_copy.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace streamscope {
+namespace {
+
+SpanId lastRangeNamed(const Trace& trace, std::string_view name)
+{
+    SpanId last = SpanId::None;
+    for (const SpanId id : trace.spanIds()) {
+        if (trace.kind(id) == SpanKind::Range && trace.name(id) == name &&
+            (last == SpanId::None || trace.start(id) > trace.start(last)))
+            last = id;
+    }
+    return last;
+}
+
+bool belongs(const Trace& trace, SpanId id, Interval window)
+{
+    const SpanId call = trace.callOf(id);
+    return window.contains(trace.start(call == SpanId::None ? id : call));
+}
+
+} // namespace
+
+SpanId findRange(const Trace& trace, std::string_view name)
+{
+    std::set<std::string_view> names;
+    for (const SpanDetail& detail : trace.catalog().details()) {
+        if (detail.kind == SpanKind::Range)
+            names.insert(trace.catalog().string(detail.name));
+    }
+    const auto alike = std::ranges::find_if(names, [name](auto known) { return sameName(known, name); });
+    const SpanId range = lastRangeNamed(trace, names.contains(name) || alike == names.end() ? name : *alike);
+    if (range != SpanId::None)
+        return range;
+
+    constexpr std::size_t mostListed = 12;
+    const std::vector<std::string_view> candidates{names.begin(), names.end()};
+    if (candidates.size() > mostListed && !nearestName(name, candidates))
+        throw InputError(fmt::format("none of the trace's {} range names is '{}'", candidates.size(), name));
+    throw InputError(unknownName("range", name, candidates));
+}
+
+TracePtr launchedIn(const Trace& trace, Interval window)
+{
+    TraceBuilder slice;
+    slice.setInfo(trace.info());
+    copyRemarks(trace, slice);
+    SpanCopier copier{trace.catalog(), slice.catalog()};
+    Interval wall = window;
+    for (const SpanId id : trace.spanIds()) {
+        if (!belongs(trace, id, window))
+            continue;
+        slice.add(copier.translated(trace.span(id)));
+        if (isStreamWork(trace.kind(id)))
+            wall.end = std::max(wall.end, trace.end(id));
+    }
+    for (MemoryChange change : trace.memoryChanges()) {
+        change.time = std::max(change.time, window.start);
+        if (change.time < window.end)
+            slice.add(change);
+    }
+    for (const PoolState& state : trace.poolStates()) {
+        if (window.contains(state.time))
+            slice.add(state);
+    }
+    slice.end({trace.outcome().ending, wall});
+    return std::move(slice).finish();
+}
+
+} // namespace streamscope

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "trace/trace.h"
+
+namespace streamscope {
+
+/// The last range of that name, to the letter or else as sameName() reads it.
+/// Throws InputError, with the nearest name, where there is none.
+SpanId findRange(const Trace& trace, std::string_view name);
+
+/// The calls made in `window` and the work that they launched, wherever it ran. Work that has no call
+/// counts as launched when it started. The new trace's wall time is the window, stretched to the end of
+/// that work. Spans get new ids.
+TracePtr launchedIn(const Trace& trace, Interval window);
+
+} // namespace streamscope

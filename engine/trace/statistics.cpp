@@ -1,0 +1,224 @@
+#include "trace/statistics.h"
+
+#include "trace/labels.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace streamscope {
+namespace {
+
+template <typename Key>
+using IntervalsBy = std::map<Key, std::vector<Interval>>;
+
+template <typename Wanted>
+IntervalsBy<DeviceId> intervalsByDevice(const Trace& trace, Wanted wanted)
+{
+    IntervalsBy<DeviceId> intervals;
+    for (const SpanId id : trace.spanIds()) {
+        if (wanted(trace.kind(id)))
+            intervals[trace.lane(id).device].push_back(trace.time(id));
+    }
+    return intervals;
+}
+
+std::int64_t peakOf(std::span<const Level> levels)
+{
+    return levels.empty() ? 0 : std::ranges::max(levels, {}, &Level::value).value;
+}
+
+void measureGpuWork(const Trace& trace, Statistics& result)
+{
+    std::optional<Interval> span;
+    for (const auto& [device, intervals] : intervalsByDevice(trace, isGpuWork)) {
+        for (const Interval interval : intervals) {
+            span = span ? span->hull(interval) : interval;
+            result.gpuWork += interval.length();
+        }
+        const std::vector<Level> depth = depthOf(intervals);
+        result.gpuBusy += Coverage{depth, 1}.total();
+        result.maxConcurrency = std::max(result.maxConcurrency, peakOf(depth));
+    }
+    result.gpuSpan = span.value_or(Interval{}).length();
+}
+
+void measureStreams(const Trace& trace, Statistics& result)
+{
+    std::map<DeviceId, Coverage> anyKernel;
+    Duration kernelBusy{};
+    for (const auto& [device, depth] : kernelsRunning(trace))
+        kernelBusy += anyKernel.try_emplace(device, depth, 1).first->second.total();
+    std::map<DeviceId, Coverage> overlapping = streamsOverlapping(trace);
+
+    std::map<LaneId, StreamStatistics> streams;
+    for (const SpanId id : trace.spanIds()) {
+        const SpanKind kind = trace.kind(id);
+        if (!isGpuWork(kind))
+            continue;
+        StreamStatistics& stream = streams[trace.laneId(id)];
+        const Interval time = trace.time(id);
+        const DeviceId device = trace.lane(id).device;
+        if (kind == SpanKind::Kernel) {
+            ++stream.kernels;
+            stream.kernelTime += time.length();
+            stream.kernelTimeBesideOthers += overlapping[device].within(time);
+            result.overlapIsUpperBound |= trace.certainty(id) != Certainty::Exact;
+        } else if (kind == SpanKind::Copy) {
+            ++stream.copies;
+            stream.copyTime += time.length();
+            stream.copyTimeHidden += anyKernel[device].within(time);
+        } else {
+            ++result.memsets;
+        }
+    }
+
+    StreamStatistics all;
+    for (const LaneId lane : displayOrder(trace.catalog())) {
+        const auto found = streams.find(lane);
+        if (found == streams.end())
+            continue;
+        StreamStatistics& stream = result.streams.emplace_back(found->second);
+        stream.lane = lane;
+        result.kernels += stream.kernels;
+        result.copies += stream.copies;
+        all.kernelTime += stream.kernelTime;
+        all.copyTime += stream.copyTime;
+        all.copyTimeHidden += stream.copyTimeHidden;
+    }
+    result.kernelOverlap = ratio(all.kernelTime, kernelBusy);
+    result.hiddenCopyShare = all.hiddenCopyShare();
+}
+
+Duration hostBlockedTime(const Trace& trace)
+{
+    Time lastIssue = Time::min();
+    for (const SpanId id : trace.spanIds()) {
+        if (const SpanId call = trace.callOf(id); call != SpanId::None)
+            lastIssue = std::max(lastIssue, trace.start(call));
+    }
+    std::vector<Interval> blocked;
+    for (const SpanId id : trace.spanIds()) {
+        if (trace.isBlocked(id) && !(isSynchronize(trace.role(id)) && trace.end(id) > lastIssue))
+            blocked.push_back(trace.time(id));
+    }
+    return Coverage{blocked}.total();
+}
+
+std::vector<CallbackStatistics> callbacksByApi(const Trace& trace)
+{
+    std::map<std::string_view, std::vector<SpanId>> callbacks;
+    std::set<LaneId> issuingThreads;
+    for (const SpanId id : trace.spanIds()) {
+        const SpanId call = trace.callOf(id);
+        if (call != SpanId::None)
+            issuingThreads.insert(trace.laneId(call));
+        if (trace.kind(id) == SpanKind::Callback)
+            callbacks[call == SpanId::None ? "unknown" : trace.name(call)].push_back(id);
+    }
+    std::vector<CallbackStatistics> apis;
+    for (const auto& [api, ids] : callbacks) {
+        std::set<std::int64_t> threads;
+        std::set<std::uint32_t> threadLocals;
+        std::vector<Interval> times;
+        bool onIssuingThread = false;
+        for (const SpanId id : ids) {
+            threads.insert(trace.lane(id).number);
+            threadLocals.insert(trace.detail(id).threadLocalSerial);
+            times.push_back(trace.time(id));
+            onIssuingThread |= issuingThreads.contains(trace.laneId(id));
+        }
+        threadLocals.erase(0);
+        apis.push_back({std::string{api},
+                        ids.size(),
+                        {threads.begin(), threads.end()},
+                        onIssuingThread,
+                        peakOf(depthOf(times)),
+                        threadLocals.size()});
+    }
+    return apis;
+}
+
+} // namespace
+
+Statistics statisticsOf(const Trace& trace)
+{
+    Statistics result;
+    result.wall = trace.wall().length();
+    measureGpuWork(trace, result);
+    measureStreams(trace, result);
+    result.hostBlocked = hostBlockedTime(trace);
+    result.callbackApis = callbacksByApi(trace);
+    for (const CallbackStatistics& api : result.callbackApis)
+        result.callbacks += api.count;
+    for (const auto& [device, levels] : memoryInUse(trace))
+        result.peakMemory = std::max(result.peakMemory, Bytes{peakOf(levels)});
+    for (const Loss& loss : trace.losses())
+        result.dropped += loss.count;
+    return result;
+}
+
+std::map<DeviceId, std::vector<Level>> kernelsRunning(const Trace& trace)
+{
+    std::map<DeviceId, std::vector<Level>> running;
+    for (const auto& [device, kernels] :
+         intervalsByDevice(trace, [](SpanKind kind) { return kind == SpanKind::Kernel; }))
+        running[device] = depthOf(kernels);
+    return running;
+}
+
+std::map<DeviceId, Coverage> streamsOverlapping(const Trace& trace)
+{
+    IntervalsBy<LaneId> kernels;
+    for (const SpanId id : trace.spanIds()) {
+        if (trace.kind(id) == SpanKind::Kernel)
+            kernels[trace.laneId(id)].push_back(trace.time(id));
+    }
+    // Kernels of one stream can overlap each other, which is not overlap between streams.
+    IntervalsBy<DeviceId> busyStreams;
+    for (const auto& [lane, intervals] : kernels) {
+        const Coverage busy{intervals};
+        std::ranges::copy(busy.intervals(),
+                          std::back_inserter(busyStreams[trace.catalog().lane(lane).device]));
+    }
+    std::map<DeviceId, Coverage> overlapping;
+    for (const auto& [device, intervals] : busyStreams)
+        overlapping.try_emplace(device, depthOf(intervals), 2);
+    return overlapping;
+}
+
+std::map<DeviceId, std::vector<Level>> memoryInUse(const Trace& trace)
+{
+    std::map<DeviceId, std::vector<Level>> inUse;
+    for (const MemoryChange& entry : trace.memoryChanges()) {
+        std::vector<Level>& levels = inUse[entry.device];
+        if (levels.empty() || levels.back().time != entry.time)
+            levels.push_back({entry.time, levels.empty() ? 0 : levels.back().value});
+        levels.back().value += entry.change.count();
+    }
+    return inUse;
+}
+
+std::vector<std::string> caveatsOf(const Trace& trace)
+{
+    std::vector<std::string> caveats{trace.warnings().begin(), trace.warnings().end()};
+    for (const Loss& loss : trace.losses())
+        caveats.push_back(
+            fmt::format("{} dropped: {}.", counted(loss.count, "record was", "records were"), loss.reason));
+    if (trace.evictedSpans() > 0)
+        caveats.push_back(fmt::format("Only the latest {} are kept.", counted(trace.spanCount(), "span")));
+    if (trace.info().timing == Timing::Events)
+        caveats.emplace_back("Timed by CUDA events, which include queueing: overlap is an upper bound.");
+    switch (trace.outcome().ending) {
+    case Ending::Stopped: caveats.emplace_back("The run was stopped before its end."); break;
+    case Ending::Failed: caveats.emplace_back("The run failed."); break;
+    case Ending::Cut:
+        caveats.emplace_back("The trace is cut short: it holds what came before the cut.");
+        break;
+    case Ending::Complete:
+    case Ending::Running: break;
+    }
+    return caveats;
+}
+
+} // namespace streamscope

@@ -1,0 +1,118 @@
+#include "trace/trace.h"
+
+#include "trace/blocked_calls.h"
+#include "trace/row_packing.h"
+
+#include <algorithm>
+#include <optional>
+
+namespace streamscope {
+namespace {
+
+struct KeyedSpan {
+    std::uint64_t key;
+    SpanId id;
+};
+
+/// The correlated spans of the wanted kinds, by process and correlation, then by start.
+std::vector<KeyedSpan> byCorrelation(const Trace& trace, bool (*wanted)(SpanKind))
+{
+    std::vector<KeyedSpan> spans;
+    for (const SpanId id : trace.spanIds()) {
+        if (trace.correlation(id) != Correlation::None && wanted(trace.kind(id)))
+            spans.push_back({indexOf(trace.lane(id).process) << 32U | indexOf(trace.correlation(id)), id});
+    }
+    const auto before = [&trace](KeyedSpan a, KeyedSpan b) {
+        if (a.key != b.key)
+            return a.key < b.key;
+        return std::tuple{trace.start(a.id), trace.end(b.id), a.id} <
+               std::tuple{trace.start(b.id), trace.end(a.id), b.id};
+    };
+    if (!std::ranges::is_sorted(spans, before))
+        std::ranges::sort(spans, before);
+    return spans;
+}
+
+void include(std::optional<Interval>& bounds, Interval interval)
+{
+    bounds = bounds ? bounds->hull(interval) : interval;
+}
+
+} // namespace
+
+Trace::Trace(Catalog catalog, TraceData data) : m_catalog(std::move(catalog)), m_data(std::move(data))
+{
+    std::ranges::stable_sort(m_data.memory, {}, &MemoryChange::time);
+    std::ranges::stable_sort(m_data.pools, {}, &PoolState::time);
+    linkCallsToWork();
+    measureBounds();
+    m_blocked = findBlockedCalls(*this);
+    m_rows = packRows(*this);
+}
+
+void Trace::linkCallsToWork()
+{
+    // Of two calls with one correlation, the outer (the runtime's, around the driver's) sorts first and wins.
+    const auto calls = byCorrelation(*this, [](SpanKind kind) { return kind == SpanKind::Call; });
+    const auto work = byCorrelation(*this, isStreamWork);
+    m_links.assign(spanCount(), noIndex);
+    m_issuedWork.reserve(work.size());
+    auto call = calls.begin();
+    for (const KeyedSpan& piece : work) {
+        call = std::find_if(call, calls.end(), [&piece](KeyedSpan c) { return c.key >= piece.key; });
+        if (call == calls.end() || call->key != piece.key)
+            continue;
+        if (m_links[indexOf(call->id)] == noIndex)
+            m_links[indexOf(call->id)] = static_cast<std::uint32_t>(m_issuedWork.size());
+        m_links[indexOf(piece.id)] = static_cast<std::uint32_t>(call->id);
+        m_issuedWork.push_back(piece.id);
+    }
+}
+
+void Trace::measureBounds()
+{
+    std::optional<Interval> everything = m_data.outcome.window;
+    std::optional<Interval> work;
+    for (const SpanId id : spanIds()) {
+        include(everything, time(id));
+        if (isStreamWork(kind(id))) {
+            const SpanId call = callOf(id);
+            include(work, {call == SpanId::None ? start(id) : std::min(start(call), start(id)), end(id)});
+        }
+    }
+    m_extent = everything.value_or(Interval{});
+    m_wall = m_data.outcome.window.value_or(work.value_or(m_extent));
+}
+
+LaneId Trace::streamOf(SpanId id) const
+{
+    const SpanDetail& about = detail(id);
+    if (isGpuWork(about.kind))
+        return laneId(id);
+    if (about.stream != LaneId::None)
+        return about.stream;
+    const auto work = workOf(id);
+    return work.empty() ? LaneId::None : streamOf(work.front());
+}
+
+SpanId Trace::callOf(SpanId work) const
+{
+    return isStreamWork(kind(work)) ? SpanId{m_links[indexOf(work)]} : SpanId::None;
+}
+
+std::span<const SpanId> Trace::workOf(SpanId call) const
+{
+    if (kind(call) != SpanKind::Call || m_links[indexOf(call)] == noIndex)
+        return {};
+    const auto first = m_issuedWork.begin() + m_links[indexOf(call)];
+    return {first, std::find_if(first, m_issuedWork.end(),
+                                [&](SpanId work) { return SpanId{m_links[indexOf(work)]} != call; })};
+}
+
+std::span<const SpanId> Trace::spansIn(const Row& row, Interval range) const
+{
+    const auto first = std::ranges::partition_point(row, [&](SpanId id) { return end(id) < range.start; });
+    return {first, std::partition_point(first, row.end(), [&](SpanId id) { return start(id) <= range.end; })};
+}
+
+} // namespace streamscope

@@ -1,0 +1,64 @@
+#include "trace/trace_copy.h"
+
+namespace streamscope {
+
+SpanCopier::SpanCopier(const Catalog& source, CatalogBuilder& target)
+    : m_source(source), m_target(target), m_details(source.details().size(), DetailId::None)
+{
+    for (const Lane& lane : source.lanes())
+        m_lanes.push_back(target.describe(lane));
+}
+
+LaneId SpanCopier::translated(LaneId lane) const
+{
+    return lane == LaneId::None ? lane : m_lanes[indexOf(lane)];
+}
+
+DetailId SpanCopier::translated(DetailId detail)
+{
+    DetailId& known = m_details[indexOf(detail)];
+    if (known == DetailId::None) {
+        SpanDetail copy = m_source.detail(detail);
+        copy.name = m_target.intern(m_source.string(copy.name));
+        copy.site = m_target.intern(m_source.string(copy.site));
+        copy.stream = translated(copy.stream);
+        known = m_target.intern(copy);
+    }
+    return known;
+}
+
+Span SpanCopier::translated(Span span)
+{
+    span.lane = translated(span.lane);
+    span.detail = translated(span.detail);
+    return span;
+}
+
+void copyRemarks(const Trace& trace, TraceSink& sink)
+{
+    for (const Loss& loss : trace.losses())
+        sink.lose(loss.reason, loss.count);
+    for (const std::string& warning : trace.warnings())
+        sink.warn(warning);
+}
+
+void copyRecords(const Trace& trace, TraceSink& sink, Duration shift)
+{
+    copyRemarks(trace, sink);
+    SpanCopier copier{trace.catalog(), sink.catalog()};
+    for (const SpanId id : trace.spanIds()) {
+        Span span = copier.translated(trace.span(id));
+        span.time = {span.time.start + shift, span.time.end + shift};
+        sink.add(span);
+    }
+    const auto addShifted = [&](auto records) {
+        for (auto record : records) {
+            record.time += shift;
+            sink.add(record);
+        }
+    };
+    addShifted(trace.memoryChanges());
+    addShifted(trace.poolStates());
+}
+
+} // namespace streamscope

@@ -1,0 +1,101 @@
+#pragma once
+
+#include "trace/records.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace streamscope {
+
+enum class Source : std::uint8_t { Gpu, Model, Imported };
+constexpr auto namesOf(Source)
+{
+    return nameList("gpu", "model", "imported");
+}
+
+/// What timed the GPU's work. Events include queueing, so overlap measured by them is an upper bound.
+enum class Timing : std::uint8_t { Cupti, Events, Predicted };
+constexpr auto namesOf(Timing)
+{
+    return nameList("cupti", "events", "predicted");
+}
+
+enum class Ending : std::uint8_t {
+    Complete,
+    Running, ///< More is to come.
+    Stopped, ///< The user ended it early.
+    Failed,  ///< A CUDA error or a wrong result.
+    Cut,     ///< The records end without notice: a killed program or a truncated file.
+};
+constexpr auto namesOf(Ending)
+{
+    return nameList("complete", "running", "stopped", "failed", "cut");
+}
+
+/// A GPU and its limits. A figure that the source does not give is 0.
+struct DeviceInfo {
+    DeviceId id = DeviceId::First;
+    std::string name;
+    std::uint32_t computeMajor = 0;
+    std::uint32_t computeMinor = 0;
+    std::uint32_t smCount = 0;
+    std::uint32_t threadsPerSm = 0;
+    std::uint32_t blocksPerSm = 0;
+    std::uint32_t registersPerSm = 0;
+    Bytes sharedMemoryPerSm;
+    Bytes sharedMemoryReservedPerBlock;
+    std::uint32_t copyEngines = 0;
+    Bytes memory;
+
+    friend bool operator==(const DeviceInfo&, const DeviceInfo&) = default;
+};
+
+struct Setting {
+    std::string key;
+    std::string value;
+
+    friend bool operator==(const Setting&, const Setting&) = default;
+};
+
+/// Where a trace came from.
+struct TraceInfo {
+    Source source = Source::Gpu;
+    Timing timing = Timing::Cupti;
+    std::string title;
+    std::vector<DeviceInfo> devices;
+    std::string driverVersion;        ///< The newest CUDA that the driver supports, such as "13.0".
+    std::string toolkitVersion;       ///< The CUDA runtime's.
+    std::vector<Setting> environment; ///< Only the CUDA_* variables that change scheduling.
+    std::chrono::sys_seconds recordedAt{};
+
+    // The lab's runs only. For people and for running it again: analysis never reads these.
+    std::string origin;            ///< "lesson:variant", or a workload file's name.
+    std::vector<Setting> settings; ///< The knobs that bear on this workload.
+    std::string workload;          ///< A workload file that repeats the run.
+    std::uint32_t request = 0;     ///< Which of a worker's requests this answers.
+    std::uint32_t pass = 0;        ///< Counts from 0 while a request repeats.
+
+    const DeviceInfo* device(DeviceId id) const;
+    std::optional<std::string> environmentValue(std::string_view name) const;
+    friend bool operator==(const TraceInfo&, const TraceInfo&) = default;
+};
+
+/// How a trace ended.
+struct Outcome {
+    Ending ending = Ending::Complete;
+    /// The time under study: the lab's timed pass, or the range that a trace was cut down to.
+    std::optional<Interval> window;
+
+    friend bool operator==(const Outcome&, const Outcome&) = default;
+};
+
+/// Records that the trace should have and does not.
+struct Loss {
+    std::string reason;
+    std::uint64_t count = 0;
+
+    friend bool operator==(const Loss&, const Loss&) = default;
+};
+
+} // namespace streamscope

@@ -1,0 +1,2 @@
+find_package(tomlplusplus REQUIRED)
+streamscope_module(workload PUBLIC streamscope_trace PRIVATE tomlplusplus::tomlplusplus)

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "workload/workload.h"
+
+#include <deque>
+
+namespace streamscope {
+
+/// One step, done once on one stream. `step` lives as long as its Plan.
+struct Operation {
+    const Step* step = nullptr;
+    StreamIndex stream = 0;
+};
+
+/// A workload as a sequence of operations for each host thread, produced lazily so that it can run without
+/// end. The knobs' effects on order are in it: each iteration has its Allocate and Release, whatever
+/// `allocation` makes of them, and the Synchronize that `synchronize` asks for.
+///
+/// A pass is every thread's operations, then one cudaDeviceSynchronize on the first thread. Under
+/// `launch = "graph"` each stream's operations are captured before the pass, which launches one graph a
+/// stream.
+class Plan {
+public:
+    /// Walks one thread's operations. It must not outlive its Plan.
+    class Cursor {
+    public:
+        /// None at the end.
+        std::optional<Operation> next();
+
+    private:
+        friend class Plan;
+        Cursor(const Plan& plan, int thread);
+        void queueOnce(Phase phase);
+        void queueIteration(std::span<const StreamIndex> streams);
+        void queueNextTurn();
+
+        const Plan* m_plan;
+        std::vector<StreamIndex> m_streams;
+        std::vector<StreamIndex> m_loopingStreams;
+        std::int64_t m_turn = 0;
+        bool m_ended = false;
+        std::deque<Operation> m_queue;
+        int m_repeated = 0;
+    };
+
+    explicit Plan(Workload workload);
+    Plan(const Plan&) = delete;
+    Plan& operator=(const Plan&) = delete;
+
+    const Workload& workload() const { return m_workload; }
+    const Knobs& knobs() const { return m_workload.knobs; }
+    Cursor cursor(int thread) const { return {*this, thread}; }
+
+private:
+    Workload m_workload;
+    std::vector<Step> m_iteration;
+    Step m_roundEnd;
+};
+
+/// A short pass that touches all that the workload will (code, streams, pools), for running before it.
+Workload warmUpFor(const Workload& workload);
+
+} // namespace streamscope

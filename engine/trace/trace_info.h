@@ -76,6 +76,9 @@ struct TraceInfo {
     std::uint32_t request = 0;     ///< Which of a worker's requests this answers.
     std::uint32_t pass = 0;        ///< Counts from 0 while a request repeats.
 
+    /// What monotonicNow() read on the recording machine at this trace's time 0.
+    Time clockOrigin;
+
     const DeviceInfo* device(DeviceId id) const;
     std::optional<std::string> environmentValue(std::string_view name) const;
     friend bool operator==(const TraceInfo&, const TraceInfo&) = default;

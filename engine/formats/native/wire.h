@@ -78,7 +78,7 @@ void fields(auto& io, DeviceInfo& v)
 void fields(auto& io, TraceInfo& v)
 {
     io(v.source, v.timing, v.title, v.devices, v.driverVersion, v.toolkitVersion, v.environment, v.recordedAt,
-       v.origin, v.settings, v.workload, v.request, v.pass);
+       v.origin, v.settings, v.workload, v.request, v.pass, v.clockOrigin);
 }
 
 /// Appends values to a string: integers as varints, signed ones zigzagged, lists with their length.

@@ -1,0 +1,246 @@
+#include "formats/statistics_report.h"
+
+#include "base/quantities.h"
+#include "formats/json_writer.h"
+#include "trace/labels.h"
+#include "trace/statistics.h"
+
+#include <fmt/format.h>
+
+namespace streamscope {
+namespace {
+
+std::string percent(double share)
+{
+    return fmt::format("{:.0f}%", share * 100);
+}
+
+/// Such as "NVIDIA H100" or "2 x NVIDIA A100, NVIDIA T4". Empty where the trace names no GPU.
+std::string gpuNames(const TraceInfo& info)
+{
+    std::map<std::string_view, int> counts;
+    for (const DeviceInfo& device : info.devices) {
+        if (!device.name.empty())
+            ++counts[device.name];
+    }
+    std::vector<std::string> names;
+    names.reserve(counts.size());
+    for (const auto& [name, count] : counts)
+        names.push_back(count == 1 ? std::string{name} : fmt::format("{} x {}", count, name));
+    return fmt::to_string(fmt::join(names, ", "));
+}
+
+FigureTable headlineTable(const Statistics& figures)
+{
+    FigureTable table{.title = "Figures"};
+    const auto add = [&table](std::string name, std::string value) {
+        table.rows.push_back({std::move(name), std::move(value)});
+    };
+    add("wall time", formatDuration(figures.wall));
+    add("GPU work", fmt::format("{}, {} and {} on {}", counted(figures.kernels, "kernel"),
+                                counted(figures.copies, "copy", "copies"), counted(figures.memsets, "memset"),
+                                counted(figures.streams.size(), "stream")));
+    add("GPU span", formatDuration(figures.gpuSpan));
+    add("GPU busy", formatDuration(figures.gpuBusy));
+    add("GPU work, summed", formatDuration(figures.gpuWork));
+    add("most at once", std::to_string(figures.maxConcurrency));
+    if (figures.kernelOverlap > 0)
+        add("kernel overlap",
+            fmt::format("{}{:.2f}x", figures.overlapIsUpperBound ? "at most " : "", figures.kernelOverlap));
+    if (figures.copies > 0)
+        add("copy time hidden", percent(figures.hiddenCopyShare));
+    add("host blocked", formatDuration(figures.hostBlocked));
+    if (figures.peakMemory > Bytes{})
+        add("peak memory", formatBytes(figures.peakMemory));
+    return table;
+}
+
+FigureTable streamTable(const Catalog& catalog, std::span<const StreamStatistics> streams)
+{
+    FigureTable table{"Streams",
+                      {"stream", "kernels", "kernel time", "beside others", "copies", "copy time", "hidden"}};
+    const auto differIn = [&](auto member) {
+        return std::ranges::any_of(streams, [&](const StreamStatistics& stream) {
+            return catalog.lane(stream.lane).*member != catalog.lane(streams.front().lane).*member;
+        });
+    };
+    const bool severalProcesses = differIn(&Lane::process);
+    const bool severalGpus = differIn(&Lane::device);
+    for (const StreamStatistics& stream : streams) {
+        const Lane& lane = catalog.lane(stream.lane);
+        std::string name = laneLabel(lane);
+        if (severalGpus)
+            name = fmt::format("GPU {}, {}", indexOf(lane.device), name);
+        if (severalProcesses)
+            name = fmt::format("process {}, {}", indexOf(lane.process), name);
+        const auto ifAny = [](std::size_t count, const std::string& text) { return count > 0 ? text : "-"; };
+        table.rows.push_back(
+            {name, std::to_string(stream.kernels), ifAny(stream.kernels, formatDuration(stream.kernelTime)),
+             ifAny(stream.kernels, percent(stream.overlapShare())), std::to_string(stream.copies),
+             ifAny(stream.copies, formatDuration(stream.copyTime)),
+             ifAny(stream.copies, percent(stream.hiddenCopyShare()))});
+    }
+    return table;
+}
+
+FigureTable callbackTable(std::span<const CallbackStatistics> apis)
+{
+    FigureTable table{"Callbacks",
+                      {"queued by", "callbacks", "ran on threads", "on the caller's", "most at once",
+                       "thread_local set-ups"}};
+    for (const CallbackStatistics& api : apis)
+        table.rows.push_back(
+            {api.api, std::to_string(api.count), fmt::to_string(fmt::join(api.threads, ", ")),
+             api.ranOnIssuingThread ? "yes" : "no", std::to_string(api.mostAtOnce),
+             api.threadLocalInitializations == 0 ? "-" : std::to_string(api.threadLocalInitializations)});
+    return table;
+}
+
+/// Names come from files, and a control character in one must not reach a terminal.
+std::string printable(std::string_view text)
+{
+    std::string result = validUtf8(text);
+    std::ranges::replace_if(
+        result, [](char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7F'; }, ' ');
+    return result;
+}
+
+std::size_t widthOf(std::string_view utf8)
+{
+    return std::ranges::count_if(utf8,
+                                 [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U; });
+}
+
+std::string aligned(FigureTable table)
+{
+    const bool isList = table.headings.empty();
+    if (!isList)
+        table.rows.insert(table.rows.begin(), table.headings);
+    std::vector<std::size_t> widths(table.rows.front().size());
+    for (auto& row : table.rows) {
+        for (std::size_t column = 0; column < row.size(); ++column) {
+            row[column] = printable(row[column]);
+            widths[column] = std::max(widths[column], widthOf(row[column]));
+        }
+    }
+    std::string text;
+    for (const auto& row : table.rows) {
+        text += row.front() + std::string(widths.front() - widthOf(row.front()), ' ');
+        for (std::size_t column = 1; column < row.size(); ++column)
+            text += std::string(2 + (isList ? 0 : widths[column] - widthOf(row[column])), ' ') + row[column];
+        text += '\n';
+    }
+    return text;
+}
+
+void writeStream(JsonWriter& json, const Lane& lane, const StreamStatistics& stream)
+{
+    json.key("name").value(laneLabel(lane));
+    json.key("process").value(indexOf(lane.process));
+    json.key("device").value(indexOf(lane.device));
+    json.key("stream").value(lane.number);
+    json.key("kernels").value(stream.kernels);
+    json.key("copies").value(stream.copies);
+    json.key("kernel_ns").value(stream.kernelTime);
+    json.key("copy_ns").value(stream.copyTime);
+    json.key("overlap_share").value(stream.overlapShare());
+    json.key("hidden_copy_share").value(stream.hiddenCopyShare());
+}
+
+void writeCallbackApi(JsonWriter& json, const CallbackStatistics& api)
+{
+    json.key("api").value(api.api);
+    json.key("count").value(api.count);
+    json.key("threads").array(api.threads);
+    json.key("ran_on_issuing_thread").value(api.ranOnIssuingThread);
+    json.key("most_at_once").value(api.mostAtOnce);
+    const std::size_t setUps = api.threadLocalInitializations;
+    json.key("thread_local_initializations").value(setUps == 0 ? std::nullopt : std::optional{setUps});
+}
+
+void writeOrigin(JsonWriter& json, const Trace& trace)
+{
+    const auto ifKnown = [](const std::string& text) {
+        return text.empty() ? std::nullopt : std::optional{text};
+    };
+    const TraceInfo& info = trace.info();
+    json.key("source").value(nameOf(info.source));
+    json.key("title").value(info.title);
+    json.key("gpu").value(ifKnown(gpuNames(info)));
+    json.key("driver").value(ifKnown(info.driverVersion));
+    json.key("toolkit").value(ifKnown(info.toolkitVersion));
+    json.key("timing").value(nameOf(info.timing));
+    json.key("ending").value(nameOf(trace.outcome().ending));
+    json.key("environment").object([&] {
+        for (const Setting& variable : info.environment)
+            json.key(variable.key).value(variable.value);
+    });
+}
+
+} // namespace
+
+std::vector<FigureTable> statisticsTables(const Trace& trace)
+{
+    const Statistics figures = statisticsOf(trace);
+    std::vector<FigureTable> tables{headlineTable(figures), streamTable(trace.catalog(), figures.streams),
+                                    callbackTable(figures.callbackApis)};
+    std::erase_if(tables, [](const FigureTable& table) { return table.rows.empty(); });
+    return tables;
+}
+
+std::string provenanceOf(const TraceInfo& info)
+{
+    constexpr auto words = nameList("MEASURED on", "PREDICTED for", "IMPORTED from");
+    static_assert(words.size() == enumNames<Source>.size());
+    const std::string gpus = gpuNames(info);
+    return fmt::format("{} {}", words.at(indexOf(info.source)), gpus.empty() ? "an unnamed GPU" : gpus);
+}
+
+std::string statisticsText(const Trace& trace)
+{
+    const TraceInfo& info = trace.info();
+    std::string text = printable(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
+    for (FigureTable& table : statisticsTables(trace))
+        text += '\n' + aligned(std::move(table));
+    const std::vector<std::string> caveats = caveatsOf(trace);
+    if (!caveats.empty())
+        text += '\n';
+    for (const std::string& caveat : caveats)
+        text += fmt::format("Note: {}\n", printable(caveat));
+    return text;
+}
+
+std::string statisticsJson(const Trace& trace)
+{
+    const Statistics figures = statisticsOf(trace);
+    JsonWriter json;
+    json.object([&] {
+        writeOrigin(json, trace);
+        json.key("kernels").value(figures.kernels);
+        json.key("copies").value(figures.copies);
+        json.key("memsets").value(figures.memsets);
+        json.key("callbacks").value(figures.callbacks);
+        json.key("streams").value(figures.streams.size());
+        json.key("wall_ns").value(figures.wall);
+        json.key("gpu_span_ns").value(figures.gpuSpan);
+        json.key("gpu_busy_ns").value(figures.gpuBusy);
+        json.key("gpu_work_ns").value(figures.gpuWork);
+        json.key("max_concurrency").value(figures.maxConcurrency);
+        json.key("kernel_overlap").value(figures.kernelOverlap);
+        json.key("overlap_is_upper_bound").value(figures.overlapIsUpperBound);
+        json.key("hidden_copy_share").value(figures.hiddenCopyShare);
+        json.key("host_blocked_ns").value(figures.hostBlocked);
+        json.key("peak_memory_bytes").value(figures.peakMemory);
+        json.key("per_stream").objects(figures.streams, [&](const StreamStatistics& stream) {
+            writeStream(json, trace.catalog().lane(stream.lane), stream);
+        });
+        json.key("callback_apis").objects(figures.callbackApis, [&](const CallbackStatistics& api) {
+            writeCallbackApi(json, api);
+        });
+        json.key("dropped").value(figures.dropped);
+        json.key("warnings").array(caveatsOf(trace));
+    });
+    return json.text();
+}
+
+} // namespace streamscope

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "capture/lab.h"
+
+#include <filesystem>
+
+namespace streamscope {
+
+/// What the window does as it opens.
+struct WindowStart {
+    /// Trace files, "LESSON[:VARIANT]" and workload files. A fault in one is shown in the window.
+    std::vector<std::string> arguments;
+    /// Started at once.
+    std::optional<RunRequest> run;
+    /// Where that run is saved as it ends. Empty: nowhere.
+    std::filesystem::path output;
+};
+
+/// Shows the window until the user closes it, and returns the exit status: 0, or 3 if `run` failed, or 2 if
+/// `output` could not be written. Call it on the main thread. Throws InputError where there is no display.
+int runWindow(const WindowStart& start);
+
+} // namespace streamscope

@@ -2,3 +2,4 @@
 add_subdirectory(base)
 add_subdirectory(trace)
 add_subdirectory(formats)
+add_subdirectory(workload)

@@ -189,7 +189,7 @@ struct Step {
     GridSize grid;
     int block = 128;
     Bytes sharedMemory;
-    bool onDefaultStream = false; ///< Kernel: launched without a stream argument.
+    bool onDefaultStream = false; ///< A kernel launched without a stream, or a plain cudaMemcpy.
     bool firstUse = false;        ///< Kernel: its code has not been used before the pass.
     std::string event;
     CallbackApi api = CallbackApi::LaunchHostFunc;
@@ -207,6 +207,11 @@ constexpr bool isOwnKernel(StepKind kind)
 constexpr bool isThrustAlgorithm(StepKind kind)
 {
     return kind >= StepKind::ThrustFill && kind <= StepKind::ThrustScan;
+}
+
+constexpr bool isCopy(StepKind kind)
+{
+    return kind >= StepKind::CopyToDevice && kind <= StepKind::CopyOnDevice;
 }
 
 constexpr bool usesHostBuffer(StepKind kind)

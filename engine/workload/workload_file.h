@@ -20,7 +20,8 @@ struct WorkloadFile {
     std::string title;
     std::string text;              ///< Markdown.
     int order = 0;                 ///< Its place among the lessons.
-    std::string cause;             ///< What the first variant shows, as `explain` names it. May be empty.
+    std::string cause;             ///< What the slow variant shows, as `explain` names it. May be empty.
+    std::string slow;              ///< That variant. Empty for the first.
     std::string cure;              ///< The variant that cures it. May be empty.
     std::vector<Variant> variants; ///< Never empty: a file without variants has one, named "".
 

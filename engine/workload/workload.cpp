@@ -1,0 +1,157 @@
+#include "workload/workload.h"
+
+#include "base/quantities.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace streamscope {
+namespace {
+
+/// A stream's graph is built in memory before the pass.
+constexpr std::int64_t mostGraphNodes = 1'000'000;
+
+[[noreturn]] void refuse(const Workload& workload, const Step& step, std::string_view why)
+{
+    throw InputError(
+        fmt::format("step {} ({}) {}", &step - workload.steps.data() + 1, nameOf(step.kind), why));
+}
+
+void validateStep(const Workload& workload, const Step& step)
+{
+    const Knobs& knobs = workload.knobs;
+    for (const StreamIndex stream : step.streams) {
+        if (stream >= knobs.streams)
+            refuse(workload, step,
+                   fmt::format("is for stream {}, but streams is {}", stream + 1, knobs.streams));
+    }
+    if (step.when == Phase::After && !knobs.iterations)
+        refuse(workload, step, "comes after a loop that never ends; give iterations a number");
+    if (isCopy(step.kind) && step.onDefaultStream && knobs.streamKind == StreamKind::NonBlocking)
+        refuse(workload, step, "is a plain cudaMemcpy, which would race with non-blocking streams");
+    if (step.kind == StepKind::WaitEvent) {
+        const auto recordsIt = [&](const Step& other) {
+            return other.kind == StepKind::RecordEvent && other.event == step.event;
+        };
+        if (std::ranges::none_of(workload.steps, recordsIt))
+            refuse(workload, step,
+                   fmt::format("waits for the event '{}', which no step records", step.event));
+    }
+}
+
+void validateAllocateAndRelease(const Workload& workload)
+{
+    const Step* earlier = nullptr;
+    for (const Step& step : workload.steps) {
+        if (step.kind != StepKind::Allocate && step.kind != StepKind::Release)
+            continue;
+        if (step.when != Phase::Each || step.repeat != 1)
+            refuse(workload, step, "must run once in each iteration");
+        if (earlier != nullptr && (earlier->kind == StepKind::Release || step.kind == StepKind::Allocate))
+            refuse(workload, step, "is out of place: an iteration has one allocate, then one release");
+        if (earlier != nullptr && earlier->streams != step.streams)
+            refuse(workload, step, "must be for the same streams as the allocate before it");
+        earlier = &step;
+    }
+}
+
+bool canBeCaptured(const Step& step)
+{
+    return (isOwnKernel(step.kind) || isCopy(step.kind) || step.kind == StepKind::Memset) &&
+           !step.onDefaultStream && !step.firstUse;
+}
+
+void validateGraphLaunch(const Workload& workload)
+{
+    const Knobs& knobs = workload.knobs;
+    const auto require = [](bool holds, std::string_view what) {
+        if (!holds)
+            throw InputError(fmt::format("launch = graph needs {}", what));
+    };
+    require(knobs.iterations.has_value(), "a number of iterations");
+    require(knobs.allocation == Allocation::Preallocated, "allocation = preallocated");
+    require(knobs.synchronize == HostSync::End, "synchronize = end");
+    require(knobs.streamKind == StreamKind::Blocking || knobs.streamKind == StreamKind::NonBlocking,
+            "stream_kind = blocking or non-blocking");
+    require(knobs.hostMemory == HostMemory::Pinned || !workload.has(usesHostBuffer), "host_memory = pinned");
+    std::int64_t nodes = 0;
+    for (const Step& step : workload.steps) {
+        if (!canBeCaptured(step))
+            refuse(workload, step,
+                   "cannot go into a graph: launch = graph takes kernels, copies and memsets");
+        const auto streams = step.streams.empty() ? knobs.streams : std::ssize(step.streams);
+        const std::int64_t rounds =
+            step.when == Phase::Each ? std::min(*knobs.iterations, mostGraphNodes + 1) : 1;
+        nodes += streams * step.repeat * rounds;
+    }
+    require(nodes <= mostGraphNodes, fmt::format("at most {} operations in all", mostGraphNodes));
+}
+
+} // namespace
+
+std::vector<Setting> Knobs::environment() const
+{
+    return {{"CUDA_DEVICE_MAX_CONNECTIONS", std::to_string(maxConnections)},
+            {"CUDA_LAUNCH_BLOCKING", launchBlocking ? "1" : "0"},
+            {"CUDA_MODULE_LOADING", moduleLoading == ModuleLoading::Eager ? "EAGER" : "LAZY"}};
+}
+
+int GridSize::blocks(int blocksThatFit) const
+{
+    return isPercentOfGpu ? std::max(1, static_cast<int>(std::int64_t{blocksThatFit} * amount / 100))
+                          : amount;
+}
+
+bool Step::appliesTo(StreamIndex stream) const
+{
+    return streams.empty() || std::ranges::find(streams, stream) != streams.end();
+}
+
+std::string displayName(const Step& step)
+{
+    switch (step.kind) {
+    case StepKind::ThrustFill: return "thrust::fill";
+    case StepKind::ThrustTransform: return "thrust::transform";
+    case StepKind::ThrustSort: return "thrust::sort";
+    case StepKind::ThrustReduce: return "thrust::reduce";
+    case StepKind::ThrustScan: return "thrust::inclusive_scan";
+    case StepKind::DeviceVector: return "thrust::device_vector";
+    default: return step.name.empty() ? std::string{nameOf(step.kind)} : step.name;
+    }
+}
+
+bool Workload::has(StepKind kind) const
+{
+    return std::ranges::find(steps, kind, &Step::kind) != steps.end();
+}
+
+bool Workload::has(bool (*test)(StepKind)) const
+{
+    return std::ranges::any_of(steps, test, &Step::kind);
+}
+
+bool Workload::loopsOn(StreamIndex stream) const
+{
+    return std::ranges::any_of(
+        steps, [&](const Step& step) { return step.when == Phase::Each && step.appliesTo(stream); });
+}
+
+void validate(const Workload& workload)
+{
+    const Knobs& knobs = workload.knobs;
+    if (workload.steps.empty())
+        throw InputError("the workload has no steps; add one under [[steps]], such as do = \"kernel\"");
+    for (const Step& step : workload.steps)
+        validateStep(workload, step);
+    validateAllocateAndRelease(workload);
+    if (knobs.launch == LaunchMode::Graph)
+        validateGraphLaunch(workload);
+    if (!knobs.iterations && knobs.allocation == Allocation::Malloc) {
+        throw InputError(
+            "allocation = malloc frees nothing until the pass ends, so it cannot run until stopped; "
+            "give iterations a number and use Live to repeat the pass");
+    }
+}
+
+} // namespace streamscope

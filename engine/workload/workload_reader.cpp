@@ -1,0 +1,274 @@
+#include "base/files.h"
+#include "base/quantities.h"
+#include "workload/knobs.h"
+#include "workload/step_keys.h"
+#include "workload/workload_file.h"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <limits>
+
+namespace streamscope {
+namespace {
+
+constexpr auto fileKeys =
+    nameList("version", "title", "text", "order", "cause", "slow", "cure", "knobs", "steps", "variants");
+constexpr auto variantKeys = nameList("name", "summary", "knobs", "steps");
+
+/// An InputError that already has its file and line.
+class LocatedError : public InputError {
+public:
+    using InputError::InputError;
+};
+
+/// Values are text to the knobs, so that a file and `--set` are read alike.
+std::string textOf(const toml::node& node)
+{
+    if (const auto* text = node.as_string())
+        return text->get();
+    if (const auto* integer = node.as_integer())
+        return std::to_string(integer->get());
+    if (const auto* number = node.as_floating_point())
+        return fmt::format("{}", number->get());
+    if (const auto* flag = node.as_boolean())
+        return flag->get() ? "true" : "false";
+    const auto* list = node.as_array();
+    if (list == nullptr || list->empty())
+        throw InputError("expected a number, a quoted text, or a list of them");
+    std::vector<std::string> items;
+    for (const toml::node& item : *list)
+        items.push_back(textOf(item));
+    return fmt::format("{}", fmt::join(items, ","));
+}
+
+const toml::node* find(const toml::table& table, std::string_view key)
+{
+    for (const auto& [name, node] : table) {
+        if (sameName(name.str(), key))
+            return &node;
+    }
+    return nullptr;
+}
+
+class Reader {
+public:
+    explicit Reader(const std::filesystem::path& name) : m_name(name) {}
+
+    WorkloadFile read(std::string_view text) const
+    {
+        const toml::table root = parse(text);
+        checkVersion(root);
+        checkKeys(root, fileKeys);
+
+        WorkloadFile file{.id = m_name.stem().string(),
+                          .title = textAt(root, "title"),
+                          .text = textAt(root, "text"),
+                          .cause = textAt(root, "cause")};
+        if (file.title.empty())
+            file.title = file.id;
+        if (const toml::node* order = find(root, "order"))
+            file.order =
+                at(*order, "order", [&] { return static_cast<int>(parseInteger(textOf(*order), 0, 9999)); });
+
+        Workload base{.title = file.title, .origin = m_name.filename().string()};
+        readKnobsAndSteps(root, base);
+        for (const toml::table* table : tablesAt(root, "variants"))
+            file.variants.push_back(readVariant(*table, base, file.variants));
+        if (file.variants.empty()) {
+            const toml::node* steps = find(root, "steps");
+            at(steps != nullptr ? *steps : root, {}, [&] { validate(base); });
+            file.variants.push_back({.workload = base});
+        }
+        file.slow = variantNameAt(root, "slow", file);
+        file.cure = variantNameAt(root, "cure", file);
+        return file;
+    }
+
+private:
+    [[noreturn]] void fail(const toml::source_region& place, std::string_view key,
+                           std::string_view what) const
+    {
+        throw LocatedError(fmt::format("{}:{}: {}{}{}", m_name.string(), std::max(place.begin.line, 1U), key,
+                                       key.empty() ? "" : ": ", what));
+    }
+
+    /// Gives whatever `action` refuses the place of `node`.
+    template <typename Action>
+    std::invoke_result_t<Action> at(const toml::node& node, std::string_view key, Action action) const
+    {
+        try {
+            return action();
+        } catch (const LocatedError&) {
+            throw;
+        } catch (const InputError& error) {
+            fail(node.source(), key, error.what());
+        }
+    }
+
+    toml::table parse(std::string_view saved) const
+    {
+        const std::string text = normalizedText(saved);
+        try {
+            return toml::parse(text);
+        } catch (const toml::parse_error& error) {
+            const auto lines = split(text, '\n');
+            const std::size_t number = error.source().begin.line;
+            const std::string_view line = number >= 1 && number <= lines.size() ? lines[number - 1] : "";
+            const std::size_t equals = line.find('=');
+            const bool isUnquoted = equals != std::string_view::npos && !contains(line, "\"");
+            fail(error.source(),
+                 equals == std::string_view::npos ? "" : validUtf8(trimmed(line.substr(0, equals))),
+                 fmt::format("this is not valid TOML ({}){}", error.description(),
+                             isUnquoted ? "; words and sizes go in straight quotes, as in \"4 MiB\"" : ""));
+        }
+    }
+
+    void checkVersion(const toml::table& root) const
+    {
+        const toml::node* node = find(root, "version");
+        if (node == nullptr)
+            return;
+        const std::int64_t version = at(*node, "version", [&] {
+            return parseInteger(textOf(*node), 1, std::numeric_limits<int>::max());
+        });
+        if (version > workloadFormatVersion) {
+            fail(node->source(), "version",
+                 fmt::format("this is a version {} workload, and this Streamscope reads up to version {}; "
+                             "use a newer Streamscope",
+                             version, workloadFormatVersion));
+        }
+    }
+
+    /// TOML tells `Streams` from `streams`. We don't, so one would silently win.
+    void refuseRepeatedKeys(const toml::table& table) const
+    {
+        for (const auto& [name, node] : table) {
+            if (find(table, name.str()) != &node)
+                fail(name.source(), name.str(), "this key is given twice, in different spellings");
+        }
+    }
+
+    void checkKeys(const toml::table& table, std::span<const std::string_view> known) const
+    {
+        refuseRepeatedKeys(table);
+        for (const auto& [name, node] : table) {
+            const auto isThis = [key = name.str()](std::string_view other) { return sameName(key, other); };
+            if (std::ranges::any_of(known, isThis))
+                continue;
+            if (std::ranges::any_of(allKnobs(), isThis, &Knob::key))
+                fail(name.source(), name.str(), "this is a knob, and belongs under knobs");
+            fail(name.source(), {}, unknownName("key", name.str(), known));
+        }
+    }
+
+    std::string textAt(const toml::table& table, std::string_view key) const
+    {
+        const toml::node* node = find(table, key);
+        return node == nullptr ? "" : at(*node, key, [&] { return std::string{trimmed(textOf(*node))}; });
+    }
+
+    std::string variantNameAt(const toml::table& root, std::string_view key, const WorkloadFile& file) const
+    {
+        const toml::node* node = find(root, key);
+        return node == nullptr ? "" : at(*node, key, [&] { return file.variant(textOf(*node)).name; });
+    }
+
+    std::vector<const toml::table*> tablesAt(const toml::table& table, std::string_view key) const
+    {
+        const toml::node* node = find(table, key);
+        if (node == nullptr)
+            return {};
+        if (node->is_table())
+            return {node->as_table()};
+        if (!node->is_array_of_tables())
+            fail(node->source(), key, fmt::format("expected tables, each headed [[{}]]", key));
+        std::vector<const toml::table*> tables;
+        for (const toml::node& item : *node->as_array())
+            tables.push_back(item.as_table());
+        return tables;
+    }
+
+    void readKnobsAndSteps(const toml::table& table, Workload& workload) const
+    {
+        for (const toml::table* knobs : tablesAt(table, "knobs")) {
+            refuseRepeatedKeys(*knobs);
+            for (const auto& entry : *knobs) {
+                const toml::node& node = entry.second;
+                const Knob* knob = at(node, {}, [&] { return &knobNamed(entry.first.str()); });
+                at(node, knob->key, [&] { knob->set(workload.knobs, textOf(node)); });
+            }
+        }
+        const auto steps = tablesAt(table, "steps");
+        if (!steps.empty())
+            workload.steps.clear();
+        for (const toml::table* step : steps)
+            workload.steps.push_back(readStep(*step));
+    }
+
+    Step readStep(const toml::table& table) const
+    {
+        refuseRepeatedKeys(table);
+        const toml::node* kind = find(table, "do");
+        if (kind == nullptr)
+            fail(table.source(), "do", "a step needs this key, as in do = \"kernel\"");
+        Step step = at(*kind, "do", [&] { return defaultStep(parseEnum<StepKind>(textOf(*kind), "step")); });
+        for (const auto& entry : table) {
+            const std::string_view key = entry.first.str();
+            const toml::node& node = entry.second;
+            if (&node == kind)
+                continue;
+            const std::string value = at(node, key, [&] { return textOf(node); });
+            at(node, {}, [&] { setStepKey(step, key, value); });
+        }
+        return step;
+    }
+
+    Variant readVariant(const toml::table& table, const Workload& base,
+                        std::span<const Variant> earlier) const
+    {
+        checkKeys(table, variantKeys);
+        Variant variant{textAt(table, "name"), textAt(table, "summary"), base};
+        if (variant.name.empty() || contains(variant.name, ":"))
+            fail(table.source(), "name", "a variant needs a name, without a colon");
+        if (std::ranges::any_of(earlier,
+                                [&](const Variant& other) { return sameName(other.name, variant.name); }))
+            fail(table.source(), "name", fmt::format("there is already a variant '{}'", variant.name));
+        variant.workload.origin += ":" + variant.name;
+        readKnobsAndSteps(table, variant.workload);
+        at(table, variant.name, [&] { validate(variant.workload); });
+        return variant;
+    }
+
+    const std::filesystem::path& m_name;
+};
+
+} // namespace
+
+const Variant& WorkloadFile::variant(std::string_view name) const
+{
+    if (trimmed(name).empty())
+        return variants.front();
+    if (variants.front().name.empty())
+        throw InputError(fmt::format("{} has no variants, so none named '{}'", id, name));
+    std::vector<std::string_view> names;
+    for (const Variant& candidate : variants) {
+        if (sameName(candidate.name, name))
+            return candidate;
+        names.push_back(candidate.name);
+    }
+    throw InputError(unknownName("variant", name, names));
+}
+
+WorkloadFile parseWorkloadFile(std::string_view text, const std::filesystem::path& name)
+{
+    return Reader{name}.read(text);
+}
+
+WorkloadFile loadWorkloadFile(const std::filesystem::path& path)
+{
+    return parseWorkloadFile(readFile(path, mebibyte), path);
+}
+
+} // namespace streamscope

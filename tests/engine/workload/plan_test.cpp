@@ -1,0 +1,83 @@
+#include "workload/knobs.h"
+#include "workload/lessons.h"
+#include "workload/plan.h"
+
+namespace streamscope::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+Workload twoStreams(std::string_view steps, const std::vector<std::string>& settings = {})
+{
+    const std::string text = fmt::format("steps = [{}]\n[knobs]\nstreams = 2\niterations = 2", steps);
+    return withSettings(parseWorkloadFile(text, "plan.toml").variant({}).workload, settings);
+}
+
+/// Each operation as its kind's first letter and its stream: "a1 k1 r1".
+std::string sequence(const Workload& workload, int thread = 0, int limit = 100)
+{
+    const Plan plan{workload};
+    Plan::Cursor cursor = plan.cursor(thread);
+    std::vector<std::string> words;
+    for (auto next = cursor.next(); next && std::ssize(words) < limit; next = cursor.next())
+        words.push_back(fmt::format("{}{}", nameOf(next->step->kind).front(), next->stream + 1));
+    return fmt::format("{}", fmt::join(words, " "));
+}
+
+constexpr std::string_view kernel = R"({do = "kernel"})";
+
+TEST(Plan, FollowsTheIssueOrder)
+{
+    EXPECT_EQ(sequence(twoStreams(kernel)), "a1 k1 r1 a2 k2 r2 a1 k1 r1 a2 k2 r2");
+    EXPECT_EQ(sequence(twoStreams(kernel, {"issue_order=stream-by-stream"})),
+              "a1 k1 r1 a1 k1 r1 a2 k2 r2 a2 k2 r2");
+    EXPECT_EQ(sequence(twoStreams(kernel, {"issue_order=step-by-step"})),
+              "a1 a2 k1 k2 r1 r2 a1 a2 k1 k2 r1 r2");
+}
+
+TEST(Plan, SynchronizesWhereTheKnobSays)
+{
+    EXPECT_EQ(sequence(twoStreams(kernel, {"synchronize=stream", "iterations=1"})),
+              "a1 k1 r1 s1 a2 k2 r2 s2");
+    EXPECT_EQ(sequence(twoStreams(kernel, {"synchronize=round"})),
+              "a1 k1 r1 a2 k2 r2 s2 a1 k1 r1 a2 k2 r2 s2");
+}
+
+TEST(Plan, DealsStreamsToThreads)
+{
+    const Workload workload = twoStreams(kernel, {"streams=3", "host_threads=2", "iterations=1"});
+    EXPECT_EQ(sequence(workload, 0), "a1 k1 r1 a3 k3 r3");
+    EXPECT_EQ(sequence(workload, 1), "a2 k2 r2");
+}
+
+TEST(Plan, AStreamOutsideTheLoopAllocatesNothing)
+{
+    EXPECT_EQ(sequence(twoStreams(R"({do = "memset", when = "after", streams = 1},
+                                     {do = "kernel", streams = 2, repeat = 2},
+                                     {do = "callback", when = "before"})")),
+              "c1 c2 a2 k2 k2 r2 a2 k2 k2 r2 m1");
+}
+
+TEST(Plan, KeepsAnAllocateWhereTheFilePutIt)
+{
+    EXPECT_EQ(sequence(twoStreams(R"({do = "kernel"}, {do = "allocate", streams = 2})", {"iterations=1"})),
+              "k1 k2 a2 r2");
+}
+
+TEST(Plan, WithoutEndReachesEveryStream)
+{
+    const Workload workload =
+        twoStreams(kernel, {"iterations=until-stopped", "issue_order=stream-by-stream"});
+    EXPECT_THAT(sequence(workload, 0, 603), testing::EndsWith("k2 r2 a1 k1 r1"));
+}
+
+TEST(Plan, WarmUpIsShort)
+{
+    const Workload warmUp = warmUpFor(resolveWorkload("malloc-free:late-malloc"));
+    EXPECT_EQ(warmUp.knobs.iterations, 2);
+    for (const Step& step : warmUp.steps)
+        EXPECT_LE(step.duration, 100us);
+}
+
+} // namespace
+} // namespace streamscope::test

@@ -1,0 +1,172 @@
+#include "support/errors.h"
+#include "support/files.h"
+#include "workload/knobs.h"
+#include "workload/lessons.h"
+
+namespace streamscope::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+
+constexpr std::string_view clean = R"(title = "Mine"
+[knobs]
+streams = 3
+buffer_size = ["1 MiB", 4096]
+allocation = "malloc-free"
+[[steps]]
+do = "kernel"
+duration = "250 µs"
+streams = [1, 3]
+grid = "25%"
+)";
+
+Workload read(std::string_view text)
+{
+    return parseWorkloadFile(text, "my.toml").variant({}).workload;
+}
+
+auto reading(std::string text)
+{
+    return [text = std::move(text)] { read(text); };
+}
+
+Workload sandboxWith(const std::vector<std::string>& settings)
+{
+    return withSettings(resolveWorkload("sandbox"), settings);
+}
+
+TEST(WorkloadFile, ReadsKnobsAndSteps)
+{
+    const Workload workload = read(clean);
+    EXPECT_EQ(workload.title, "Mine");
+    EXPECT_EQ(workload.knobs.streams, 3);
+    EXPECT_EQ(workload.knobs.allocation, Allocation::MallocFree);
+    EXPECT_EQ(workload.knobs.bufferSize(0), mebibyte);
+    EXPECT_EQ(workload.knobs.bufferSize(2), Bytes{4096});
+    ASSERT_EQ(workload.steps.size(), 1U);
+    EXPECT_EQ(workload.steps[0].duration, 250us);
+    EXPECT_THAT(workload.steps[0].streams, ElementsAre(0, 2));
+    EXPECT_EQ(workload.steps[0].grid.blocks(264), 66);
+}
+
+TEST(WorkloadFile, ReadsAFileAsPeopleSaveAndTypeIt)
+{
+    EXPECT_EQ(read("\xEF\xBB\xBFTitle = \"Mine\"\r\n[Knobs]\r\n  STREAMS = \" 3 \"\r\n"
+                   "Buffer-Size = \"1mib , 4 KiB\"\r\nallocation = \"Malloc_Free \"\r\n\r\n[[Steps]]\r\n"
+                   "Do = \"Kernel\"\r\nduration = \"0.25ms\"\r\nstreams = \"3, 1\"\r\ngrid = \"25 %\""),
+              read(clean));
+}
+
+TEST(WorkloadFile, NamesTheLineAndKeyOfAFault)
+{
+    const std::string step = "[[steps]]\ndo = \"kernel\"\n";
+    EXPECT_THAT(reading("[knobs]\nstrems = 2\n" + step), refusedWith("my.toml:2:", "'strems'", "'streams'"));
+    EXPECT_THAT(reading("[knobs]\n\nstreams = 129\n" + step), refusedWith("my.toml:3: streams:", "128"));
+    EXPECT_THAT(reading("[knobs]\nallocation = \"asinc\"\n" + step),
+                refusedWith(":2: allocation:", "'async'"));
+    EXPECT_THAT(reading("[knobs]\nbuffer_size = 4MiB\n" + step), refusedWith(":2: buffer_size:", "quotes"));
+    EXPECT_THAT(reading("[knobs]\nstreams = 2\nStreams = 3\n" + step), refusedWith("twice"));
+    EXPECT_THAT(reading("streams = 2\n" + step), refusedWith(":1: streams:", "under knobs"));
+    EXPECT_THAT(reading(step + "duraton = \"1 ms\""), refusedWith(":3:", "'duration'"));
+    EXPECT_THAT(reading(step + "duration = 5"), refusedWith(":3: duration:"));
+    EXPECT_THAT(reading(step + "duration = \"61 s\""), refusedWith(":3: duration:", "60"));
+    EXPECT_THAT(reading(step + "api = \"x\""), refusedWith(":3: api:", "a kernel step has no such key"));
+    EXPECT_THAT(reading(step + "streams = [9]"), refusedWith("step 1", "stream 9", "streams is 4"));
+    EXPECT_THAT(reading("[[steps]]\ndo = \"kernal\""), refusedWith(":2: do:", "'kernel'"));
+    EXPECT_THAT(reading("[[steps]]\nrepeat = 2"), refusedWith(":1: do:"));
+    EXPECT_THAT(reading("[[steps]]\ndo = \"wait-event\"\nevent = \"e\""), refusedWith("no step records"));
+    EXPECT_THAT(reading(""), refusedWith("my.toml:1:", "no steps"));
+    EXPECT_THAT(reading("version = 2\nnovelty = 1"), refusedWith("version 2", "newer Streamscope"));
+}
+
+TEST(WorkloadFile, VariantsChangeKnobsAndReplaceSteps)
+{
+    const WorkloadFile file = parseWorkloadFile(std::string{clean} + R"(
+[[variants]]
+name = "a"
+knobs = { streams = 5 }
+[[variants]]
+name = "b"
+steps = [{ do = "memset" }])",
+                                                "my.toml");
+    EXPECT_EQ(file.variant("A").workload.knobs.streams, 5);
+    EXPECT_EQ(file.variant("a").workload.steps, read(clean).steps);
+    EXPECT_EQ(file.variant("b").workload.knobs, read(clean).knobs);
+    EXPECT_EQ(file.variant("b").workload.steps.at(0).kind, StepKind::Memset);
+    EXPECT_EQ(file.variant("b").workload.origin, "my.toml:b");
+}
+
+TEST(WorkloadFile, AnyTextSurvivesWriting)
+{
+    Workload workload = read(clean);
+    for (const char* text : {"a \"b\" \\ \n\x01 [[steps]] é", "007", "true", "99999999999999999999"}) {
+        workload.title = workload.steps[0].name = text;
+        EXPECT_EQ(read(toToml(workload)), workload);
+    }
+}
+
+TEST(Knobs, EveryChoiceReadsBackAndHasItsHelp)
+{
+    for (const Knob& knob : allKnobs()) {
+        EXPECT_EQ(knob.choices.size(), knob.choiceHelp.size()) << knob.key;
+        for (const std::string_view choice : knob.choices) {
+            Knobs knobs;
+            setKnob(knobs, knob.key, choice);
+            EXPECT_EQ(knob.get(knobs), choice);
+        }
+    }
+}
+
+TEST(Knobs, AreSetFromTheCommandLine)
+{
+    const Knobs knobs =
+        sandboxWith({"buffer_size=40 MB", "iterations=until-stopped", "CUDA_LAUNCH_BLOCKING=1"}).knobs;
+    EXPECT_EQ(knobs.bufferSize(3), Bytes{40'000'000});
+    EXPECT_FALSE(knobs.iterations);
+    EXPECT_THAT(knobs.environment(), testing::Contains(Setting{"CUDA_LAUNCH_BLOCKING", "1"}));
+    EXPECT_THAT([] { sandboxWith({"streams"}); }, refusedWith("KEY=VALUE"));
+    EXPECT_THAT([] { sandboxWith({"buffer_size=0"}); }, refusedWith("buffer_size"));
+    EXPECT_THAT([] { sandboxWith({"launch=graph", "allocation=async"}); }, refusedWith("preallocated"));
+    EXPECT_THAT([] { sandboxWith({"iterations=until stopped", "allocation=malloc"}); }, refusedWith("Live"));
+}
+
+TEST(Knobs, OnlyThoseThatMatterAreNotable)
+{
+    EXPECT_THAT(notableSettings(sandboxWith({"thrust_policy=par_nosync", "host_threads=2"})),
+                ElementsAre(Setting{"streams", "4"}, Setting{"buffer_size", "4 MiB"},
+                            Setting{"iterations", "8"}, Setting{"allocation", "preallocated"},
+                            Setting{"host_threads", "2"}));
+}
+
+TEST(Lessons, EveryVariantHasItsTextAndReadsBackFromItsOwnFile)
+{
+    EXPECT_EQ(lessons().front().id, "sandbox");
+    for (const WorkloadFile& lesson : lessons()) {
+        EXPECT_FALSE(lesson.text.empty()) << lesson.id;
+        for (const Variant& variant : lesson.variants) {
+            EXPECT_FALSE(variant.summary.empty()) << variant.workload.origin;
+            Workload again = read(toToml(variant.workload));
+            again.origin = lesson.id + ":" + variant.name;
+            EXPECT_EQ(again, variant.workload) << again.origin;
+        }
+    }
+}
+
+TEST(Lessons, ArgumentsNameLessonsOrFiles)
+{
+    EXPECT_EQ(resolveWorkload("malloc-free").origin, "malloc-free:malloc-only");
+    EXPECT_EQ(resolveWorkload("Thrust_Streams:PAR_NOSYNC").origin, "thrust-streams:par-nosync");
+    EXPECT_THAT([] { resolveWorkload("sandbx"); }, refusedWith("lesson", "'sandbox'"));
+    EXPECT_THAT([] { resolveWorkload("sandbox:pol"); }, refusedWith("variant", "'pool'"));
+    EXPECT_THAT([] { resolveWorkload("absent.toml"); }, refusedWith("absent.toml", "No such file"));
+
+    const ScratchFolder folder;
+    const std::string odd = folder.write("10:30.toml", clean).string();
+    EXPECT_EQ(resolveWorkload(odd).title, "Mine");
+    EXPECT_EQ(resolveTracePath(odd), odd);
+    EXPECT_EQ(resolveTracePath("sandbox"), recordingPath("sandbox", "preallocated"));
+}
+
+} // namespace
+} // namespace streamscope::test

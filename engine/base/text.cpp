@@ -31,37 +31,6 @@ std::size_t editDistance(std::string_view a, std::string_view b)
     return row.back();
 }
 
-void appendUtf8(std::string& text, char32_t point)
-{
-    if (point < 0x80) {
-        text += static_cast<char>(point);
-        return;
-    }
-    const int trailing = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-    text += static_cast<char>((0xFF80U >> trailing) | (point >> (6 * trailing)));
-    for (int shift = 6 * (trailing - 1); shift >= 0; shift -= 6)
-        text += static_cast<char>(0x80U | ((point >> shift) & 0x3FU));
-}
-
-std::string fromUtf16(std::string_view bytes, bool bigEndian)
-{
-    const auto unitAt = [&](std::size_t at) {
-        const auto first = static_cast<unsigned char>(bytes[at]);
-        const auto second = static_cast<unsigned char>(bytes[at + 1]);
-        return static_cast<char32_t>(bigEndian ? first << 8 | second : second << 8 | first);
-    };
-    std::string text;
-    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        char32_t point = unitAt(at);
-        if (point >= 0xD800 && point < 0xDC00 && at + 3 < bytes.size()) {
-            at += 2;
-            point = 0x10000 + ((point & 0x3FFU) << 10) + (unitAt(at) & 0x3FFU);
-        }
-        appendUtf8(text, point);
-    }
-    return text;
-}
-
 /// The length of the UTF-8 sequence that `text` begins with, or 0 if it is not a valid one.
 std::size_t sequenceLength(std::string_view text)
 {
@@ -170,6 +139,39 @@ std::string counted(std::size_t count, std::string_view noun, std::string_view p
     if (count == 1)
         return fmt::format("1 {}", noun);
     return plural.empty() ? fmt::format("{} {}s", count, noun) : fmt::format("{} {}", count, plural);
+}
+
+void appendUtf8(std::string& text, char32_t point)
+{
+    if (point < 0x80) {
+        text += static_cast<char>(point);
+        return;
+    }
+    const int trailing = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    text += static_cast<char>((0xFF80U >> trailing) | (point >> (6 * trailing)));
+    for (int shift = 6 * (trailing - 1); shift >= 0; shift -= 6)
+        text += static_cast<char>(0x80U | ((point >> shift) & 0x3FU));
+}
+
+std::string fromUtf16(std::string_view bytes, bool bigEndian)
+{
+    const auto unitAt = [&](std::size_t at) {
+        const auto first = static_cast<unsigned char>(bytes[at]);
+        const auto second = static_cast<unsigned char>(bytes[at + 1]);
+        return static_cast<char32_t>(bigEndian ? first << 8 | second : second << 8 | first);
+    };
+    std::string text;
+    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
+        char32_t point = unitAt(at);
+        if (point >> 10U == 0x36 && at + 3 < bytes.size() && unitAt(at + 2) >> 10U == 0x37) {
+            at += 2;
+            point = 0x10000 + ((point & 0x3FFU) << 10) + (unitAt(at) & 0x3FFU);
+        } else if (point >= 0xD800 && point < 0xE000) {
+            point = 0xFFFD; // Half of a pair.
+        }
+        appendUtf8(text, point);
+    }
+    return text;
 }
 
 std::string validUtf8(std::string_view text)

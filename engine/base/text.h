@@ -28,6 +28,10 @@ std::string unknownName(std::string_view what, std::string_view typed,
 /// "1 kernel", "2 kernels". `plural` is for nouns that do not just take an s.
 std::string counted(std::size_t count, std::string_view noun, std::string_view plural = {});
 
+void appendUtf8(std::string& text, char32_t point);
+/// As UTF-8, with U+FFFD in place of half a surrogate pair.
+std::string fromUtf16(std::string_view bytes, bool bigEndian);
+
 /// With U+FFFD in place of each byte that is not part of a UTF-8 character.
 std::string validUtf8(std::string_view text);
 

@@ -55,8 +55,9 @@ FigureTable headlineTable(const Statistics& figures)
     return table;
 }
 
-FigureTable streamTable(const Catalog& catalog, std::span<const StreamStatistics> streams)
+FigureTable streamTable(const Trace& trace, std::span<const StreamStatistics> streams)
 {
+    const Catalog& catalog = trace.catalog();
     FigureTable table{"Streams",
                       {"stream", "kernels", "kernel time", "beside others", "copies", "copy time", "hidden"}};
     const auto differIn = [&](auto member) {
@@ -72,7 +73,7 @@ FigureTable streamTable(const Catalog& catalog, std::span<const StreamStatistics
         if (severalGpus)
             name = fmt::format("GPU {}, {}", indexOf(lane.device), name);
         if (severalProcesses)
-            name = fmt::format("process {}, {}", indexOf(lane.process), name);
+            name = fmt::format("{}, {}", processLabel(trace.info(), lane.process), name);
         const auto ifAny = [](std::size_t count, const std::string& text) { return count > 0 ? text : "-"; };
         table.rows.push_back(
             {name, std::to_string(stream.kernels), ifAny(stream.kernels, formatDuration(stream.kernelTime)),
@@ -165,6 +166,7 @@ void writeOrigin(JsonWriter& json, const Trace& trace)
     };
     const TraceInfo& info = trace.info();
     json.key("source").value(nameOf(info.source));
+    json.key("profiler").value(nameOf(info.profiler));
     json.key("title").value(info.title);
     json.key("gpu").value(ifKnown(gpuNames(info)));
     json.key("driver").value(ifKnown(info.driverVersion));
@@ -182,7 +184,7 @@ void writeOrigin(JsonWriter& json, const Trace& trace)
 std::vector<FigureTable> statisticsTables(const Trace& trace)
 {
     const Statistics figures = statisticsOf(trace);
-    std::vector<FigureTable> tables{headlineTable(figures), streamTable(trace.catalog(), figures.streams),
+    std::vector<FigureTable> tables{headlineTable(figures), streamTable(trace, figures.streams),
                                     callbackTable(figures.callbackApis)};
     std::erase_if(tables, [](const FigureTable& table) { return table.rows.empty(); });
     return tables;

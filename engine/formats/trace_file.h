@@ -8,10 +8,23 @@
 
 namespace streamscope {
 
-/// How a slow read reports and is stopped. Both are optional.
+/// What a file may hold. All lie far above what real traces have; a file past one is refused.
+struct ImportLimits {
+    Bytes unpackedSize = gibibyte * 64;
+    /// A compressed file may grow by this factor, once it has unpacked to `expansionAllowance`.
+    int expansion = 250;
+    Bytes expansionAllowance = mebibyte * 64;
+    int nesting = 64;
+    Bytes stringLength = mebibyte * 4;
+    /// One JSON event, or one value beside the list of events.
+    Bytes valueLength = mebibyte * 32;
+};
+
+/// How a slow read reports and is stopped. All is optional.
 struct LoadControl {
     std::function<void(double fraction)> progress;
     std::stop_token stop;
+    ImportLimits limits;
 
     /// Reports progress, and throws Cancelled if the caller has asked to stop.
     void reach(double fraction) const;

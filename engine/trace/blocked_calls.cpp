@@ -50,15 +50,22 @@ bool waited(const Trace& trace, SpanId call, std::span<const Time> workEnds)
 
 std::vector<bool> findBlockedCalls(const Trace& trace)
 {
-    std::vector<Time> workEnds;
+    // A call waits only for the work of its own process.
+    std::map<ProcessId, std::vector<Time>> workEnds;
+    std::vector<std::vector<Time>*> workEndsOfLane;
+    for (const Lane& lane : trace.catalog().lanes())
+        workEndsOfLane.push_back(&workEnds[lane.process]);
     for (const SpanId id : trace.spanIds()) {
         if (isStreamWork(trace.kind(id)) && trace.certainty(id) != Certainty::Running)
-            workEnds.push_back(trace.end(id));
+            workEndsOfLane[indexOf(trace.laneId(id))]->push_back(trace.end(id));
     }
-    std::ranges::sort(workEnds);
+    for (auto& [process, ends] : workEnds)
+        std::ranges::sort(ends);
     std::vector<bool> blocked(trace.spanCount());
-    for (const SpanId id : trace.spanIds())
-        blocked[indexOf(id)] = trace.kind(id) == SpanKind::Call && waited(trace, id, workEnds);
+    for (const SpanId id : trace.spanIds()) {
+        if (trace.kind(id) == SpanKind::Call && waited(trace, id, *workEndsOfLane[indexOf(trace.laneId(id))]))
+            blocked[indexOf(id)] = true;
+    }
     return blocked;
 }
 

@@ -13,7 +13,7 @@ struct Rule {
     CallRole role;
 };
 
-// After "cuda" or "cu". The first prefix that matches decides, so longer ones come first.
+// After the family's prefix. The first prefix that matches decides, so longer ones come first.
 constexpr auto rules = std::to_array<Rule>({
     {"LaunchHostFunc", CallRole::HostFunction},
     {"StreamAddCallback", CallRole::HostFunction},
@@ -74,9 +74,14 @@ std::string_view plainCallName(std::string_view name)
 CallRole callRoleOf(std::string_view name)
 {
     name = plainCallName(name);
-    if (!name.starts_with("cu"))
+    // PyTorch's traces from AMD GPUs have HIP's calls, which mirror CUDA's.
+    constexpr auto families =
+        std::to_array<std::string_view>({"cuda", "cu", "hipExtModule", "hipModule", "hipExt", "hip"});
+    const auto* const family =
+        std::ranges::find_if(families, [name](auto prefix) { return name.starts_with(prefix); });
+    if (family == families.end())
         return CallRole::Other;
-    name.remove_prefix(name.starts_with("cuda") ? 4 : 2);
+    name.remove_prefix(family->size());
     const auto rule =
         std::ranges::find_if(rules, [name](const Rule& r) { return name.starts_with(r.prefix); });
     if (rule == rules.end())

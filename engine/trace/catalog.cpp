@@ -1,38 +1,103 @@
 #include "trace/catalog.h"
 
-namespace streamscope {
+#include <bit>
+#include <cstring>
 
-std::size_t CatalogBuilder::Hash::operator()(const SpanDetail& detail) const
+namespace streamscope {
+namespace {
+
+/// The high half of the result is the well-mixed one.
+std::uint64_t mixed(std::uint64_t hash, std::uint64_t value)
 {
-    std::size_t hash = 0;
-    const auto mix = [&hash](auto... values) {
-        ((hash = ((hash ^ (hash >> 29U)) + static_cast<std::size_t>(values)) * 0x9E3779B97F4A7C15U), ...);
+    return (std::rotl(hash, 29) ^ value) * 0x9E3779B97F4A7C15U;
+}
+
+std::uint64_t hashOf(std::string_view text)
+{
+    constexpr std::size_t word = sizeof(std::uint64_t);
+    std::uint64_t hash = text.size();
+    if (text.size() < word) {
+        for (const char c : text)
+            hash = hash << 8U | static_cast<unsigned char>(c);
+        return mixed(0, hash);
+    }
+    const auto wordAt = [text](std::size_t at) {
+        std::uint64_t value = 0;
+        std::memcpy(&value, text.data() + at, word);
+        return value;
     };
-    mix(detail.kind, detail.name, detail.stream, detail.bytes.count(), detail.event, detail.shape.grid.x,
-        detail.shape.grid.count(), detail.shape.block.count(), detail.shape.sharedMemory.count(),
-        detail.channel, detail.graph, detail.threadLocalSerial, detail.site);
+    for (std::size_t at = 0; at + word < text.size(); at += word)
+        hash = mixed(hash, wordAt(at));
+    return mixed(mixed(hash, wordAt(text.size() - word)), 0);
+}
+
+std::uint64_t hashOf(const SpanDetail& detail)
+{
+    const auto pair = [](auto high, auto low) { return indexOf(high) << 32U ^ indexOf(low); };
+    const LaunchShape& shape = detail.shape;
+    std::uint64_t hash = 0;
+    for (const std::uint64_t value :
+         {pair(detail.kind, detail.name), pair(detail.stream, detail.bytes.count()),
+          pair(detail.site, detail.event), pair(shape.grid.x, shape.grid.y),
+          pair(shape.grid.z, shape.block.count()), pair(shape.registersPerThread, shape.sharedMemory.count()),
+          pair(detail.graph + detail.threadLocalSerial, detail.channel)})
+        hash = mixed(hash, value);
     return hash;
+}
+
+} // namespace
+
+template <typename Matches>
+std::uint32_t CatalogBuilder::Index::findOrAdd(std::uint64_t hash, std::size_t next, Matches matches)
+{
+    if (next * 2 >= m_slots.size())
+        grow();
+    const auto high = static_cast<std::uint32_t>(hash >> 32U);
+    for (std::size_t at = high;; ++at) {
+        Slot& slot = m_slots[at & (m_slots.size() - 1)];
+        if (slot.place == noIndex) {
+            slot = {high, static_cast<std::uint32_t>(next)};
+            return slot.place;
+        }
+        if (slot.hash == high && matches(slot.place))
+            return slot.place;
+    }
+}
+
+void CatalogBuilder::Index::grow()
+{
+    std::vector<Slot> slots(std::max<std::size_t>(64, m_slots.size() * 2));
+    for (const Slot slot : m_slots) {
+        if (slot.place == noIndex)
+            continue;
+        std::size_t at = slot.hash;
+        while (slots[at & (slots.size() - 1)].place != noIndex)
+            ++at;
+        slots[at & (slots.size() - 1)] = slot;
+    }
+    m_slots = std::move(slots);
 }
 
 StringId CatalogBuilder::intern(std::string_view text)
 {
     if (text.empty())
         return StringId::Empty;
-    if (const auto known = m_stringIds.find(text); known != m_stringIds.end())
-        return known->second;
-    const auto id = static_cast<StringId>(m_strings.size());
-    m_strings.push_back(m_stringIds.emplace(text, id).first->first);
-    return id;
+    const std::uint32_t place = m_stringIds.findOrAdd(
+        hashOf(text), m_strings.size(), [&](std::uint32_t known) { return m_strings[known] == text; });
+    if (place == m_strings.size())
+        m_strings.emplace_back(text);
+    return StringId{place};
 }
 
 DetailId CatalogBuilder::intern(const SpanDetail& detail)
 {
-    const auto [entry, added] = m_detailIds.try_emplace(detail, static_cast<DetailId>(m_details.size()));
-    if (added) {
+    const std::uint32_t place = m_detailIds.findOrAdd(
+        hashOf(detail), m_details.size(), [&](std::uint32_t known) { return m_details[known] == detail; });
+    if (place == m_details.size()) {
         m_roles.push_back(detail.kind == SpanKind::Call ? callRoleOf(string(detail.name)) : CallRole::Other);
-        m_details.push_back(entry->first);
+        m_details.push_back(detail);
     }
-    return entry->second;
+    return DetailId{place};
 }
 
 LaneId CatalogBuilder::thread(ProcessId process, std::int64_t number)

@@ -48,16 +48,27 @@ public:
     LaneId describe(const Lane& description);
 
 private:
-    struct Hash {
-        using is_transparent = void;
-        std::size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
-        std::size_t operator()(const SpanDetail& detail) const;
+    /// A hash table of places in a list, so that the values themselves are stored only once.
+    class Index {
+    public:
+        /// The place of the value that `matches` accepts. Where there is none, notes and returns `next`.
+        template <typename Matches>
+        std::uint32_t findOrAdd(std::uint64_t hash, std::size_t next, Matches matches);
+
+    private:
+        struct Slot {
+            std::uint32_t hash = 0;
+            std::uint32_t place = noIndex;
+        };
+        void grow();
+
+        std::vector<Slot> m_slots;
     };
 
     LaneId findOrAdd(const Lane& description);
 
-    std::unordered_map<std::string, StringId, Hash, std::equal_to<>> m_stringIds;
-    std::unordered_map<SpanDetail, DetailId, Hash> m_detailIds;
+    Index m_stringIds;
+    Index m_detailIds;
     std::map<std::tuple<bool, ProcessId, DeviceId, std::int64_t>, LaneId> m_laneIds;
 };
 

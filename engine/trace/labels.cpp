@@ -112,6 +112,14 @@ std::string laneLabel(const Lane& lane)
     return fmt::format("{} {}", nouns.at(indexOf(lane.kind)), lane.number);
 }
 
+std::string processLabel(const TraceInfo& info, ProcessId process)
+{
+    const auto known = std::ranges::find(info.processes, process, &ProcessInfo::id);
+    if (known == info.processes.end() || known->name.empty())
+        return fmt::format("process {}", indexOf(process));
+    return fmt::format("{} ({})", known->name, indexOf(process));
+}
+
 std::vector<LaneId> displayOrder(const Catalog& catalog)
 {
     std::vector<LaneId> order;

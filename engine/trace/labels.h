@@ -1,6 +1,7 @@
 #pragma once
 
 #include "trace/catalog.h"
+#include "trace/trace_info.h"
 
 // What people call the things in a trace.
 namespace streamscope {
@@ -20,6 +21,9 @@ std::string_view copyName(CopyDirection direction);
 
 /// Its own name, or else "stream 13", "default stream", "thread 4242" or "callback thread 4250".
 std::string laneLabel(const Lane& lane);
+
+/// "rank 3: python (4242)", or "process 4242" where it has no name.
+std::string processLabel(const TraceInfo& info, ProcessId process);
 
 /// By process: threads, then streams by GPU, then callback threads, each in order of their labels.
 std::vector<LaneId> displayOrder(const Catalog& catalog);

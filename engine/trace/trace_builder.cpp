@@ -7,6 +7,9 @@
 namespace streamscope {
 namespace {
 
+/// Nobody reads more, and each new one is compared with all before it.
+constexpr std::size_t mostRemarks = 100;
+
 template <typename Action>
 void forEachColumn(TraceData& data, Action action)
 {
@@ -33,6 +36,26 @@ void foldMemoryBefore(std::vector<MemoryChange>& changes, Time time)
 
 } // namespace
 
+std::string_view MagnitudeGuard::admit(Interval time)
+{
+    if (time.end < time.start)
+        return "they end before they start";
+    if (time.start < earliest || time.end > latest || time.length() > m_timeLeft)
+        return "their times are impossibly large";
+    m_timeLeft -= time.length();
+    return {};
+}
+
+std::string_view MagnitudeGuard::admit(const MemoryChange& entry)
+{
+    if (entry.time < earliest || entry.time > latest)
+        return "their times are impossibly large";
+    if (entry.change > largestSize || entry.change < -largestSize || m_bytesLeft < largestSize)
+        return "their sizes are impossibly large";
+    m_bytesLeft += -std::max(entry.change, -entry.change);
+    return {};
+}
+
 std::uint64_t TraceBuilder::replacementKey(const Span& span) const
 {
     const SpanKind kind = m_catalog.detail(span.detail).kind;
@@ -42,8 +65,8 @@ std::uint64_t TraceBuilder::replacementKey(const Span& span) const
 
 void TraceBuilder::add(const Span& span)
 {
-    if (span.time.end < span.time.start) {
-        lose("they end before they start", 1);
+    if (const std::string_view fault = m_guard.admit(span.time); !fault.empty()) {
+        lose(fault, 1);
         return;
     }
     const bool exact = span.certainty == Certainty::Exact;
@@ -67,10 +90,21 @@ void TraceBuilder::add(const Span& span)
     m_data.certainties[index] = span.certainty;
 }
 
+void TraceBuilder::add(const MemoryChange& change)
+{
+    if (const std::string_view fault = m_guard.admit(change); fault.empty())
+        m_data.memory.push_back(change);
+    else
+        lose(fault, 1);
+}
+
 void TraceBuilder::lose(std::string_view reason, std::uint64_t count)
 {
     if (count == 0)
         return;
+    if (m_data.losses.size() >= mostRemarks &&
+        std::ranges::find(m_data.losses, reason, &Loss::reason) == m_data.losses.end())
+        reason = "for other reasons";
     const auto known = std::ranges::find(m_data.losses, reason, &Loss::reason);
     if (known == m_data.losses.end())
         m_data.losses.push_back({std::string{reason}, count});
@@ -80,6 +114,8 @@ void TraceBuilder::lose(std::string_view reason, std::uint64_t count)
 
 void TraceBuilder::warn(std::string_view message)
 {
+    if (m_data.warnings.size() >= mostRemarks)
+        message = "There are more warnings than can be listed.";
     if (std::ranges::find(m_data.warnings, message) == m_data.warnings.end())
         m_data.warnings.emplace_back(message);
 }
@@ -99,8 +135,7 @@ void TraceBuilder::keepLatest(std::size_t count)
 
 void TraceBuilder::stretchRunningSpans(TraceData& data) const
 {
-    for (const auto& [key, place] : m_replaceable) {
-        const std::size_t index = place - data.evictedSpans;
+    for (std::size_t index = 0; index < data.certainties.size(); ++index) {
         if (data.certainties[index] == Certainty::Running)
             data.ends[index] = std::max(data.ends[index], m_now);
     }

@@ -7,14 +7,31 @@
 
 namespace streamscope {
 
+/// Keeps out records whose times or sizes would make a trace's sums overflow.
+class MagnitudeGuard {
+public:
+    /// Nanoseconds since 1970 fit, and the difference of two such times cannot overflow.
+    static constexpr Time latest = timeAt((std::int64_t{1} << 62) - 1);
+    static constexpr Time earliest = timeAt(-nanosecondsOf(latest));
+    static constexpr Bytes largestSize = gibibyte * (std::int64_t{1} << 20);
+
+    /// Why the record is refused, as a Loss's reason. Empty if it is admitted.
+    std::string_view admit(Interval time);
+    std::string_view admit(const MemoryChange& entry);
+
+private:
+    Duration m_timeLeft = latest.time_since_epoch();
+    Bytes m_bytesLeft{std::int64_t{1} << 62};
+};
+
 /// Collects records, late and unordered ones too, and makes Traces of them. For one thread at a time.
 class TraceBuilder final : public TraceSink {
 public:
     CatalogBuilder& catalog() override { return m_catalog; }
     void setInfo(const TraceInfo& info) override { m_data.info = info; }
-    /// A span that ends before it starts is counted as lost.
+    /// A span that ends before it starts, or whose times are impossible, is counted as lost.
     void add(const Span& span) override;
-    void add(const MemoryChange& change) override { m_data.memory.push_back(change); }
+    void add(const MemoryChange& change) override;
     void add(const PoolState& state) override { m_data.pools.push_back(state); }
     void advance(Time now) override { m_now = std::max(m_now, now); }
     void lose(std::string_view reason, std::uint64_t count) override;
@@ -38,6 +55,7 @@ private:
 
     CatalogBuilder m_catalog;
     TraceData m_data;
+    MagnitudeGuard m_guard;
     Time m_now = Time::min();
     /// The spans that a later record may replace, and their places counted from the first span ever added.
     std::unordered_map<std::uint64_t, std::uint64_t> m_replaceable;

@@ -33,6 +33,20 @@ constexpr auto namesOf(Ending)
     return nameList("complete", "running", "stopped", "failed", "cut");
 }
 
+/// The tool whose file a trace was imported from.
+enum class Profiler : std::uint8_t { Streamscope, PyTorch, Xla, NsightSystems, Nvprof, Other };
+constexpr auto namesOf(Profiler)
+{
+    return nameList("streamscope", "pytorch", "xla", "nsight-systems", "nvprof", "other");
+}
+
+struct ProcessInfo {
+    ProcessId id = ProcessId::Unknown;
+    std::string name; ///< Such as "rank 3: python".
+
+    friend bool operator==(const ProcessInfo&, const ProcessInfo&) = default;
+};
+
 /// A GPU and its limits. A figure that the source does not give is 0.
 struct DeviceInfo {
     DeviceId id = DeviceId::First;
@@ -76,8 +90,12 @@ struct TraceInfo {
     std::uint32_t request = 0;     ///< Which of a worker's requests this answers.
     std::uint32_t pass = 0;        ///< Counts from 0 while a request repeats.
 
-    /// What monotonicNow() read on the recording machine at this trace's time 0.
+    /// What monotonicNow() read on the recording machine at this trace's time 0. For an imported trace, what
+    /// its profiler's clock read: the time since 1970, where the file says.
     Time clockOrigin;
+
+    Profiler profiler = Profiler::Streamscope;
+    std::vector<ProcessInfo> processes; ///< Those that have a name: see processLabel().
 
     const DeviceInfo* device(DeviceId id) const;
     std::optional<std::string> environmentValue(std::string_view name) const;

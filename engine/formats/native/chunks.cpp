@@ -17,6 +17,8 @@ constexpr std::size_t word = 4;
 constexpr std::size_t chunkHeaderSize = 4 * word;
 constexpr std::size_t checksummedFrom = 2 * word;
 constexpr Bytes largestChunk = mebibyte * 16;
+/// A writer's 16 KiB of records cannot pack into less than its 16 bytes of framing.
+constexpr int largestExpansion = 1024;
 
 std::string littleEndian(std::size_t value)
 {
@@ -67,6 +69,7 @@ ChunkReader::ChunkReader(std::function<void(std::string_view)> onChunk, std::fun
 void ChunkReader::feed(std::string_view bytes)
 {
     m_pending += bytes;
+    m_received += bytesOf(bytes.size());
     if (m_headerRead || readHeader())
         readChunks(false);
 }
@@ -113,6 +116,14 @@ void ChunkReader::readChunks(bool atEnd)
     m_pending.erase(0, m_pending.size() - rest.size());
 }
 
+void ChunkReader::examine(std::size_t size)
+{
+    m_examined += bytesOf(size);
+    if (m_examined > largestChunk + m_received * largestExpansion)
+        throw InputError(
+            fmt::format("it unpacks to more than {} times its size, which no trace does", largestExpansion));
+}
+
 ChunkReader::Step ChunkReader::readChunk(std::string_view& rest)
 {
     if (rest.size() < chunkHeaderSize)
@@ -124,8 +135,10 @@ ChunkReader::Step ChunkReader::readChunk(std::string_view& rest)
     if (rest.size() < chunkHeaderSize + storedSize)
         return Step::NeedMore;
     const std::string_view chunk = rest.substr(0, chunkHeaderSize + storedSize);
+    examine(storedSize);
     if (checksum(chunk.substr(checksummedFrom)) != wordAt(chunk, word))
         return Step::Damaged;
+    examine(size);
     m_records.resize(size);
     if (ZSTD_decompress(m_records.data(), size, chunk.data() + chunkHeaderSize, storedSize) != size)
         return Step::Damaged;

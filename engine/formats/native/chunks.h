@@ -23,7 +23,8 @@ public:
     /// `onChunk` gets each chunk's records. `onDamage` is called once for each stretch stepped over.
     ChunkReader(std::function<void(std::string_view)> onChunk, std::function<void()> onDamage);
 
-    /// Throws InputError if the header is not this format's, or is a newer version's.
+    /// Throws InputError if the header is not this format's, or is a newer version's, or if the
+    /// chunks unpack to more than any writer's do.
     void feed(std::string_view bytes);
     /// No more will come: looks for whole chunks behind one whose length was damaged.
     void finish();
@@ -34,11 +35,14 @@ private:
     bool readHeader();
     void readChunks(bool atEnd);
     Step readChunk(std::string_view& rest);
+    void examine(std::size_t size);
 
     std::function<void(std::string_view)> m_onChunk;
     std::function<void()> m_onDamage;
     std::string m_pending;
     std::string m_records;
+    Bytes m_received;
+    Bytes m_examined; ///< Checksummed and unpacked.
     bool m_headerRead = false;
     bool m_inDamage = false;
 };

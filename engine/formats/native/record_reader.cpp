@@ -5,14 +5,9 @@
 namespace streamscope {
 namespace {
 
-/// Epoch nanoseconds fit, and the difference of two such values cannot overflow.
-constexpr std::int64_t largestTime = (std::int64_t{1} << 62) - 1;
-/// A pebibyte: sums of sizes cannot overflow either.
-constexpr Bytes largestSize = gibibyte * (std::int64_t{1} << 20);
-
 Time checked(Time time)
 {
-    if (nanosecondsOf(time) > largestTime || nanosecondsOf(time) < -largestTime)
+    if (time > MagnitudeGuard::latest || time < MagnitudeGuard::earliest)
         throw wire::Malformed{};
     return time;
 }
@@ -25,11 +20,11 @@ Time checkedSum(Time time, auto nanoseconds)
     return checked(timeAt(sum));
 }
 
-MemoryChange checked(const MemoryChange& entry)
+Bytes checked(Bytes size)
 {
-    if (entry.change > largestSize || entry.change < -largestSize)
+    if (size > MagnitudeGuard::largestSize || size < -MagnitudeGuard::largestSize)
         throw wire::Malformed{};
-    return {checked(entry.time), entry.device, entry.change};
+    return size;
 }
 
 Outcome checked(const Outcome& outcome)
@@ -98,7 +93,7 @@ void RecordReader::readRecord(Tag tag, wire::Decoder& record)
     }
     case Tag::Detail: readDetail(record); break;
     case Tag::Span: readSpan(record); break;
-    case Tag::Memory: current().builder.add(checked(record.read<MemoryChange>())); break;
+    case Tag::Memory: current().builder.add(record.read<MemoryChange>()); break;
     case Tag::Pool: {
         auto state = record.read<PoolState>();
         state.time = checked(state.time);
@@ -125,6 +120,8 @@ void RecordReader::readDetail(wire::Decoder& record)
 {
     auto [id, detail] = record.read<wire::Definition<DetailId, SpanDetail>>();
     OpenTrace& trace = current();
+    detail.bytes = checked(detail.bytes);
+    detail.shape.sharedMemory = checked(detail.shape.sharedMemory);
     detail.name = lookUp(trace.strings, detail.name, StringId::Empty);
     detail.site = lookUp(trace.strings, detail.site, StringId::Empty);
     detail.stream = lookUp(trace.lanes, detail.stream, LaneId::None);
@@ -157,8 +154,12 @@ void RecordReader::noteDamage()
 
 RecordReader::OpenTrace& RecordReader::current()
 {
-    if (!m_trace)
+    if (!m_trace) {
         m_trace = OpenTrace{};
+        // Until its first record says otherwise: a prediction that lost that record must not pass as
+        // measured.
+        m_trace->builder.setInfo({.source = Source::Imported});
+    }
     return *m_trace;
 }
 

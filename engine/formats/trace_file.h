@@ -34,6 +34,13 @@ struct LoadControl {
 /// says so in its warnings. Throws InputError, with the file's name, where nothing can be, and Cancelled.
 TracePtr openTrace(const std::filesystem::path& path, const LoadControl& control = {});
 
+/// Opens several files, such as one for each rank, as one trace on one time axis. Throws like openTrace().
+TracePtr openTraces(std::span<const std::filesystem::path> paths, const LoadControl& control = {});
+
+/// openTrace() for a file's bytes. `name` stands for the file in messages and as a title.
+TracePtr readTrace(std::string_view bytes, const std::filesystem::path& name,
+                   const LoadControl& control = {});
+
 /// Writes a .sscope file, or throws InputError and leaves an earlier file of that name as it was.
 void saveTrace(const Trace& trace, const std::filesystem::path& path);
 

@@ -26,6 +26,33 @@ struct TraceData {
     std::vector<DetailId> details;
     std::vector<Correlation> correlations;
     std::vector<Certainty> certainties;
+
+    Span span(std::size_t index) const
+    {
+        return {{starts[index], ends[index]},
+                lanes[index],
+                details[index],
+                correlations[index],
+                certainties[index]};
+    }
+    void setSpan(std::size_t index, const Span& span)
+    {
+        starts[index] = span.time.start;
+        ends[index] = span.time.end;
+        lanes[index] = span.lane;
+        details[index] = span.detail;
+        correlations[index] = span.correlation;
+        certainties[index] = span.certainty;
+    }
+    void forEachColumn(auto action)
+    {
+        action(starts);
+        action(ends);
+        action(lanes);
+        action(details);
+        action(correlations);
+        action(certainties);
+    }
 };
 
 /// Spans of one lane that do not overlap, so both their starts and their ends ascend.
@@ -63,10 +90,7 @@ public:
     DetailId detailId(SpanId id) const { return m_data.details[indexOf(id)]; }
     Correlation correlation(SpanId id) const { return m_data.correlations[indexOf(id)]; }
     Certainty certainty(SpanId id) const { return m_data.certainties[indexOf(id)]; }
-    Span span(SpanId id) const
-    {
-        return {time(id), laneId(id), detailId(id), correlation(id), certainty(id)};
-    }
+    Span span(SpanId id) const { return m_data.span(indexOf(id)); }
 
     const Lane& lane(SpanId id) const { return m_catalog.lane(laneId(id)); }
     const SpanDetail& detail(SpanId id) const { return m_catalog.detail(detailId(id)); }

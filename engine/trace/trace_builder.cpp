@@ -10,17 +10,6 @@ namespace {
 /// Nobody reads more, and each new one is compared with all before it.
 constexpr std::size_t mostRemarks = 100;
 
-template <typename Action>
-void forEachColumn(TraceData& data, Action action)
-{
-    action(data.starts);
-    action(data.ends);
-    action(data.lanes);
-    action(data.details);
-    action(data.correlations);
-    action(data.certainties);
-}
-
 /// Sums the changes before `time` into one for each device, so the level after them stays right.
 void foldMemoryBefore(std::vector<MemoryChange>& changes, Time time)
 {
@@ -80,14 +69,9 @@ void TraceBuilder::add(const Span& span)
     if (index == spanCount()) {
         if (index == noIndex)
             throw InputError("the trace has more than 4 billion spans");
-        forEachColumn(m_data, [](auto& column) { column.emplace_back(); });
+        m_data.forEachColumn([](auto& column) { column.emplace_back(); });
     }
-    m_data.starts[index] = span.time.start;
-    m_data.ends[index] = span.time.end;
-    m_data.lanes[index] = span.lane;
-    m_data.details[index] = span.detail;
-    m_data.correlations[index] = span.correlation;
-    m_data.certainties[index] = span.certainty;
+    m_data.setSpan(index, span);
 }
 
 void TraceBuilder::add(const MemoryChange& change)
@@ -125,7 +109,7 @@ void TraceBuilder::keepLatest(std::size_t count)
     if (spanCount() <= count || count == 0)
         return;
     const auto excess = static_cast<std::ptrdiff_t>(spanCount() - count);
-    forEachColumn(m_data, [excess](auto& column) { column.erase(column.begin(), column.begin() + excess); });
+    m_data.forEachColumn([excess](auto& column) { column.erase(column.begin(), column.begin() + excess); });
     m_data.evictedSpans += excess;
     std::erase_if(m_replaceable, [this](const auto& entry) { return entry.second < m_data.evictedSpans; });
     const Time earliest = std::ranges::min(m_data.starts);
@@ -153,7 +137,7 @@ TracePtr TraceBuilder::finish() &&
     if (m_data.outcome.ending == Ending::Running)
         m_data.outcome.ending = Ending::Complete;
     stretchRunningSpans(m_data);
-    forEachColumn(m_data, [](auto& column) { column.shrink_to_fit(); });
+    m_data.forEachColumn([](auto& column) { column.shrink_to_fit(); });
     return std::make_shared<const Trace>(std::move(static_cast<Catalog&>(m_catalog)), std::move(m_data));
 }
 

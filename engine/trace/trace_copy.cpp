@@ -2,11 +2,15 @@
 
 namespace streamscope {
 
-SpanCopier::SpanCopier(const Catalog& source, CatalogBuilder& target)
+SpanCopier::SpanCopier(const Catalog& source, CatalogBuilder& target,
+                       const std::function<void(Lane&)>& revise)
     : m_source(source), m_target(target), m_details(source.details().size(), DetailId::None)
 {
-    for (const Lane& lane : source.lanes())
+    for (Lane lane : source.lanes()) {
+        if (revise)
+            revise(lane);
         m_lanes.push_back(target.describe(lane));
+    }
 }
 
 LaneId SpanCopier::translated(LaneId lane) const

@@ -3,12 +3,15 @@
 #include "trace/trace.h"
 #include "trace/trace_sink.h"
 
+#include <functional>
+
 namespace streamscope {
 
 /// Gives a source trace's lanes and details ids in another catalog, and carries its spans over.
 class SpanCopier {
 public:
-    SpanCopier(const Catalog& source, CatalogBuilder& target);
+    /// `revise` may change each lane on its way.
+    SpanCopier(const Catalog& source, CatalogBuilder& target, const std::function<void(Lane&)>& revise = {});
 
     LaneId translated(LaneId lane) const;
     DetailId translated(DetailId detail);

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "formats/import/json_cursor.h"
+#include "formats/import/trace_draft.h"
+
+namespace streamscope::chrome {
+
+/// What a Chrome-trace file says beside its events.
+struct Header {
+    Duration baseTime{};
+    std::optional<std::int64_t> rank;
+    bool isOwnExport = false;
+    std::vector<Lane> lanes; ///< Our own export describes each.
+
+    /// Takes in one member. What it says of GPUs, versions, losses and the ending goes straight to `draft`.
+    void read(json::Raw key, json::Raw text, const ImportLimits& limits, TraceDraft& draft);
+};
+
+} // namespace streamscope::chrome

@@ -1,0 +1,355 @@
+#include "formats/import/chrome_import.h"
+
+#include "formats/import/call_numbers.h"
+#include "formats/import/chrome_details.h"
+#include "formats/import/chrome_header.h"
+#include "formats/import/chrome_rows.h"
+#include "formats/import/chrome_scanner.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace streamscope {
+namespace {
+
+using chrome::Category;
+using chrome::Event;
+using chrome::Field;
+using json::Raw;
+
+/// Microseconds in decimal, as nanoseconds.
+std::optional<Duration> durationOf(Raw text)
+{
+    const std::optional<std::int64_t> count = json::thousandths(text);
+    if (!count || *count > nanosecondsOf(MagnitudeGuard::latest) ||
+        *count < nanosecondsOf(MagnitudeGuard::earliest))
+        return std::nullopt;
+    return Duration{*count};
+}
+
+/// CUPTI's ids have 32 bits, and "none" is printed as -1 or as 4294967295.
+std::optional<std::int64_t> idIn(const Event& event, Field field)
+{
+    const std::int64_t id = event.number(field, -1);
+    return id < 0 || id == noIndex ? std::nullopt : std::optional{id};
+}
+
+Correlation correlationIn(const Event& event, Field field)
+{
+    return static_cast<Correlation>(idIn(event, field).value_or(0));
+}
+
+/// "train.py(12): step", as with_stack=True records it, but none of PyTorch's own frames.
+bool isUserFrame(std::string_view name)
+{
+    return contains(name, ".py(") && !name.starts_with("torch/") && !name.starts_with("torch\\") &&
+           !contains(name, "/torch/") && !contains(name, "\\torch\\");
+}
+
+class Importer final : public chrome::Handler {
+public:
+    explicit Importer(const ImportLimits& limits) : m_limits(limits) {}
+
+    void header(Raw key, Raw value) override { m_header.read(key, value, m_limits, m_draft); }
+
+    void event(const Event& event) override
+    {
+        const Raw phase = event[Field::Phase];
+        switch (phase.size() == 1 ? phase.front() : '?') {
+        case 'X': readComplete(event); break;
+        case 'B': readBegin(event); break;
+        case 'E': readEnd(event); break;
+        case 'M': readMetadata(event); break;
+        case 'i':
+        case 'I': readInstant(event); break;
+        case 'C': readCounter(event); break;
+        case 's':
+        case 't':
+        case 'f': break; // Flows repeat the correlations.
+        default: ++m_notShown;
+        }
+    }
+
+    TracePtr finish(const chrome::ScanReport& report, const std::string& damage, std::string_view title) &&
+    {
+        closeOpenEvents();
+        reportDamage(report, damage);
+        addMemoryChanges();
+        // A real span can begin and end at our own export's time 0.
+        if (m_header.isOwnExport)
+            std::ranges::for_each(m_untimed, [this](const Span& span) { m_draft.add(span); });
+        else
+            m_draft.lose(untimedReason, m_untimedCount);
+
+        TraceInfo& info = m_draft.info();
+        const std::vector<ProcessInfo> listed = info.processes;
+        const bool isXla = m_rows.settle(m_header.rank);
+        if (m_header.isOwnExport) {
+            m_rows.describe(m_header.lanes);
+            info.processes = listed;
+        } else {
+            info.profiler = isXla ? Profiler::Xla : m_hasCategories ? Profiler::PyTorch : Profiler::Other;
+            m_draft.takeSitesFromRanges(isUserFrame);
+        }
+        constexpr std::uint64_t xlaCap = 1'000'000;
+        if (isXla && report.events > xlaCap * 99 / 100 && report.events < xlaCap * 102 / 100)
+            m_draft.warn(
+                "The file has about a million events, which is where JAX and TensorFlow cut a trace off. "
+                "Raise TF_PROFILER_TRACE_VIEWER_MAX_EVENTS to keep them all.");
+        if (info.title.empty())
+            info.title = title;
+        return std::move(m_draft).finish(m_header.baseTime);
+    }
+
+private:
+    struct Level {
+        Time time;
+        DeviceId device;
+        Bytes inUse;
+    };
+
+    /// A range that never ended still says where the host was. A kernel or call would falsify the figures.
+    void closeOpenEvents()
+    {
+        std::vector<Span> ranges;
+        for (const auto& [row, open] : m_open) {
+            for (const Span& span : open) {
+                if (span.lane == row ||
+                    (span.lane != LaneId::None && m_draft.detail(span.detail).kind == SpanKind::Range))
+                    ranges.push_back(span);
+                else if (span.lane != LaneId::None)
+                    m_draft.lose("they begin and never end", 1);
+            }
+        }
+        m_draft.addUnended(ranges);
+    }
+
+    void reportDamage(const chrome::ScanReport& report, const std::string& damage)
+    {
+        const bool isDamaged =
+            report.isCut || report.malformedEvents > 0 || report.hasStrayText || !damage.empty();
+        if (m_draft.spanCount() == 0 && isDamaged)
+            throw InputError("its JSON is cut short or malformed, and no span in it can be saved");
+        if (report.events == 0 && !report.hasEventList)
+            throw InputError("it is JSON, but not a trace: it has no `traceEvents`");
+        m_draft.lose("their JSON is malformed", report.malformedEvents);
+        m_draft.lose("the file ends in the middle of one", report.isCutInEvent ? 1 : 0);
+        if (!damage.empty())
+            m_draft.warn(damage);
+        if (report.hasStrayText)
+            m_draft.warn(
+                "Text that is not JSON was skipped. If it was once events, the figures are too low.");
+        if (report.isCut)
+            m_draft.outcome().ending = Ending::Cut;
+        if (m_notShown > 0)
+            m_draft.warn(fmt::format("{} not shown: counters, samples and asynchronous events are not read.",
+                                     counted(m_notShown, "event is", "events are")));
+    }
+
+    std::optional<Time> startOf(const Event& event)
+    {
+        const std::optional<Duration> start = durationOf(event[Field::Start]);
+        if (!start)
+            m_draft.lose("their times are missing or not numbers", 1);
+        return start ? std::optional{Time{*start}} : std::nullopt;
+    }
+
+    void readComplete(const Event& event)
+    {
+        const Category category = chrome::categoryOf(event[Field::Category]);
+        m_hasCategories |= category != Category::Unknown;
+        if (category == Category::Sync)
+            readSync(event);
+        if (!isSpan(category))
+            return;
+        const std::optional<Duration> start = durationOf(event[Field::Start]);
+        const auto length = event.has(Field::Length) ? durationOf(event[Field::Length]) : Duration{};
+        if (!start || !length) {
+            m_draft.lose("their times are missing or not numbers", 1);
+            return;
+        }
+        const Interval time{Time{*start}, Time{*start + *length}};
+        if (category == Category::Overhead && event[Field::Pid] == "-1" && !isUntimed(time))
+            m_draft.addStrayOverhead(time, json::unescaped(event[Field::Name]));
+        else
+            add(spanOf(event, category, time));
+    }
+
+    static bool isSpan(Category category)
+    {
+        return category < Category::Sync || category == Category::Unknown;
+    }
+
+    void add(const Span& span)
+    {
+        constexpr std::size_t mostUntimedKept = 1000;
+        if (!isUntimed(span.time))
+            m_draft.add(span);
+        else if (++m_untimedCount <= mostUntimedKept)
+            m_untimed.push_back(span);
+    }
+
+    Span spanOf(const Event& event, Category category, Interval time)
+    {
+        Span span{.time = time,
+                  .correlation = correlationIn(event, Field::Correlation),
+                  .certainty = chrome::certaintyOf(event)};
+        SpanDetail detail;
+        if (category == Category::Unknown) {
+            span.lane = m_rows.undecided(event);
+            detail = chrome::xlaWork(event, m_draft);
+        } else if (category <= Category::Memset) {
+            span.lane = m_rows.stream(event);
+            detail = chrome::pytorchWork(static_cast<SpanKind>(category), event, m_draft);
+        } else {
+            span.lane = m_rows.thread(event);
+            detail = hostDetail(event, category);
+        }
+        chrome::addOwnDetails(event, detail, m_draft);
+        span.detail = m_draft.intern(detail);
+        return span;
+    }
+
+    SpanDetail hostDetail(const Event& event, Category category)
+    {
+        const Raw name = event[Field::Name];
+        SpanDetail detail{.kind = SpanKind::Call, .name = chrome::internText(name, m_draft)};
+        if (category == Category::Range || category == Category::Overhead) {
+            detail.kind = category == Category::Range ? SpanKind::Range : SpanKind::Overhead;
+            return detail;
+        }
+        if (category == Category::Callback)
+            detail.kind = SpanKind::Callback;
+        // What PyTorch writes for a call that is newer than it is.
+        if (name == "INVALID" && event.has(Field::CallNumber)) {
+            const std::int64_t number = event.number(Field::CallNumber);
+            detail.name = m_draft.name(category == Category::DriverCall ? driverCallName(number)
+                                                                        : runtimeCallName(number));
+        }
+        detail.bytes = plausibleSize(event.number(Field::Size));
+        detail.event = EventId{static_cast<std::uint64_t>(event.number(Field::Event))};
+        if (event.has(Field::Device) && event.has(Field::Stream))
+            detail.stream = m_rows.stream(event);
+        return detail;
+    }
+
+    void readSync(const Event& event)
+    {
+        const std::optional<std::int64_t> stream = idIn(event, Field::Stream);
+        const Correlation record = correlationIn(event, Field::WaitedRecord);
+        EventId waited = EventId::None;
+        if (const auto id = idIn(event, event.has(Field::WaitedEvent) ? Field::WaitedEvent : Field::Event))
+            waited = EventId{static_cast<std::uint64_t>(*id) + 1};
+        else if (record != Correlation::None)
+            waited = EventId{std::uint64_t{1} << 32U | indexOf(record)};
+        m_draft.describeCall(correlationIn(event, Field::Correlation),
+                             m_rows.stream(event, stream.value_or(-1)), stream.has_value(), waited);
+        const std::optional<std::int64_t> recordedIn = idIn(event, Field::WaitedStream);
+        m_draft.describeCall(record, m_rows.stream(event, recordedIn.value_or(-1)), recordedIn.has_value(),
+                             waited);
+    }
+
+    void readBegin(const Event& event)
+    {
+        const Category category = chrome::categoryOf(event[Field::Category]);
+        if (const std::optional<Time> start = startOf(event))
+            m_open[m_rows.undecided(event)].push_back(
+                isSpan(category) ? spanOf(event, category, {*start, *start}) : Span{});
+    }
+
+    void readEnd(const Event& event)
+    {
+        std::vector<Span>& open = m_open[m_rows.undecided(event)];
+        if (open.empty()) {
+            m_draft.lose("they end what never began", 1);
+            return;
+        }
+        Span span = open.back();
+        open.pop_back();
+        if (const std::optional<Time> end = startOf(event); end && span.lane != LaneId::None) {
+            span.time.end = *end;
+            add(span);
+        }
+    }
+
+    void readMetadata(const Event& event)
+    {
+        if (event[Field::Name] == "process_name")
+            m_rows.nameProcess(event);
+        else if (event[Field::Name] == "thread_name")
+            m_rows.nameThread(event);
+    }
+
+    void readInstant(const Event& event)
+    {
+        constexpr std::int64_t cudaAllocator = 1;
+        if (event[Field::Name] == "[memory]") {
+            if (event.number(Field::AllocatorType) == cudaAllocator)
+                readAllocation(event);
+            return;
+        }
+        // Those for the whole trace mark where the profiler started and stopped.
+        if (event[Field::Scope] == "g")
+            return;
+        if (const std::optional<Time> time = startOf(event))
+            add(spanOf(event, Category::Range, {*time, *time}));
+    }
+
+    void readAllocation(const Event& event)
+    {
+        const std::optional<Time> time = startOf(event);
+        const DeviceId device{plausibleCount(event.number(Field::AllocatorDevice))};
+        if (time && event.has(Field::Allocated))
+            m_memory.push_back({*time, device, plausibleSize(event.number(Field::Allocated))});
+        else if (time)
+            m_draft.add(MemoryChange{*time, device, Bytes{event.number(Field::Size)}});
+    }
+
+    void readCounter(const Event& event)
+    {
+        const Category category = chrome::categoryOf(event[Field::Category]);
+        if (category != Category::Memory && category != Category::Pool) {
+            ++m_notShown;
+            return;
+        }
+        const std::optional<Time> time = startOf(event);
+        const auto device = static_cast<DeviceId>(event.number(Field::Id));
+        const Bytes size = plausibleSize(event.number(Field::Size));
+        if (time && category == Category::Memory)
+            m_memory.push_back({*time, device, size});
+        else if (time)
+            m_draft.add(PoolState{*time, device, size, Bytes{event.number(Field::ReleaseThreshold)}});
+    }
+
+    void addMemoryChanges()
+    {
+        std::ranges::stable_sort(m_memory, {}, &Level::time);
+        std::map<DeviceId, Bytes> before;
+        for (const Level& level : m_memory)
+            m_draft.add(MemoryChange{level.time, level.device,
+                                     level.inUse - std::exchange(before[level.device], level.inUse)});
+    }
+
+    const ImportLimits& m_limits;
+    TraceDraft m_draft;
+    chrome::Header m_header;
+    chrome::Rows m_rows{m_draft};
+    std::map<LaneId, std::vector<Span>> m_open;
+    std::vector<Level> m_memory;
+    std::vector<Span> m_untimed;
+    std::uint64_t m_untimedCount = 0;
+    std::uint64_t m_notShown = 0;
+    bool m_hasCategories = false;
+};
+
+} // namespace
+
+TracePtr importChromeTrace(TraceInput& input, std::string_view title)
+{
+    Importer importer{input.control().limits};
+    const chrome::ScanReport report = chrome::scan(input, importer);
+    return std::move(importer).finish(report, input.damage(), title);
+}
+
+} // namespace streamscope

@@ -1,0 +1,239 @@
+#include "formats/import/chrome_rows.h"
+
+#include "formats/import/chrome_details.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace streamscope::chrome {
+namespace {
+
+using json::Raw;
+
+/// An id that is text becomes this plus its place among the draft's names. No real id comes near, nor
+/// does one come near its low half, which is all that a process or GPU keeps.
+constexpr std::int64_t firstLabelId = std::int64_t{0x7F} << 56 | std::int64_t{0xC} << 28;
+
+/// The digits that follow `mark`, and what follows them.
+std::optional<std::pair<std::int64_t, std::string_view>> numberAfter(std::string_view text,
+                                                                     std::string_view mark)
+{
+    const std::size_t at = text.find(mark);
+    if (at == std::string_view::npos)
+        return std::nullopt;
+    text.remove_prefix(at + mark.size());
+    const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+    const std::optional<std::int64_t> number = json::integer(digits);
+    if (!number)
+        return std::nullopt;
+    return std::pair{*number, text.substr(digits.size())};
+}
+
+/// TensorFlow 1 gives each stream a process, "/device:GPU:0/stream:13 Compute". Returns the GPU and stream.
+std::optional<std::pair<std::int64_t, std::int64_t>> oldTensorFlowStream(std::string_view processName)
+{
+    const std::string name = lowercase(processName);
+    const auto gpu = numberAfter(name, "gpu:");
+    const auto stream = gpu ? numberAfter(gpu->second, "/stream:") : std::nullopt;
+    if (!stream || stream->second != " compute")
+        return std::nullopt;
+    return std::pair{gpu->first, stream->first};
+}
+
+bool repeatsOldTensorFlowStreams(std::string_view processName)
+{
+    return processName.ends_with("/stream:all Compute") || processName.ends_with("/memcpy Compute");
+}
+
+/// XLA names a launch after its kernel and a copy's call after the copy, or " ?? ".
+std::string_view xlaCallName(SpanKind issued)
+{
+    constexpr auto names = nameList("cuLaunchKernel", "cuMemcpyAsync", "cuMemsetAsync");
+    return names.at(indexOf(issued));
+}
+
+} // namespace
+
+std::int64_t Rows::idOf(Raw text)
+{
+    if (const std::optional<std::int64_t> number = json::integer(text)) [[likely]]
+        return *number;
+    constexpr std::string_view prefix = "stream ";
+    if (const auto number =
+            text.starts_with(prefix) ? json::integer(text.substr(prefix.size())) : std::nullopt)
+        return *number;
+    return text.empty() ? 0 : firstLabelId + static_cast<std::int64_t>(internText(text, m_draft));
+}
+
+std::string Rows::labelOf(std::int64_t id) const
+{
+    if (id < firstLabelId || indexOf(id - firstLabelId) >= m_draft.nameCount())
+        return {};
+    return std::string{m_draft.name(static_cast<StringId>(id - firstLabelId))};
+}
+
+LaneId Rows::laneOf(const Key& key)
+{
+    const auto& [kind, process, device, number] = key;
+    const auto hash =
+        ((indexOf(process) * 31 + indexOf(device)) * 31 + indexOf(number)) * 0x9E3779B97F4A7C15U;
+    auto& recent = m_recent[((hash >> 56U) + indexOf(kind)) % m_recent.size()];
+    if (!recent || recent->first != key) [[unlikely]] {
+        const auto [entry, added] = m_lanes.try_emplace(key);
+        if (added)
+            entry->second = makeLane(key);
+        recent = *entry;
+    }
+    return recent->second;
+}
+
+LaneId Rows::makeLane(const Key& key)
+{
+    const auto& [kind, process, device, number] = key;
+    return m_draft.addLane({.kind = kind == Kind::Stream ? LaneKind::Stream : LaneKind::Thread,
+                            .process = static_cast<ProcessId>(process),
+                            .device = static_cast<DeviceId>(device),
+                            .number = number,
+                            .name = labelOf(number)});
+}
+
+LaneId Rows::thread(const Event& event)
+{
+    return laneOf({Kind::Thread, idOf(event[event.has(Field::Process) ? Field::Process : Field::Pid]), 0,
+                   idOf(event[event.has(Field::Thread) ? Field::Thread : Field::Tid])});
+}
+
+LaneId Rows::stream(const Event& event)
+{
+    return stream(event, idOf(event[event.has(Field::Stream) ? Field::Stream : Field::Tid]));
+}
+
+LaneId Rows::stream(const Event& event, std::int64_t number)
+{
+    return laneOf({Kind::Stream, event.number(Field::Process),
+                   idOf(event[event.has(Field::Device) ? Field::Device : Field::Pid]), number});
+}
+
+LaneId Rows::undecided(const Event& event)
+{
+    return laneOf({Kind::Undecided, idOf(event[Field::Pid]), 0, idOf(event[Field::Tid])});
+}
+
+void Rows::nameProcess(const Event& event)
+{
+    m_processNames[idOf(event[Field::Pid])] = json::unescaped(event[Field::Label]);
+}
+
+void Rows::nameThread(const Event& event)
+{
+    m_threadNames[{idOf(event[Field::Pid]), idOf(event[Field::Tid])}] =
+        trimmed(json::unescaped(event[Field::Label]));
+}
+
+std::vector<Rows::Role> Rows::decideRoles()
+{
+    std::vector<Role> roles(m_draft.laneCount(), Role::Decided);
+    // A trace of several hosts has a "/device:GPU:0" for each.
+    std::map<std::int64_t, DeviceId> deviceOfProcess;
+    std::set<DeviceId> taken;
+    const auto deviceOf = [&](std::int64_t process, std::int64_t wanted) {
+        const auto [entry, added] = deviceOfProcess.try_emplace(process, DeviceId{plausibleCount(wanted)});
+        if (added && !taken.insert(entry->second).second)
+            entry->second = *taken.insert(static_cast<DeviceId>(indexOf(*taken.rbegin()) + 1)).first;
+        return entry->second;
+    };
+    for (const auto& [key, id] : m_lanes) {
+        const auto& [kind, process, device, number] = key;
+        if (kind != Kind::Undecided)
+            continue;
+        const std::string& processName = m_processNames[process];
+        const std::string& rowName = m_threadNames[{process, number}];
+        const auto gpu = numberAfter(processName, "/device:GPU:");
+        const auto stream = rowName.starts_with("Stream #") ? numberAfter(rowName, "#") : std::nullopt;
+        Role& role = roles[indexOf(id)] = Role::Stream;
+        if (const auto old = oldTensorFlowStream(processName))
+            m_draft.lane(id) = {LaneKind::Stream, ProcessId::Unknown, DeviceId{plausibleCount(old->first)},
+                                old->second};
+        else if (gpu && stream)
+            m_draft.lane(id) = {LaneKind::Stream, ProcessId::Unknown, deviceOf(process, gpu->first),
+                                stream->first};
+        else
+            role = repeatsOldTensorFlowStreams(processName) ? Role::Restated : Role::Host;
+    }
+    for (const auto& [key, id] : m_lanes) {
+        if (roles[indexOf(id)] == Role::Host && deviceOfProcess.contains(std::get<1>(key)))
+            roles[indexOf(id)] = Role::Restated; // "Steps", "XLA Ops" and the like.
+    }
+    return roles;
+}
+
+void Rows::reviseUndecided(std::span<const Role> roles)
+{
+    std::unordered_map<Correlation, SpanKind> issued;
+    m_draft.revise([&](Span& span) {
+        if (roles[indexOf(span.lane)] != Role::Stream)
+            return roles[indexOf(span.lane)] != Role::Restated;
+        SpanDetail work = m_draft.detail(span.detail);
+        issued.emplace(span.correlation, work.kind);
+        if (work.direction != CopyDirection::Unknown || work.kind == SpanKind::Memset) {
+            work.name = StringId::Empty;
+            span.detail = m_draft.intern(work);
+        }
+        return true;
+    });
+    issued.erase(Correlation::None);
+    m_draft.revise([&](Span& span) {
+        if (roles[indexOf(span.lane)] != Role::Host)
+            return true;
+        const SpanDetail guess = m_draft.detail(span.detail);
+        const bool namesACall = callRoleOf(m_draft.name(guess.name)) != CallRole::Other;
+        SpanDetail host{.kind = SpanKind::Call, .name = guess.name, .bytes = guess.bytes};
+        if (const auto work = issued.find(span.correlation); work != issued.end() && !namesACall)
+            host.name = m_draft.name(xlaCallName(work->second));
+        else if (!namesACall && span.correlation == Correlation::None)
+            host = {.kind = SpanKind::Range, .name = guess.name};
+        span.detail = m_draft.intern(host);
+        return true;
+    });
+}
+
+bool Rows::settle(std::optional<std::int64_t> rank)
+{
+    const std::vector<Role> roles = decideRoles();
+    if (std::ranges::any_of(roles, [](Role role) { return role != Role::Decided; }))
+        reviseUndecided(roles);
+
+    std::set<std::int64_t> processes;
+    for (const auto& [key, id] : m_lanes) {
+        const auto& [kind, process, device, number] = key;
+        Lane& lane = m_draft.lane(id);
+        if (lane.isStream())
+            continue;
+        processes.insert(process);
+        if (const std::string& name = m_threadNames[{process, number}]; !name.empty())
+            lane.name = name;
+    }
+    for (const std::int64_t process : processes) {
+        std::string name = m_processNames[process].empty() ? labelOf(process) : m_processNames[process];
+        if (rank)
+            name = fmt::format("rank {}{}{}", *rank, name.empty() ? "" : ": ", name);
+        if (!name.empty())
+            m_draft.info().processes.push_back({static_cast<ProcessId>(process), name});
+    }
+    return std::ranges::find(roles, Role::Stream) != roles.end() ||
+           std::ranges::any_of(m_processNames, [](const auto& named) { return named.second == "/host:CPU"; });
+}
+
+void Rows::describe(std::span<const Lane> lanes)
+{
+    for (const Lane& lane : lanes) {
+        const auto device = static_cast<std::int64_t>(lane.isStream() ? lane.device : DeviceId::First);
+        const auto known = m_lanes.find({lane.isStream() ? Kind::Stream : Kind::Thread,
+                                         static_cast<std::int64_t>(lane.process), device, lane.number});
+        if (known != m_lanes.end())
+            m_draft.lane(known->second) = lane;
+    }
+}
+
+} // namespace streamscope::chrome

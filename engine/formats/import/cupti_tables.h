@@ -1,0 +1,49 @@
+#pragma once
+
+#include "formats/import/database.h"
+
+// Nsight Systems and nvprof both store CUPTI's activity records, one table a kind, with small differences.
+namespace streamscope {
+
+/// Reads the tables that the two have in common.
+class CuptiTables {
+public:
+    CuptiTables(const Database& database, TraceDraft& draft, Profiler profiler);
+
+    /// The text that a column's value stands for in the table of strings.
+    std::string_view text(const Table::Column& id) const;
+
+    /// Reads kernels, copies, memsets, whole graphs, waits, and what is known of the streams.
+    void readGpuRecords();
+
+    /// `start` and `end` of a row. Counts it as lost, and gives none, where they are unusable.
+    std::optional<Interval> timeOf(const Table::Column& start, const Table::Column& end);
+
+    /// Nsight packs a process and a thread into one number.
+    static ProcessId processOf(std::int64_t globalId)
+    {
+        return static_cast<ProcessId>(globalId >> 24 & 0xFFFFFF);
+    }
+    static std::int64_t threadOf(std::int64_t globalId) { return globalId & 0xFFFFFF; }
+
+private:
+    /// Adds a span for each row of `table`. `describe` gives its details.
+    void readWork(Table& table, const std::function<SpanDetail()>& describe);
+    void readKernels(std::string_view tableName);
+    void readCopies(std::string_view tableName);
+    void readMemsets();
+    void readWholeGraphs();
+    void readWaits(std::string_view tableName);
+    void describeStreams();
+    MemoryKind memoryKind(const Table::Column& column) const;
+
+    const Database& m_database;
+    TraceDraft& m_draft;
+    bool m_isNsight;
+    std::unordered_map<std::int64_t, std::string> m_strings;
+};
+
+/// "CUPTI_ACTIVITY_KIND_" and `kind`.
+std::string activityTable(std::string_view kind);
+
+} // namespace streamscope

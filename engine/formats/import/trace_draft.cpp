@@ -1,0 +1,372 @@
+#include "formats/import/trace_draft.h"
+
+#include "trace/labels.h"
+
+#include <set>
+
+namespace streamscope {
+namespace {
+
+/// A name as every source of a trace gives it.
+std::string tidyName(std::string_view written, const SpanDetail& detail)
+{
+    if (detail.kind == SpanKind::Kernel)
+        return validUtf8(demangled(std::string{written}));
+    if (detail.kind == SpanKind::Call)
+        return validUtf8(plainCallName(written));
+    if (written.empty() && detail.kind == SpanKind::Copy)
+        return std::string{copyName(detail.direction)};
+    return written.empty() && detail.kind == SpanKind::Memset ? "memset" : validUtf8(written);
+}
+
+} // namespace
+
+TraceDraft::TraceDraft()
+{
+    m_data.info = {.source = Source::Imported, .profiler = Profiler::Other};
+    m_data.outcome = {};
+}
+
+LaneId TraceDraft::addLane(const Lane& lane)
+{
+    m_lanes.push_back(lane);
+    return static_cast<LaneId>(m_lanes.size() - 1);
+}
+
+LaneId TraceDraft::thread(ProcessId process, std::int64_t number)
+{
+    const auto [entry, added] = m_laneIds.try_emplace({false, process, DeviceId::First, number});
+    if (added)
+        entry->second = addLane({.kind = LaneKind::Thread, .process = process, .number = number});
+    return entry->second;
+}
+
+LaneId TraceDraft::stream(ProcessId process, DeviceId device, std::int64_t number)
+{
+    const auto [entry, added] = m_laneIds.try_emplace({true, process, device, number});
+    if (added)
+        entry->second =
+            addLane({.kind = LaneKind::Stream, .process = process, .device = device, .number = number});
+    return entry->second;
+}
+
+void TraceDraft::add(const Span& span)
+{
+    if (const std::string_view fault = m_guard.admit(span.time); !fault.empty()) {
+        lose(fault, 1);
+        return;
+    }
+    if (spanCount() == noIndex)
+        throw InputError("it has more than 4 billion spans");
+    m_data.starts.push_back(span.time.start);
+    m_data.ends.push_back(span.time.end);
+    m_data.lanes.push_back(span.lane);
+    m_data.details.push_back(span.detail);
+    m_data.correlations.push_back(span.correlation);
+    m_data.certainties.push_back(span.certainty);
+}
+
+void TraceDraft::add(const MemoryChange& change)
+{
+    if (const std::string_view fault = m_guard.admit(change); fault.empty())
+        m_data.memory.push_back(change);
+    else
+        lose(fault, 1);
+}
+
+void TraceDraft::addUnended(std::span<const Span> ranges)
+{
+    if (ranges.empty())
+        return;
+    const Time last = spanCount() == 0 ? Time::min() : std::ranges::max(m_data.ends);
+    for (Span range : ranges) {
+        range.time.end = std::max(range.time.start, last);
+        add(range);
+    }
+    warn(counted(ranges.size(), "range") +
+         " had not ended when the profiler stopped: drawn to the end of the trace.");
+}
+
+void TraceDraft::addStrayOverhead(Interval time, std::string_view overheadName)
+{
+    m_strayOverhead.emplace_back(time, intern({.kind = SpanKind::Overhead, .name = name(overheadName)}));
+}
+
+void TraceDraft::describeCall(Correlation call, LaneId stream, bool concernsStream, EventId event)
+{
+    if (call != Correlation::None)
+        m_callNotes.push_back({call, stream, concernsStream, event});
+}
+
+void TraceDraft::revise(const std::function<bool(Span&)>& revise)
+{
+    std::size_t kept = 0;
+    for (std::size_t index = 0; index < spanCount(); ++index) {
+        Span span = m_data.span(index);
+        if (revise(span))
+            m_data.setSpan(kept++, span);
+    }
+    m_data.forEachColumn([kept](auto& column) { column.resize(kept); });
+}
+
+void TraceDraft::takeSitesFromRanges(bool (*isSite)(std::string_view))
+{
+    std::vector<bool> isFrame;
+    for (const SpanDetail& about : m_names.details())
+        isFrame.push_back(about.kind == SpanKind::Range && isSite(name(about.name)));
+    if (std::ranges::find(isFrame, true) == isFrame.end())
+        return;
+    std::vector<std::uint32_t> order;
+    for (std::uint32_t index = 0; index < spanCount(); ++index) {
+        if (isFrame[indexOf(m_data.details[index])] || isCall(index))
+            order.push_back(index);
+    }
+    std::ranges::sort(order, {}, [this](std::uint32_t index) {
+        return std::tuple{m_data.lanes[index], m_data.starts[index], -m_data.ends[index].time_since_epoch(),
+                          isCall(index)};
+    });
+    std::vector<Span> frames;
+    for (const std::uint32_t index : order) {
+        const Span span = m_data.span(index);
+        while (!frames.empty() &&
+               (frames.back().lane != span.lane || frames.back().time.end <= span.time.start))
+            frames.pop_back();
+        if (!isCall(index)) {
+            frames.push_back(span);
+        } else if (SpanDetail call = detail(span.detail); !frames.empty() && call.site == StringId::Empty) {
+            call.site = detail(frames.back().detail).name;
+            m_data.details[index] = intern(call);
+        }
+    }
+}
+
+void TraceDraft::adoptStreams()
+{
+    const auto isOrphan = [](const Lane& lane) {
+        return lane.isStream() && lane.process == ProcessId::Unknown;
+    };
+    if (std::ranges::none_of(m_lanes, isOrphan))
+        return;
+    std::vector<bool> makesCalls(m_lanes.size());
+    for (std::size_t index = 0; index < spanCount(); ++index) {
+        if (isCall(index))
+            makesCalls[indexOf(m_data.lanes[index])] = true;
+    }
+    std::set<ProcessId> callers;
+    for (std::size_t index = 0; index < m_lanes.size(); ++index) {
+        if (makesCalls[index])
+            callers.insert(m_lanes[index].process);
+    }
+    if (callers.empty())
+        return;
+
+    // Processes count their correlations separately, so each piece of work votes for the process whose call
+    // with that number came closest before it.
+    std::map<LaneId, std::map<ProcessId, std::size_t>> votes;
+    if (callers.size() > 1) {
+        std::vector<std::tuple<Correlation, Time, ProcessId>> calls;
+        for (std::size_t index = 0; index < spanCount(); ++index) {
+            if (isCall(index) && m_data.correlations[index] != Correlation::None)
+                calls.emplace_back(m_data.correlations[index], m_data.starts[index],
+                                   lane(m_data.lanes[index]).process);
+        }
+        std::ranges::sort(calls);
+        for (std::size_t index = 0; index < spanCount(); ++index) {
+            const Span work = m_data.span(index);
+            if (!isOrphan(lane(work.lane)))
+                continue;
+            const auto after = std::ranges::upper_bound(
+                calls, std::tuple{work.correlation, work.time.start, ProcessId{noIndex}});
+            if (after != calls.begin() && std::get<Correlation>(*(after - 1)) == work.correlation)
+                ++votes[work.lane][std::get<ProcessId>(*(after - 1))];
+        }
+    }
+    std::map<DeviceId, ProcessId> userOfDevice;
+    for (const auto& [id, tally] : votes) {
+        lane(id).process =
+            std::ranges::max_element(tally, {}, [](const auto& vote) { return vote.second; })->first;
+        userOfDevice[lane(id).device] = lane(id).process;
+    }
+    for (Lane& stream : m_lanes) {
+        if (isOrphan(stream))
+            stream.process = userOfDevice.try_emplace(stream.device, *callers.begin()).first->second;
+    }
+}
+
+void TraceDraft::applyCallNotes()
+{
+    if (m_callNotes.empty())
+        return;
+    const auto keyOf = [this](const CallNote& note) {
+        return std::pair{note.call, lane(note.stream).process};
+    };
+    std::ranges::stable_sort(m_callNotes, {}, keyOf);
+    for (std::size_t index = 0; index < spanCount(); ++index) {
+        if (!isCall(index))
+            continue;
+        const std::pair key{m_data.correlations[index], lane(m_data.lanes[index]).process};
+        const auto note = std::ranges::lower_bound(m_callNotes, key, {}, keyOf);
+        if (note == m_callNotes.end() || keyOf(*note) != key)
+            continue;
+        SpanDetail about = detail(m_data.details[index]);
+        about.stream = note->concernsStream ? note->stream : LaneId::None;
+        about.event = note->event;
+        m_data.details[index] = intern(about);
+    }
+}
+
+void TraceDraft::placeStrayOverhead()
+{
+    if (m_strayOverhead.empty())
+        return;
+    const auto startOf = [](const auto& overhead) { return overhead.first.start; };
+    std::ranges::stable_sort(m_strayOverhead, {}, startOf);
+    // No call holds more, and without a bound a crafted file would take quadratic time.
+    constexpr std::ptrdiff_t mostInOneCall = 1000;
+    std::vector<std::optional<Span>> hosts(m_strayOverhead.size());
+    for (std::size_t index = 0; index < spanCount(); ++index) {
+        if (!isCall(index))
+            continue;
+        const Span call = m_data.span(index);
+        const auto first = std::ranges::lower_bound(m_strayOverhead, call.time.start, {}, startOf);
+        for (auto at = first;
+             at != m_strayOverhead.end() && at->first.start < call.time.end && at - first < mostInOneCall;
+             ++at) {
+            std::optional<Span>& host = hosts[at - m_strayOverhead.begin()];
+            if (at->first.end <= call.time.end && (!host || call.time.length() < host->time.length()))
+                host = call;
+        }
+    }
+    const auto someCall = std::ranges::find_if(
+        m_data.details, [this](DetailId id) { return detail(id).kind == SpanKind::Call; });
+    const ProcessId process = someCall == m_data.details.end()
+                                  ? ProcessId::Unknown
+                                  : lane(m_data.lanes[someCall - m_data.details.begin()]).process;
+    const LaneId ownLane = addLane({.process = process, .number = -1, .name = "profiler overhead"});
+    for (std::size_t index = 0; index < hosts.size(); ++index) {
+        const Span host = hosts[index].value_or(Span{.lane = ownLane});
+        add({m_strayOverhead[index].first, host.lane, m_strayOverhead[index].second, host.correlation});
+    }
+}
+
+void TraceDraft::startAtZero(Duration base)
+{
+    if (spanCount() == 0 && !m_data.outcome.window)
+        return;
+    Time first = m_data.outcome.window ? m_data.outcome.window->start : Time::max();
+    if (spanCount() > 0)
+        first = std::min(first, std::ranges::min(m_data.starts));
+    const Duration shift = first.time_since_epoch();
+    // Times far on both sides of 0 would leave the range in which differences are safe.
+    const auto move = [shift](Time& time) { time = std::min(time - shift, MagnitudeGuard::latest); };
+    std::ranges::for_each(m_data.starts, move);
+    std::ranges::for_each(m_data.ends, move);
+    const auto moveRecords = [&](auto& records) {
+        for (auto& record : records)
+            move(record.time = std::clamp(record.time, first, MagnitudeGuard::latest));
+    };
+    moveRecords(m_data.memory);
+    moveRecords(m_data.pools);
+    if (m_data.outcome.window) {
+        move(m_data.outcome.window->start);
+        move(m_data.outcome.window->end);
+    }
+    const bool baseFits = base >= Duration{} && Time{base} <= MagnitudeGuard::latest;
+    m_data.info.clockOrigin = std::min(Time{shift + (baseFits ? base : Duration{})}, MagnitudeGuard::latest);
+}
+
+Catalog TraceDraft::finalCatalog()
+{
+    CatalogBuilder catalog;
+    std::vector<LaneId> lanes(m_lanes.size(), LaneId::None);
+    const auto finalLane = [&](LaneId id) {
+        LaneId& known = lanes[indexOf(id)];
+        if (known == LaneId::None) {
+            Lane description = lane(id);
+            description.name = validUtf8(description.name);
+            known = catalog.describe(description);
+        }
+        return known;
+    };
+    // Demangling is slow, and many details share a name.
+    std::map<std::pair<StringId, SpanKind>, StringId> names;
+    std::vector<DetailId> details(m_names.details().size(), DetailId::None);
+    const auto finalDetail = [&](SpanDetail about) {
+        const auto [entry, added] = names.try_emplace({about.name, about.kind});
+        if (added || about.name == StringId::Empty)
+            entry->second = catalog.intern(tidyName(name(about.name), about));
+        about.name = entry->second;
+        about.site = catalog.intern(validUtf8(name(about.site)));
+        if (about.stream != LaneId::None)
+            about.stream = finalLane(about.stream);
+        return catalog.intern(about);
+    };
+    for (std::size_t index = 0; index < spanCount(); ++index) {
+        m_data.lanes[index] = finalLane(m_data.lanes[index]);
+        DetailId& known = details[indexOf(m_data.details[index])];
+        if (known == DetailId::None)
+            known = finalDetail(detail(m_data.details[index]));
+        m_data.details[index] = known;
+    }
+    return std::move(static_cast<Catalog&>(catalog));
+}
+
+void TraceDraft::keepWhatIsUsed(const Catalog& catalog)
+{
+    std::set<DeviceId> devices;
+    std::set<ProcessId> processes;
+    for (const Lane& used : catalog.lanes()) {
+        processes.insert(used.process);
+        if (used.isStream())
+            devices.insert(used.device);
+    }
+    // Erasing from the set also drops a second entry for the same id.
+    std::erase_if(info().devices, [&](const DeviceInfo& device) { return devices.erase(device.id) == 0; });
+    std::erase_if(info().processes,
+                  [&](const ProcessInfo& process) { return processes.erase(process.id) == 0; });
+    for (DeviceInfo& device : info().devices)
+        device.name = validUtf8(device.name);
+    for (ProcessInfo& process : info().processes)
+        process.name = validUtf8(process.name);
+}
+
+TracePtr TraceDraft::finish(Duration base) &&
+{
+    adoptStreams();
+    applyCallNotes();
+    placeStrayOverhead();
+    startAtZero(base);
+    Catalog catalog = finalCatalog();
+    m_names = {};
+    if (info().profiler != Profiler::Streamscope)
+        keepWhatIsUsed(catalog);
+    if (std::ranges::none_of(catalog.details(), isGpuWork, &SpanDetail::kind) &&
+        info().profiler != Profiler::Streamscope)
+        warn("The file holds no GPU work: the profiler recorded only the host, or the program used no GPU.");
+
+    const TracePtr remarks = std::move(m_remarks).finish();
+    m_data.losses.assign(remarks->losses().begin(), remarks->losses().end());
+    m_data.warnings.assign(remarks->warnings().begin(), remarks->warnings().end());
+    m_data.forEachColumn([](auto& column) { column.shrink_to_fit(); });
+    return std::make_shared<const Trace>(std::move(catalog), std::move(m_data));
+}
+
+std::string_view withoutSerialNumbers(std::string_view rangeName)
+{
+    if (!contains(rangeName, " = "))
+        return rangeName;
+    return rangeName.substr(0, std::min(rangeName.find(", seq = "), rangeName.find(", op_id = ")));
+}
+
+Bytes plausibleSize(std::int64_t count)
+{
+    return Bytes{count < 0 || Bytes{count} > MagnitudeGuard::largestSize ? 0 : count};
+}
+
+std::uint32_t plausibleCount(std::int64_t count)
+{
+    return count < 0 || count > std::numeric_limits<std::int32_t>::max() ? 0
+                                                                         : static_cast<std::uint32_t>(count);
+}
+
+} // namespace streamscope

@@ -1,0 +1,96 @@
+#pragma once
+
+#include "trace/trace_builder.h"
+
+namespace streamscope {
+
+/// A trace as an importer gathers it. Profilers tell things in any order: a stream's process shows only in
+/// the calls that fed it, and a wait's stream in a record of its own. So a draft's lanes and details stay
+/// open to change, and finish() joins them up, tidies the names and moves the first moment to time 0.
+class TraceDraft {
+public:
+    TraceDraft();
+
+    TraceInfo& info() { return m_data.info; }
+    Outcome& outcome() { return m_data.outcome; }
+    std::size_t spanCount() const { return m_data.starts.size(); }
+    std::size_t laneCount() const { return m_lanes.size(); }
+    std::size_t nameCount() const { return m_names.strings().size(); }
+
+    /// Lanes that turn out to be the same thread or stream become one, and unused ones go.
+    LaneId addLane(const Lane& lane);
+    Lane& lane(LaneId id) { return m_lanes[indexOf(id)]; }
+    LaneId thread(ProcessId process, std::int64_t number);
+    /// With ProcessId::Unknown, it joins the process whose calls issued its work.
+    LaneId stream(ProcessId process, DeviceId device, std::int64_t number);
+
+    /// `name` as the profiler wrote it: mangled, decorated or not UTF-8.
+    StringId name(std::string_view name) { return m_names.intern(name); }
+    std::string_view name(StringId id) const { return m_names.string(id); }
+    DetailId intern(const SpanDetail& detail) { return m_names.intern(detail); }
+    const SpanDetail& detail(DetailId id) const { return m_names.detail(id); }
+
+    /// A span whose times are unusable is counted as lost.
+    void add(const Span& span);
+    void add(const MemoryChange& change);
+    void add(const PoolState& state) { m_data.pools.push_back(state); }
+    /// Ranges that were still open when the profiler stopped. They reach to the end of the spans so far.
+    void addUnended(std::span<const Span> ranges);
+    /// Overhead on no known thread. It goes inside the call during which it came.
+    void addStrayOverhead(Interval time, std::string_view overheadName);
+    /// Tells the call with this correlation, in the stream's process, which stream and event it concerned.
+    void describeCall(Correlation call, LaneId stream, bool concernsStream, EventId event);
+
+    /// Calls `revise(Span&)` for each span so far, and keeps those for which it returns true.
+    void revise(const std::function<bool(Span&)>& revise);
+
+    /// Gives each call the innermost range around it that `isSite` accepts, as its place in the program.
+    void takeSitesFromRanges(bool (*isSite)(std::string_view rangeName));
+
+    void lose(std::string_view reason, std::uint64_t count) { m_remarks.lose(reason, count); }
+    void warn(std::string_view message) { m_remarks.warn(message); }
+
+    /// `base` is what must be added to the profiler's times to get its clock's own.
+    TracePtr finish(Duration base = {}) &&;
+
+private:
+    struct CallNote {
+        Correlation call;
+        LaneId stream;
+        bool concernsStream;
+        EventId event;
+    };
+
+    bool isCall(std::size_t index) const { return detail(m_data.details[index]).kind == SpanKind::Call; }
+    void adoptStreams();
+    void applyCallNotes();
+    void placeStrayOverhead();
+    void startAtZero(Duration base);
+    Catalog finalCatalog();
+    void keepWhatIsUsed(const Catalog& catalog);
+
+    TraceData m_data;
+    std::vector<Lane> m_lanes;
+    std::map<std::tuple<bool, ProcessId, DeviceId, std::int64_t>, LaneId> m_laneIds;
+    CatalogBuilder m_names;
+    std::vector<CallNote> m_callNotes;
+    std::vector<std::pair<Interval, DetailId>> m_strayOverhead;
+    MagnitudeGuard m_guard;
+    TraceBuilder m_remarks;
+};
+
+/// What profilers leave in a record whose times they did not get.
+constexpr bool isUntimed(Interval time)
+{
+    return time == Interval{};
+}
+inline constexpr std::string_view untimedReason = "the profiler gave them no time";
+
+/// An operator's name without the serial numbers that PyTorch's NVTX ranges carry: "aten::mm, op_id = 7".
+std::string_view withoutSerialNumbers(std::string_view rangeName);
+
+/// A figure from a file as a size or a count. One that cannot be right becomes 0, which means unknown.
+Bytes plausibleSize(std::int64_t count);
+std::uint32_t plausibleCount(std::int64_t count);
+
+} // namespace streamscope

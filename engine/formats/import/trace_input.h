@@ -1,0 +1,46 @@
+#pragma once
+
+#include "formats/trace_file.h"
+
+#include <memory>
+#include <span>
+#include <string>
+
+namespace streamscope {
+
+/// The bytes of a trace, with gzip and zstd unpacked and UTF-16 turned into UTF-8 as they are read.
+/// Reading reports progress, throws Cancelled on request, and throws InputError past the size limits.
+class TraceInput {
+public:
+    TraceInput(const std::filesystem::path& path, const LoadControl& control);
+    /// `bytes` must outlive it.
+    TraceInput(std::string_view bytes, const LoadControl& control);
+    ~TraceInput();
+    TraceInput(const TraceInput&) = delete;
+    TraceInput& operator=(const TraceInput&) = delete;
+
+    /// Enough of the beginning to recognise the format. Valid until the first read().
+    std::string_view head();
+    /// Fills `buffer`, or as much of it as there is left.
+    std::size_t read(std::span<char> buffer);
+
+    /// Whether read() gives exactly what lies on the disk, so that a library can open the file itself.
+    bool isPlainFile() const { return m_isPlainFile; }
+    /// A sentence on why unpacking ended early or cannot be trusted. Empty if all is well.
+    const std::string& damage() const { return m_damage; }
+    const LoadControl& control() const { return m_control; }
+
+    class Layer;
+
+private:
+    void addDecoders();
+
+    const LoadControl& m_control;
+    std::string m_damage;
+    std::unique_ptr<Layer> m_top;
+    const Layer* m_bottom = nullptr;
+    Bytes m_storedSize; ///< 0 for a pipe.
+    bool m_isPlainFile = false;
+};
+
+} // namespace streamscope

@@ -1,0 +1,159 @@
+#include "formats/import/trace_merge.h"
+
+#include "base/quantities.h"
+#include "trace/trace_builder.h"
+#include "trace/trace_copy.h"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <utility>
+
+namespace streamscope {
+namespace {
+
+/// Gives one trace's ids numbers that no earlier trace has.
+template <typename Id>
+class Renumbering {
+public:
+    explicit Renumbering(std::set<Id>& taken) : m_taken(taken) {}
+
+    Id operator()(Id id)
+    {
+        const auto [entry, added] = m_ids.try_emplace(id, id);
+        if (added && m_taken.contains(id))
+            entry->second = static_cast<Id>(indexOf(*m_taken.rbegin()) + 1);
+        m_taken.insert(entry->second);
+        return entry->second;
+    }
+
+private:
+    std::set<Id>& m_taken;
+    std::map<Id, Id> m_ids;
+};
+
+enum class Clock : std::uint8_t { Calendar, Relative, Own };
+
+Clock clockOf(const TracePtr& trace)
+{
+    constexpr Time year2001{std::chrono::seconds{1'000'000'000}};
+    if (trace->info().source != Source::Imported)
+        return Clock::Own;
+    return trace->info().clockOrigin >= year2001 ? Clock::Calendar : Clock::Relative;
+}
+
+class Merger {
+public:
+    explicit Merger(std::span<const TracePtr> parts) : m_info(parts.front()->info())
+    {
+        m_info.title = fmt::format("{} and {}", m_info.title, counted(parts.size() - 1, "more file"));
+        m_info.devices.clear();
+        m_info.processes.clear();
+        m_info.workload.clear();
+    }
+
+    /// Warns where the shifts are a guess.
+    std::vector<Duration> shiftsOf(std::span<const TracePtr> parts)
+    {
+        std::vector<Duration> shifts(parts.size());
+        const Clock clock = clockOf(parts.front());
+        if (clock == Clock::Own || std::ranges::count(parts, clock, clockOf) != std::ssize(parts)) {
+            m_builder.warn("The files share no clock, so they are aligned at their starts.");
+            return shifts;
+        }
+        if (clock == Clock::Relative)
+            m_builder.warn(
+                "The files' times count from when each profiler started, so they may be out of step.");
+        const auto originOf = [](const TracePtr& part) { return part->info().clockOrigin; };
+        m_info.clockOrigin = originOf(std::ranges::min(parts, {}, originOf));
+        Time latestStart = Time::min();
+        Time earliestEnd = Time::max();
+        for (std::size_t index = 0; index < parts.size(); ++index) {
+            shifts[index] = std::min(originOf(parts[index]) - m_info.clockOrigin,
+                                     MagnitudeGuard::latest.time_since_epoch());
+            latestStart = std::max(latestStart, parts[index]->extent().start + shifts[index]);
+            earliestEnd = std::min(earliestEnd, parts[index]->extent().end + shifts[index]);
+        }
+        if (latestStart > earliestEnd)
+            m_builder.warn(
+                fmt::format("One file begins {} after another ends: they may be from different runs.",
+                            formatDuration(latestStart - earliestEnd)));
+        return shifts;
+    }
+
+    void add(const Trace& part, Duration shift)
+    {
+        Renumbering process{m_processes};
+        Renumbering device{m_devices};
+        const TraceInfo& info = part.info();
+        std::set<ProcessId> processes;
+        SpanCopier copier{part.catalog(), m_builder.catalog(), [&](Lane& lane) {
+                              processes.insert(lane.process);
+                              lane.process = process(lane.process);
+                              if (lane.isStream())
+                                  lane.device = device(lane.device);
+                          }};
+        for (const SpanId id : part.spanIds()) {
+            Span span = copier.translated(part.span(id));
+            span.time = {span.time.start + shift, span.time.end + shift};
+            m_builder.add(span);
+        }
+        const auto addMoved = [&](auto records) {
+            for (auto record : records) {
+                record.time += shift;
+                record.device = device(record.device);
+                m_builder.add(record);
+            }
+        };
+        addMoved(part.memoryChanges());
+        addMoved(part.poolStates());
+
+        for (DeviceInfo gpu : info.devices) {
+            gpu.id = device(gpu.id);
+            m_info.devices.push_back(gpu);
+        }
+        for (const ProcessId id : processes) {
+            const auto named = std::ranges::find(info.processes, id, &ProcessInfo::id);
+            const std::string name = named == info.processes.end() ? "" : named->name;
+            m_info.processes.push_back({process(id), name.starts_with("rank ")
+                                                         ? name
+                                                         : info.title + (name.empty() ? "" : ": " + name)});
+        }
+        for (const Loss& loss : part.losses())
+            m_builder.lose(loss.reason, loss.count);
+        for (const std::string& warning : part.warnings())
+            m_builder.warn(fmt::format("{}: {}", info.title, warning));
+        if (part.outcome().ending != Ending::Complete)
+            m_builder.end({part.outcome().ending});
+        // The least trustworthy part labels the whole.
+        if (info.source != m_info.source)
+            m_info.source = info.source == Source::Model || m_info.source == Source::Model ? Source::Model
+                                                                                           : Source::Imported;
+        m_info.timing = std::max(m_info.timing, info.timing);
+    }
+
+    TracePtr finish() &&
+    {
+        m_builder.setInfo(m_info);
+        return std::move(m_builder).finish();
+    }
+
+private:
+    TraceBuilder m_builder;
+    TraceInfo m_info;
+    std::set<ProcessId> m_processes;
+    std::set<DeviceId> m_devices;
+};
+
+} // namespace
+
+TracePtr mergeTraces(std::vector<TracePtr> parts)
+{
+    Merger merger{parts};
+    const std::vector<Duration> shifts = merger.shiftsOf(parts);
+    for (std::size_t index = 0; index < parts.size(); ++index)
+        merger.add(*std::exchange(parts[index], nullptr), shifts[index]);
+    return std::move(merger).finish();
+}
+
+} // namespace streamscope

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "trace/trace.h"
+
+namespace streamscope {
+
+/// For an imported trace, a sentence on each thing that its file lacks for finding causes, with the profiler
+/// option that would record it. None for a trace that Streamscope recorded or predicted.
+std::vector<std::string> missingEvidence(const Trace& trace);
+
+} // namespace streamscope

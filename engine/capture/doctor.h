@@ -1,5 +1,6 @@
 #pragma once
 
+#include "capture/launcher.h"
 #include "trace/trace_info.h"
 
 namespace streamscope {
@@ -24,7 +25,10 @@ struct Diagnosis {
     std::string obstacle() const;
 };
 
-/// Asks a worker what works on this machine. Takes up to a few seconds; never throws for what it finds.
-Diagnosis diagnose();
+/// Asks a worker what works on its machine. Takes up to a few seconds; never throws for what it finds.
+Diagnosis diagnose(const Launcher& launcher = {});
+
+/// A worker reports its diagnosis as the info of an empty trace.
+TraceInfo packDiagnosis(const Diagnosis& diagnosis);
 
 } // namespace streamscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "capture/launcher.h"
 #include "trace/trace.h"
 #include "workload/workload.h"
 
@@ -20,6 +21,7 @@ struct RunRequest {
     Timing timing = Timing::Cupti; ///< CUPTI falls back to events, with a warning in the trace.
     bool watched = false;          ///< Someone is looking: report a pass while it runs, not only at its end.
     bool repeat = false;           ///< Live: pass after pass, until stopped.
+    Launcher launcher;
 };
 
 /// Counts from 1, and comes back in TraceInfo::request.
@@ -29,6 +31,8 @@ struct RunEnd {
     RequestId request = 0;
     /// Empty if the request was finished, stopped or replaced. Otherwise why it failed, for the user.
     std::string failure;
+    /// The failure came before CUDA had started: there is no worker, driver or GPU to run anything on.
+    bool gpuUnavailable = false;
 };
 
 /// Called on the Lab's own thread. Hand the work on and return: the worker's pipe waits meanwhile.
@@ -38,13 +42,16 @@ struct LabListener {
     std::function<void(TracePtr)> onTrace;
     /// Once for every request, after its last trace.
     std::function<void(const RunEnd&)> onEnd;
+    /// Optional. What a launcher prints: a login banner, a place in a queue.
+    std::function<void(std::string_view)> onChatter;
 };
 
 /// Runs workloads in a worker process, which it starts when needed and keeps from request to request. A
 /// worker that fails, dies or hangs costs only that request. No member blocks but the destructor, briefly.
 class Lab {
 public:
-    explicit Lab(LabListener listener);
+    /// A worker that has said nothing for `patience` counts as hung.
+    explicit Lab(LabListener listener, Duration patience = std::chrono::seconds{20});
     ~Lab();
     Lab(const Lab&) = delete;
     Lab& operator=(const Lab&) = delete;

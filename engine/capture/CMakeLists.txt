@@ -1,0 +1,1 @@
+streamscope_module(capture PUBLIC streamscope_formats streamscope_workload)

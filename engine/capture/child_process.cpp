@@ -1,0 +1,121 @@
+#include "capture/child_process.h"
+
+#include <fmt/format.h>
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <thread>
+
+namespace streamscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::vector<std::string> environmentWith(const std::vector<Setting>& changes)
+{
+    std::vector<std::string> entries;
+    for (char** entry = environ; *entry != nullptr; ++entry)
+        entries.emplace_back(*entry);
+    for (const Setting& change : changes) {
+        const std::string prefix = change.key + "=";
+        std::erase_if(entries, [&](const std::string& entry) { return entry.starts_with(prefix); });
+        entries.push_back(prefix + change.value);
+    }
+    return entries;
+}
+
+std::vector<char*> pointersTo(std::vector<std::string>& texts)
+{
+    std::vector<char*> pointers;
+    pointers.reserve(texts.size() + 1);
+    for (std::string& text : texts)
+        pointers.push_back(text.data());
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+class FileActions {
+public:
+    explicit FileActions(const ProcessSpec& spec)
+    {
+        posix_spawn_file_actions_init(&m_actions);
+        for (int target = 0; target < 3; ++target) {
+            if (spec.streams[target] != target)
+                posix_spawn_file_actions_adddup2(&m_actions, spec.streams[target], target);
+        }
+        if (!spec.folder.empty())
+            posix_spawn_file_actions_addchdir_np(&m_actions, spec.folder.c_str());
+    }
+    ~FileActions() { posix_spawn_file_actions_destroy(&m_actions); }
+    FileActions(const FileActions&) = delete;
+    FileActions& operator=(const FileActions&) = delete;
+
+    const posix_spawn_file_actions_t* get() const { return &m_actions; }
+
+private:
+    posix_spawn_file_actions_t m_actions{};
+};
+
+} // namespace
+
+std::string ExitStatus::description() const
+{
+    if (signal == 0)
+        return fmt::format("exited with status {}", code);
+    const char* name = sigdescr_np(signal);
+    return fmt::format("was killed by signal {} ({})", signal, name != nullptr ? name : "unknown");
+}
+
+ChildProcess::ChildProcess(const ProcessSpec& spec)
+{
+    std::error_code ignored;
+    if (spec.words.empty())
+        throw InputError("no program was given");
+    if (!spec.folder.empty() && !std::filesystem::is_directory(spec.folder, ignored))
+        throw InputError(fmt::format("there is no folder {}", spec.folder));
+
+    std::vector<std::string> words = spec.words;
+    std::vector<std::string> environment = environmentWith(spec.environment);
+    const int error = posix_spawnp(&m_id, words.front().c_str(), FileActions{spec}.get(), nullptr,
+                                   pointersTo(words).data(), pointersTo(environment).data());
+    if (error != 0)
+        throw InputError(
+            fmt::format("cannot start {}: {}", words.front(), std::generic_category().message(error)));
+}
+
+ChildProcess::~ChildProcess()
+{
+    signal(SIGKILL);
+    // The driver can take seconds to let a process go, and nobody should wait for that.
+    if (!waitFor(20ms))
+        std::thread{[id = m_id] { ::waitpid(id, nullptr, 0); }}.detach();
+}
+
+void ChildProcess::signal(int number) const
+{
+    if (!m_status)
+        ::kill(m_id, number);
+}
+
+std::optional<ExitStatus> ChildProcess::waitFor(Duration timeout)
+{
+    const Time deadline = monotonicNow() + timeout;
+    while (!m_status) {
+        int status = 0;
+        if (::waitpid(m_id, &status, WNOHANG) != 0)
+            m_status = WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
+                                           : ExitStatus{WEXITSTATUS(status)};
+        else if (monotonicNow() >= deadline)
+            break;
+        else
+            std::this_thread::sleep_for(1ms);
+    }
+    return m_status;
+}
+
+} // namespace streamscope

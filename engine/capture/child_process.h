@@ -1,0 +1,46 @@
+#pragma once
+
+#include "trace/trace_info.h"
+
+#include <array>
+#include <optional>
+
+namespace streamscope {
+
+struct ExitStatus {
+    int code = 0;
+    int signal = 0; ///< Not 0 if one ended the process.
+
+    /// As a shell reports it.
+    int shellStatus() const { return signal != 0 ? 128 + signal : code; }
+    /// "was killed by signal 9 (Killed)", "exited with status 1".
+    std::string description() const;
+};
+
+struct ProcessSpec {
+    std::vector<std::string> words;      ///< The program, found on PATH, and its arguments.
+    std::string folder;                  ///< Empty: this process's.
+    std::vector<Setting> environment;    ///< Set on top of this process's.
+    std::array<int, 3> streams{0, 1, 2}; ///< What becomes its standard input, output and error.
+};
+
+/// A started program. It is killed with this object, if it still runs.
+class ChildProcess {
+public:
+    /// Throws InputError, which names the program or folder and the cause.
+    explicit ChildProcess(const ProcessSpec& spec);
+    ~ChildProcess();
+    ChildProcess(const ChildProcess&) = delete;
+    ChildProcess& operator=(const ChildProcess&) = delete;
+
+    ProcessId id() const { return static_cast<ProcessId>(m_id); }
+    void signal(int number) const;
+    /// None while it runs.
+    std::optional<ExitStatus> waitFor(Duration timeout);
+
+private:
+    int m_id = 0;
+    std::optional<ExitStatus> m_status;
+};
+
+} // namespace streamscope

@@ -1,0 +1,145 @@
+#include "capture/link.h"
+
+#include "base/installation.h"
+#include "capture/worker_protocol.h"
+#include "formats/native/chunks.h"
+
+#include <fmt/format.h>
+
+namespace streamscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t lastWordsLength = 1000;
+
+ProcessSpec localSpec(const Launcher& launcher, std::string_view program, std::vector<std::string> arguments)
+{
+    const std::filesystem::path path = helperPath(program);
+    std::error_code ignored;
+    if (!std::filesystem::exists(path, ignored)) {
+        throw GpuError(
+            fmt::format("{} is missing, as it is from a build without the CUDA Toolkit. Install the "
+                        "toolkit (https://developer.nvidia.com/cuda-downloads) and build again.",
+                        path.string()));
+    }
+    arguments.insert(arguments.begin(), std::filesystem::absolute(path).string());
+    return {std::move(arguments), launcher.folder, launcher.environment};
+}
+
+} // namespace
+
+std::filesystem::path helperPath(std::string_view program)
+{
+    if (const auto other = environmentVariable("STREAMSCOPE_ENGINE"); other && program == workerProgram)
+        return *other;
+    return programDirectory() / program;
+}
+
+Link::Link(const Launcher& launcher, std::string_view program, std::vector<std::string> arguments,
+           Listener listener)
+    : m_launcher(launcher), m_program(program), m_listener(std::move(listener))
+{
+    arguments.insert(arguments.begin(), protocolArgument());
+    try {
+        ProcessSpec spec;
+        if (launcher.isRemote()) {
+            spec.words = splitCommand(launcher.command);
+            spec.words.emplace_back("sh");
+            m_outgoing = startScript(launcher, program, arguments);
+        } else {
+            spec = localSpec(launcher, program, std::move(arguments));
+        }
+        Channel input = makeSocketPair();
+        Channel output = makePipe();
+        Channel errors = makePipe();
+        spec.streams = {input.reading.number(), output.writing.number(), errors.writing.number()};
+        m_process.emplace(spec);
+        m_input = std::move(input.writing);
+        m_output = std::move(output.reading);
+        m_errors = std::move(errors.reading);
+    } catch (const Error& error) {
+        throw GpuError(error.what());
+    }
+}
+
+void Link::send(std::string_view bytes)
+{
+    (m_answered || !m_launcher.isRemote() ? m_outgoing : m_heldBack) += bytes;
+}
+
+bool Link::pump(Duration timeout, const Doorbell* doorbell)
+{
+    std::array watches{Watch{m_output.number()}, Watch{m_errors.number()},
+                       Watch{m_outgoing.empty() ? -1 : m_input.number(), true},
+                       Watch{doorbell != nullptr ? doorbell->descriptor() : -1}};
+    waitFor(watches, timeout);
+    const auto& [output, errors, input, bell] = watches;
+    if (input.ready && !m_input.sendSome(m_outgoing))
+        m_outgoing.clear();
+    if (errors.ready) {
+        const std::string text = m_errors.read();
+        if (text.empty())
+            m_errors.close();
+        noteChatter(text);
+    }
+    if (output.ready) {
+        const std::string bytes = m_output.read();
+        if (bytes.empty())
+            m_output.close();
+        receive(bytes);
+        m_lastHeard = monotonicNow();
+    }
+    return static_cast<bool>(m_output);
+}
+
+void Link::receive(std::string_view bytes)
+{
+    if (m_answered) {
+        m_listener.onStream(bytes);
+        return;
+    }
+    m_preamble += bytes;
+    const std::size_t start = m_preamble.find(nativeMagic);
+    if (start == std::string::npos) {
+        // The tail may be the first part of the magic.
+        const std::size_t settled = bytes.empty() ? m_preamble.size() : m_preamble.rfind(nativeMagic.front());
+        noteChatter(m_preamble.substr(0, settled));
+        m_preamble.erase(0, settled);
+        return;
+    }
+    noteChatter(m_preamble.substr(0, start));
+    m_answered = true;
+    m_lastWords.clear();
+    m_outgoing += std::exchange(m_heldBack, {});
+    m_listener.onStream(std::exchange(m_preamble, {}).substr(start));
+}
+
+void Link::noteChatter(std::string_view text)
+{
+    m_lastWords += text;
+    if (m_lastWords.size() > lastWordsLength)
+        m_lastWords.erase(0, m_lastWords.size() - lastWordsLength);
+    if (m_listener.onChatter && !text.empty())
+        m_listener.onChatter(text);
+}
+
+std::string Link::whyClosed()
+{
+    const std::optional<ExitStatus> status = m_process->waitFor(300ms);
+    for (const Time deadline = monotonicNow() + 100ms; m_errors && monotonicNow() < deadline;)
+        pump(10ms);
+
+    const std::string ending = status ? status->description() : "closed its output";
+    std::string reason;
+    if (!m_launcher.isRemote())
+        reason = fmt::format("{} {}", m_program, ending);
+    else if (m_answered)
+        reason = fmt::format("the connection was dropped: '{}' {}", m_launcher.command, ending);
+    else
+        reason = fmt::format("'{}' {} before {} answered", m_launcher.command, ending, m_program);
+    const std::string_view words = trimmed(m_lastWords);
+    return words.empty() ? reason : fmt::format("{}. It said: {}", reason, validUtf8(words));
+}
+
+} // namespace streamscope

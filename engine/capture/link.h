@@ -1,0 +1,63 @@
+#pragma once
+
+#include "base/descriptor.h"
+#include "capture/child_process.h"
+#include "capture/launcher.h"
+
+#include <filesystem>
+#include <functional>
+
+namespace streamscope {
+
+inline constexpr std::string_view workerProgram = "streamscope-engine";
+
+/// Beside the running program. STREAMSCOPE_ENGINE names another worker.
+std::filesystem::path helperPath(std::string_view program);
+
+/// One of Streamscope's helper programs, here or behind a launcher, with commands going in and a .sscope
+/// stream coming out. It uses nothing but the process's own three streams. For one thread at a time.
+class Link {
+public:
+    struct Listener {
+        std::function<void(std::string_view)> onStream;
+        /// Login banners, a queue's progress, error messages: text that is not part of the stream.
+        std::function<void(std::string_view)> onChatter;
+    };
+
+    /// Throws GpuError if the helper or the launcher cannot be started.
+    Link(const Launcher& launcher, std::string_view program, std::vector<std::string> arguments,
+         Listener listener);
+
+    /// Never blocks.
+    void send(std::string_view bytes);
+    /// Moves bytes both ways, waiting up to `timeout` for some, or for the doorbell. False once it has
+    /// closed.
+    bool pump(Duration timeout, const Doorbell* doorbell = nullptr);
+
+    /// Whether the stream has begun. Until then a launcher may be asking for a password or waiting in a
+    /// queue.
+    bool hasAnswered() const { return m_answered; }
+    Duration silence() const { return monotonicNow() - m_lastHeard; }
+    /// Once it has closed: how it ended and its last words, for the user.
+    std::string whyClosed();
+
+private:
+    void receive(std::string_view bytes);
+    void noteChatter(std::string_view text);
+
+    Launcher m_launcher;
+    std::string m_program;
+    Listener m_listener;
+    Descriptor m_input;
+    Descriptor m_output;
+    Descriptor m_errors;
+    std::optional<ChildProcess> m_process;
+    std::string m_outgoing;
+    std::string m_heldBack; ///< The far side's shell would swallow what came right behind its script.
+    std::string m_preamble;
+    std::string m_lastWords;
+    bool m_answered = false;
+    Time m_lastHeard = monotonicNow();
+};
+
+} // namespace streamscope

@@ -21,5 +21,7 @@ function(streamscope_qt_module name)
     set_target_properties(streamscope_${name} PROPERTIES AUTOMOC ON)
 endfunction()
 
+add_subdirectory(document)
+add_subdirectory(timeline)
 add_subdirectory(export)
 add_subdirectory(window)

@@ -1,0 +1,100 @@
+#include "document/figures.h"
+
+#include "document/qt_text.h"
+
+namespace streamscope {
+namespace {
+
+/// Passes of one workload differ by about this much, so a smaller change is given no colour.
+constexpr double noise = 0.03;
+
+Figure wallFigure(const Run& run, const Run* baseline)
+{
+    Figure wall{run.isRunning() ? "So far" : "Wall time", toQt(run.statistics().wall)};
+    wall.help = "The timed pass, or the first launch to the last completion.";
+    if (baseline == nullptr || baseline->statistics().wall <= Duration{} ||
+        run.trace().outcome().ending != Ending::Complete)
+        return wall;
+    wall.change = changeText(run.statistics().wall, baseline->statistics().wall);
+    const double gain = 1 - ratio(run.statistics().wall, baseline->statistics().wall);
+    wall.trend = static_cast<int>(gain > noise) - static_cast<int>(gain < -noise);
+    return wall;
+}
+
+} // namespace
+
+std::vector<Figure> figuresOf(const Run& run, const Run* baseline)
+{
+    const Statistics& statistics = run.statistics();
+    std::vector<Figure> figures{wallFigure(run, baseline)};
+    QString overlapHelp = "Summed kernel time over the time in which any kernel ran. 1× means in turn.";
+    if (statistics.overlapIsUpperBound)
+        overlapHelp += " This is an upper bound: these kernel times include queueing.";
+    figures.push_back({.name = "Overlap", .value = overlapText(statistics), .help = overlapHelp});
+    figures.push_back({.name = "Host blocked",
+                       .value = toQt(statistics.hostBlocked),
+                       .help = "While a CUDA call kept a thread waiting for the GPU, without the last synchronize."});
+    figures.push_back({.name = "GPU busy",
+                       .value = toQt(statistics.gpuBusy),
+                       .help = "While any kernel, copy or memset ran, summed over the GPUs."});
+    if (statistics.copies > 0) {
+        figures.push_back({.name = "Copies hidden",
+                           .value = percent(statistics.hiddenCopyShare),
+                           .help = "The share of copy time during which a kernel ran."});
+    }
+    if (statistics.peakMemory > Bytes{}) {
+        figures.push_back({.name = "Peak memory",
+                           .value = toQt(statistics.peakMemory),
+                           .help = "The most device memory that the program held at once."});
+    }
+    return figures;
+}
+
+QString overlapText(const Statistics& statistics)
+{
+    if (statistics.kernels == 0)
+        return "no kernels";
+    return (statistics.overlapIsUpperBound ? "≤ " : "") + QString::number(statistics.kernelOverlap, 'f', 2) + "×";
+}
+
+QString changeText(Duration now, Duration before)
+{
+    const double factor = ratio(now, before);
+    if (factor >= 10)
+        return QString::number(factor, 'f', 0) + "× as long";
+    const QString size = percent(std::abs(factor - 1));
+    if (size == "0%")
+        return "same";
+    return (factor > 1 ? "+" : "−") + size;
+}
+
+QString figuresLine(const Run& run)
+{
+    const Statistics& statistics = run.statistics();
+    return QString{"wall %1 · overlap %2 · host blocked %3"}.arg(toQt(statistics.wall), overlapText(statistics),
+                                                                 toQt(statistics.hostBlocked));
+}
+
+QString settingsLine(const Run& run)
+{
+    const TraceInfo& info = run.info();
+    QStringList parts;
+    for (const Setting& setting : info.settings.empty() ? info.environment : info.settings)
+        parts << printable(setting.key) + " = " + printable(setting.value);
+    return parts.join("  ·  ");
+}
+
+QString machineLine(const Run& run)
+{
+    const TraceInfo& info = run.info();
+    if (info.source == Source::Model)
+        return "for " + run.gpuName();
+    QStringList parts{run.gpuName()};
+    if (!info.driverVersion.empty())
+        parts << "CUDA " + printable(info.driverVersion);
+    if (info.source == Source::Gpu)
+        parts << (info.timing == Timing::Events ? "timed by CUDA events" : "timed by CUPTI");
+    return parts.join(" · ");
+}
+
+} // namespace streamscope

@@ -1,0 +1,72 @@
+#include "document/row_summary.h"
+
+namespace streamscope {
+namespace {
+
+constexpr std::size_t spansInLeaf = 16;
+
+} // namespace
+
+void RowSummary::Node::absorb(const Node& next)
+{
+    time.end = next.time.end;
+    busy += next.busy;
+    if (next.longest > longest) {
+        longest = next.longest;
+        span = next.span;
+        detail = next.detail;
+    }
+}
+
+RowSummary::Node RowSummary::nodeOf(SpanId span) const
+{
+    const Interval time = m_trace->time(span);
+    const auto length = static_cast<float>(time.length().count());
+    return {time, length, length, span, m_trace->detailId(span)};
+}
+
+RowSummary::RowSummary(const Trace& trace, const Row& row) : m_trace(&trace), m_row(&row)
+{
+    std::vector<Node> leaves;
+    leaves.reserve((row.size() + spansInLeaf - 1) / spansInLeaf);
+    for (std::size_t index = 0; index < row.size(); ++index) {
+        if (index % spansInLeaf == 0)
+            leaves.push_back(nodeOf(row[index]));
+        else
+            leaves.back().absorb(nodeOf(row[index]));
+    }
+    m_pyramid = Pyramid<Node>{std::move(leaves)};
+}
+
+void RowSummary::fold(const Columns& columns, FoldedRow& folded) const
+{
+    if (folded.hasCells || std::ssize(folded.cells) != columns.count)
+        folded.cells.assign(columns.count, {});
+    folded.hasCells = false;
+    folded.bars.clear();
+
+    const double columnsPerNanosecond = 1 / columns.nanosecondsEach;
+    const auto addToCells = [&](const Node& node) {
+        columns.spread(node.time, [&](int column, double share) {
+            FoldedRow::Cell& cell = folded.cells[column];
+            cell.busy += static_cast<float>(node.busy * share * columnsPerNanosecond);
+            if (node.longest > cell.longest)
+                cell = {node.span, node.detail, node.longest, cell.busy};
+            folded.hasCells = true;
+        });
+    };
+    const Interval range = columns.range();
+    const Duration widestFolded = columns.timeOf(FoldedRow::narrowestBar);
+    m_pyramid.visit(range, columns.timeOf(1), addToCells, [&](std::size_t leaf, const Node&) {
+        const std::size_t last = std::min((leaf + 1) * spansInLeaf, m_row->size());
+        for (std::size_t index = leaf * spansInLeaf; index < last; ++index) {
+            const Node node = nodeOf((*m_row)[index]);
+            if (node.time.length() <= widestFolded)
+                addToCells(node);
+            else if (node.time.overlaps(range))
+                folded.bars.push_back(node.span);
+        }
+    });
+}
+
+} // namespace streamscope

@@ -1,0 +1,144 @@
+#include "document/run.h"
+
+#include "document/qt_text.h"
+#include "trace/labels.h"
+
+#include <QHash>
+
+namespace streamscope {
+namespace {
+
+Provenance provenanceOf(Source source, Arrival arrival)
+{
+    if (source == Source::Gpu)
+        return arrival == Arrival::Watched ? Provenance::Measured : Provenance::RecordedEarlier;
+    return source == Source::Model ? Provenance::Predicted : Provenance::Imported;
+}
+
+/// For each of a GPU's streams, its kernels' times cut to `range`.
+std::vector<std::vector<Interval>> kernelsWithin(const Trace& trace, DeviceId device, Interval range)
+{
+    std::vector<std::vector<Interval>> streams;
+    const auto lanes = trace.catalog().lanes();
+    for (std::size_t index = 0; index < lanes.size(); ++index) {
+        if (!lanes[index].isStream() || lanes[index].device != device)
+            continue;
+        std::vector<Interval>& kernels = streams.emplace_back();
+        for (const Row& row : trace.rows(static_cast<LaneId>(index))) {
+            for (const SpanId id : trace.spansIn(row, range)) {
+                if (trace.kind(id) == SpanKind::Kernel)
+                    kernels.push_back({std::max(trace.start(id), range.start), std::min(trace.end(id), range.end)});
+            }
+        }
+    }
+    return streams;
+}
+
+std::vector<Level> recountKernels(const Trace& trace, DeviceId device, Interval range)
+{
+    std::vector<Interval> all;
+    for (const std::vector<Interval>& kernels : kernelsWithin(trace, device, range))
+        all.insert(all.end(), kernels.begin(), kernels.end());
+    return depthOf(all);
+}
+
+std::vector<Level> recountOverlap(const Trace& trace, DeviceId device, Interval range)
+{
+    std::vector<Interval> busy;
+    for (const std::vector<Interval>& kernels : kernelsWithin(trace, device, range)) {
+        const Coverage stream{kernels};
+        busy.insert(busy.end(), stream.intervals().begin(), stream.intervals().end());
+    }
+    return depthOf(Coverage{depthOf(busy), 2}.intervals());
+}
+
+} // namespace
+
+Run::Run(TracePtr trace, Arrival arrival)
+    : m_trace(std::move(trace)),
+      m_provenance(provenanceOf(info().source, arrival)),
+      m_statistics(statisticsOf(*m_trace))
+{
+    const Time first = m_trace->extent().start;
+    const bool countsFromZero = isLabRun() && m_trace->evictedSpans() == 0 && !m_trace->outcome().window;
+    m_origin = countsFromZero ? std::min(first, Time{}) : first;
+    for (const std::string& caveat : caveatsOf(*m_trace))
+        m_caveats << printable(caveat);
+    nameDetails();
+    profileGpus();
+
+    m_rows.resize(m_trace->catalog().lanes().size());
+    for (std::size_t lane = 0; lane < m_rows.size(); ++lane) {
+        for (const Row& row : m_trace->rows(static_cast<LaneId>(lane)))
+            m_rows[lane].emplace_back(*m_trace, row);
+    }
+    for (const SpanId id : m_trace->spanIds()) {
+        m_kinds.at(indexOf(m_trace->kind(id))) = true;
+        m_hasBlockedCalls |= m_trace->isBlocked(id);
+        m_hasApproximateSpans |= m_trace->certainty(id) != Certainty::Exact;
+    }
+}
+
+void Run::nameDetails()
+{
+    const Catalog& catalog = m_trace->catalog();
+    std::map<std::tuple<StringId, SpanKind, CopyDirection>, LabelId> byName;
+    QHash<QString, LabelId> byText;
+    m_labelOfDetail.reserve(catalog.details().size());
+    for (const SpanDetail& detail : catalog.details()) {
+        const auto [entry, isNew] = byName.try_emplace({detail.name, detail.kind, detail.direction});
+        if (isNew) {
+            const QString text = printable(spanLabel(catalog, static_cast<DetailId>(m_labelOfDetail.size())));
+            if (!byText.contains(text)) {
+                byText.insert(text, static_cast<LabelId>(m_labels.size()));
+                m_labels.push_back(text);
+            }
+            entry->second = byText.value(text);
+        }
+        m_labelOfDetail.push_back(entry->second);
+    }
+}
+
+void Run::profileGpus()
+{
+    const Trace* trace = m_trace.get();
+    for (auto& [device, levels] : kernelsRunning(*trace)) {
+        m_gpus[device].kernelsRunning = LevelProfile{
+            std::move(levels), [trace, gpu = device](Interval range) { return recountKernels(*trace, gpu, range); }};
+    }
+    for (const auto& [device, overlap] : streamsOverlapping(*trace)) {
+        m_gpus[device].streamsOverlapping =
+            LevelProfile{depthOf(overlap.intervals()),
+                         [trace, gpu = device](Interval range) { return recountOverlap(*trace, gpu, range); }};
+    }
+    for (auto& [device, levels] : memoryInUse(*trace)) {
+        levels.push_back({std::max(levels.back().time, trace->extent().end), 0});
+        m_gpus[device].memory = LevelProfile{std::move(levels)};
+    }
+}
+
+QString Run::gpuName() const
+{
+    // A trace may describe every GPU of its machine, so count those that it used.
+    std::map<std::string, int> used;
+    for (const DeviceInfo& device : info().devices) {
+        if (!device.name.empty() && (m_gpus.contains(device.id) || m_gpus.empty()))
+            ++used[device.name];
+    }
+    QStringList names;
+    for (const auto& [name, count] : used)
+        names << (count > 1 && !m_gpus.empty() ? QString::number(count) + " × " : QString{}) + printable(name);
+    return names.isEmpty() ? "GPU not named" : names.join(", ");
+}
+
+int Run::rowOf(SpanId span) const
+{
+    const auto rows = m_trace->rows(m_trace->laneId(span));
+    const auto holder = std::ranges::find_if(rows, [&](const Row& row) {
+        const auto near = m_trace->spansIn(row, {m_trace->start(span), m_trace->start(span)});
+        return std::ranges::find(near, span) != near.end();
+    });
+    return static_cast<int>(holder - rows.begin());
+}
+
+} // namespace streamscope

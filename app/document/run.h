@@ -1,0 +1,93 @@
+#pragma once
+
+#include "document/level_profile.h"
+#include "document/row_summary.h"
+#include "trace/statistics.h"
+
+#include <QStringList>
+
+namespace streamscope {
+
+/// How far a picture is the truth of this GPU, now. Every view and image says which.
+enum class Provenance : std::uint8_t { Measured, RecordedEarlier, Imported, Predicted };
+constexpr auto namesOf(Provenance)
+{
+    return nameList("MEASURED", "RECORDED EARLIER", "IMPORTED", "PREDICTED");
+}
+
+/// Whether a trace comes from a run that this program has just watched, or from a file.
+enum class Arrival : std::uint8_t { Watched, Opened };
+
+/// Numbers a run's distinct span labels from 0.
+enum class LabelId : std::uint32_t {};
+
+struct GpuProfiles {
+    LevelProfile kernelsRunning;
+    LevelProfile streamsOverlapping; ///< 1 while kernels of two streams run.
+    LevelProfile memory;
+};
+
+/// A trace with all that showing it needs. Making one takes time in proportion to the trace, so that is never
+/// done on the GUI thread; after that it does not change.
+class Run {
+public:
+    Run(TracePtr trace, Arrival arrival);
+    Run(const Run&) = delete;
+    Run& operator=(const Run&) = delete;
+
+    const Trace& trace() const { return *m_trace; }
+    const TracePtr& sharedTrace() const { return m_trace; }
+    const TraceInfo& info() const { return m_trace->info(); }
+    const Statistics& statistics() const { return m_statistics; }
+    const QStringList& caveats() const { return m_caveats; }
+    Provenance provenance() const { return m_provenance; }
+    bool isRunning() const { return m_trace->outcome().ending == Ending::Running; }
+    /// Whether it is a pass of a workload, whose times count from its start.
+    bool isLabRun() const { return !info().origin.empty() || !info().workload.empty(); }
+
+    /// The time that the chart calls 0, and how far the trace reaches beyond it.
+    Time origin() const { return m_origin; }
+    Duration length() const { return std::max(m_trace->extent().end - m_origin, Duration{}); }
+
+    /// "NVIDIA H100", "2 × NVIDIA A100" or "GPU not named".
+    QString gpuName() const;
+
+    LabelId labelId(DetailId detail) const { return m_labelOfDetail[indexOf(detail)]; }
+    std::span<const QString> labels() const { return m_labels; }
+    const QString& label(SpanId span) const { return m_labels[indexOf(labelId(m_trace->detailId(span)))]; }
+
+    std::span<const RowSummary> rows(LaneId lane) const { return m_rows[indexOf(lane)]; }
+    /// Which of its lane's rows a span lies in.
+    int rowOf(SpanId span) const;
+    const std::map<DeviceId, GpuProfiles>& gpus() const { return m_gpus; }
+
+    bool has(SpanKind kind) const { return m_kinds.at(indexOf(kind)); }
+    bool hasBlockedCalls() const { return m_hasBlockedCalls; }
+    bool hasApproximateSpans() const { return m_hasApproximateSpans; }
+
+private:
+    void nameDetails();
+    void profileGpus();
+
+    TracePtr m_trace;
+    Provenance m_provenance;
+    Statistics m_statistics;
+    QStringList m_caveats;
+    Time m_origin;
+    std::vector<QString> m_labels;
+    std::vector<LabelId> m_labelOfDetail;
+    std::vector<std::vector<RowSummary>> m_rows;
+    std::map<DeviceId, GpuProfiles> m_gpus;
+    std::array<bool, enumNames<SpanKind>.size()> m_kinds{};
+    bool m_hasBlockedCalls = false;
+    bool m_hasApproximateSpans = false;
+};
+
+using RunPtr = std::shared_ptr<const Run>;
+
+inline RunPtr makeRun(TracePtr trace, Arrival arrival)
+{
+    return std::make_shared<const Run>(std::move(trace), arrival);
+}
+
+} // namespace streamscope

@@ -1,0 +1,140 @@
+#include "document/span_facts.h"
+
+#include "document/qt_text.h"
+#include "trace/labels.h"
+
+namespace streamscope {
+namespace {
+
+struct Unit {
+    std::int64_t nanoseconds;
+    int digits;
+    const char* name;
+};
+
+Unit unitReachedBy(Duration time)
+{
+    constexpr auto units = std::to_array<Unit>({{1'000'000'000, 9, "s"}, {1'000'000, 6, "ms"}, {1'000, 3, "µs"}});
+    for (const Unit& unit : units) {
+        if (std::abs(time.count()) >= unit.nanoseconds)
+            return unit;
+    }
+    return {1, 0, "ns"};
+}
+
+QString extentText(Extent3 extent)
+{
+    if (extent.y <= 1 && extent.z <= 1)
+        return grouped(extent.x);
+    return QString{"%1 × %2 × %3"}.arg(extent.x).arg(extent.y).arg(extent.z);
+}
+
+void addLaunchShape(std::vector<Fact>& facts, const LaunchShape& shape)
+{
+    if (shape.grid.count() > 0)
+        facts.push_back({"Grid", extentText(shape.grid) + " blocks of " + extentText(shape.block)});
+    if (shape.registersPerThread > 0)
+        facts.push_back({"Registers", QString::number(shape.registersPerThread) + " a thread"});
+    if (shape.sharedMemory > Bytes{})
+        facts.push_back({"Shared memory", toQt(shape.sharedMemory) + " a block"});
+}
+
+void addTransfer(std::vector<Fact>& facts, const SpanDetail& detail, Duration length)
+{
+    if (detail.bytes > Bytes{}) {
+        QString size = toQt(detail.bytes);
+        if (isGpuWork(detail.kind) && length > Duration{}) {
+            const double gigabytesPerSecond =
+                static_cast<double>(detail.bytes.count()) / static_cast<double>(length.count());
+            size += " at " + QString::number(gigabytesPerSecond, 'f', gigabytesPerSecond < 10 ? 2 : 1) + " GB/s";
+        }
+        facts.push_back({"Size", size});
+    }
+    if (detail.source != MemoryKind::Unknown || detail.destination != MemoryKind::Unknown)
+        facts.push_back({"Memory", toQt(nameOf(detail.source)) + " → " + toQt(nameOf(detail.destination))});
+}
+
+void addOrigin(std::vector<Fact>& facts, const Run& run, SpanId span)
+{
+    const Trace& trace = run.trace();
+    if (const SpanId call = trace.callOf(span); call != SpanId::None) {
+        facts.push_back({"Issued by", run.label(call)});
+        if (trace.start(span) > trace.end(call))
+            facts.push_back({"Queued for", toQt(trace.start(span) - trace.end(call))});
+    }
+    if (const auto work = trace.workOf(span); !work.empty())
+        facts.push_back({"Issued", work.size() == 1 ? run.label(work[0]) : toQt(counted(work.size(), "operation"))});
+    if (const LaneId stream = trace.streamOf(span); stream != LaneId::None) {
+        const Lane& lane = trace.catalog().lane(stream);
+        QString text = printable(laneLabel(lane));
+        if (lane.flavour != StreamFlavour::Unknown && lane.flavour != StreamFlavour::LegacyDefault)
+            text += ", " + toQt(nameOf(lane.flavour));
+        if (lane.priority != 0)
+            text += ", priority " + QString::number(lane.priority);
+        facts.push_back({"Stream", text});
+    }
+}
+
+} // namespace
+
+std::vector<Fact> factsOf(const Run& run, SpanId span)
+{
+    const Trace& trace = run.trace();
+    const SpanDetail& detail = trace.detail(span);
+    const Duration length = trace.time(span).length();
+    constexpr auto qualifiers = nameList("", ", approximately", " so far");
+    std::vector<Fact> facts{
+        {"Duration", exactTime(length) + toQt(qualifiers.at(indexOf(trace.certainty(span))))},
+        {"Start", exactTime(trace.start(span) - run.origin())}};
+    addLaunchShape(facts, detail.shape);
+    addTransfer(facts, detail, length);
+    addOrigin(facts, run, span);
+    if (detail.site != StringId::Empty)
+        facts.push_back({"Called from", printable(trace.catalog().string(detail.site))});
+    if (!trace.lane(span).isStream())
+        facts.push_back({"Thread id", QString::number(trace.lane(span).number)});
+    if (detail.channel != ChannelId::Unknown)
+        facts.push_back({"Hardware queue", QString::number(indexOf(detail.channel))});
+    if (detail.graph != 0)
+        facts.push_back({"Graph", QString::number(detail.graph)});
+    if (trace.correlation(span) != Correlation::None)
+        facts.push_back({"Correlation", QString::number(indexOf(trace.correlation(span)))});
+    return facts;
+}
+
+QString whereAndWhat(const Run& run, SpanId span)
+{
+    const Trace& trace = run.trace();
+    return (trace.isBlocked(span) ? "blocked call" : toQt(nameOf(trace.kind(span)))) + " on " +
+           printable(laneLabel(trace.lane(span)));
+}
+
+QString factsHtml(std::span<const Fact> facts, const QString& nameColour)
+{
+    QString html = "<table cellspacing='0' cellpadding='1'>";
+    for (const Fact& fact : facts) {
+        html += QString{"<tr><td style='color: %1; white-space: pre; padding-right: 12px'>%2</td><td>%3</td></tr>"}
+                    .arg(nameColour, fact.name.toHtmlEscaped(), fact.value.toHtmlEscaped());
+    }
+    return html + "</table>";
+}
+
+QString exactTime(Duration time)
+{
+    return exactTime(time, time);
+}
+
+QString exactTime(Duration time, Duration largest)
+{
+    const Unit unit = unitReachedBy(largest);
+    const std::int64_t size = std::abs(time.count());
+    QString text = (time < Duration{} ? "−" : "") + QString::number(size / unit.nanoseconds);
+    if (size % unit.nanoseconds != 0) {
+        text += '.' + QString::number(size % unit.nanoseconds).rightJustified(unit.digits, '0');
+        while (text.endsWith('0'))
+            text.chop(1);
+    }
+    return text + ' ' + unit.name;
+}
+
+} // namespace streamscope

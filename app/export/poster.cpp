@@ -1,0 +1,242 @@
+#include "export/poster.h"
+
+#include "base/files.h"
+#include "document/figures.h"
+#include "document/qt_text.h"
+#include "export/picture.h"
+
+#include <QBuffer>
+#include <QPainter>
+#include <QPdfWriter>
+#include <QSvgGenerator>
+
+#include <fmt/format.h>
+
+namespace streamscope {
+namespace {
+
+constexpr double margin = 20;
+constexpr double titleHeight = 28;
+constexpr double lineHeight = 19;
+constexpr double figuresHeight = 48;
+constexpr double gap = 10;
+/// Rows shrink to fit this, as in the window, and the picture grows once they are at their least.
+constexpr double preferredPlotHeight = 560;
+
+QStringList wrapped(const QString& text, const QFont& font, double width)
+{
+    const QFontMetricsF metrics{font};
+    QStringList lines;
+    for (const QString& word : text.split(' ')) {
+        if (lines.isEmpty() || metrics.horizontalAdvance(lines.back() + ' ' + word) > width)
+            lines << word;
+        else
+            lines.back() += ' ' + word;
+    }
+    return text.isEmpty() ? QStringList{} : lines;
+}
+
+/// A poster with its parts measured.
+class Sheet {
+public:
+    explicit Sheet(const Poster& poster);
+
+    QSize size() const { return {m_poster.width, static_cast<int>(std::ceil(m_height))}; }
+    void paint(QPaintDevice& device, double scale) const;
+
+private:
+    void paintHeader(ChartPainter& painter) const;
+    void paintFigures(ChartPainter& painter, double top) const;
+
+    const Poster& m_poster;
+    const Run& m_run;
+    double m_innerWidth;
+    std::vector<Track> m_tracks;
+    std::vector<LegendItem> m_legend;
+    QStringList m_settings;
+    QStringList m_caveats;
+    QRectF m_plot;
+    double m_height = 0;
+};
+
+Sheet::Sheet(const Poster& poster)
+    : m_poster(poster),
+      m_run(*poster.chart.sections.at(0).run),
+      m_innerWidth(poster.width - 2 * margin),
+      m_tracks(layOutTracks(poster.chart, preferredPlotHeight)),
+      m_legend(legendOf(poster.chart, *poster.theme))
+{
+    if (poster.width < PictureOptions::leastWidth || poster.width > PictureOptions::mostWidth) {
+        throw InputError(fmt::format("a picture's width must be from {} to {} pixels, not {}",
+                                     PictureOptions::leastWidth, PictureOptions::mostWidth, poster.width));
+    }
+    constexpr qsizetype mostCaveats = 4;
+    m_settings = wrapped(settingsLine(m_run), appFont(12), m_innerWidth);
+    for (const QString& caveat : m_run.caveats().mid(0, mostCaveats))
+        m_caveats << wrapped(caveat, appFont(11), m_innerWidth);
+    if (const qsizetype more = m_run.caveats().size() - mostCaveats; more > 0)
+        m_caveats << "And " + toQt(counted(more, "more warning")) + ", which streamscope stats lists.";
+
+    const double top = margin + titleHeight + lineHeight * static_cast<double>(m_settings.size()) + gap +
+                       figuresHeight + Geometry::rulerHeight;
+    const double gutter = Geometry::gutterFor(m_tracks);
+    m_plot = {margin + gutter, top, m_innerWidth - gutter, m_tracks.empty() ? 40 : m_tracks.back().bottom()};
+    m_height = m_plot.bottom() + gap + ChartPainter::legendHeight(m_legend, m_innerWidth) +
+               lineHeight * static_cast<double>(m_caveats.size()) + margin - 6;
+}
+
+void Sheet::paint(QPaintDevice& device, double scale) const
+{
+    const Theme& theme = *m_poster.theme;
+    QPainter canvas{&device};
+    canvas.scale(scale, scale);
+    canvas.fillRect(QRectF{QPointF{}, size()}.adjusted(0, 0, 1, 1), theme.canvas);
+    LabelCache labels;
+    ChartPainter painter{canvas, theme, labels};
+    paintHeader(painter);
+
+    const Geometry geometry{m_poster.chart, m_tracks, m_plot, m_poster.viewport};
+    painter.paintChart(geometry, margin);
+    painter.paintAnnotations(geometry, m_poster.annotations);
+    if (m_tracks.empty())
+        painter.paintText(m_plot, "Nothing was recorded.", appFont(12), theme.quietText, Qt::AlignHCenter);
+    canvas.fillRect(QRectF{margin, m_plot.bottom(), m_innerWidth, 1}, theme.border);
+
+    double top = m_plot.bottom() + gap;
+    top += painter.paintLegend(m_legend, {margin, top}, m_innerWidth);
+    for (const QString& line : m_caveats) {
+        painter.paintText({margin, top, m_innerWidth, lineHeight}, line, appFont(11), theme.caution);
+        top += lineHeight;
+    }
+}
+
+void Sheet::paintHeader(ChartPainter& painter) const
+{
+    const Theme& theme = *m_poster.theme;
+    QRectF line{margin, margin - 2, m_innerWidth, titleHeight};
+    const QRectF rightPart = line.adjusted(m_innerWidth * 0.55, 0, 0, 0);
+    const double machine = painter.paintText(rightPart, machineLine(m_run), appFont(12), theme.quietText, Qt::AlignRight);
+    line.setRight(line.right() - machine - gap - ChartPainter::badgeSize(m_run.provenance()).width());
+    painter.paintBadge(m_run.provenance(), {line.right(), line.center().y()});
+    painter.paintText(line.adjusted(0, 0, -gap, 0), m_poster.title, appFont(18, QFont::DemiBold), theme.text);
+
+    double top = margin + titleHeight;
+    for (const QString& settings : m_settings) {
+        painter.paintText({margin, top, m_innerWidth, lineHeight}, settings, appFont(12), theme.quietText);
+        top += lineHeight;
+    }
+    paintFigures(painter, top + gap);
+}
+
+void Sheet::paintFigures(ChartPainter& painter, double top) const
+{
+    constexpr double figureWidth = 128;
+    double left = margin;
+    for (const Figure& figure : figuresOf(m_run)) {
+        if (left + figureWidth > margin + m_innerWidth)
+            break;
+        painter.paintText({left, top, figureWidth, 16}, figure.name, appFont(11), m_poster.theme->quietText);
+        painter.paintText({left, top + 16, figureWidth, 24}, figure.value, appFont(17, QFont::DemiBold),
+                          m_poster.theme->text);
+        left += figureWidth;
+    }
+}
+
+QByteArray pngOf(const QImage& image)
+{
+    QBuffer buffer;
+    if (!image.save(&buffer, "PNG"))
+        throw InputError("the picture could not be encoded as PNG");
+    return buffer.data();
+}
+
+} // namespace
+
+Poster Poster::of(RunPtr run)
+{
+    Poster poster;
+    poster.title = run->info().title.empty() ? "Timeline" : printable(run->info().title);
+    poster.chart.sections.push_back({.run = std::move(run)});
+    poster.viewport = wholeOf(poster.chart);
+    return poster;
+}
+
+Viewport Poster::wholeOf(const Chart& chart)
+{
+    return {0, std::max(static_cast<double>(chart.length().count()) * 1.01, Viewport::shortest)};
+}
+
+QSize posterSize(const Poster& poster)
+{
+    return Sheet{poster}.size();
+}
+
+QImage posterImage(const Poster& poster, double scale)
+{
+    // Qt's rasterizer works in 16-bit coordinates.
+    constexpr double longestSide = 32'000;
+    constexpr double mostPixels = 400e6;
+    constexpr double leastScale = 0.1;
+    if (std::isnan(scale) || scale < leastScale)
+        throw InputError(fmt::format("a picture's scale must be at least {}, not {}", leastScale, scale));
+    const Sheet sheet{poster};
+    const QSizeF size = QSizeF{sheet.size()} * scale;
+    QImage image;
+    if (std::max(size.width(), size.height()) <= longestSide && size.width() * size.height() <= mostPixels)
+        image = QImage{size.toSize(), QImage::Format_RGB32};
+    if (image.isNull()) {
+        throw InputError(fmt::format("a PNG of {:.0f} by {:.0f} pixels is too large: lower the scale or the "
+                                     "width, or export SVG or PDF",
+                                     size.width(), size.height()));
+    }
+    sheet.paint(image, scale);
+    return image;
+}
+
+QByteArray posterSvg(const Poster& poster)
+{
+    const Sheet sheet{poster};
+    QBuffer buffer;
+    QSvgGenerator generator;
+    generator.setOutputDevice(&buffer);
+    generator.setResolution(96);
+    generator.setSize(sheet.size());
+    generator.setViewBox(QRect{QPoint{}, sheet.size()});
+    // Qt before 6.5 writes these two unescaped, so they hold nothing from the trace.
+    generator.setTitle("CUDA stream timeline");
+    generator.setDescription("Drawn by Streamscope");
+    sheet.paint(generator, 1);
+    // The text stays text, so the viewer needs something to fall back on.
+    return QByteArray{buffer.data()}.replace("font-family=\"Inter\"",
+                                             "font-family=\"Inter, Helvetica, Arial, sans-serif\"");
+}
+
+QByteArray posterPdf(const Poster& poster)
+{
+    const Sheet sheet{poster};
+    QBuffer buffer;
+    buffer.open(QIODevice::WriteOnly);
+    QPdfWriter writer{&buffer};
+    writer.setTitle(poster.title);
+    writer.setCreator("Streamscope");
+    writer.setResolution(72);
+    writer.setPageLayout({QPageSize{sheet.size(), QPageSize::Point, {}, QPageSize::ExactMatch},
+                          QPageLayout::Portrait, QMarginsF{}});
+    sheet.paint(writer, 1);
+    return buffer.data();
+}
+
+void savePoster(const Poster& poster, const std::filesystem::path& path, double scale)
+{
+    if (!isPicturePath(path))
+        throw InputError(fmt::format("{}: a picture's name must end in .png, .svg or .pdf", path.string()));
+    const std::string extension = lowercase(path.extension().string());
+    QByteArray bytes;
+    if (extension == ".png")
+        bytes = pngOf(posterImage(poster, scale));
+    else
+        bytes = extension == ".svg" ? posterSvg(poster) : posterPdf(poster);
+    writeFile(path, {bytes.constData(), static_cast<std::size_t>(bytes.size())});
+}
+
+} // namespace streamscope

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "timeline/chart_painter.h"
+
+#include <QImage>
+
+#include <filesystem>
+
+namespace streamscope {
+
+/// A chart as a picture that stands by itself: title, settings, figures, the GPU's name and a legend.
+struct Poster {
+    /// The whole of one run.
+    static Poster of(RunPtr run);
+    static Viewport wholeOf(const Chart& chart);
+
+    Chart chart; ///< Not empty.
+    Viewport viewport;
+    Annotations annotations;
+    QString title;
+    const Theme* theme = &Theme::light();
+    int width = 1400;
+};
+
+// All of these throw InputError, and any thread may call them.
+
+QSize posterSize(const Poster& poster);
+QImage posterImage(const Poster& poster, double scale);
+QByteArray posterSvg(const Poster& poster);
+QByteArray posterPdf(const Poster& poster);
+
+/// In the format that the extension names. `scale` is for PNG. A failure leaves an earlier file as it was.
+void savePoster(const Poster& poster, const std::filesystem::path& path, double scale);
+
+} // namespace streamscope

@@ -1,0 +1,1 @@
+streamscope_qt_module(timeline streamscope_document)

@@ -1,0 +1,49 @@
+#include "timeline/chart.h"
+
+#include "document/qt_text.h"
+
+namespace streamscope {
+
+Emphasis Emphasis::ofSpans(const Trace& trace, std::span<const SpanId> chosen)
+{
+    constexpr std::size_t mostDrawnSingly = 2000;
+    Emphasis emphasis;
+    emphasis.spans.resize(trace.spanCount());
+    for (const SpanId span : chosen)
+        emphasis.spans[indexOf(span)] = true;
+    if (chosen.size() <= mostDrawnSingly)
+        emphasis.few.assign(chosen.begin(), chosen.end());
+    return emphasis;
+}
+
+Emphasis Emphasis::ofMatches(const Run& run, const QString& text)
+{
+    const QString wanted = text.trimmed();
+    const Catalog& catalog = run.trace().catalog();
+    std::vector<bool> names;
+    for (const std::string& name : catalog.strings())
+        names.push_back(toQt(name).contains(wanted, Qt::CaseInsensitive));
+    std::vector<bool> labels;
+    for (const QString& label : run.labels())
+        labels.push_back(label.contains(wanted, Qt::CaseInsensitive));
+
+    Emphasis emphasis;
+    for (const SpanDetail& detail : catalog.details()) {
+        const LabelId label = run.labelId(static_cast<DetailId>(emphasis.details.size()));
+        emphasis.details.push_back(names[indexOf(detail.name)] || labels[indexOf(label)]);
+    }
+    return emphasis;
+}
+
+Duration Chart::length() const
+{
+    Duration longest{};
+    for (const Section& section : sections) {
+        longest = std::max(longest, section.run->length());
+        if (section.afterglow)
+            longest = std::max(longest, section.afterglow->length());
+    }
+    return longest;
+}
+
+} // namespace streamscope

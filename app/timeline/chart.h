@@ -1,0 +1,75 @@
+#pragma once
+
+#include "document/run.h"
+
+#include <set>
+
+// What a timeline shows, apart from where it is looking. The window and the pictures draw the same.
+namespace streamscope {
+
+enum class ColourBy : std::uint8_t { Kind, Stream, Name, Cause };
+constexpr auto namesOf(ColourBy)
+{
+    return nameList("Kind", "Stream", "Name", "Cause");
+}
+
+/// Spans that stand out while the rest fade: search results, a finding's evidence, the critical path.
+struct Emphasis {
+    static Emphasis ofSpans(const Trace& trace, std::span<const SpanId> chosen);
+    /// The spans whose label or full name holds `text`, in any letter case.
+    static Emphasis ofMatches(const Run& run, const QString& text);
+
+    bool covers(SpanId span, DetailId detail) const
+    {
+        return (indexOf(detail) < details.size() && details[indexOf(detail)]) ||
+               (indexOf(span) < spans.size() && spans[indexOf(span)]);
+    }
+
+    std::vector<bool> details;
+    std::vector<bool> spans;
+    /// The same spans where they are few: each is then drawn, however short.
+    std::vector<SpanId> few;
+};
+
+struct CauseColours {
+    static constexpr std::uint8_t none = 0xff;
+
+    QStringList names;
+    std::vector<std::uint8_t> ofSpan; ///< Indexes `names`.
+};
+
+/// One run's lanes. A chart stacks its sections on one time axis.
+struct Section {
+    RunPtr run;
+    QString caption; ///< Shown above its lanes when there are several sections.
+    /// The pass before a running one. It stays, faint, where the running one has not yet reached.
+    RunPtr afterglow;
+    std::shared_ptr<const Emphasis> emphasis;
+    std::shared_ptr<const CauseColours> causes;
+};
+
+/// What the user has done to lanes and groups. Their keys hold from run to run.
+struct LaneArrangement {
+    std::set<QString> hidden;
+    std::map<QString, bool> collapsed;
+    std::map<QString, QStringList> order; ///< For each group, its lanes' keys.
+};
+
+struct Chart {
+    std::vector<Section> sections;
+    LaneArrangement lanes;
+    ColourBy colourBy = ColourBy::Kind;
+
+    /// The longest of its runs.
+    Duration length() const;
+};
+
+struct SpanPlace {
+    std::size_t section = 0;
+    SpanId span = SpanId::None;
+
+    explicit operator bool() const { return span != SpanId::None; }
+    friend bool operator==(SpanPlace, SpanPlace) = default;
+};
+
+} // namespace streamscope

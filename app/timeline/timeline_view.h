@@ -1,0 +1,88 @@
+#pragma once
+
+#include "timeline/timeline_plot.h"
+
+#include <QWidget>
+
+class QScrollBar;
+
+namespace streamscope {
+
+/// What the time axis does when the runs change, unless the user has zoomed or panned.
+enum class AxisMode : std::uint8_t {
+    Fit,    ///< Shows all.
+    Steady, ///< Keeps a round length from pass to pass, like a triggered oscilloscope.
+    Scroll, ///< Follows the end, at whatever zoom the user sets.
+};
+
+/// The timeline widget: overview strip, chart and legend. TimelineInput gives it its mouse and keys.
+class TimelineView final : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit TimelineView(QWidget* parent = nullptr);
+
+    const Scene& scene() const { return m_scene; }
+    const Chart& chart() const { return m_scene.chart; }
+    /// In the coordinates of canvas().
+    Geometry chartGeometry() const { return m_plot.geometry(); }
+    QWidget& canvas() const { return m_plot.widget(); }
+
+    /// The selection stays if its span does.
+    void setSections(std::vector<Section> sections, AxisMode mode);
+    void setLanes(LaneArrangement lanes);
+    void setColourBy(ColourBy colourBy);
+    void setTheme(const Theme& theme);
+    void setPlaceholder(const QString& text);
+
+    Viewport viewport() const { return m_scene.viewport; }
+    /// As far as the user can zoom out.
+    Viewport bounds() const;
+    void setViewport(Viewport viewport);
+    /// Shows all, and gives the axis back to its mode.
+    void fitAll();
+    /// The measured range, or else the selected span.
+    void fitSelection();
+    void scrollBy(double pixels);
+
+    SpanPlace selection() const { return m_scene.annotations.selected; }
+    void select(SpanPlace place);
+    /// Selects a span, and pans, zooms and unfolds as little as shows it.
+    void reveal(SpanPlace place);
+    void setHovered(SpanPlace place);
+    void setHeldBy(SpanId span);
+    std::optional<Viewport> measured() const { return m_scene.annotations.measured; }
+    /// While `settled` is false the user is still dragging, and no signal is sent.
+    void setMeasured(std::optional<Viewport> range, bool settled = true);
+
+    /// Draws a frame now, for benchmarks.
+    void drawNow() { m_plot.drawNow(); }
+
+signals:
+    void selectionChanged();
+    void measuredChanged();
+    /// The screen shows chart() as it now is.
+    void painted();
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    void layOut();
+    void followRuns();
+    void redraw();
+    bool selectionSurvives(std::span<const Section> sections) const;
+    void unfold(SpanPlace place);
+
+    Scene m_scene;
+    TimelinePlot m_plot;
+    QWidget* m_overview;
+    QWidget* m_legend;
+    QScrollBar* m_scrollBar;
+    AxisMode m_mode = AxisMode::Fit;
+    double m_axisEnd = 0;
+    bool m_axisGrewWhileRunning = false;
+    bool m_userMoved = false;
+};
+
+} // namespace streamscope

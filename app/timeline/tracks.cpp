@@ -1,0 +1,241 @@
+#include "timeline/tracks.h"
+
+#include "document/qt_text.h"
+#include "trace/labels.h"
+
+#include <QHash>
+
+namespace streamscope {
+namespace {
+
+constexpr double captionHeight = 30;
+constexpr double groupHeight = 22;
+constexpr double leastRowHeight = 13;
+constexpr double mostRowHeight = 38;
+/// Heights against a stream's row.
+constexpr double hostRowWeight = 0.8;
+constexpr double levelWeight = 1.35;
+/// A lane with more rows, such as a Python stack, starts collapsed.
+constexpr int mostRowsOpen = 8;
+
+struct Group {
+    Track header;
+    bool isGpu = false;
+    std::vector<Track> lanes;
+};
+
+QString groupLabel(const Run& run, const Lane& lane, bool namesProcess)
+{
+    QString label = lane.kind == LaneKind::Thread ? "Host" : "Callback threads";
+    if (lane.isStream()) {
+        label = "GPU " + QString::number(indexOf(lane.device));
+        if (const DeviceInfo* device = run.info().device(lane.device); device && !device->name.empty())
+            label += " · " + printable(device->name);
+    }
+    return namesProcess ? printable(processLabel(run.info(), lane.process)) + " · " + label : label;
+}
+
+/// Keys are made of labels and not of the system's ids, which differ from one run to the next.
+std::vector<Group> groupsOf(const Run& run)
+{
+    const Catalog& catalog = run.trace().catalog();
+    std::vector<LaneId> lanes = displayOrder(catalog);
+    std::erase_if(lanes, [&](LaneId id) {
+        const bool awaitsWork = run.isRunning() && run.isLabRun() && catalog.lane(id).isStream() &&
+                                catalog.lane(id).flavour != StreamFlavour::LegacyDefault;
+        return run.rows(id).empty() && !awaitsWork;
+    });
+    std::map<ProcessId, std::size_t> processes;
+    for (const LaneId id : lanes)
+        processes.try_emplace(catalog.lane(id).process, processes.size());
+    std::map<LaneId, double> overlapShares;
+    for (const StreamStatistics& stream : run.statistics().streams) {
+        if (stream.kernels > 0)
+            overlapShares[stream.lane] = stream.overlapShare();
+    }
+
+    std::vector<Group> groups;
+    QHash<QString, int> uses;
+    for (const LaneId id : lanes) {
+        const Lane& lane = catalog.lane(id);
+        const QString group =
+            QString{"%1/%2%3"}.arg(processes[lane.process]).arg(toQt(nameOf(lane.kind))).arg(indexOf(lane.device));
+        if (groups.empty() || groups.back().header.key != group) {
+            groups.push_back({{.kind = TrackKind::Group,
+                               .key = group,
+                               .group = group,
+                               .label = groupLabel(run, lane, processes.size() > 1),
+                               .device = lane.device,
+                               .canCollapse = true},
+                              lane.isStream()});
+        }
+        Track track{.group = group, .label = printable(laneLabel(lane)), .lane = id, .device = lane.device};
+        track.key = group + '/' + track.label;
+        if (const int use = ++uses[track.key]; use > 1)
+            track.key += '/' + QString::number(use);
+        track.rows = std::max(1, static_cast<int>(run.rows(id).size()));
+        if (overlapShares.contains(id))
+            track.note = percent(overlapShares[id]);
+        groups.back().lanes.push_back(track);
+    }
+    return groups;
+}
+
+/// The afterglow's lanes and then the running pass's new ones, so that none jumps as the pass fills in.
+std::vector<Group> groupsOf(const Section& section)
+{
+    std::vector<Group> running = groupsOf(*section.run);
+    if (!section.afterglow)
+        return running;
+    std::vector<Group> groups = groupsOf(*section.afterglow);
+    for (Group& group : groups) {
+        for (Track& track : group.lanes)
+            track.afterglowLane = std::exchange(track.lane, LaneId::None);
+    }
+    for (const Group& group : running) {
+        const auto known = std::ranges::find(groups, group.header.key, [](const Group& g) { return g.header.key; });
+        if (known == groups.end()) {
+            groups.push_back(group);
+            continue;
+        }
+        for (const Track& track : group.lanes) {
+            const auto lane = std::ranges::find(known->lanes, track.key, &Track::key);
+            if (lane == known->lanes.end()) {
+                known->lanes.push_back(track);
+            } else {
+                lane->lane = track.lane;
+                lane->rows = std::max(lane->rows, track.rows);
+            }
+        }
+    }
+    return groups;
+}
+
+bool isCollapsed(const LaneArrangement& arrangement, const QString& key, bool atFirst)
+{
+    const auto choice = arrangement.collapsed.find(key);
+    return choice == arrangement.collapsed.end() ? atFirst : choice->second;
+}
+
+void arrange(Group& group, const LaneArrangement& arrangement)
+{
+    group.header.collapsed = isCollapsed(arrangement, group.header.key, false);
+    const std::size_t all = group.lanes.size();
+    std::erase_if(group.lanes, [&](const Track& lane) {
+        return group.header.collapsed || arrangement.hidden.contains(lane.key);
+    });
+    if (group.lanes.size() < all)
+        group.header.note = toQt(counted(all - group.lanes.size(), "lane")) + " hidden";
+    if (const auto order = arrangement.order.find(group.header.key); order != arrangement.order.end()) {
+        // A lane that the order lacks has index -1, and so goes last.
+        std::ranges::stable_sort(group.lanes, {}, [&](const Track& lane) {
+            return static_cast<std::size_t>(order->second.indexOf(lane.key));
+        });
+    }
+    for (Track& lane : group.lanes) {
+        lane.canCollapse = lane.rows > 1;
+        lane.collapsed = lane.canCollapse && isCollapsed(arrangement, lane.key, lane.rows > mostRowsOpen);
+        if (lane.collapsed)
+            lane.rows = 1;
+    }
+}
+
+void addLevelTracks(std::vector<Track>& tracks, const Section& section, const Chart& chart, const Track& header)
+{
+    std::int64_t kernels = 0;
+    std::int64_t memory = 0;
+    for (const Run* run : {section.run.get(), section.afterglow.get()}) {
+        if (run != nullptr && run->gpus().contains(header.device)) {
+            kernels = std::max(kernels, run->gpus().at(header.device).kernelsRunning.peak());
+            memory = std::max(memory, run->gpus().at(header.device).memory.peak());
+        }
+    }
+    const auto add = [&](TrackKind kind, const QString& label, const QString& peak) {
+        const QString key = header.key + "//" + label;
+        if (!chart.lanes.hidden.contains(key)) {
+            tracks.push_back(
+                {.kind = kind, .key = key, .group = header.key, .label = label, .note = peak, .device = header.device});
+        }
+    };
+    if (kernels > 0)
+        add(TrackKind::KernelsRunning, "kernels running", QString::number(kernels));
+    if (memory > 0 && !header.collapsed)
+        add(TrackKind::Memory, "memory", toQt(Bytes{memory}));
+}
+
+void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t index)
+{
+    const Section& section = chart.sections[index];
+    const std::size_t first = tracks.size();
+    if (chart.sections.size() > 1)
+        tracks.push_back({.kind = TrackKind::Caption, .label = section.caption});
+    // Stacked passes need the room, and their lanes' names say enough.
+    const bool isPlain = chart.sections.size() > 1 && section.run->isLabRun();
+    std::set<DeviceId> levelled;
+    for (Group& group : groupsOf(section)) {
+        arrange(group, chart.lanes);
+        if (!isPlain || !group.header.note.isEmpty())
+            tracks.push_back(group.header);
+        tracks.insert(tracks.end(), group.lanes.begin(), group.lanes.end());
+        if (group.isGpu && levelled.insert(group.header.device).second)
+            addLevelTracks(tracks, section, chart, group.header);
+    }
+    for (Track& track : std::span{tracks}.subspan(first))
+        track.section = index;
+}
+
+double fixedHeight(const Track& track)
+{
+    if (track.kind == TrackKind::Caption)
+        return captionHeight;
+    return track.kind == TrackKind::Group ? groupHeight : 2 * Track::padding;
+}
+
+double rowWeight(const Track& track)
+{
+    if (track.kind == TrackKind::Lane)
+        return track.group.contains(toQt(nameOf(LaneKind::Stream))) ? 1 : hostRowWeight;
+    return track.kind == TrackKind::KernelsRunning || track.kind == TrackKind::Memory ? levelWeight : 0;
+}
+
+} // namespace
+
+std::vector<Track> layOutTracks(const Chart& chart, double height)
+{
+    std::vector<Track> tracks;
+    for (std::size_t index = 0; index < chart.sections.size(); ++index)
+        addSection(tracks, chart, index);
+
+    double fixed = 0;
+    double rows = 0;
+    for (const Track& track : tracks) {
+        fixed += fixedHeight(track);
+        rows += rowWeight(track) * track.rows;
+    }
+    const double rowHeight = std::clamp((height - fixed) / std::max(rows, 1.0), leastRowHeight, mostRowHeight);
+    double top = 0;
+    for (Track& track : tracks) {
+        const double weight = rowWeight(track);
+        const double each = weight == 0 ? 0 : std::max(std::floor(rowHeight * weight), leastRowHeight);
+        track.top = top;
+        track.height = fixedHeight(track) + each * track.rows;
+        top = track.bottom();
+    }
+    return tracks;
+}
+
+bool moveLane(LaneArrangement& arrangement, std::span<const Track> tracks, const Track& lane, const Track& target)
+{
+    QStringList keys;
+    for (const Track& track : tracks) {
+        if (track.kind == TrackKind::Lane && track.section == lane.section && track.group == lane.group)
+            keys << track.key;
+    }
+    if (lane.key == target.key || !keys.contains(lane.key) || !keys.contains(target.key))
+        return false;
+    keys.move(keys.indexOf(lane.key), keys.indexOf(target.key));
+    arrangement.order[lane.group] = keys;
+    return true;
+}
+
+} // namespace streamscope

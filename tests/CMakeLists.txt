@@ -30,3 +30,6 @@ add_subdirectory(support)
 
 streamscope_tests(test-base engine/base LIBRARIES streamscope_base GTest::gmock_main)
 streamscope_tests(test-workload engine/workload LIBRARIES streamscope_workload GTest::gmock_main)
+if(STREAMSCOPE_APP)
+    add_subdirectory(app)
+endif()

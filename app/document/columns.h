@@ -44,7 +44,8 @@ struct Columns {
             return;
         }
         for (int column = first; column < count && column < right; ++column)
-            touch(column, (std::min<double>(right, column + 1) - std::max<double>(left, column)) / (right - left));
+            touch(column,
+                  (std::min<double>(right, column + 1) - std::max<double>(left, column)) / (right - left));
     }
 };
 

@@ -31,9 +31,10 @@ std::vector<Figure> figuresOf(const Run& run, const Run* baseline)
     if (statistics.overlapIsUpperBound)
         overlapHelp += " This is an upper bound: these kernel times include queueing.";
     figures.push_back({.name = "Overlap", .value = overlapText(statistics), .help = overlapHelp});
-    figures.push_back({.name = "Host blocked",
-                       .value = toQt(statistics.hostBlocked),
-                       .help = "While a CUDA call kept a thread waiting for the GPU, without the last synchronize."});
+    figures.push_back(
+        {.name = "Host blocked",
+         .value = toQt(statistics.hostBlocked),
+         .help = "While a CUDA call kept a thread waiting for the GPU, without the last synchronize."});
     figures.push_back({.name = "GPU busy",
                        .value = toQt(statistics.gpuBusy),
                        .help = "While any kernel, copy or memset ran, summed over the GPUs."});
@@ -54,7 +55,8 @@ QString overlapText(const Statistics& statistics)
 {
     if (statistics.kernels == 0)
         return "no kernels";
-    return (statistics.overlapIsUpperBound ? "≤ " : "") + QString::number(statistics.kernelOverlap, 'f', 2) + "×";
+    return (statistics.overlapIsUpperBound ? "≤ " : "") + QString::number(statistics.kernelOverlap, 'f', 2) +
+           "×";
 }
 
 QString changeText(Duration now, Duration before)
@@ -71,8 +73,8 @@ QString changeText(Duration now, Duration before)
 QString figuresLine(const Run& run)
 {
     const Statistics& statistics = run.statistics();
-    return QString{"wall %1 · overlap %2 · host blocked %3"}.arg(toQt(statistics.wall), overlapText(statistics),
-                                                                 toQt(statistics.hostBlocked));
+    return QString{"wall %1 · overlap %2 · host blocked %3"}.arg(
+        toQt(statistics.wall), overlapText(statistics), toQt(statistics.hostBlocked));
 }
 
 QString settingsLine(const Run& run)

@@ -27,7 +27,8 @@ std::vector<std::vector<Interval>> kernelsWithin(const Trace& trace, DeviceId de
         for (const Row& row : trace.rows(static_cast<LaneId>(index))) {
             for (const SpanId id : trace.spansIn(row, range)) {
                 if (trace.kind(id) == SpanKind::Kernel)
-                    kernels.push_back({std::max(trace.start(id), range.start), std::min(trace.end(id), range.end)});
+                    kernels.push_back(
+                        {std::max(trace.start(id), range.start), std::min(trace.end(id), range.end)});
             }
         }
     }
@@ -54,14 +55,14 @@ std::vector<Level> recountOverlap(const Trace& trace, DeviceId device, Interval 
 
 } // namespace
 
-Run::Run(TracePtr trace, Arrival arrival)
+Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin)
     : m_trace(std::move(trace)),
       m_provenance(provenanceOf(info().source, arrival)),
       m_statistics(statisticsOf(*m_trace))
 {
     const Time first = m_trace->extent().start;
     const bool countsFromZero = isLabRun() && m_trace->evictedSpans() == 0 && !m_trace->outcome().window;
-    m_origin = countsFromZero ? std::min(first, Time{}) : first;
+    m_origin = origin.value_or(countsFromZero ? std::min(first, Time{}) : first);
     for (const std::string& caveat : caveatsOf(*m_trace))
         m_caveats << printable(caveat);
     nameDetails();
@@ -103,13 +104,16 @@ void Run::profileGpus()
 {
     const Trace* trace = m_trace.get();
     for (auto& [device, levels] : kernelsRunning(*trace)) {
-        m_gpus[device].kernelsRunning = LevelProfile{
-            std::move(levels), [trace, gpu = device](Interval range) { return recountKernels(*trace, gpu, range); }};
+        m_gpus[device].kernelsRunning =
+            LevelProfile{std::move(levels), [trace, gpu = device](Interval range) {
+                             return recountKernels(*trace, gpu, range);
+                         }};
     }
     for (const auto& [device, overlap] : streamsOverlapping(*trace)) {
         m_gpus[device].streamsOverlapping =
-            LevelProfile{depthOf(overlap.intervals()),
-                         [trace, gpu = device](Interval range) { return recountOverlap(*trace, gpu, range); }};
+            LevelProfile{depthOf(overlap.intervals()), [trace, gpu = device](Interval range) {
+                             return recountOverlap(*trace, gpu, range);
+                         }};
     }
     for (auto& [device, levels] : memoryInUse(*trace)) {
         levels.push_back({std::max(levels.back().time, trace->extent().end), 0});
@@ -127,7 +131,8 @@ QString Run::gpuName() const
     }
     QStringList names;
     for (const auto& [name, count] : used)
-        names << (count > 1 && !m_gpus.empty() ? QString::number(count) + " × " : QString{}) + printable(name);
+        names << (count > 1 && !m_gpus.empty() ? QString::number(count) + " × " : QString{}) +
+                     printable(name);
     return names.isEmpty() ? "GPU not named" : names.join(", ");
 }
 

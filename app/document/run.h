@@ -31,7 +31,8 @@ struct GpuProfiles {
 /// done on the GUI thread; after that it does not change.
 class Run {
 public:
-    Run(TracePtr trace, Arrival arrival);
+    /// `origin` lines a prediction up with the run that it was made from.
+    Run(TracePtr trace, Arrival arrival, std::optional<Time> origin = {});
     Run(const Run&) = delete;
     Run& operator=(const Run&) = delete;
 

@@ -14,7 +14,8 @@ struct Unit {
 
 Unit unitReachedBy(Duration time)
 {
-    constexpr auto units = std::to_array<Unit>({{1'000'000'000, 9, "s"}, {1'000'000, 6, "ms"}, {1'000, 3, "µs"}});
+    constexpr auto units =
+        std::to_array<Unit>({{1'000'000'000, 9, "s"}, {1'000'000, 6, "ms"}, {1'000, 3, "µs"}});
     for (const Unit& unit : units) {
         if (std::abs(time.count()) >= unit.nanoseconds)
             return unit;
@@ -46,7 +47,8 @@ void addTransfer(std::vector<Fact>& facts, const SpanDetail& detail, Duration le
         if (isGpuWork(detail.kind) && length > Duration{}) {
             const double gigabytesPerSecond =
                 static_cast<double>(detail.bytes.count()) / static_cast<double>(length.count());
-            size += " at " + QString::number(gigabytesPerSecond, 'f', gigabytesPerSecond < 10 ? 2 : 1) + " GB/s";
+            size +=
+                " at " + QString::number(gigabytesPerSecond, 'f', gigabytesPerSecond < 10 ? 2 : 1) + " GB/s";
         }
         facts.push_back({"Size", size});
     }
@@ -63,7 +65,8 @@ void addOrigin(std::vector<Fact>& facts, const Run& run, SpanId span)
             facts.push_back({"Queued for", toQt(trace.start(span) - trace.end(call))});
     }
     if (const auto work = trace.workOf(span); !work.empty())
-        facts.push_back({"Issued", work.size() == 1 ? run.label(work[0]) : toQt(counted(work.size(), "operation"))});
+        facts.push_back(
+            {"Issued", work.size() == 1 ? run.label(work[0]) : toQt(counted(work.size(), "operation"))});
     if (const LaneId stream = trace.streamOf(span); stream != LaneId::None) {
         const Lane& lane = trace.catalog().lane(stream);
         QString text = printable(laneLabel(lane));
@@ -113,8 +116,10 @@ QString factsHtml(std::span<const Fact> facts, const QString& nameColour)
 {
     QString html = "<table cellspacing='0' cellpadding='1'>";
     for (const Fact& fact : facts) {
-        html += QString{"<tr><td style='color: %1; white-space: pre; padding-right: 12px'>%2</td><td>%3</td></tr>"}
-                    .arg(nameColour, fact.name.toHtmlEscaped(), fact.value.toHtmlEscaped());
+        html +=
+            QString{
+                "<tr><td style='color: %1; white-space: pre; padding-right: 12px'>%2</td><td>%3</td></tr>"}
+                .arg(nameColour, fact.name.toHtmlEscaped(), fact.value.toHtmlEscaped());
     }
     return html + "</table>";
 }

@@ -115,7 +115,8 @@ void Sheet::paintHeader(ChartPainter& painter) const
     const Theme& theme = *m_poster.theme;
     QRectF line{margin, margin - 2, m_innerWidth, titleHeight};
     const QRectF rightPart = line.adjusted(m_innerWidth * 0.55, 0, 0, 0);
-    const double machine = painter.paintText(rightPart, machineLine(m_run), appFont(12), theme.quietText, Qt::AlignRight);
+    const double machine =
+        painter.paintText(rightPart, machineLine(m_run), appFont(12), theme.quietText, Qt::AlignRight);
     line.setRight(line.right() - machine - gap - ChartPainter::badgeSize(m_run.provenance()).width());
     painter.paintBadge(m_run.provenance(), {line.right(), line.center().y()});
     painter.paintText(line.adjusted(0, 0, -gap, 0), m_poster.title, appFont(18, QFont::DemiBold), theme.text);

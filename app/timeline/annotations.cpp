@@ -53,8 +53,8 @@ void ChartPainter::paintSelection(const Geometry& geometry, const Annotations& a
             return;
         outline(callSpan == span ? *work : *call, m_theme.text, 1);
         const double leaves = std::clamp(work->left(), call->left(), call->right());
-        paintArrow(geometry.plot(), edgeTowards(*call, *work, leaves), edgeTowards(*work, *call, work->left()),
-                   m_theme.text);
+        paintArrow(geometry.plot(), edgeTowards(*call, *work, leaves),
+                   edgeTowards(*work, *call, work->left()), m_theme.text);
     };
 
     m_painter.setRenderHint(QPainter::Antialiasing, true);
@@ -78,9 +78,11 @@ void ChartPainter::paintSelection(const Geometry& geometry, const Annotations& a
 
 void ChartPainter::paintArrow(const QRectF& plot, QPointF from, QPointF to, const QColor& colour)
 {
-    const bool isBeside = std::max(from.x(), to.x()) < plot.left() || std::min(from.x(), to.x()) > plot.right();
+    const bool isBeside =
+        std::max(from.x(), to.x()) < plot.left() || std::min(from.x(), to.x()) > plot.right();
     const auto inside = [&plot](QPointF point) {
-        return QPointF{std::clamp(point.x(), plot.left(), plot.right()), std::clamp(point.y(), plot.top(), plot.bottom())};
+        return QPointF{std::clamp(point.x(), plot.left(), plot.right()),
+                       std::clamp(point.y(), plot.top(), plot.bottom())};
     };
     from = inside(from);
     to = inside(to);
@@ -123,7 +125,8 @@ void ChartPainter::paintMeasured(const Geometry& geometry, Viewport range)
     const QFont font = appFont(11, QFont::DemiBold);
     const QString text = toQt(Duration{std::llround(range.length())});
     const double width = std::max(QFontMetricsF{font}.horizontalAdvance(text) + 12, right - left + 1);
-    const double tagLeft = std::max(std::min((left + right + 1 - width) / 2, plot.right() - width), plot.left());
+    const double tagLeft =
+        std::max(std::min((left + right + 1 - width) / 2, plot.right() - width), plot.left());
     const QRectF tag{std::floor(tagLeft), plot.top() - 19, width, 19};
     m_painter.fillRect(tag, m_theme.accent);
     paintText(tag, text, font, textOn(m_theme.accent), Qt::AlignHCenter);

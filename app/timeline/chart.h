@@ -42,7 +42,7 @@ struct CauseColours {
 struct Section {
     RunPtr run;
     QString caption; ///< Shown above its lanes when there are several sections.
-    /// The pass before a running one. It stays, faint, where the running one has not yet reached.
+    /// The pass before a running one. It stays where the running one has not yet reached.
     RunPtr afterglow;
     std::shared_ptr<const Emphasis> emphasis;
     std::shared_ptr<const CauseColours> causes;

@@ -9,6 +9,8 @@ namespace streamscope {
 namespace {
 
 constexpr double afterglowOpacity = 0.3;
+/// A pass this quick simply overwrites the one before: fading that would make the chart flicker.
+constexpr Duration quickPass = std::chrono::milliseconds{500};
 constexpr double legendLine = 20;
 constexpr QSizeF swatchSize{16, 11};
 constexpr double swatchGap = 6;
@@ -79,7 +81,8 @@ void ChartPainter::paintChart(const Geometry& geometry, double left)
             m_painter.fillRect(geometry.rectOf(track).adjusted(left - plot.left(), 0, 0, 0), m_theme.stripe);
     }
     for (const Tick& tick : ruler.ticks)
-        m_painter.fillRect(QRectF{std::floor(geometry.xOf(tick.time)), plot.top(), 1, plot.height()}, m_theme.grid);
+        m_painter.fillRect(QRectF{std::floor(geometry.xOf(tick.time)), plot.top(), 1, plot.height()},
+                           m_theme.grid);
     m_painter.fillRect(QRectF{plot.left() - 1, plot.top(), 1, plot.height()}, m_theme.border);
 
     for (std::size_t index = 0; index < geometry.chart().sections.size(); ++index)
@@ -153,7 +156,8 @@ void ChartPainter::paintSection(const Geometry& geometry, std::size_t index)
 {
     const Section& section = geometry.chart().sections[index];
     const auto paintLayer = [&](const Run& run, Time from, LaneId Track::* lane) {
-        const Strip whole{geometry.columns(run, m_rows.resolution()), geometry.plot().left(), geometry.plot().width()};
+        const Strip whole{geometry.columns(run, m_rows.resolution()), geometry.plot().left(),
+                          geometry.plot().width()};
         Layer layer{run, lane == &Track::lane ? whole : whole.from(from),
                     SpanColours{section, run, geometry.chart().colourBy, m_theme}, lane};
         for (const Track& track : geometry.visibleTracks()) {
@@ -162,8 +166,9 @@ void ChartPainter::paintSection(const Geometry& geometry, std::size_t index)
         }
     };
     if (section.afterglow) {
-        m_painter.setOpacity(afterglowOpacity);
-        paintLayer(*section.afterglow, section.afterglow->origin() + section.run->length(), &Track::afterglowLane);
+        m_painter.setOpacity(section.afterglow->length() < quickPass ? 1 : afterglowOpacity);
+        paintLayer(*section.afterglow, section.afterglow->origin() + section.run->length(),
+                   &Track::afterglowLane);
         m_painter.setOpacity(1);
     }
     paintLayer(*section.run, {}, &Track::lane);
@@ -221,8 +226,8 @@ void ChartPainter::paintChevron(QPointF centre, bool collapsed)
     m_painter.setRenderHint(QPainter::Antialiasing, false);
 }
 
-double ChartPainter::paintText(const QRectF& rect, const QString& text, const QFont& font, const QColor& colour,
-                               Qt::Alignment alignment)
+double ChartPainter::paintText(const QRectF& rect, const QString& text, const QFont& font,
+                               const QColor& colour, Qt::Alignment alignment)
 {
     if (text.isEmpty() || rect.width() <= 0)
         return 0;

@@ -23,7 +23,8 @@ double Geometry::gutterFor(std::span<const Track> tracks)
     constexpr double margins = 36;
     const Track* longest = nullptr;
     for (const Track& track : tracks) {
-        if (track.kind == TrackKind::Lane && (longest == nullptr || track.label.size() > longest->label.size()))
+        if (track.kind == TrackKind::Lane &&
+            (longest == nullptr || track.label.size() > longest->label.size()))
             longest = &track;
     }
     const double text = longest ? QFontMetricsF{appFont(12)}.horizontalAdvance(longest->label) : 0;
@@ -33,7 +34,8 @@ double Geometry::gutterFor(std::span<const Track> tracks)
 std::span<const Track> Geometry::visibleTracks() const
 {
     const auto first = std::ranges::upper_bound(m_tracks, m_scroll, {}, &Track::bottom);
-    return {first, std::ranges::lower_bound(first, m_tracks.end(), m_scroll + m_plot.height(), {}, &Track::top)};
+    return {first,
+            std::ranges::lower_bound(first, m_tracks.end(), m_scroll + m_plot.height(), {}, &Track::top)};
 }
 
 double Geometry::xOf(double time) const
@@ -53,7 +55,8 @@ QRectF Geometry::rectOf(const Track& track) const
 
 QRectF Geometry::rowRect(const Track& track, int row) const
 {
-    const double top = rectOf(track).top() + Track::padding + track.rowHeight() * std::min(row, track.rows - 1);
+    const double top =
+        rectOf(track).top() + Track::padding + track.rowHeight() * std::min(row, track.rows - 1);
     return {m_plot.left(), top, m_plot.width(), track.rowHeight() - (track.rows > 1 ? 1 : 0)};
 }
 

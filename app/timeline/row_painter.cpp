@@ -10,7 +10,7 @@ namespace {
 
 constexpr double labelMargin = 4;
 constexpr double narrowestLabel = 22;
-constexpr double paleShare = 0.5;
+constexpr double paleShare = 0.62;
 
 double bandHeight(double rowHeight)
 {
@@ -70,8 +70,8 @@ const QStaticText& LabelCache::fitted(const QString& text, double width)
     if (label == m_fitted.end()) {
         const QString shortened = room == whole ? text : m_metrics.elidedText(text, Qt::ElideRight, room);
         constexpr qsizetype fewestLetters = 5;
-        label = m_fitted.insert({text, room},
-                                QStaticText{room != whole && shortened.size() < fewestLetters ? "" : shortened});
+        label = m_fitted.insert(
+            {text, room}, QStaticText{room != whole && shortened.size() < fewestLetters ? "" : shortened});
         label->setTextFormat(Qt::PlainText);
         label->prepare({}, m_font);
     }
@@ -80,7 +80,8 @@ const QStaticText& LabelCache::fitted(const QString& text, double width)
 
 Strip Strip::from(Time time) const
 {
-    const auto skipped = static_cast<int>(std::clamp<double>(std::ceil(columns.position(time)), 0, columns.count));
+    const auto skipped =
+        static_cast<int>(std::clamp<double>(std::ceil(columns.position(time)), 0, columns.count));
     Strip rest{columns, xOf(skipped), width - skipped * columnWidth()};
     rest.columns.start += skipped * columns.nanosecondsEach;
     rest.columns.count -= skipped;
@@ -166,9 +167,10 @@ void RowPainter::paintLabel(const RowJob& job, SpanId span, const QRectF& bar, c
     const QPointF corner{bar.left() + labelMargin,
                          std::round(bar.top() + (bar.height() - band - name.size().height()) / 2)};
     if (trace.isBlocked(span))
-        m_painter.fillRect(bar & QRectF{corner - QPointF{2, 0}, QSizeF{width + 4, name.size().height()}}, fill);
-    const QColor ink = job.colours.isFaded(span, trace.detailId(span)) ? mixed(m_theme.quietText, fill, 0.7)
-                                                                       : textOn(fill);
+        m_painter.fillRect(bar & QRectF{corner - QPointF{2, 0}, QSizeF{width + 4, name.size().height()}},
+                           fill);
+    const QColor ink =
+        job.colours.isFaded(span, trace.detailId(span)) ? mixed(m_theme.quietText, fill, 0.7) : textOn(fill);
     m_painter.setPen(ink);
     m_painter.drawStaticText(corner, name);
     if (!duration.text().isEmpty()) {
@@ -199,12 +201,14 @@ void RowPainter::paintOverlapBand(const RowJob& job)
             shade(column);
     }
     const auto columnOf = [&columns = job.strip.columns](Time time) {
-        return static_cast<std::size_t>(std::round(std::clamp<double>(columns.position(time), 0, columns.count)));
+        return static_cast<std::size_t>(
+            std::round(std::clamp<double>(columns.position(time), 0, columns.count)));
     };
     for (const SpanId span : m_folded.bars) {
         if (!isShaded(span, trace.detailId(span)))
             continue;
-        for (std::size_t column = columnOf(trace.start(span)), end = columnOf(trace.end(span)); column < end; ++column)
+        for (std::size_t column = columnOf(trace.start(span)), end = columnOf(trace.end(span)); column < end;
+             ++column)
             shade(column);
     }
     const double height = bandHeight(job.height);
@@ -244,7 +248,8 @@ void RowPainter::paintLevels(const Strip& strip, std::span<const LevelSample> sa
         const double mean = heightOf(samples[first].mean);
         const double peak = heightOf(samples[first].peak);
         std::size_t end = first + 1;
-        while (end < samples.size() && heightOf(samples[end].mean) == mean && heightOf(samples[end].peak) == peak)
+        while (end < samples.size() && heightOf(samples[end].mean) == mean &&
+               heightOf(samples[end].peak) == peak)
             ++end;
         const double left = strip.xOf(static_cast<double>(first));
         const double width = static_cast<double>(end - first) * strip.columnWidth();

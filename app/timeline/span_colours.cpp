@@ -40,7 +40,8 @@ QRgb SpanColours::unfaded(SpanId span, DetailId detail) const
     if (m_colourBy == ColourBy::Cause) {
         const bool isKnown = m_causes != nullptr && indexOf(span) < m_causes->ofSpan.size();
         const std::uint8_t cause = isKnown ? m_causes->ofSpan[indexOf(span)] : CauseColours::none;
-        return cause == CauseColours::none ? m_kinds[indexOf(SpanKind::Range)] : m_series[cause % m_series.size()];
+        return cause == CauseColours::none ? m_kinds[indexOf(SpanKind::Range)]
+                                           : m_series[cause % m_series.size()];
     }
     if (kind == SpanKind::Call && trace.isBlocked(span))
         return m_blocked;

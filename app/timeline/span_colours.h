@@ -12,7 +12,10 @@ public:
     SpanColours(const Section& section, const Run& run, ColourBy colourBy, const Theme& theme);
 
     QRgb of(SpanId span, DetailId detail) const;
-    bool isFaded(SpanId span, DetailId detail) const { return m_emphasis && !m_emphasis->covers(span, detail); }
+    bool isFaded(SpanId span, DetailId detail) const
+    {
+        return m_emphasis && !m_emphasis->covers(span, detail);
+    }
 
 private:
     QRgb unfaded(SpanId span, DetailId detail) const;

@@ -18,8 +18,9 @@ std::pair<std::vector<LevelSample>, double> kernelsOnAllGpus(const Run& run, con
     double top = 0;
     for (const auto& [device, gpu] : run.gpus()) {
         top += static_cast<double>(gpu.kernelsRunning.peak());
-        std::ranges::transform(gpu.kernelsRunning.sample(columns), total, total.begin(),
-                               [](LevelSample a, LevelSample b) { return LevelSample{a.mean + b.mean, a.peak + b.peak}; });
+        std::ranges::transform(
+            gpu.kernelsRunning.sample(columns), total, total.begin(),
+            [](LevelSample a, LevelSample b) { return LevelSample{a.mean + b.mean, a.peak + b.peak}; });
     }
     return {std::move(total), std::max(top, 1.0)};
 }
@@ -47,7 +48,8 @@ QRectF OverviewStrip::frame() const
 {
     const double pixelsEach = area().width() / m_view.bounds().end;
     const double width = std::max(m_view.viewport().length() * pixelsEach, 3.0);
-    const double left = std::min(area().left() + m_view.viewport().start * pixelsEach, area().right() - width);
+    const double left =
+        std::min(area().left() + m_view.viewport().start * pixelsEach, area().right() - width);
     return {std::round(left), area().top(), std::round(width), area().height()};
 }
 
@@ -117,8 +119,8 @@ LegendStrip::LegendStrip(TimelineView& view) : QWidget(&view), m_view(view)
 
 QSize LegendStrip::sizeHint() const
 {
-    const double height =
-        ChartPainter::legendHeight(legendOf(m_view.chart(), *m_view.scene().theme), width() - 2 * legendMargin);
+    const double height = ChartPainter::legendHeight(legendOf(m_view.chart(), *m_view.scene().theme),
+                                                     width() - 2 * legendMargin);
     return {0, std::max(qRound(height), 20) + 7};
 }
 

@@ -34,7 +34,8 @@ QString nameTooltip(const Track& track)
     if (track.kind != TrackKind::Lane)
         return track.kind == TrackKind::Group || track.note.isEmpty() ? "" : "At most " + track.note;
     const QString share = "\n" + track.note + " of its kernel time is beside another stream's kernel.";
-    return literalHtml(track.label + (track.note.isEmpty() ? "" : share) + "\nDrag to reorder; right-click to hide.");
+    return literalHtml(track.label + (track.note.isEmpty() ? "" : share) +
+                       "\nDrag to reorder; right-click to hide.");
 }
 
 } // namespace
@@ -135,7 +136,8 @@ void TimelineInput::move(const QMouseEvent& event)
         return;
     m_view.canvas().setCursor(m_drag == Drag::Measure ? Qt::SplitHCursor : Qt::ClosedHandCursor);
     if (m_drag == Drag::Pan) {
-        m_view.setViewport(m_view.viewport().shifted(geometry.timeAt(m_lastPoint.x()) - geometry.timeAt(point.x())));
+        m_view.setViewport(
+            m_view.viewport().shifted(geometry.timeAt(m_lastPoint.x()) - geometry.timeAt(point.x())));
         m_view.scrollBy(m_lastPoint.y() - point.y());
     } else if (m_drag == Drag::Measure) {
         const double time = snappedTime(point);
@@ -157,7 +159,8 @@ void TimelineInput::release(const QMouseEvent& event)
         const auto range = m_view.measured();
         m_view.setMeasured(m_hasMoved && range && range->length() >= 1 ? range : std::nullopt);
     } else if (drag != Drag::None && !m_hasMoved) {
-        const bool isOnName = drag == Drag::Lane || (m_pressedTrack && m_pressedTrack->kind == TrackKind::Group);
+        const bool isOnName =
+            drag == Drag::Lane || (m_pressedTrack && m_pressedTrack->kind == TrackKind::Group);
         if (isOnName && m_pressedTrack)
             toggle(*m_pressedTrack);
         else
@@ -199,7 +202,8 @@ void TimelineInput::zoom(double factor)
     const auto selected = geometry.rectOf(m_view.selection());
     const QRectF& plot = geometry.plot();
     const double x = m_pointerX.value_or(selected ? selected->center().x() : plot.center().x());
-    m_view.setViewport(m_view.viewport().zoomed(factor, std::clamp((x - plot.left()) / plot.width(), 0.0, 1.0)));
+    m_view.setViewport(
+        m_view.viewport().zoomed(factor, std::clamp((x - plot.left()) / plot.width(), 0.0, 1.0)));
 }
 
 bool TimelineInput::key(const QKeyEvent& event)

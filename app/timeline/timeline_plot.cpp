@@ -53,7 +53,8 @@ protected:
         }
         canvas->setFont(appFont(14));
         canvas->setPen(m_scene.theme->quietText);
-        canvas->drawText(clipRect().adjusted(40, 0, -40, 0), Qt::AlignCenter | Qt::TextWordWrap, m_scene.placeholder);
+        canvas->drawText(clipRect().adjusted(40, 0, -40, 0), Qt::AlignCenter | Qt::TextWordWrap,
+                         m_scene.placeholder);
     }
 
     /// The chart has a legend of its own, which pictures share.

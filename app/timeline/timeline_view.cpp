@@ -35,6 +35,7 @@ TimelineView::TimelineView(QWidget* parent)
     layout->addWidget(m_scrollBar, 1, 1);
     layout->addWidget(m_legend, 2, 0, 1, 2);
     layout->setRowStretch(1, 1);
+    layout->setColumnStretch(0, 1);
 
     canvas().setMinimumSize(360, 120);
     canvas().setFocusPolicy(Qt::StrongFocus);
@@ -71,14 +72,16 @@ bool TimelineView::selectionSurvives(std::span<const Section> sections) const
     // An id names the same span as a run grows, and nearly always its like in the next pass.
     return before.info().request == after.info().request && before.info().title == after.info().title &&
            before.trace().evictedSpans() == after.trace().evictedSpans() &&
-           indexOf(place.span) < after.trace().spanCount() && before.label(place.span) == after.label(place.span);
+           indexOf(place.span) < after.trace().spanCount() &&
+           before.label(place.span) == after.label(place.span);
 }
 
 void TimelineView::setSections(std::vector<Section> sections, AxisMode mode)
 {
     const SpanPlace selected = selection();
     const bool survives = selectionSurvives(sections);
-    const bool isSameRun = survives && sections[selected.section].run == chart().sections[selected.section].run;
+    const bool isSameRun =
+        survives && sections[selected.section].run == chart().sections[selected.section].run;
     m_scene.chart.sections = std::move(sections);
     m_scene.annotations.hovered = {};
     if (!isSameRun)

@@ -58,8 +58,10 @@ std::vector<Group> groupsOf(const Run& run)
     QHash<QString, int> uses;
     for (const LaneId id : lanes) {
         const Lane& lane = catalog.lane(id);
-        const QString group =
-            QString{"%1/%2%3"}.arg(processes[lane.process]).arg(toQt(nameOf(lane.kind))).arg(indexOf(lane.device));
+        const QString group = QString{"%1/%2%3"}
+                                  .arg(processes[lane.process])
+                                  .arg(toQt(nameOf(lane.kind)))
+                                  .arg(indexOf(lane.device));
         if (groups.empty() || groups.back().header.key != group) {
             groups.push_back({{.kind = TrackKind::Group,
                                .key = group,
@@ -93,7 +95,8 @@ std::vector<Group> groupsOf(const Section& section)
             track.afterglowLane = std::exchange(track.lane, LaneId::None);
     }
     for (const Group& group : running) {
-        const auto known = std::ranges::find(groups, group.header.key, [](const Group& g) { return g.header.key; });
+        const auto known =
+            std::ranges::find(groups, group.header.key, [](const Group& g) { return g.header.key; });
         if (known == groups.end()) {
             groups.push_back(group);
             continue;
@@ -140,7 +143,8 @@ void arrange(Group& group, const LaneArrangement& arrangement)
     }
 }
 
-void addLevelTracks(std::vector<Track>& tracks, const Section& section, const Chart& chart, const Track& header)
+void addLevelTracks(std::vector<Track>& tracks, const Section& section, const Chart& chart,
+                    const Track& header)
 {
     std::int64_t kernels = 0;
     std::int64_t memory = 0;
@@ -153,8 +157,12 @@ void addLevelTracks(std::vector<Track>& tracks, const Section& section, const Ch
     const auto add = [&](TrackKind kind, const QString& label, const QString& peak) {
         const QString key = header.key + "//" + label;
         if (!chart.lanes.hidden.contains(key)) {
-            tracks.push_back(
-                {.kind = kind, .key = key, .group = header.key, .label = label, .note = peak, .device = header.device});
+            tracks.push_back({.kind = kind,
+                              .key = key,
+                              .group = header.key,
+                              .label = label,
+                              .note = peak,
+                              .device = header.device});
         }
     };
     if (kernels > 0)
@@ -212,7 +220,8 @@ std::vector<Track> layOutTracks(const Chart& chart, double height)
         fixed += fixedHeight(track);
         rows += rowWeight(track) * track.rows;
     }
-    const double rowHeight = std::clamp((height - fixed) / std::max(rows, 1.0), leastRowHeight, mostRowHeight);
+    const double rowHeight =
+        std::clamp((height - fixed) / std::max(rows, 1.0), leastRowHeight, mostRowHeight);
     double top = 0;
     for (Track& track : tracks) {
         const double weight = rowWeight(track);
@@ -224,7 +233,8 @@ std::vector<Track> layOutTracks(const Chart& chart, double height)
     return tracks;
 }
 
-bool moveLane(LaneArrangement& arrangement, std::span<const Track> tracks, const Track& lane, const Track& target)
+bool moveLane(LaneArrangement& arrangement, std::span<const Track> tracks, const Track& lane,
+              const Track& target)
 {
     QStringList keys;
     for (const Track& track : tracks) {

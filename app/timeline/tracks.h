@@ -34,6 +34,7 @@ struct Track {
 std::vector<Track> layOutTracks(const Chart& chart, double height);
 
 /// Moves a lane to the place of another in the same group. False if they are not such lanes.
-bool moveLane(LaneArrangement& arrangement, std::span<const Track> tracks, const Track& lane, const Track& target);
+bool moveLane(LaneArrangement& arrangement, std::span<const Track> tracks, const Track& lane,
+              const Track& target);
 
 } // namespace streamscope

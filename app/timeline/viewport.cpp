@@ -68,7 +68,8 @@ Ruler rulerFor(Viewport viewport, double width)
     const Duration largest{std::llround(viewport.end) - base};
     const auto first = static_cast<std::int64_t>(std::ceil(viewport.start / static_cast<double>(step)));
     for (std::int64_t time = first * step; static_cast<double>(time) <= viewport.end; time += step)
-        ruler.ticks.push_back({static_cast<double>(time), time == base ? "0" : exactTime(Duration{time - base}, largest)});
+        ruler.ticks.push_back(
+            {static_cast<double>(time), time == base ? "0" : exactTime(Duration{time - base}, largest)});
     return ruler;
 }
 

@@ -1,0 +1,1 @@
+streamscope_module(app_support PCH app_test_pch PUBLIC streamscope_window streamscope_support app_test_qt)

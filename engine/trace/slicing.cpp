@@ -48,6 +48,16 @@ SpanId findRange(const Trace& trace, std::string_view name)
     throw InputError(unknownName("range", name, candidates));
 }
 
+std::vector<SpanId> spansLaunchedIn(const Trace& trace, Interval window)
+{
+    std::vector<SpanId> spans;
+    for (const SpanId id : trace.spanIds()) {
+        if (belongs(trace, id, window))
+            spans.push_back(id);
+    }
+    return spans;
+}
+
 TracePtr launchedIn(const Trace& trace, Interval window)
 {
     TraceBuilder slice;
@@ -55,9 +65,7 @@ TracePtr launchedIn(const Trace& trace, Interval window)
     copyRemarks(trace, slice);
     SpanCopier copier{trace.catalog(), slice.catalog()};
     Interval wall = window;
-    for (const SpanId id : trace.spanIds()) {
-        if (!belongs(trace, id, window))
-            continue;
+    for (const SpanId id : spansLaunchedIn(trace, window)) {
         slice.add(copier.translated(trace.span(id)));
         if (isStreamWork(trace.kind(id)))
             wall.end = std::max(wall.end, trace.end(id));

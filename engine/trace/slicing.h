@@ -13,4 +13,7 @@ SpanId findRange(const Trace& trace, std::string_view name);
 /// that work. Spans get new ids.
 TracePtr launchedIn(const Trace& trace, Interval window);
 
+/// The spans that launchedIn() keeps, in the order of their new ids.
+std::vector<SpanId> spansLaunchedIn(const Trace& trace, Interval window);
+
 } // namespace streamscope

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "trace/trace.h"
+
+namespace streamscope {
+
+/// One finding in words. All of it is plain text.
+struct ReportFinding {
+    std::string title;
+    std::string cause;
+    std::string confidence;
+    Duration lost{};
+    std::optional<Duration> predictedWall;
+    std::string summary;
+    std::string advice;
+    std::string fix;
+    std::vector<std::string> remarks; ///< Assumptions, and the ordering that a removed wait gave.
+};
+
+struct ReportContent {
+    std::string svg; ///< A whole SVG document of our own making. May be empty.
+    std::vector<ReportFinding> findings;
+    std::vector<std::string> notes; ///< Beside the trace's own caveats, which the report adds itself.
+};
+
+/// One page with the picture, the figures and the findings. It loads nothing and runs no script.
+std::string htmlReport(const Trace& trace, const ReportContent& content);
+
+} // namespace streamscope

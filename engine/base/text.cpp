@@ -186,6 +186,14 @@ std::string validUtf8(std::string_view text)
     return valid;
 }
 
+std::string terminalSafe(std::string_view text)
+{
+    std::string result = validUtf8(text);
+    std::ranges::replace_if(
+        result, [](char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7F'; }, ' ');
+    return result;
+}
+
 std::string normalizedText(std::string_view saved)
 {
     const std::string decoded = asUtf8(saved);

@@ -35,6 +35,9 @@ std::string fromUtf16(std::string_view bytes, bool bigEndian);
 /// With U+FFFD in place of each byte that is not part of a UTF-8 character.
 std::string validUtf8(std::string_view text);
 
+/// Valid UTF-8 with a space for each control character, so that a name from a file cannot drive a terminal.
+std::string terminalSafe(std::string_view text);
+
 /// Text as an editor saved it, as plain UTF-8: no byte-order mark, UTF-16 decoded, lines ending in \n.
 std::string normalizedText(std::string_view saved);
 

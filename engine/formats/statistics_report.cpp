@@ -97,15 +97,6 @@ FigureTable callbackTable(std::span<const CallbackStatistics> apis)
     return table;
 }
 
-/// Names come from files, and a control character in one must not reach a terminal.
-std::string printable(std::string_view text)
-{
-    std::string result = validUtf8(text);
-    std::ranges::replace_if(
-        result, [](char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7F'; }, ' ');
-    return result;
-}
-
 std::size_t widthOf(std::string_view utf8)
 {
     return std::ranges::count_if(utf8,
@@ -120,7 +111,7 @@ std::string aligned(FigureTable table)
     std::vector<std::size_t> widths(table.rows.front().size());
     for (auto& row : table.rows) {
         for (std::size_t column = 0; column < row.size(); ++column) {
-            row[column] = printable(row[column]);
+            row[column] = terminalSafe(row[column]);
             widths[column] = std::max(widths[column], widthOf(row[column]));
         }
     }
@@ -201,14 +192,14 @@ std::string provenanceOf(const TraceInfo& info)
 std::string statisticsText(const Trace& trace)
 {
     const TraceInfo& info = trace.info();
-    std::string text = printable(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
+    std::string text = terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
     for (FigureTable& table : statisticsTables(trace))
         text += '\n' + aligned(std::move(table));
     const std::vector<std::string> caveats = caveatsOf(trace);
     if (!caveats.empty())
         text += '\n';
     for (const std::string& caveat : caveats)
-        text += fmt::format("Note: {}\n", printable(caveat));
+        text += fmt::format("Note: {}\n", terminalSafe(caveat));
     return text;
 }
 

@@ -1,0 +1,1 @@
+streamscope_module(analysis PUBLIC streamscope_model streamscope_formats)

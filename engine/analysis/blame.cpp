@@ -1,0 +1,370 @@
+#include "analysis/recording.h"
+
+#include <map>
+
+namespace streamscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// An allocation that the driver serves from memory it already holds returns well within this.
+constexpr Duration quickAllocation = 30us;
+/// A kernel's first launch that takes this long was loading it.
+constexpr Duration slowFirstLaunch = 500us;
+/// Fewer launches than this that each found their stream idle are not worth a graph.
+constexpr std::size_t fewestStarvedLaunches = 4;
+
+void measureTypicalCosts(Recording& recording)
+{
+    std::vector<Duration> wakeUps;
+    std::vector<Duration> gaps;
+    for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
+        const Command& command = recording.program.commands[index];
+        const CallRecord& call = recording.calls[index];
+        if (call.awaited != noIndex && isSynchronize(call.role))
+            wakeUps.push_back(command.tail);
+        if (call.span != SpanId::None && command.gap < longGap)
+            gaps.push_back(command.gap);
+    }
+    recording.typical.wakeUp = std::clamp<Duration>(quantileOf(wakeUps, 0.5, 5us), 0us, 8us);
+    recording.typical.gap = quantileOf(gaps, 0.5, 1us);
+}
+
+/// For each process, the last command that issues work. A wait after it holds nothing up.
+std::map<ProcessId, CommandIndex> lastIssues(const Recording& recording)
+{
+    std::map<ProcessId, CommandIndex> last;
+    for (const WorkRecord& work : recording.work)
+        last[recording.processOf(work.command)] = work.command;
+    return last;
+}
+
+std::optional<Cause> causeOfCall(const Recording& recording, CommandIndex index)
+{
+    const Command& command = recording.program.commands[index];
+    const CallRecord& call = recording.calls[index];
+    const bool waits = command.await != Await::Nothing;
+    if (call.cause)
+        return call.cause;
+    if (isSynchronize(call.role) || (call.role == CallRole::Query && waits))
+        return Cause::HostSync;
+    if (call.role == CallRole::Free && call.time.length() > 3us)
+        return Cause::DeviceFree;
+    if (call.role == CallRole::HostAlloc || call.role == CallRole::HostFree)
+        return Cause::HostAlloc;
+    if (waits && command.workCount > 0 && command.target == command.lastWork()) {
+        if (recording.isPageableCopy(command.target))
+            return Cause::PageableCopy;
+        if (recording.launchesBlock && call.role != CallRole::Copy)
+            return Cause::LaunchBlocking;
+    }
+    if (call.loadsCode || (command.workCount > 0 && recording.work[command.firstWork].isFirstUse &&
+                           call.role == CallRole::Launch && call.time.length() >= slowFirstLaunch))
+        return Cause::LazyLoading;
+    const bool allocates = call.role == CallRole::Malloc || call.role == CallRole::MallocAsync;
+    if (waits || (allocates && call.time.length() >= quickAllocation) ||
+        (call.role == CallRole::Other && command.workCount == 0 && call.time.length() >= longGap))
+        return Cause::BlockingCall;
+    return std::nullopt;
+}
+
+void nameCauses(Recording& recording)
+{
+    const auto last = lastIssues(recording);
+    for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
+        CallRecord& call = recording.calls[index];
+        const auto lastIssue = last.find(recording.processOf(index));
+        if (call.span == SpanId::None || lastIssue == last.end() || index > lastIssue->second)
+            continue;
+        call.blame = call.cause = causeOfCall(recording, index);
+        if (!call.cause)
+            continue;
+        const Command& command = recording.program.commands[index];
+        const bool idle = call.cause == Cause::HostSync && call.awaited == noIndex;
+        call.waited = idle ? 0ns : call.time.length();
+        if (call.cause == Cause::LazyLoading) {
+            call.inferred = !call.loadsCode;
+            call.waited += call.loadsCode ? command.gap : 0ns;
+        } else if (call.cause == Cause::LaunchBlocking) {
+            call.inferred = !recording.trace->info().environmentValue("CUDA_LAUNCH_BLOCKING");
+        } else if (call.cause == Cause::BlockingCall) {
+            call.inferred = call.role != CallRole::Copy;
+        }
+    }
+}
+
+/// A pool gives memory back inside a synchronize, and maps it again inside the next allocation.
+void findPoolReleases(Recording& recording)
+{
+    const auto states = recording.trace->poolStates();
+    const bool releases = std::ranges::any_of(
+        states, [](const PoolState& state) { return state.reserved > state.releaseThreshold; });
+    if (!states.empty() && !releases)
+        return;
+    bool freed = false;
+    bool released = releases;
+    for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
+        CallRecord& call = recording.calls[index];
+        if (call.role == CallRole::FreeAsync) {
+            freed = true;
+        } else if (isSynchronize(call.role) && std::exchange(freed, false)) {
+            released = true;
+            call.releasesPool =
+                recording.program.commands[index].tail > recording.typical.wakeUp + quickAllocation;
+        } else if (call.role == CallRole::MallocAsync && call.cause && released) {
+            call.blame = call.cause = Cause::PoolRelease;
+            call.inferred = states.empty();
+        }
+    }
+}
+
+bool joinsOtherWaits(Cause cause)
+{
+    return cause == Cause::HostSync || cause == Cause::DeviceFree || cause == Cause::HostAlloc ||
+           cause == Cause::PageableCopy || cause == Cause::BlockingCall;
+}
+
+/// Removing one of several blocking calls in a row would only move the wait to the next.
+void joinWaits(Recording& recording)
+{
+    std::vector<std::vector<CommandIndex>> open(recording.program.threadCount);
+    const auto close = [&](std::vector<CommandIndex>& group) {
+        if (group.size() > 1) {
+            const CommandIndex longest = std::ranges::max(
+                group, {}, [&](CommandIndex index) { return recording.calls[index].time.length(); });
+            for (const CommandIndex index : group)
+                recording.calls[index].blame = recording.calls[longest].cause;
+        }
+        group.clear();
+    };
+    for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
+        const Command& command = recording.program.commands[index];
+        const CallRecord& call = recording.calls[index];
+        const bool joins = command.await != Await::Nothing && call.cause && joinsOtherWaits(*call.cause);
+        // A read-back belongs to the wait before it. Any other work is what that wait held up.
+        const bool readsBack = joins && command.workCount > 0 &&
+                               recording.detailOf(command.firstWork).direction == CopyDirection::DeviceToHost;
+        if (command.gap >= longGap || (command.workCount > 0 && !readsBack))
+            close(open[command.thread]);
+        if (joins)
+            open[command.thread].push_back(index);
+    }
+    std::ranges::for_each(open, close);
+}
+
+/// Whatever does away with a cudaFree does away with the cudaMalloc before it, and the one after the last.
+void pairAllocations(Recording& recording)
+{
+    std::vector<std::optional<Cause>> nextFree(recording.program.threadCount);
+    for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
+        if (recording.calls[index].cause == Cause::DeviceFree)
+            nextFree[recording.program.commands[index].thread] = recording.calls[index].blame;
+    }
+    for (auto index = static_cast<CommandIndex>(recording.calls.size()); index-- > 0;) {
+        CallRecord& call = recording.calls[index];
+        std::optional<Cause>& blame = nextFree[recording.program.commands[index].thread];
+        if (call.cause == Cause::DeviceFree) {
+            blame = call.blame;
+        } else if (call.role == CallRole::Malloc && blame) {
+            call.cause = Cause::DeviceFree;
+            call.blame = blame;
+            call.waited = call.time.length();
+            call.inferred = false;
+        }
+    }
+}
+
+/// A trace shows no mutexes or queues. A thread that goes quiet and comes back just after another's call
+/// has returned is taken to have waited for that call.
+class HandOffFinder {
+public:
+    explicit HandOffFinder(Recording& recording) : m_recording(recording)
+    {
+        if (recording.program.threadCount < 2)
+            return;
+        for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
+            if (recording.calls[index].span != SpanId::None)
+                m_returns[recording.processOf(index)].emplace_back(recording.calls[index].time.end, index);
+        }
+        for (auto& [process, returns] : m_returns)
+            std::ranges::stable_sort(returns);
+    }
+
+    void run()
+    {
+        for (CommandIndex index = 0; index < m_recording.calls.size(); ++index) {
+            Command& command = m_recording.program.commands[index];
+            CallRecord& call = m_recording.calls[index];
+            if (command.gap < longGap || call.loadsCode)
+                continue;
+            const Interval gap{call.time.start - command.gap, call.time.start};
+            const SpanId named = m_recording.namedTimeIn(index, gap);
+            const bool sleeps = named != SpanId::None && contains(m_recording.trace->name(named), "sleep");
+            command.handedBy = sleeps ? noIndex : giverIn(gap, index);
+            if (command.handedBy != noIndex) {
+                command.handOff = gap.end - m_recording.calls[command.handedBy].time.end;
+                command.gap = std::min(command.handOff, m_recording.typical.gap);
+            }
+            const bool profilers =
+                named != SpanId::None && m_recording.trace->kind(named) == SpanKind::Overhead;
+            call.followsOwnCode = !profilers && std::max(command.gap, command.handOff) >= longGap;
+        }
+    }
+
+private:
+    CommandIndex giverIn(Interval gap, CommandIndex taker) const
+    {
+        const auto found = m_returns.find(m_recording.processOf(taker));
+        if (found == m_returns.end())
+            return noIndex;
+        const auto& returns = found->second;
+        const Duration quarter = gap.length() / 4;
+        CommandIndex latest = noIndex;
+        auto candidate = std::ranges::upper_bound(returns, std::pair{gap.end, noIndex});
+        // The giver may make a few more calls before the taker has woken, so a wait is preferred.
+        for (int tried = 0; candidate != returns.begin() && (--candidate)->first > gap.start && tried < 16;
+             ++tried) {
+            const CallRecord& call = m_recording.calls[candidate->second];
+            if (candidate->second >= taker)
+                continue;
+            const bool isRecent = gap.end - call.time.end <= quarter;
+            if (call.awaited != noIndex && call.time.end - std::max(call.time.start, gap.start) >= quarter)
+                return candidate->second;
+            if (isRecent && latest == noIndex)
+                latest = candidate->second;
+        }
+        return latest;
+    }
+
+    Recording& m_recording;
+    std::map<ProcessId, std::vector<std::pair<Time, CommandIndex>>> m_returns;
+};
+
+/// Marks the unbroken runs of launches that a graph could replace, where streams kept running dry.
+void findStarvedRuns(Recording& recording)
+{
+    struct Run {
+        std::vector<CommandIndex> commands;
+        std::vector<WorkIndex> starved;
+        std::size_t launches = 0;
+    };
+    std::vector<Run> open(recording.program.threadCount);
+    const auto close = [&](Run& run) {
+        if (run.starved.size() >= fewestStarvedLaunches && run.starved.size() * 10 >= run.launches) {
+            recording.calls[run.commands.front()].startsGraph = true;
+            for (const CommandIndex index : run.commands)
+                recording.calls[index].joinsGraph = true;
+            for (const WorkIndex index : run.starved) {
+                WorkRecord& work = recording.work[index];
+                work.cause = Cause::LaunchBound;
+                work.waited = work.time.start - recording.work[work.previous].time.end;
+            }
+        }
+        run.commands.clear();
+        run.starved.clear();
+        run.launches = 0;
+    };
+    for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
+        const Command& command = recording.program.commands[index];
+        const CallRecord& call = recording.calls[index];
+        Run& run = open[command.thread];
+        const bool fitsInGraph = call.span != SpanId::None && !call.cause &&
+                                 command.await == Await::Nothing && call.role != CallRole::GraphLaunch;
+        if (!fitsInGraph || command.gap >= longGap || command.handedBy != noIndex)
+            close(run);
+        if (!fitsInGraph)
+            continue;
+        run.commands.push_back(index);
+        if (command.workCount == 0)
+            continue;
+        ++run.launches;
+        const WorkRecord& work = recording.work[command.firstWork];
+        if (work.link == Link::Launch && !work.cause && work.previous != noIndex &&
+            recording.work[work.previous].command >= run.commands.front())
+            run.starved.push_back(command.firstWork);
+    }
+    std::ranges::for_each(open, close);
+}
+
+bool isAutogradThread(const Recording& recording, CommandIndex index)
+{
+    const Trace& trace = *recording.trace;
+    const SpanId call = recording.calls[index].span;
+    const auto isEngine = [&](SpanId id) { return trace.name(id).starts_with("autograd::"); };
+    return contains(trace.lane(call).name, "autograd") ||
+           std::ranges::any_of(trace.rows(trace.laneId(call)), [&](const Row& row) {
+               return std::ranges::any_of(trace.spansIn(row, trace.time(call)), isEngine);
+           });
+}
+
+/// Threads that take turns in the default stream, like PyTorch's forward and backward passes, lose nothing
+/// by it. Threads that run side by side do.
+void findSharedDefaultStream(Recording& recording)
+{
+    const Program& program = recording.program;
+    std::vector<WorkIndex> sharers;
+    std::size_t handOffs = 0;
+    for (WorkIndex index = 0; index < recording.work.size(); ++index) {
+        const WorkRecord& work = recording.work[index];
+        if (work.previous == noIndex ||
+            program.streams[program.work[index].stream].flavour != StreamFlavour::LegacyDefault)
+            continue;
+        const CommandIndex earlier = recording.work[work.previous].command;
+        if (program.commands[earlier].thread == program.commands[work.command].thread ||
+            recording.calls[earlier].span == SpanId::None ||
+            recording.calls[work.command].span == SpanId::None)
+            continue;
+        if (sharers.size() < 8 &&
+            (isAutogradThread(recording, earlier) || isAutogradThread(recording, work.command)))
+            return;
+        sharers.push_back(index);
+        CommandIndex taker = work.command;
+        while (program.commands[taker].handedBy == noIndex && recording.calls[taker].previous != noIndex &&
+               recording.calls[taker].previous > earlier)
+            taker = recording.calls[taker].previous;
+        handOffs +=
+            program.commands[taker].handedBy != noIndex && recording.calls[taker].previous != noIndex ? 1 : 0;
+    }
+    recording.threadsShareDefaultStream = handOffs * 2 < sharers.size();
+    if (!recording.threadsShareDefaultStream)
+        return;
+    for (const WorkIndex index : sharers) {
+        WorkRecord& work = recording.work[index];
+        if (work.link == Link::Stream && !work.cause) {
+            work.cause = Cause::DefaultStream;
+            work.waited = std::max(work.ready - recording.launchOf(index), 0ns);
+        }
+    }
+}
+
+void countIssuingThreads(Recording& recording)
+{
+    std::vector<bool> counted(recording.program.threadCount);
+    std::map<ProcessId, std::size_t> threads;
+    for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
+        const Command& command = recording.program.commands[index];
+        if (command.workCount > 0 && recording.calls[index].span != SpanId::None &&
+            !counted[command.thread]) {
+            counted[command.thread] = true;
+            recording.issuingThreads =
+                std::max(recording.issuingThreads, ++threads[recording.processOf(index)]);
+        }
+    }
+}
+
+} // namespace
+
+void blameHost(Recording& recording)
+{
+    measureTypicalCosts(recording);
+    nameCauses(recording);
+    findPoolReleases(recording);
+    joinWaits(recording);
+    pairAllocations(recording);
+    HandOffFinder{recording}.run();
+    findStarvedRuns(recording);
+    findSharedDefaultStream(recording);
+    countIssuingThreads(recording);
+}
+
+} // namespace streamscope

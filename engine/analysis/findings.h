@@ -1,0 +1,45 @@
+#pragma once
+
+#include "analysis/explanation.h"
+#include "analysis/recording.h"
+
+namespace streamscope {
+
+/// A command, or a piece of work.
+struct Node {
+    std::uint32_t index = noIndex;
+    bool isWork = false;
+};
+
+/// One cause's waits.
+struct Tally {
+    struct Wait {
+        Duration length;
+        Node node;
+    };
+
+    std::size_t count = 0;
+    Duration total{};
+    Duration inferred{};       ///< The part of `total` that is not recorded outright.
+    std::vector<Wait> longest; ///< Longest first. A wait of no length is one that another cause hides.
+};
+
+/// What decided the wall time, earliest first.
+std::vector<Node> criticalPathOf(const Recording& recording);
+
+/// Replays each cause's fix, and ranks the causes by what that gains.
+Explanation findCauses(const Recording& recording, std::span<const Node> criticalPath,
+                       const std::stop_token& stop);
+
+/// Fills in a finding's text from its cause and figures.
+void describe(Finding& finding, const Tally& tally, const Recording& recording);
+
+/// What is worth knowing of a trace besides its findings.
+std::vector<std::string> notesOn(const Recording& recording);
+
+Lateness latenessOf(const Recording& recording, Node node);
+
+/// "work (stream 2)".
+std::string workLabel(const Recording& recording, WorkIndex index);
+
+} // namespace streamscope

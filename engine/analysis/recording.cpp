@@ -1,0 +1,73 @@
+#include "analysis/recording.h"
+
+namespace streamscope {
+
+bool Recording::isPageableCopy(WorkIndex index) const
+{
+    const SpanDetail& detail = detailOf(index);
+    return detail.kind == SpanKind::Copy &&
+           (detail.source == MemoryKind::Pageable || detail.destination == MemoryKind::Pageable);
+}
+
+bool Recording::isCollective(WorkIndex index) const
+{
+    std::string_view name = trace->name(work[index].span);
+    if (name.starts_with("void "))
+        name.remove_prefix(5);
+    return name.starts_with("nccl") && program.work[index].kind == SpanKind::Kernel;
+}
+
+bool Recording::handsDataOn(WorkIndex from, WorkIndex to) const
+{
+    const bool fromCopyIn = detailOf(from).direction == CopyDirection::HostToDevice;
+    const bool toCopyOut = detailOf(to).direction == CopyDirection::DeviceToHost;
+    return (fromCopyIn && program.work[to].kind == SpanKind::Kernel) ||
+           (toCopyOut && program.work[from].kind == SpanKind::Kernel) || isCollective(from) ||
+           isCollective(to);
+}
+
+Time Recording::launchOf(WorkIndex index) const
+{
+    const Command& command = program.commands[work[index].command];
+    const Interval call = calls[work[index].command].time;
+    const bool wentOn = command.await != Await::Nothing || work[command.firstWork].time.start < call.end;
+    return wentOn ? call.start : call.end;
+}
+
+SpanId Recording::namedTimeIn(CommandIndex index, Interval time) const
+{
+    const LaneId lane = threadLanes[program.commands[index].thread];
+    if (lane == LaneId::None)
+        return SpanId::None;
+    // Of the ranges that take up half, the shortest says the most.
+    SpanId best = SpanId::None;
+    const Time middle = time.start + time.length() / 2;
+    for (const Row& row : trace->rows(lane)) {
+        for (const SpanId id : trace->spansIn(row, {middle, middle})) {
+            const Interval span = trace->time(id);
+            const Duration shared = std::min(span.end, time.end) - std::max(span.start, time.start);
+            if (trace->kind(id) != SpanKind::Call && shared >= time.length() / 2 &&
+                (best == SpanId::None || span.length() < trace->time(best).length()))
+                best = id;
+        }
+    }
+    return best;
+}
+
+void throwIfStopped(const std::stop_token& stop)
+{
+    if (stop.stop_requested())
+        throw Cancelled{};
+}
+
+Duration quantileOf(std::vector<Duration>& samples, double share, Duration fallback)
+{
+    if (samples.empty())
+        return fallback;
+    const auto chosen =
+        samples.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(samples.size() - 1) + 0.5);
+    std::ranges::nth_element(samples, chosen);
+    return *chosen;
+}
+
+} // namespace streamscope

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "analysis/recording.h"
+
+namespace streamscope {
+
+/// The recorded program as it would be with these causes fixed. Commands and work keep their places, though
+/// a command may come to issue another's work.
+Program withFixes(const Recording& recording, CauseSet fixes);
+
+Duration replayWall(const Recording& recording, CauseSet fixes);
+TracePtr replayTrace(const Recording& recording, CauseSet fixes);
+
+/// How fast a pageable copy would go from pinned memory.
+struct PinnedSpeed {
+    double bytesPerSecond = 0;
+    bool isMeasured = false; ///< From pinned copies in the same trace, not assumed from the GPU's generation.
+};
+PinnedSpeed pinnedSpeed(const Recording& recording);
+
+} // namespace streamscope

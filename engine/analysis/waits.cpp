@@ -1,0 +1,377 @@
+#include "analysis/work_ends.h"
+#include "model/room.h"
+
+#include <numeric>
+
+namespace streamscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Work that starts within this of something else's end, beyond the usual latency, was waiting for it.
+constexpr Duration coincidence = 10us;
+/// A wait for a resource that is shorter than this cannot be told from latency.
+constexpr Duration shortestWait = 3us;
+
+class ContentionFinder {
+public:
+    explicit ContentionFinder(Recording& recording) : m_recording(recording), m_program(recording.program)
+    {
+        for (const Resources& capacity : m_program.gpus)
+            m_rooms.emplace_back(capacity);
+    }
+
+    void run()
+    {
+        std::vector<std::pair<Time, WorkIndex>> byStart;
+        byStart.reserve(m_program.work.size());
+        for (WorkIndex index = 0; index < m_program.work.size(); ++index)
+            byStart.emplace_back(m_recording.work[index].time.start, index);
+        if (!std::ranges::is_sorted(byStart))
+            std::ranges::stable_sort(byStart);
+        for (const auto& [start, index] : byStart) {
+            if (m_program.work[index].footprint != noIndex)
+                takeRoom(index);
+            else
+                takeServer(index);
+        }
+        m_program.serverCount = static_cast<std::uint32_t>(m_servers.size());
+    }
+
+private:
+    struct Server {
+        std::uint32_t index = 0;
+        WorkIndex last = noIndex;
+    };
+
+    Time readyOf(WorkIndex index) const
+    {
+        return std::max(m_recording.work[index].ready, m_recording.launchOf(index));
+    }
+
+    void waitFor(WorkIndex index, Link link, WorkIndex holder, Time until)
+    {
+        WorkRecord& record = m_recording.work[index];
+        if (link == Link::Room)
+            m_recording.roomWaits.emplace_back(index, Interval{readyOf(index), until});
+        record.link = link;
+        record.heldBy = holder;
+        record.ready = until;
+        record.via = noIndex;
+    }
+
+    void takeServer(WorkIndex index)
+    {
+        Work& work = m_program.work[index];
+        const CopyDirection direction = m_recording.detailOf(index).direction;
+        if (work.kind != SpanKind::Callback && direction == CopyDirection::Unknown)
+            return;
+        const std::uint32_t owner = work.kind == SpanKind::Callback ? noIndex : m_program.gpuOf(index);
+        const std::tuple key{m_recording.processOf(m_recording.work[index].command), owner, direction};
+        Server& server =
+            m_servers.try_emplace(key, Server{static_cast<std::uint32_t>(m_servers.size())}).first->second;
+        if (server.last != noIndex) {
+            const Time freeAt = m_recording.work[server.last].time.end;
+            if (freeAt > m_recording.work[index].time.start + clockTolerance)
+                return; // It ran beside the other, so they do not share an engine.
+            if (freeAt > readyOf(index)) {
+                waitFor(index, Link::Server, server.last, freeAt);
+                const WorkIndex further = m_recording.work[server.last].overtakes;
+                const WorkIndex ahead = further != noIndex ? further : server.last;
+                if (work.kind == SpanKind::Copy && work.duration * 4 <= m_program.work[ahead].duration &&
+                    m_program.work[ahead].stream != work.stream)
+                    m_recording.work[index].overtakes = ahead;
+            }
+        }
+        work.server = server.index;
+        server.last = index;
+    }
+
+    /// A kernel's recorded time includes any that it spent with part of the room it could use. Running the
+    /// scheduler's own rule for room backwards gives its time when alone.
+    void takeRoom(WorkIndex index)
+    {
+        Work& work = m_program.work[index];
+        const Interval time = m_recording.work[index].time;
+        const Footprint& footprint = m_program.footprints[work.footprint];
+        Room& room = m_rooms[m_program.gpuOf(index)];
+        const auto plan = [&](Time from) {
+            room.plan(from, work.blocks, footprint, Room::blockTime(work.duration, work.blocks, footprint),
+                      m_placement);
+        };
+
+        const Time ready = std::min(readyOf(index), time.start);
+        const Time opens = room.opening(ready, footprint).first;
+        Time from = std::max(time.start, opens);
+        if (opens > ready + shortestWait) {
+            plan(ready);
+            const WorkIndex holder = m_placement.admittedBy;
+            if (opens >= time.end || opens - time.start > std::max<Duration>(5us, time.length() / 4)) {
+                // It ran where there should have been no room, by priority or in the gaps between blocks.
+                work.footprint = noIndex;
+                if (time.start - ready > 2 * coincidence) {
+                    work.delay = time.start - ready;
+                    waitFor(index, Link::Room, holder, time.start);
+                }
+                return;
+            }
+            if (time.start <= m_recording.work[holder].time.end + coincidence) {
+                waitFor(index, Link::Room, holder, time.start);
+                from = opens;
+            }
+        }
+        const Duration taken = std::max(time.end - from, 1ns);
+        work.duration = taken;
+        plan(from);
+        for (int round = 0; round < 8 && m_placement.crowdedBy != noIndex; ++round) {
+            const Duration planned = m_placement.time.end - from;
+            if (std::chrono::abs(planned - taken) <= taken / 1000)
+                break;
+            work.duration = std::chrono::round<Duration>(work.duration * ratio(taken, planned));
+            plan(from);
+        }
+        if (taken - work.duration > shortestWait)
+            m_recording.roomWaits.emplace_back(index, Interval{from, from + (taken - work.duration)});
+        room.commit(m_placement, footprint, index);
+    }
+
+    Recording& m_recording;
+    Program& m_program;
+    std::vector<Room> m_rooms;
+    Room::Placement m_placement;
+    std::map<std::tuple<ProcessId, std::uint32_t, CopyDirection>, Server> m_servers;
+};
+
+bool involvesCallback(Handover handover)
+{
+    return handover == Handover::LaunchCallback ||
+           (handover >= Handover::ToCallback && handover <= Handover::NextCallback);
+}
+
+/// For a kind of handover that the trace never shows, which a fix can bring about.
+Duration assumedLatency(Handover handover)
+{
+    switch (handover) {
+    case Handover::KernelToKernel: return 1500ns;
+    case Handover::InGraph:
+    case Handover::InQueue:
+    case Handover::NextCopy: return 1us;
+    case Handover::Immediate: return {};
+    default: return involvesCallback(handover) ? 30us : 4us;
+    }
+}
+
+/// Each kind's mean, so that the sums come out right, without the stalls that have some other cause.
+Latencies fitLatencies(const Recording& recording)
+{
+    const Program& program = recording.program;
+    std::array<std::vector<Duration>, indexOf(Handover::Immediate) + 1> samples;
+    for (WorkIndex index = 0; index < program.work.size(); ++index) {
+        const WorkRecord& record = recording.work[index];
+        const CallRecord& call = recording.calls[record.command];
+        const Time launched = recording.launchOf(index);
+        const bool byLaunch = record.ready < launched;
+        if (byLaunch ? launched != call.time.end || call.span == SpanId::None ||
+                           program.commands[record.command].firstWork != index
+                     : record.ready < launched + shortestWait || recording.isPageableCopy(index))
+            continue;
+        const Handover handover =
+            handoverOf(byLaunch ? Link::Launch : record.link, program.work[byLaunch ? index : record.heldBy],
+                       program.work[index]);
+        const Duration latency = record.time.start - std::max(record.ready, launched);
+        if (latency <= (involvesCallback(handover) ? 2ms : 50us))
+            samples[indexOf(handover)].push_back(std::max(latency, 0ns));
+    }
+    Latencies latencies;
+    for (std::size_t kind = 0; kind < indexOf(Handover::Immediate); ++kind) {
+        const auto handover = static_cast<Handover>(kind);
+        std::vector<Duration>& found = samples[kind];
+        const Duration median = quantileOf(found, 0.5);
+        if (!involvesCallback(handover))
+            std::erase_if(found, [&](Duration latency) { return latency > 2 * median + coincidence; });
+        latencies[handover] = found.empty() ? assumedLatency(handover)
+                                            : std::reduce(found.begin(), found.end()) / std::ssize(found);
+    }
+    return latencies;
+}
+
+class WaitSettler {
+public:
+    WaitSettler(Recording& recording, const WorkEnds& ends)
+        : m_recording(recording), m_program(recording.program), m_ends(ends)
+    {
+    }
+
+    void run()
+    {
+        m_program.latencies = fitLatencies(m_recording);
+        for (CommandIndex index = 0; index < m_program.commands.size(); ++index) {
+            Command& command = m_program.commands[index];
+            const CallRecord& call = m_recording.calls[index];
+            Time acted = call.time.start;
+            if (command.workCount > 0) {
+                acted = issueTime(index);
+                for (WorkIndex work = command.firstWork; work <= command.lastWork(); ++work)
+                    settle(work, acted);
+            }
+            if (call.span == SpanId::None)
+                continue;
+            const Time free =
+                call.previous == noIndex ? m_recording.wall.start : m_recording.calls[call.previous].time.end;
+            command.gap = std::max(call.time.start - free, 0ns);
+            command.cost = acted - call.time.start;
+            const Time released = call.awaited == noIndex ? acted : m_recording.work[call.awaited].time.end;
+            command.tail = call.time.end - std::max(acted, released);
+        }
+    }
+
+private:
+    /// When a call handed its work over: as it returned, unless it went on for longer than that.
+    Time issueTime(CommandIndex index) const
+    {
+        const WorkIndex first = m_program.commands[index].firstWork;
+        const WorkRecord& work = m_recording.work[first];
+        const Interval call = m_recording.calls[index].time;
+        if (m_recording.launchOf(first) == call.end)
+            return call.end;
+        if (work.ready > call.start + m_recording.typical.launch)
+            return std::min(call.start + m_recording.typical.launch, call.end);
+        return std::clamp(work.time.start - m_program.latency(Link::Launch, noIndex, first), call.start,
+                          call.end);
+    }
+
+    void settle(WorkIndex index, Time issued)
+    {
+        Work& work = m_program.work[index];
+        WorkRecord& record = m_recording.work[index];
+        Duration latency = m_program.latency(Link::Launch, noIndex, index);
+        const Duration afterHolder =
+            record.heldBy == noIndex ? 0ns : m_program.latency(record.link, record.heldBy, index);
+        if (record.heldBy != noIndex && record.ready + afterHolder >= issued + latency) {
+            latency = afterHolder;
+        } else {
+            record.ready = issued;
+            record.link = Link::Launch;
+            record.heldBy = record.via = noIndex;
+        }
+        record.cause = causeOf(index);
+        record.inferred = record.link == Link::Queue && m_recording.queuesAreGuessed;
+        const Duration late = record.time.start - record.ready - latency;
+        if (late > latency + coincidence)
+            explainLateStart(index, late);
+
+        const Time natural = record.previous == noIndex
+                                 ? issued
+                                 : std::max(issued, m_recording.work[record.previous].time.end);
+        const bool behindCallback = record.link == Link::Stream && record.cause;
+        record.waited =
+            behindCallback && !record.inferred
+                ? m_recording.work[record.heldBy].time.length()
+                : std::max(record.ready - natural, 0ns) + (record.link == Link::Room ? 0ns : work.delay);
+    }
+
+    std::optional<Cause> causeOf(WorkIndex index) const
+    {
+        const WorkRecord& record = m_recording.work[index];
+        if (record.heldBy != noIndex && m_program.work[record.heldBy].kind == SpanKind::Callback)
+            return Cause::HostCallback;
+        switch (record.link) {
+        case Link::Event:
+            return m_recording.calls[record.via].carriesData ? std::nullopt : std::optional{Cause::EventWait};
+        case Link::Fence:
+            // A plain cudaMemcpy's fence is a part of that call's wait.
+            if (m_recording.calls[record.command].role == CallRole::Copy)
+                return std::nullopt;
+            return Cause::DefaultStream;
+        case Link::Loading: return Cause::LazyLoading;
+        case Link::Queue: return Cause::HardwareQueue;
+        case Link::Server: return Cause::CopyEngine;
+        case Link::Room: return Cause::GpuFull;
+        default: return std::nullopt;
+        }
+    }
+
+    void explainLateStart(WorkIndex index, Duration late)
+    {
+        Work& work = m_program.work[index];
+        WorkRecord& record = m_recording.work[index];
+        const CallRecord& call = m_recording.calls[record.command];
+        if (record.mayFollowCallback) {
+            record.cause = Cause::HostCallback;
+            record.inferred = true;
+            work.delay = late;
+            return;
+        }
+        // Staging, loading and the rest of a blocked call take their time after the wait.
+        if (m_program.commands[record.command].await != Await::Nothing &&
+            record.time.start < call.time.end + coincidence) {
+            work.delay = late;
+            return;
+        }
+        const Interval justBefore{std::max(record.time.start - 2 * coincidence, record.ready + shortestWait),
+                                  record.time.start + 500ns};
+        const WorkIndex holder = m_ends.latestIn(m_recording.processOf(record.command), justBefore, index);
+        if (holder != noIndex && work.after == noIndex && !work.loadsCode) {
+            work.after = record.heldBy = holder;
+            record.ready = m_recording.work[holder].time.end;
+            record.link = Link::Unrecorded;
+            record.via = noIndex;
+            record.cause = likelyCause(index, holder);
+            record.inferred = true;
+            if (record.cause == Cause::GpuFull)
+                m_recording.roomWaits.emplace_back(index,
+                                                   Interval{record.time.start - late, record.time.start});
+        } else if (work.loadsCode) {
+            record.cause = Cause::LazyLoading;
+            work.delay = late;
+        } else if (call.span == SpanId::None || record.previous == noIndex) {
+            work.delay = late; // What held it came before the trace, or was left out of it.
+        } else {
+            m_recording.unexplained += late;
+        }
+    }
+
+    /// Why work started just as `holder` ended, when no recorded rule ties them.
+    std::optional<Cause> likelyCause(WorkIndex index, WorkIndex holder) const
+    {
+        const Work& work = m_program.work[index];
+        const Work& other = m_program.work[holder];
+        const WorkRecord& record = m_recording.work[index];
+        const CallRecord& call = m_recording.calls[record.command];
+        if (call.span == SpanId::None || call.role == CallRole::GraphLaunch || work.inGraph || other.inGraph)
+            return std::nullopt;
+        if (record.mayFollowEvent)
+            return m_recording.handsDataOn(holder, index) ? std::nullopt : std::optional{Cause::EventWait};
+        const auto [lower, higher] =
+            std::minmax({m_program.streams[work.stream].flavour, m_program.streams[other.stream].flavour});
+        if (lower == StreamFlavour::Unknown && higher == StreamFlavour::LegacyDefault)
+            return Cause::DefaultStream;
+        if (work.kind != SpanKind::Kernel || other.kind != SpanKind::Kernel ||
+            m_program.gpuOf(index) != m_program.gpuOf(holder))
+            return std::nullopt;
+        if (other.footprint != noIndex &&
+            other.blocks >= m_recording.devices[m_program.gpuOf(holder)].smCount)
+            return Cause::GpuFull;
+        if (record.isFirstUse && m_recording.trace->info().environmentValue("CUDA_MODULE_LOADING") != "EAGER")
+            return Cause::LazyLoading;
+        return std::nullopt;
+    }
+
+    Recording& m_recording;
+    Program& m_program;
+    const WorkEnds& m_ends;
+};
+
+} // namespace
+
+void findContention(Recording& recording)
+{
+    ContentionFinder{recording}.run();
+}
+
+void settleWaits(Recording& recording, const WorkEnds& ends)
+{
+    WaitSettler{recording, ends}.run();
+}
+
+} // namespace streamscope

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace streamscope {
 namespace {
@@ -53,6 +54,18 @@ void validateAllocateAndRelease(const Workload& workload)
         if (earlier != nullptr && earlier->streams != step.streams)
             refuse(workload, step, "must be for the same streams as the allocate before it");
         earlier = &step;
+    }
+}
+
+void validateKernels(const Workload& workload)
+{
+    std::set<std::string> names;
+    int firstUses = 0;
+    for (const Step& step : workload.steps) {
+        if (isOwnKernel(step.kind) && names.insert(displayName(step)).second && std::ssize(names) > mostKernelNames)
+            refuse(workload, step, fmt::format("has one name too many: kernels can have {}", mostKernelNames));
+        if (step.firstUse && ++firstUses > 1)
+            refuse(workload, step, "is the second with first_use; a workload can have one");
     }
 }
 
@@ -145,6 +158,7 @@ void validate(const Workload& workload)
     for (const Step& step : workload.steps)
         validateStep(workload, step);
     validateAllocateAndRelease(workload);
+    validateKernels(workload);
     if (knobs.launch == LaunchMode::Graph)
         validateGraphLaunch(workload);
     if (!knobs.iterations && knobs.allocation == Allocation::Malloc) {

@@ -12,6 +12,8 @@ namespace streamscope {
 
 inline constexpr int mostStreams = 128;
 inline constexpr int mostHostThreads = 32;
+/// The worker has a copy of each kernel for each name, which is how CUPTI tells them apart.
+inline constexpr int mostKernelNames = 32;
 
 enum class Allocation : std::uint8_t { Preallocated, Malloc, MallocFree, Async, Pool, Caching };
 constexpr auto namesOf(Allocation)

@@ -1,0 +1,78 @@
+#include "cuda/engine_context.h"
+
+#include "cuda/probe.h"
+#include "cuda/work_timer.h"
+#include "recorder/cupti_recorder.h"
+#include "recorder/driver_library.h"
+#include "workload/workload_file.h"
+
+#include <fmt/format.h>
+
+namespace streamscope {
+
+EngineContext::EngineContext(const WorkerSetup& setup) : m_gpu(setup.gpu)
+{
+    if (const Check driver = checkDriver(); !driver.ok)
+        throw GpuError(driver.finding + " " + driver.remedy);
+    try {
+        if (setup.timing == Timing::Cupti)
+            m_cupti = &CuptiRecorder::start({});
+    } catch (const CuptiError& error) {
+        m_warnings.push_back(fmt::format("Timed by CUDA events instead of CUPTI. {}", error.what()));
+    }
+    if (m_cupti == nullptr)
+        logOwnCalls();
+
+    const MutedScope muted;
+    if (const Check gpus = checkGpus(); !gpus.ok)
+        throw GpuError(gpus.finding + " " + gpus.remedy);
+    const DriverLibrary& driver = *DriverLibrary::find();
+    if (const int count = driver.deviceCount(); m_gpu >= count)
+        throw GpuError(fmt::format("There is no GPU {}: this machine has {}, counted from 0.", m_gpu, count));
+    check(cudaSetDevice(m_gpu), "cudaSetDevice");
+    m_device = driver.describe(static_cast<DeviceId>(m_gpu));
+    m_hostStop = Block::pinned(bytesOf(sizeof(int)));
+    m_stamps = Block::pinned(bytesOf(sizeof(Stamp) * WorkTimer::stampsNeeded * mostStreams));
+    m_counters = Block::device(bytesOf(sizeof(Counters)));
+    setStop(false);
+}
+
+TraceInfo EngineContext::describe(const Workload& workload) const
+{
+    TraceInfo info = describeRun(workload);
+    info.timing = m_cupti != nullptr ? Timing::Cupti : Timing::Events;
+    info.devices = {m_device};
+    info.driverVersion = cudaVersionText(DriverLibrary::find()->version());
+    info.toolkitVersion = cudaVersionText(CUDART_VERSION);
+    info.environment = schedulingEnvironment();
+    return info;
+}
+
+StreamView EngineContext::identify(cudaStream_t stream, std::uint32_t ownId) const
+{
+    if (m_cupti == nullptr)
+        return {stream, {ownId, m_device.id}};
+    const std::optional<StreamRef> known = m_cupti->identify(stream);
+    if (!known)
+        throw GpuError("CUPTI does not know the lab's streams. Run with --timing events.");
+    return {stream, *known};
+}
+
+KernelArguments EngineContext::argumentsFor(StreamIndex stream) const
+{
+    auto* counters = m_counters.data<Counters>();
+    return {.stop = {m_hostStop.data<int>(), &counters->stop}, .tally = &counters->tallies[stream]};
+}
+
+std::span<Stamp> EngineContext::stampsFor(StreamIndex stream) const
+{
+    return {m_stamps.data<Stamp>() + WorkTimer::stampsNeeded * stream, WorkTimer::stampsNeeded};
+}
+
+void EngineContext::clearCounters() const
+{
+    check(cudaMemset(m_counters.data(), 0, sizeof(Counters)), "cudaMemset");
+    check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+}
+
+} // namespace streamscope

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "capture/worker_protocol.h"
+#include "cuda/block.h"
+#include "cuda/kernel_arguments.h"
+
+namespace streamscope {
+
+class CuptiRecorder;
+
+/// CUDA, started on one GPU, and the few blocks that every request needs.
+class EngineContext {
+public:
+    /// Falls back from CUPTI to events, with a warning. Throws GpuError.
+    explicit EngineContext(const WorkerSetup& setup);
+
+    int gpu() const { return m_gpu; }
+    /// Null when timing by events.
+    CuptiRecorder* cupti() const { return m_cupti; }
+    const std::vector<std::string>& warnings() const { return m_warnings; }
+    TraceInfo describe(const Workload& workload) const;
+
+    /// Under CUPTI its id. Otherwise `ownId` serves.
+    StreamView identify(cudaStream_t stream, std::uint32_t ownId) const;
+
+    /// With the stop flags and that stream's tally.
+    KernelArguments argumentsFor(StreamIndex stream) const;
+    std::span<Stamp> stampsFor(StreamIndex stream) const;
+    /// Clears the tallies and the device's stop flag.
+    void clearCounters() const;
+    void setStop(bool asked) const { *m_hostStop.data<volatile int>() = asked ? 1 : 0; }
+
+private:
+    struct Counters {
+        std::array<Tally, mostStreams> tallies;
+        int stop = 0;
+    };
+
+    int m_gpu;
+    CuptiRecorder* m_cupti = nullptr;
+    std::vector<std::string> m_warnings;
+    DeviceInfo m_device;
+    Block m_hostStop;
+    Block m_stamps;
+    Block m_counters;
+};
+
+} // namespace streamscope

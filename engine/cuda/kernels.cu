@@ -1,0 +1,122 @@
+#include "cuda/kernels.h"
+#include "cuda/spin.cuh"
+#include "first_use_image.h"
+
+#include <array>
+#include <utility>
+
+namespace streamscope {
+namespace {
+
+/// A grid-stride loop that can be stopped. False if it was.
+template <typename Action>
+__device__ bool forEachElement(const KernelArguments& arguments, Action action)
+{
+    constexpr std::uint64_t stridesBetweenLooks = 4096;
+    const std::uint64_t stride = std::uint64_t{gridDim.x} * blockDim.x;
+    std::uint64_t index = std::uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+    while (true) {
+        const std::uint64_t limit = min(arguments.count, index + stride * stridesBetweenLooks);
+#pragma unroll 4
+        for (; index < limit; index += stride)
+            action(index);
+        if (index >= arguments.count)
+            return true;
+        if (stopAsked(arguments.stop, threadIdx.x == 0))
+            return false;
+    }
+}
+
+__device__ bool write(const KernelArguments& arguments, Pattern pattern)
+{
+    return forEachElement(arguments, [&](std::uint64_t index) { arguments.data[index] = pattern.at(index); });
+}
+
+__device__ bool compare(const KernelArguments& arguments, Pattern pattern)
+{
+    unsigned wrong = 0;
+    const bool completed = forEachElement(
+        arguments, [&](std::uint64_t index) { wrong += __ldcg(arguments.data + index) != pattern.at(index); });
+    if (wrong != 0)
+        atomicAdd(&arguments.tally->wrongElements, static_cast<unsigned long long>(wrong));
+    return completed;
+}
+
+template <int copy>
+__global__ void spin(KernelArguments arguments)
+{
+    spinBlock(arguments);
+}
+
+template <int copy>
+__global__ void rewrite(KernelArguments arguments)
+{
+    beginBlock(arguments);
+    const Pattern ramp{arguments.pattern.constant, arguments.pattern.linear};
+    finishBlock(arguments, !stopAsked(arguments.stop, false) && write(arguments, ramp) && compare(arguments, ramp));
+}
+
+template <int copy>
+__global__ void fill(KernelArguments arguments)
+{
+    beginBlock(arguments);
+    finishBlock(arguments, write(arguments, {arguments.pattern.constant}));
+}
+
+__global__ void writePattern(KernelArguments arguments)
+{
+    write(arguments, arguments.pattern);
+}
+
+__global__ void comparePattern(KernelArguments arguments)
+{
+    compare(arguments, arguments.pattern);
+}
+
+using Kernel = void (*)(KernelArguments);
+
+template <int... copies>
+std::array<Kernel, 3> kernelsOf(int copy, std::integer_sequence<int, copies...>)
+{
+    const std::array<Kernel, 3> all[] = {{spin<copies>, rewrite<copies>, fill<copies>}...};
+    return all[copy];
+}
+
+const void* addressOf(int copy, int which)
+{
+    return reinterpret_cast<const void*>(kernelsOf(copy, std::make_integer_sequence<int, kernelCopies>{})[which]);
+}
+
+} // namespace
+
+const void* spinKernel(int copy)
+{
+    return addressOf(copy, 0);
+}
+
+const void* rewriteKernel(int copy)
+{
+    return addressOf(copy, 1);
+}
+
+const void* fillKernel(int copy)
+{
+    return addressOf(copy, 2);
+}
+
+const void* writePatternKernel()
+{
+    return reinterpret_cast<const void*>(writePattern);
+}
+
+const void* comparePatternKernel()
+{
+    return reinterpret_cast<const void*>(comparePattern);
+}
+
+const void* firstUseImage()
+{
+    return firstUseFatbin;
+}
+
+} // namespace streamscope

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "cuda/kernel_arguments.h"
+
+namespace streamscope {
+
+__device__ inline std::uint64_t gpuNow()
+{
+    std::uint64_t nanoseconds;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+    return nanoseconds;
+}
+
+__device__ inline bool stopAsked(StopFlags stop, bool askHost)
+{
+    if (askHost && *stop.onHost != 0)
+        *stop.onDevice = 1;
+    return *stop.onDevice != 0;
+}
+
+/// Returns at its deadline, or within a millisecond of a stop. False for the latter.
+__device__ inline bool spinFor(std::uint64_t nanoseconds, StopFlags stop, bool asksHost)
+{
+    constexpr std::uint64_t betweenLooks = 500'000;
+    const std::uint64_t start = gpuNow();
+    // A large grid of short blocks would never get to look at the host's flag otherwise.
+    if (nanoseconds > 0 && stopAsked(stop, asksHost && blockIdx.x % 4096 == 4095))
+        return false;
+    std::uint64_t nextLook = betweenLooks / 2;
+    for (std::uint64_t elapsed = 0; elapsed < nanoseconds; elapsed = gpuNow() - start) {
+        if (elapsed >= nextLook) {
+            if (stopAsked(stop, asksHost))
+                return false;
+            nextLook += betweenLooks;
+        }
+    }
+    return true;
+}
+
+/// The first block's start and the last block's end stand for the kernel's, until CUPTI says better.
+__device__ inline void beginBlock(const KernelArguments& arguments)
+{
+    if (arguments.stamp != nullptr && threadIdx.x == 0 && blockIdx.x == 0)
+        arguments.stamp->start = gpuNow();
+}
+
+__device__ inline void finishBlock(const KernelArguments& arguments, bool completed)
+{
+    __syncthreads(); // Keeps the whole block on its SM for as long as any of it works.
+    if (threadIdx.x != 0)
+        return;
+    if (completed)
+        atomicAdd(&arguments.tally->finishedBlocks, 1ULL);
+    if (arguments.stamp != nullptr && blockIdx.x == gridDim.x - 1)
+        arguments.stamp->end = gpuNow();
+}
+
+__device__ inline void spinBlock(const KernelArguments& arguments)
+{
+    beginBlock(arguments);
+    finishBlock(arguments, threadIdx.x == 0 && spinFor(arguments.nanoseconds, arguments.stop, true));
+}
+
+} // namespace streamscope

@@ -1,0 +1,64 @@
+#include "recorder/call_stack.h"
+
+#include "capture/raw_stack.h"
+#include "recorder/host_log.h"
+
+#include <execinfo.h>
+#include <fmt/format.h>
+#include <link.h>
+
+#include <array>
+#include <filesystem>
+#include <map>
+
+namespace streamscope {
+namespace {
+
+/// CUPTI, the driver and a framework's dispatcher take the first twenty or so.
+constexpr int mostFrames = 48;
+
+struct Frame {
+    std::uintptr_t address = 0;
+    std::string text;
+};
+
+int describeIfInside(dl_phdr_info* file, std::size_t /*size*/, void* data)
+{
+    auto& frame = *static_cast<Frame*>(data);
+    const std::uintptr_t offset = frame.address - file->dlpi_addr;
+    for (const auto& segment : std::span{file->dlpi_phdr, file->dlpi_phnum}) {
+        if (segment.p_type != PT_LOAD || offset - segment.p_vaddr >= segment.p_memsz)
+            continue;
+        std::error_code ignored;
+        const char* name = *file->dlpi_name != '\0' ? file->dlpi_name : "/proc/self/exe";
+        frame.text = fmt::format("{:x} {}\n", offset, std::filesystem::canonical(name, ignored).string());
+        return 1;
+    }
+    return 0;
+}
+
+} // namespace
+
+std::string_view currentStack()
+{
+    std::array<void*, mostFrames> addresses{};
+    const auto depth = static_cast<std::size_t>(backtrace(addresses.data(), mostFrames));
+
+    static auto* const mutex = new std::mutex;
+    static auto* const known = new std::map<std::array<void*, mostFrames>, std::string_view>;
+    {
+        const std::scoped_lock lock{*mutex};
+        if (const auto found = known->find(addresses); found != known->end())
+            return found->second;
+    }
+    std::string text{rawStackPrefix};
+    for (void* returnAddress : std::span{addresses}.first(depth)) {
+        Frame frame{reinterpret_cast<std::uintptr_t>(returnAddress) - 1};
+        dl_iterate_phdr(describeIfInside, &frame);
+        text += frame.text;
+    }
+    const std::scoped_lock lock{*mutex};
+    return (*known)[addresses] = permanentText(text);
+}
+
+} // namespace streamscope

@@ -1,0 +1,240 @@
+#include "recorder/call_tracer.h"
+
+#include "recorder/call_stack.h"
+#include "recorder/driver_library.h"
+#include "recorder/host_function_timer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace streamscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Above any CUPTI's count of functions, so that a newer one's are traced too.
+constexpr CUpti_CallbackId mostFunctions = 2048;
+/// A stack costs about 5 µs.
+constexpr Duration worthAStack = 200us;
+
+/// The outermost call that a thread is in.
+struct PendingCall {
+    int depth = 0;
+    Correlation correlation = Correlation::None;
+    CallArguments arguments;
+    bool perThreadDefault = false;
+    CUcontext context = nullptr;
+};
+
+struct KnownStream {
+    std::uint64_t generation = 0;
+    CUcontext context = nullptr;
+    CUstream handle = nullptr;
+    StreamRef stream;
+};
+
+thread_local constinit PendingCall pending;
+thread_local constinit std::array<KnownStream, 61> knownStreams;
+
+CUstream explicitHandle(CUstream stream, bool perThreadDefault)
+{
+    if (stream != nullptr)
+        return stream;
+    return perThreadDefault ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+bool canBeCaptured(CallRole role)
+{
+    return issuesWork(role) || role == CallRole::MallocAsync || role == CallRole::FreeAsync ||
+           role == CallRole::EventRecord || role == CallRole::StreamWaitEvent;
+}
+
+} // namespace
+
+bool isTrivialCall(std::string_view plainName)
+{
+    if (callRoleOf(plainName) != CallRole::Other)
+        return false;
+    // These look harmless, but they load code.
+    if (plainName.ends_with("FuncGetAttributes") || plainName.ends_with("GetFunction"))
+        return false;
+    constexpr auto parts = nameList("Get", "Peek", "CallConfiguration", "SetDevice", "Current", "IsCapturing",
+                                    "Occupancy", "CanAccess", "ElapsedTime", "Exchange", "SetupArgument", "Node",
+                                    "PrimaryCtxRetain", "TotalMem", "ComputeCapability", "Register", "Unregister",
+                                    "SetAttribute", "TensorMap");
+    return plainName == "cuInit" ||
+           std::ranges::any_of(parts, [&](std::string_view part) { return contains(plainName, part); });
+}
+
+CallTracer::CallTracer(const CuptiLibrary& cupti, CallTracerOptions options)
+    : m_cupti(cupti), m_options(options), m_runtime(tableOf(cupti, CUPTI_CB_DOMAIN_RUNTIME_API)),
+      m_driver(tableOf(cupti, CUPTI_CB_DOMAIN_DRIVER_API))
+{
+}
+
+std::vector<CallTracer::Function> CallTracer::tableOf(const CuptiLibrary& cupti, CUpti_CallbackDomain domain)
+{
+    std::vector<Function> table(mostFunctions);
+    for (CUpti_CallbackId id = 1; id < mostFunctions; ++id) {
+        const char* fullName = nullptr;
+        if (cupti.getCallbackName(domain, id, &fullName) != CUPTI_SUCCESS || fullName == nullptr)
+            continue;
+        const std::string_view name = plainCallName(fullName);
+        if (!name.starts_with("cu") || isTrivialCall(name))
+            continue;
+        Function& function = table[id];
+        function.name = permanentText(name);
+        function.role = callRoleOf(name);
+        function.reader = argumentReaderFor(fullName);
+        function.perThreadDefault = contains(fullName, "_ptsz") || contains(fullName, "_ptds");
+        if (canBeCaptured(function.role))
+            function.capturedName = permanentText(fmt::format("captured {}", name));
+        if (name.starts_with("cuStreamBeginCapture"))
+            function.special = Special::BeginCapture;
+        else if (name == "cuStreamEndCapture")
+            function.special = Special::EndCapture;
+        else if (name == "cuLaunchHostFunc" && function.reader != nullptr)
+            function.special = Special::HostFunction;
+        else if (name == "cuStreamAddCallback" && function.reader != nullptr)
+            function.special = Special::StreamCallback;
+    }
+    return table;
+}
+
+std::vector<CUpti_CallbackId> CallTracer::functionsOf(CUpti_CallbackDomain domain) const
+{
+    const auto& table = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? m_runtime : m_driver;
+    std::vector<CUpti_CallbackId> ids;
+    for (CUpti_CallbackId id = 0; id < table.size(); ++id) {
+        if (!table[id].name.empty())
+            ids.push_back(id);
+    }
+    return ids;
+}
+
+void CallTracer::onCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& data) noexcept
+try {
+    ThreadLog& log = ThreadLog::current();
+    if (log.muted > 0 || id >= mostFunctions)
+        return;
+    const Function& function = (domain == CUPTI_CB_DOMAIN_RUNTIME_API ? m_runtime : m_driver)[id];
+    if (function.name.empty())
+        return;
+    if (data.callbackSite == CUPTI_API_ENTER)
+        enter(function, data, log);
+    else if (pending.depth > 0) // The call that starts CUDA, and with it this tracer, is seen only as it leaves.
+        leave(function, data, log);
+} catch (const std::exception&) {
+    pending.depth = 0; // Out of memory: the call goes unrecorded, and the program goes on.
+}
+
+void CallTracer::enter(const Function& function, const CUpti_CallbackData& data, ThreadLog& log)
+{
+    if (pending.depth++ == 0) {
+        pending = {.depth = 1, .correlation = Correlation{data.correlationId}};
+        log.open({.role = function.role, .name = function.name, .correlation = pending.correlation});
+    }
+    const bool queuesCallback = function.special == Special::HostFunction || function.special == Special::StreamCallback;
+    if (!queuesCallback || !m_options.hostFunctions)
+        return;
+    CallArguments arguments;
+    function.reader(data.functionParams, arguments);
+    // A graph runs its host functions again and again, and a wrapper is used up by one run.
+    if (isCapturing(arguments.stream, function.perThreadDefault))
+        return;
+    const HostEvent callback{.kind = SpanKind::Callback,
+                             .name = "callback",
+                             .correlation = pending.correlation,
+                             .stream = identify(data.context, *arguments.stream, function.perThreadDefault)};
+    void* parameters = const_cast<void*>(data.functionParams);
+    if (function.special == Special::HostFunction)
+        timeHostFunction(*static_cast<cuLaunchHostFunc_params*>(parameters), callback);
+    else
+        timeHostFunction(*static_cast<cuStreamAddCallback_params*>(parameters), callback);
+}
+
+void CallTracer::leave(const Function& function, const CUpti_CallbackData& data, ThreadLog& log)
+{
+    // Both APIs return an int-sized status with 0 for success. A failed call's pointers may be anything.
+    const bool succeeded = data.functionReturnValue != nullptr && *static_cast<int*>(data.functionReturnValue) == 0;
+    const bool isOutermost = --pending.depth == 0;
+    const HostEvent* call = log.innermost();
+    // Loading code inside a launch makes copies and allocations of its own.
+    const bool doesTheJob = isOutermost || (call != nullptr && call->role == function.role);
+    if (succeeded && doesTheJob && function.reader != nullptr && data.functionParams != nullptr) {
+        function.reader(data.functionParams, pending.arguments);
+        pending.perThreadDefault = function.perThreadDefault;
+    }
+    if (data.context != nullptr)
+        pending.context = data.context;
+    if (succeeded && function.special == Special::BeginCapture)
+        ++m_captures;
+    if (function.special == Special::EndCapture && m_captures > 0)
+        --m_captures;
+    if (isOutermost)
+        finishCall(function, succeeded, log);
+}
+
+void CallTracer::finishCall(const Function& function, bool succeeded, ThreadLog& log)
+{
+    const CallArguments arguments = succeeded ? pending.arguments : CallArguments{};
+    const bool captured = !function.capturedName.empty() && isCapturing(arguments.stream, pending.perThreadDefault);
+    std::optional<StreamRef> stream;
+    if (arguments.stream && !captured)
+        stream = identify(pending.context, *arguments.stream, pending.perThreadDefault);
+    std::uint32_t device = 0;
+    if (arguments.address != 0 && m_cupti.getDeviceId(pending.context, &device) != CUPTI_SUCCESS)
+        device = 0;
+
+    log.close([&](HostEvent& call) {
+        if (captured) {
+            call.name = function.capturedName;
+            call.role = CallRole::Other;
+            return true;
+        }
+        call.stream = stream;
+        call.bytes = arguments.bytes;
+        call.event = arguments.event;
+        call.address = arguments.address;
+        call.device = stream ? stream->device : DeviceId{device};
+        if (m_options.stacks && call.time.length() >= worthAStack)
+            call.site = currentStack();
+        return succeeded || function.role != CallRole::Query; // A polling loop would flood the trace.
+    });
+}
+
+bool CallTracer::isCapturing(std::optional<CUstream> stream, bool perThreadDefault) const
+{
+    if (m_captures == 0 || !stream || DriverLibrary::find() == nullptr)
+        return false;
+    CUstream handle = explicitHandle(*stream, perThreadDefault);
+    const MutedScope muted;
+    return handle != CU_STREAM_LEGACY && DriverLibrary::find()->isCapturing(handle);
+}
+
+std::optional<StreamRef> CallTracer::identify(CUcontext context, CUstream stream, bool perThreadDefault) const
+{
+    CUstream handle = explicitHandle(stream, perThreadDefault);
+    KnownStream& known = knownStreams[reinterpret_cast<std::uintptr_t>(handle) % knownStreams.size()];
+    const std::uint64_t generation = m_generation;
+    if (known.generation == generation && known.context == context && known.handle == handle)
+        return known.stream;
+
+    const bool isLegacy = handle == CU_STREAM_LEGACY;
+    const bool isPerThread = handle == CU_STREAM_PER_THREAD;
+    std::uint32_t id = 0;
+    std::uint32_t device = 0;
+    if (context == nullptr ||
+        m_cupti.getStreamId(context, isLegacy || isPerThread ? nullptr : handle, isPerThread ? 1 : 0, &id) != CUPTI_SUCCESS ||
+        m_cupti.getDeviceId(context, &device) != CUPTI_SUCCESS)
+        return std::nullopt;
+    StreamRef found{id, DeviceId{device}};
+    if (isLegacy || isPerThread)
+        found.flavour = isLegacy ? StreamFlavour::LegacyDefault : StreamFlavour::PerThread;
+    known = {generation, context, handle, found};
+    return found;
+}
+
+} // namespace streamscope

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "recorder/activity_buffers.h"
+#include "recorder/call_tracer.h"
+#include "recorder/transcript.h"
+
+namespace streamscope {
+
+struct RecorderOptions {
+    /// False records GPU work alone, which costs a launch least.
+    bool calls = true;
+    CallTracerOptions tracer;
+};
+
+/// The process's one subscription to CUPTI. Calls go to the threads' logs, and GPU work into buffers.
+class CuptiRecorder {
+public:
+    /// At most once in a process, and before CUDA makes a context. It records until the process ends, because
+    /// CUPTI cannot be finalized safely. Throws CuptiError.
+    static CuptiRecorder& start(const RecorderOptions& options);
+
+    enum class Flush : std::uint8_t {
+        Finished,  ///< Buffers whose work has all ended.
+        Everything ///< Unfinished records too, which are then lost: only when the GPU is idle, or at exit.
+    };
+    /// Moves what has been recorded into the transcript. For one thread at a time.
+    void collect(Transcript& transcript, Flush flush);
+
+    const CuptiLibrary& library() const { return m_cupti; }
+    /// A stream of the newest context, which in the worker is the only one.
+    std::optional<StreamRef> identify(CUstream stream) const;
+    bool hasContext() const { return m_context != nullptr; }
+
+private:
+    explicit CuptiRecorder(const RecorderOptions& options);
+    void subscribe(const RecorderOptions& options);
+    void enableActivities(const RecorderOptions& options);
+    void onResource(CUpti_CallbackId id, const CUpti_ResourceData& data);
+
+    static void CUPTIAPI onCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+
+    CuptiLibrary m_cupti;
+    CallTracer m_tracer;
+    ActivityBuffers m_buffers;
+    std::atomic<CUcontext> m_context = nullptr;
+    std::atomic<CUptiResult> m_fatalError = CUPTI_SUCCESS;
+};
+
+} // namespace streamscope

@@ -1,0 +1,161 @@
+#include "recorder/host_log.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+#include <set>
+#include <utility>
+
+namespace streamscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// About a second of a launch storm.
+constexpr std::size_t mostUncollected = 1U << 18U;
+/// Anything shorter will have ended before a viewer could draw it as running.
+constexpr Duration worthShowingAfter = 5ms;
+
+/// Never destroyed: programs call CUDA from static destructors, and from threads that outlive main().
+struct Registry {
+    std::mutex mutex;
+    std::vector<std::unique_ptr<ThreadLog>> logs;
+    pthread_key_t threadEnd{};
+    std::vector<HostEvent> spare;
+    std::uint32_t rangeSerial = 0;
+};
+
+Registry& registry()
+{
+    static auto* const instance = new Registry;
+    return *instance;
+}
+
+thread_local ThreadLog* currentLog = nullptr;
+
+} // namespace
+
+std::string_view permanentText(std::string_view text)
+{
+    static auto* const mutex = new std::mutex;
+    static auto* const texts = new std::set<std::string, std::less<>>;
+    const std::scoped_lock lock{*mutex};
+    const auto known = texts->find(text);
+    return known != texts->end() ? *known : *texts->emplace(text).first;
+}
+
+ThreadLog& ThreadLog::current()
+{
+    if (currentLog == nullptr)
+        currentLog = HostLog::enrol();
+    return *currentLog;
+}
+
+void ThreadLog::setName(std::string_view name)
+{
+    const std::string_view permanent = permanentText(name);
+    const std::scoped_lock lock{m_mutex};
+    m_thread.name = permanent;
+}
+
+void ThreadLog::open(const HostEvent& event)
+{
+    if (correlationWanted != nullptr && issuesWork(event.role))
+        std::exchange(correlationWanted, nullptr)->store(event.correlation);
+    const std::scoped_lock lock{m_mutex};
+    m_open.push_back(event);
+    m_open.back().time.start = monotonicNow();
+}
+
+void ThreadLog::add(const HostEvent& event)
+{
+    const std::scoped_lock lock{m_mutex};
+    keep(event);
+}
+
+void ThreadLog::keep(const HostEvent& event)
+{
+    if (m_closed.size() < mostUncollected)
+        m_closed.push_back(event);
+    else
+        ++m_dropped;
+}
+
+ThreadLog* HostLog::enrol()
+{
+    // A key's destructor runs after those of thread_local objects, which may still call CUDA.
+    static const bool haveKey = pthread_key_create(&registry().threadEnd, retire) == 0;
+    const std::scoped_lock lock{registry().mutex};
+    ThreadLog* log = registry().logs.emplace_back(std::make_unique<ThreadLog>()).get();
+    log->m_thread.id = gettid();
+    log->m_closed.reserve(256);
+    if (haveKey)
+        pthread_setspecific(registry().threadEnd, log);
+    return log;
+}
+
+void HostLog::retire(void* log)
+{
+    currentLog = nullptr;
+    auto* ended = static_cast<ThreadLog*>(log);
+    const std::scoped_lock lock{ended->m_mutex};
+    ended->m_threadEnded = true;
+}
+
+std::uint64_t HostLog::collect(const Visitor& visit)
+{
+    Registry& all = registry();
+    std::vector<ThreadLog*> logs;
+    {
+        const std::scoped_lock lock{all.mutex};
+        for (const auto& log : all.logs)
+            logs.push_back(log.get());
+    }
+
+    std::uint64_t dropped = 0;
+    std::vector<std::pair<HostThread, HostEvent>> memoryEvents;
+    for (ThreadLog* log : logs) {
+        std::unique_lock lock{log->m_mutex};
+        const Time now = monotonicNow();
+        for (HostEvent& event : log->m_open) {
+            if (event.certainty == Certainty::Running || now - event.time.start < worthShowingAfter)
+                continue;
+            event.certainty = Certainty::Running;
+            event.time.end = now;
+            if (event.kind == SpanKind::Range) // So that its end can find it.
+                event.correlation = Correlation{++all.rangeSerial};
+            log->keep(event);
+        }
+        all.spare.clear();
+        if (!log->m_closed.empty())
+            all.spare.swap(log->m_closed);
+        dropped += std::exchange(log->m_dropped, 0);
+        const HostThread thread = log->m_thread;
+        const bool ended = log->m_threadEnded;
+        lock.unlock();
+
+        for (const HostEvent& event : all.spare) {
+            if (event.address != 0)
+                memoryEvents.emplace_back(thread, event);
+            else
+                visit(thread, event);
+        }
+        if (ended) {
+            const std::scoped_lock registryLock{all.mutex};
+            std::erase_if(all.logs, [log](const auto& entry) { return entry.get() == log; });
+        }
+    }
+
+    // An address is free again before the call that frees it returns, and in use only once its call has.
+    std::ranges::stable_sort(memoryEvents, {}, [](const auto& entry) {
+        const HostEvent& event = entry.second;
+        return event.bytes > Bytes{} ? event.time.end : event.time.start;
+    });
+    for (const auto& [thread, event] : memoryEvents)
+        visit(thread, event);
+    return dropped;
+}
+
+} // namespace streamscope

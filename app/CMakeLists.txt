@@ -25,3 +25,7 @@ add_subdirectory(document)
 add_subdirectory(timeline)
 add_subdirectory(export)
 add_subdirectory(window)
+add_subdirectory(cli)
+
+add_executable(streamscope main.cpp)
+target_link_libraries(streamscope PRIVATE streamscope_cli)

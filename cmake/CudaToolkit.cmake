@@ -15,13 +15,20 @@ if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
 endif()
 
 # A Thrust file takes three times as long for every architecture as for one.
-set(CMAKE_CUDA_ARCHITECTURES "90" CACHE STRING "GPU architectures to compile for")
+if(NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES "90" CACHE STRING "GPU architectures to compile for")
+endif()
 enable_language(CUDA)
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.8)
     message(WARNING "CUDA ${CMAKE_CUDA_COMPILER_VERSION} is too old, so streamscope-engine is left out. "
                     "Install CUDA 12.8 or later (https://developer.nvidia.com/cuda-downloads).")
     return()
 endif()
+
+# CMake 3.25 does not know nvcc's flag for C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA_STANDARD 20)
 
 find_package(CUDAToolkit REQUIRED)
 find_path(STREAMSCOPE_CUPTI_INCLUDE cupti.h REQUIRED

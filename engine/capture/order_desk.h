@@ -15,8 +15,8 @@ public:
         std::stop_token stop;
     };
 
-    /// Reads commands until `input` ends. `onWithdrawn` gets each order that is stopped before it was taken, as
-    /// when CUDA is still starting. Throws InputError.
+    /// Reads commands until `input` ends. `onWithdrawn` gets each order that is stopped before it was taken,
+    /// as when CUDA is still starting. Throws InputError.
     void serve(const Descriptor& input, const std::function<void(RequestId)>& onWithdrawn);
     /// Waits for the next.
     Job take();

@@ -1,5 +1,5 @@
-# CMake 3.25 does not know CUDA_STANDARD 20. Pattern::at() is constexpr so that kernels can call it.
-set(nvcc_options -std=c++20 --expt-relaxed-constexpr)
+# Pattern::at() is constexpr so that kernels can call it.
+set(nvcc_options --expt-relaxed-constexpr)
 if(STREAMSCOPE_WERROR)
     list(APPEND nvcc_options -Werror=all-warnings)
 endif()
@@ -20,7 +20,7 @@ foreach(architecture IN LISTS CMAKE_CUDA_ARCHITECTURES)
 endforeach()
 add_custom_command(
     OUTPUT first_use_image.h
-    COMMAND "${CMAKE_CUDA_COMPILER}" -fatbin ${nvcc_options} ${gencodes} -I "${CMAKE_CURRENT_SOURCE_DIR}/.."
+    COMMAND "${CMAKE_CUDA_COMPILER}" -fatbin -std=c++20 ${nvcc_options} ${gencodes} -I "${CMAKE_CURRENT_SOURCE_DIR}/.."
             -o first_use.fatbin "${CMAKE_CURRENT_SOURCE_DIR}/first_use_kernel.cu"
     COMMAND "${CUDAToolkit_BIN_DIR}/bin2c" --const --static --type longlong --name firstUseFatbin first_use.fatbin
             > first_use_image.h
@@ -28,7 +28,6 @@ add_custom_command(
     VERBATIM)
 
 add_library(streamscope_kernels STATIC kernels.cu thrust_steps.cu "${CMAKE_CURRENT_BINARY_DIR}/first_use_image.h")
-set_property(TARGET streamscope_kernels PROPERTY CXX_STANDARD)
 target_include_directories(streamscope_kernels PRIVATE .. "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(streamscope_kernels PRIVATE ${nvcc_options} -Xcompiler=-fPIC)
 # Thrust's own NVTX ranges would only slow its calls here.

@@ -10,7 +10,10 @@ namespace streamscope {
 class Allocator final : public ScratchSource {
 public:
     /// `pool` serves Allocation::Pool.
-    Allocator(Allocation mode, StreamView stream, cudaMemPool_t pool) : m_mode(mode), m_stream(stream), m_pool(pool) {}
+    Allocator(Allocation mode, StreamView stream, cudaMemPool_t pool)
+        : m_mode(mode), m_stream(stream), m_pool(pool)
+    {
+    }
 
     /// Empty under Allocation::Preallocated.
     Block take(Bytes size);

@@ -18,9 +18,10 @@ void reserveHostMemory(Bytes size)
 {
     const Bytes installed{sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
     if (Bytes{hostBytesHeld} + size > Bytes{installed.count() / 4 * 3}) {
-        throw GpuError(fmt::format("Too little memory: the host buffers need more than three quarters of this "
-                                   "machine's {}. Lower buffer_size or streams.",
-                                   formatBytes(installed)));
+        throw GpuError(
+            fmt::format("Too little memory: the host buffers need more than three quarters of this "
+                        "machine's {}. Lower buffer_size or streams.",
+                        formatBytes(installed)));
     }
     hostBytesHeld += size.count();
 }
@@ -40,7 +41,8 @@ Block Block::streamOrdered(Bytes size, StreamView stream, cudaMemPool_t pool)
     Block block{Kind::StreamOrdered, size, stream};
     const CallFacts facts{.stream = stream.ref, .bytes = size, .address = &block.m_data};
     if (pool == nullptr) {
-        traced("cudaMallocAsync", facts, [&] { return cudaMallocAsync(&block.m_data, size.size(), stream.handle); });
+        traced("cudaMallocAsync", facts,
+               [&] { return cudaMallocAsync(&block.m_data, size.size(), stream.handle); });
     } else {
         traced("cudaMallocFromPoolAsync", facts,
                [&] { return cudaMallocFromPoolAsync(&block.m_data, size.size(), pool, stream.handle); });

@@ -10,11 +10,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Whether work could run long enough to keep CUPTI's records from a viewer. Then events cost little beside it.
+/// Whether work could run long enough to keep CUPTI's records from a viewer. Then events cost little beside
+/// it.
 bool hasSlowWork(const Workload& workload)
 {
-    const auto isSlow = [](const Step& step) { return step.kind <= StepKind::Memset && step.duration >= 1ms; };
-    return std::ranges::any_of(workload.steps, isSlow) || std::ranges::max(workload.knobs.bufferSizes) >= mebibyte * 64;
+    const auto isSlow = [](const Step& step) {
+        return step.kind <= StepKind::Memset && step.duration >= 1ms;
+    };
+    return std::ranges::any_of(workload.steps, isSlow) ||
+           std::ranges::max(workload.knobs.bufferSizes) >= mebibyte * 64;
 }
 
 TimerPolicy timerPolicyFor(const EngineContext& context, const Order& order)
@@ -31,7 +35,8 @@ OwnedPool makeKeepingPool(int gpu)
     properties.location = {cudaMemLocationTypeDevice, gpu};
     auto pool = make<OwnedPool>("cudaMemPoolCreate", cudaMemPoolCreate, &properties);
     std::uint64_t threshold = std::numeric_limits<std::uint64_t>::max();
-    check(cudaMemPoolSetAttribute(pool.get(), cudaMemPoolAttrReleaseThreshold, &threshold), "cudaMemPoolSetAttribute");
+    check(cudaMemPoolSetAttribute(pool.get(), cudaMemPoolAttrReleaseThreshold, &threshold),
+          "cudaMemPoolSetAttribute");
     return pool;
 }
 
@@ -55,8 +60,12 @@ int poolSize(const Workload& workload)
 
 } // namespace
 
-Executor::Executor(const EngineContext& context, Publisher& publisher, const Order& order, std::stop_token stop)
-    : m_context(context), m_publisher(publisher), m_order(order), m_plan(order.workload),
+Executor::Executor(const EngineContext& context, Publisher& publisher, const Order& order,
+                   std::stop_token stop)
+    : m_context(context),
+      m_publisher(publisher),
+      m_order(order),
+      m_plan(order.workload),
       m_onStop(std::move(stop),
                [this] {
                    m_stop.request_stop();
@@ -68,7 +77,9 @@ Executor::Executor(const EngineContext& context, Publisher& publisher, const Ord
                .callbacks = {order.workload.knobs.callbackWork, poolSize(order.workload), m_stop.get_token()},
                .defaultStream = context.identify(nullptr, 0),
                .timerPolicy = timerPolicyFor(context, order)},
-      m_team(m_plan.knobs().threadCount()), m_handles(m_plan.knobs().streams), m_streams(m_plan.knobs().streams)
+      m_team(m_plan.knobs().threadCount()),
+      m_handles(m_plan.knobs().streams),
+      m_streams(m_plan.knobs().streams)
 {
     if (m_plan.knobs().allocation == Allocation::Pool)
         m_shared.pool = makeKeepingPool(context.gpu());
@@ -80,9 +91,10 @@ Executor::Executor(const EngineContext& context, Publisher& publisher, const Ord
     const StreamKind kind = m_plan.knobs().streamKind;
     for (StreamIndex index = 0; index < std::ssize(m_handles); ++index) {
         if (kind == StreamKind::Blocking || kind == StreamKind::NonBlocking) {
-            m_handles[index] = make<OwnedStream>("cudaStreamCreateWithPriority", cudaStreamCreateWithPriority,
-                                                 kind == StreamKind::Blocking ? cudaStreamDefault : cudaStreamNonBlocking,
-                                                 cudaPriority(m_plan.knobs().priority(index)));
+            m_handles[index] =
+                make<OwnedStream>("cudaStreamCreateWithPriority", cudaStreamCreateWithPriority,
+                                  kind == StreamKind::Blocking ? cudaStreamDefault : cudaStreamNonBlocking,
+                                  cudaPriority(m_plan.knobs().priority(index)));
         }
     }
     m_team.run([this](int thread) { setUp(thread); });
@@ -119,8 +131,8 @@ void Executor::setUp(int thread)
     ThreadLog::current().setName(threadName(knobs, thread));
     check(cudaSetDevice(m_context.gpu()), "cudaSetDevice");
     for (StreamIndex index = thread; index < knobs.streams; index += knobs.threadCount()) {
-        m_streams[index] = std::make_unique<LabStream>(m_shared, index, makeStream(index), m_context.argumentsFor(index),
-                                                       m_context.stampsFor(index));
+        m_streams[index] = std::make_unique<LabStream>(
+            m_shared, index, makeStream(index), m_context.argumentsFor(index), m_context.stampsFor(index));
     }
     if (!usesGraphs())
         return;
@@ -139,7 +151,8 @@ StreamView Executor::makeStream(StreamIndex index)
         return m_shared.defaultStream;
     if (knobs.streamKind != StreamKind::PerThread)
         return m_context.identify(m_handles[index].get(), 1 + index);
-    check(cudaStreamSynchronize(cudaStreamPerThread), "cudaStreamSynchronize"); // It is made at its first use.
+    check(cudaStreamSynchronize(cudaStreamPerThread),
+          "cudaStreamSynchronize"); // It is made at its first use.
     return m_context.identify(cudaStreamPerThread, 1 + mostStreams + knobs.threadOf(index));
 }
 
@@ -153,7 +166,8 @@ void Executor::describeNames()
             if (m_handles[index]) {
                 const bool blocks = knobs.streamKind == StreamKind::Blocking;
                 transcript.describeStream(id, blocks ? StreamFlavour::Blocking : StreamFlavour::NonBlocking,
-                                          cudaPriority(knobs.priority(index)), fmt::format("stream {}", index + 1));
+                                          cudaPriority(knobs.priority(index)),
+                                          fmt::format("stream {}", index + 1));
             } else if (knobs.streamKind == StreamKind::PerThread) {
                 transcript.describeStream(id, StreamFlavour::PerThread, 0,
                                           "stream of " + threadName(knobs, knobs.threadOf(index)));
@@ -166,13 +180,15 @@ void Executor::describeNames()
 
 Publisher::Pass Executor::describePass(std::uint32_t pass)
 {
-    Publisher::Pass description{m_context.describe(m_plan.workload()), m_order.watched, {}, m_context.warnings()};
+    Publisher::Pass description{
+        m_context.describe(m_plan.workload()), m_order.watched, {}, m_context.warnings()};
     description.info.request = m_order.id;
     description.info.pass = pass;
     for (const auto& stream : m_streams)
         description.streams.push_back(stream->view().ref);
     if (usesGraphs() && m_context.cupti() == nullptr)
-        description.warnings.emplace_back("CUDA events cannot see inside a graph, so each graph counts as one kernel.");
+        description.warnings.emplace_back(
+            "CUDA events cannot see inside a graph, so each graph counts as one kernel.");
     description.poll = [this](Transcript& transcript) {
         if (m_shared.timerPolicy.events)
             check(cudaSetDevice(m_context.gpu()), "cudaSetDevice");
@@ -209,7 +225,8 @@ void Executor::issueAll(const Plan& plan, const std::function<void()>& atStart)
     const Knobs& knobs = plan.knobs();
     const auto issue = [&](int thread) {
         try {
-            for (StreamIndex index = thread; usesGraphs() && index < knobs.streams; index += knobs.threadCount())
+            for (StreamIndex index = thread; usesGraphs() && index < knobs.streams;
+                 index += knobs.threadCount())
                 m_streams[index]->launchGraph();
             if (usesGraphs())
                 return;

@@ -8,8 +8,8 @@
 
 namespace streamscope {
 
-/// Runs one request's passes on the GPU. Its streams, buffers, pool and caches go with it, so a request starts
-/// with none of the last one's. Throws GpuError.
+/// Runs one request's passes on the GPU. Its streams, buffers, pool and caches go with it, so a request
+/// starts with none of the last one's. Throws GpuError.
 class Executor {
 public:
     /// Sets up, and rehearses the workload untimed.

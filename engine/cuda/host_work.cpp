@@ -28,7 +28,8 @@ void sleepFor(Duration duration, const std::stop_token& stop)
 {
     constexpr Duration oversleep = 2ms;
     const Time deadline = monotonicNow() + duration;
-    for (Duration left = duration; left > oversleep && !stop.stop_requested(); left = deadline - monotonicNow())
+    for (Duration left = duration; left > oversleep && !stop.stop_requested();
+         left = deadline - monotonicNow())
         std::this_thread::sleep_for(std::min<Duration>(left - oversleep, 10ms));
     spinUntil(deadline, stop);
 }
@@ -47,7 +48,9 @@ void Callbacks::enqueue(const Step& step, StreamView stream)
     traced(nameOf(step.api), {.stream = stream.ref}, [&] {
         if (step.api == CallbackApi::LaunchHostFunc)
             return cudaLaunchHostFunc(stream.handle, run<CallbackApi::LaunchHostFunc>, job.get());
-        const auto callback = [](cudaStream_t, cudaError_t, void* data) { run<CallbackApi::StreamAddCallback>(data); };
+        const auto callback = [](cudaStream_t, cudaError_t, void* data) {
+            run<CallbackApi::StreamAddCallback>(data);
+        };
         return cudaStreamAddCallback(stream.handle, callback, job.get(), 0);
     });
     std::ignore = job.release(); // The callback owns it now, and may already have run.

@@ -32,7 +32,8 @@ struct Stamp {
     volatile std::uint64_t end;
 };
 
-/// Kernels give up once the host asks. Reading the host's flag is slow, so whoever sees it copies it to the GPU.
+/// Kernels give up once the host asks. Reading the host's flag is slow, so whoever sees it copies it to the
+/// GPU.
 struct StopFlags {
     const volatile int* onHost = nullptr;
     volatile int* onDevice = nullptr;

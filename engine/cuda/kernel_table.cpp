@@ -35,7 +35,8 @@ void allowSharedMemory(const void* function, Bytes size)
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, function), "cudaFuncGetAttributes");
     if (attributes.maxDynamicSharedSizeBytes < size.count()) {
-        check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(size.count())),
+        check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                   static_cast<int>(size.count())),
               "cudaFuncSetAttribute");
     }
 }
@@ -44,8 +45,9 @@ ReadyKernel prepare(const Step& step, int copy, int gpu)
 {
     const Bytes mostShared{attributeOf(cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu)};
     if (step.sharedMemory > mostShared) {
-        throw GpuError(fmt::format("'{}' asks for {} of shared memory, and this GPU gives a block at most {}.",
-                                   displayName(step), formatBytes(step.sharedMemory), formatBytes(mostShared)));
+        throw GpuError(
+            fmt::format("'{}' asks for {} of shared memory, and this GPU gives a block at most {}.",
+                        displayName(step), formatBytes(step.sharedMemory), formatBytes(mostShared)));
     }
     const void* function = functionFor(step.kind, copy);
     allowSharedMemory(function, step.sharedMemory);
@@ -54,7 +56,8 @@ ReadyKernel prepare(const Step& step, int copy, int gpu)
     const char* symbol = nullptr;
     check(cudaFuncGetName(&symbol, function), "cudaFuncGetName");
     int blocksPerSm = 0;
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocksPerSm, function, step.block, step.sharedMemory.size()),
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocksPerSm, function, step.block,
+                                                        step.sharedMemory.size()),
           "cudaOccupancyMaxActiveBlocksPerMultiprocessor");
     const int blocks = step.grid.blocks(blocksPerSm * attributeOf(cudaDevAttrMultiProcessorCount, gpu));
     return {step, function, symbol,
@@ -69,8 +72,8 @@ ReadyKernel prepare(const Step& step, int copy, int gpu)
 cudaError_t ReadyKernel::launch(KernelArguments arguments, cudaStream_t stream) const
 {
     void* pointer = &arguments;
-    return cudaLaunchKernel(function, dim3{shape.grid.x}, dim3{shape.block.x}, &pointer, shape.sharedMemory.size(),
-                            stream);
+    return cudaLaunchKernel(function, dim3{shape.grid.x}, dim3{shape.block.x}, &pointer,
+                            shape.sharedMemory.size(), stream);
 }
 
 KernelTable::KernelTable(const Workload& workload, int gpu)
@@ -92,17 +95,21 @@ KernelTable::KernelTable(const Workload& workload, int gpu)
 
 const ReadyKernel& KernelTable::find(const Step& step) const
 {
-    const auto key = [](const Step& s) { return std::tie(s.kind, s.block, s.grid, s.sharedMemory, s.firstUse, s.name); };
-    return *std::ranges::find_if(m_kernels, [&](const ReadyKernel& kernel) { return key(kernel.step) == key(step); });
+    const auto key = [](const Step& s) {
+        return std::tie(s.kind, s.block, s.grid, s.sharedMemory, s.firstUse, s.name);
+    };
+    return *std::ranges::find_if(m_kernels,
+                                 [&](const ReadyKernel& kernel) { return key(kernel.step) == key(step); });
 }
 
 void KernelTable::reloadFirstUse()
 {
-    const auto kernel = std::ranges::find_if(m_kernels, [](const ReadyKernel& ready) { return ready.step.firstUse; });
+    const auto kernel =
+        std::ranges::find_if(m_kernels, [](const ReadyKernel& ready) { return ready.step.firstUse; });
     if (kernel == m_kernels.end())
         return;
-    m_firstUse = make<OwnedLibrary>("cudaLibraryLoadData", cudaLibraryLoadData, firstUseImage(), nullptr, nullptr, 0U,
-                                    nullptr, nullptr, 0U);
+    m_firstUse = make<OwnedLibrary>("cudaLibraryLoadData", cudaLibraryLoadData, firstUseImage(), nullptr,
+                                    nullptr, 0U, nullptr, nullptr, 0U);
     cudaKernel_t function = nullptr;
     check(cudaLibraryGetKernel(&function, m_firstUse.get(), firstUseSymbol), "cudaLibraryGetKernel");
     kernel->function = function;

@@ -35,8 +35,9 @@ __device__ bool write(const KernelArguments& arguments, Pattern pattern)
 __device__ bool compare(const KernelArguments& arguments, Pattern pattern)
 {
     unsigned wrong = 0;
-    const bool completed = forEachElement(
-        arguments, [&](std::uint64_t index) { wrong += __ldcg(arguments.data + index) != pattern.at(index); });
+    const bool completed = forEachElement(arguments, [&](std::uint64_t index) {
+        wrong += __ldcg(arguments.data + index) != pattern.at(index);
+    });
     if (wrong != 0)
         atomicAdd(&arguments.tally->wrongElements, static_cast<unsigned long long>(wrong));
     return completed;
@@ -53,7 +54,8 @@ __global__ void rewrite(KernelArguments arguments)
 {
     beginBlock(arguments);
     const Pattern ramp{arguments.pattern.constant, arguments.pattern.linear};
-    finishBlock(arguments, !stopAsked(arguments.stop, false) && write(arguments, ramp) && compare(arguments, ramp));
+    finishBlock(arguments,
+                !stopAsked(arguments.stop, false) && write(arguments, ramp) && compare(arguments, ramp));
 }
 
 template <int copy>
@@ -84,7 +86,8 @@ std::array<Kernel, 3> kernelsOf(int copy, std::integer_sequence<int, copies...>)
 
 const void* addressOf(int copy, int which)
 {
-    return reinterpret_cast<const void*>(kernelsOf(copy, std::make_integer_sequence<int, kernelCopies>{})[which]);
+    return reinterpret_cast<const void*>(
+        kernelsOf(copy, std::make_integer_sequence<int, kernelCopies>{})[which]);
 }
 
 } // namespace

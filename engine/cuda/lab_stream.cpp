@@ -25,7 +25,8 @@ std::string_view thrustName(StepKind kind)
     static const auto names = [] {
         std::map<StepKind, std::string_view> table;
         for (auto index = indexOf(StepKind::ThrustFill); index <= indexOf(StepKind::DeviceVector); ++index)
-            table[static_cast<StepKind>(index)] = permanentText(displayName({.kind = static_cast<StepKind>(index)}));
+            table[static_cast<StepKind>(index)] =
+                permanentText(displayName({.kind = static_cast<StepKind>(index)}));
         return table;
     }();
     return names.at(kind);
@@ -38,15 +39,19 @@ void synchronizeDevice()
     traced("cudaDeviceSynchronize", {}, cudaDeviceSynchronize);
 }
 
-LabStream::LabStream(SharedResources& shared, StreamIndex index, StreamView stream, const KernelArguments& arguments,
-                     std::span<Stamp> stamps)
-    : m_shared(shared), m_index(index), m_stream(stream), m_arguments(arguments),
+LabStream::LabStream(SharedResources& shared, StreamIndex index, StreamView stream,
+                     const KernelArguments& arguments, std::span<Stamp> stamps)
+    : m_shared(shared),
+      m_index(index),
+      m_stream(stream),
+      m_arguments(arguments),
       m_buffers(shared.workload, index, stream, shared.pool.get(), arguments),
       m_timer(shared.timerPolicy, stamps, expectedWork(shared.workload, index))
 {
     const ThrustScratch scratch = shared.workload.knobs.thrustScratch;
     if (scratch != ThrustScratch::Default)
-        m_scratch.emplace(scratch == ThrustScratch::Async ? Allocation::Async : Allocation::Caching, stream, nullptr);
+        m_scratch.emplace(scratch == ThrustScratch::Async ? Allocation::Async : Allocation::Caching, stream,
+                          nullptr);
 }
 
 void LabStream::prepare(std::uint32_t pass, bool rehearsing)
@@ -120,7 +125,8 @@ void LabStream::launch(const Step& step)
     arguments.pattern = patternWrittenBy(step.kind, m_index, m_buffers.count());
     timed(stream, {.name = kernel.symbol, .detail = {.shape = kernel.shape}}, true, [&](Stamp* stamp) {
         arguments.stamp = stamp;
-        traced("cudaLaunchKernel", {.stream = stream.ref}, [&] { return kernel.launch(arguments, stream.handle); });
+        traced("cudaLaunchKernel", {.stream = stream.ref},
+               [&] { return kernel.launch(arguments, stream.handle); });
     });
 }
 
@@ -136,7 +142,8 @@ void LabStream::callThrust(const Step& step)
             opaque.emplace(name, CallRole::Launch, CallFacts{.stream = stream.ref});
         else
             range.emplace(name);
-        const std::optional<MutedScope> scratchUnseen = opaque ? std::make_optional<MutedScope>() : std::nullopt;
+        const std::optional<MutedScope> scratchUnseen =
+            opaque ? std::make_optional<MutedScope>() : std::nullopt;
         try {
             runThrust(step);
         } catch (const std::bad_alloc&) {
@@ -151,7 +158,9 @@ void LabStream::runThrust(const Step& step)
     const ThrustCall call{m_stream.handle, m_shared.workload.knobs.thrustPolicy == ThrustPolicy::Par,
                           m_scratch ? &*m_scratch : nullptr, buffer.data(), m_buffers.count()};
     switch (step.kind) {
-    case StepKind::ThrustFill: thrustFill(call, patternWrittenBy(step.kind, m_index, call.count).constant); break;
+    case StepKind::ThrustFill:
+        thrustFill(call, patternWrittenBy(step.kind, m_index, call.count).constant);
+        break;
     case StepKind::ThrustTransform:
         thrustTransform(call, static_cast<std::uint64_t>(step.duration.count()), m_arguments.stop);
         break;
@@ -175,12 +184,15 @@ void LabStream::copy(const Step& step)
     const bool toHost = step.kind == StepKind::CopyToHost;
     const Buffer& source = toDevice ? m_buffers.host() : m_buffers.device();
     const Buffer& target = toDevice ? m_buffers.device() : toHost ? m_buffers.host() : m_buffers.spare();
-    const cudaMemcpyKind kind = toDevice ? cudaMemcpyHostToDevice : toHost ? cudaMemcpyDeviceToHost : cudaMemcpyDeviceToDevice;
+    const cudaMemcpyKind kind = toDevice ? cudaMemcpyHostToDevice
+                                : toHost ? cudaMemcpyDeviceToHost
+                                         : cudaMemcpyDeviceToDevice;
     const CopyDirection direction = toDevice ? CopyDirection::HostToDevice
                                     : toHost ? CopyDirection::DeviceToHost
                                              : CopyDirection::DeviceToDevice;
-    const MemoryKind hostKind =
-        m_shared.workload.knobs.hostMemory == HostMemory::Pageable ? MemoryKind::Pageable : MemoryKind::Pinned;
+    const MemoryKind hostKind = m_shared.workload.knobs.hostMemory == HostMemory::Pageable
+                                    ? MemoryKind::Pageable
+                                    : MemoryKind::Pinned;
     const Bytes size = m_buffers.size();
     const SpanDetail detail{.kind = SpanKind::Copy,
                             .bytes = size,
@@ -191,10 +203,12 @@ void LabStream::copy(const Step& step)
     const StreamView stream = step.onDefaultStream ? m_shared.defaultStream : m_stream;
     timed(stream, {.name = copyName(direction), .detail = detail}, false, [&](Stamp* /*stamp*/) {
         if (step.onDefaultStream) {
-            traced("cudaMemcpy", {.bytes = size}, [&] { return cudaMemcpy(target.data(), source.data(), size.size(), kind); });
+            traced("cudaMemcpy", {.bytes = size},
+                   [&] { return cudaMemcpy(target.data(), source.data(), size.size(), kind); });
         } else {
-            traced("cudaMemcpyAsync", {.stream = stream.ref, .bytes = size},
-                   [&] { return cudaMemcpyAsync(target.data(), source.data(), size.size(), kind, stream.handle); });
+            traced("cudaMemcpyAsync", {.stream = stream.ref, .bytes = size}, [&] {
+                return cudaMemcpyAsync(target.data(), source.data(), size.size(), kind, stream.handle);
+            });
         }
     });
 }
@@ -205,8 +219,9 @@ void LabStream::fillBytes()
     const auto byte = static_cast<int>(patternWrittenBy(StepKind::Memset, m_index, 0).constant & 0xFFU);
     const SpanDetail detail{.kind = SpanKind::Memset, .bytes = size, .destination = MemoryKind::Device};
     timed(m_stream, {.name = "memset", .detail = detail}, false, [&](Stamp* /*stamp*/) {
-        traced("cudaMemsetAsync", {.stream = m_stream.ref, .bytes = size},
-               [&] { return cudaMemsetAsync(m_buffers.device().data(), byte, size.size(), m_stream.handle); });
+        traced("cudaMemsetAsync", {.stream = m_stream.ref, .bytes = size}, [&] {
+            return cudaMemsetAsync(m_buffers.device().data(), byte, size.size(), m_stream.handle);
+        });
     });
 }
 
@@ -221,7 +236,8 @@ void LabStream::synchronize(SyncScope scope)
     if (scope == SyncScope::Device) {
         synchronizeDevice();
     } else if (scope == SyncScope::Stream) {
-        traced("cudaStreamSynchronize", {.stream = m_stream.ref}, [&] { return cudaStreamSynchronize(m_stream.handle); });
+        traced("cudaStreamSynchronize", {.stream = m_stream.ref},
+               [&] { return cudaStreamSynchronize(m_stream.handle); });
     } else {
         cudaEvent_t event = m_syncEvent.get();
         record(event);
@@ -231,22 +247,25 @@ void LabStream::synchronize(SyncScope scope)
 
 void LabStream::beginCapture()
 {
-    check(cudaStreamBeginCapture(m_stream.handle, cudaStreamCaptureModeThreadLocal), "cudaStreamBeginCapture");
+    check(cudaStreamBeginCapture(m_stream.handle, cudaStreamCaptureModeThreadLocal),
+          "cudaStreamBeginCapture");
     m_capturing = true;
 }
 
 void LabStream::endCapture()
 {
     m_capturing = false;
-    const auto graph = make<OwnedGraph>("cudaStreamEndCapture",
-                                        [&](cudaGraph_t* made) { return cudaStreamEndCapture(m_stream.handle, made); });
+    const auto graph = make<OwnedGraph>("cudaStreamEndCapture", [&](cudaGraph_t* made) {
+        return cudaStreamEndCapture(m_stream.handle, made);
+    });
     m_graph = make<OwnedGraphExec>("cudaGraphInstantiate", cudaGraphInstantiateWithFlags, graph.get(), 0ULL);
 }
 
 void LabStream::launchGraph()
 {
     timed(m_stream, {.name = "graph"}, false, [&](Stamp* /*stamp*/) {
-        traced("cudaGraphLaunch", {.stream = m_stream.ref}, [&] { return cudaGraphLaunch(m_graph.get(), m_stream.handle); });
+        traced("cudaGraphLaunch", {.stream = m_stream.ref},
+               [&] { return cudaGraphLaunch(m_graph.get(), m_stream.handle); });
     });
 }
 
@@ -258,7 +277,8 @@ void LabStream::verify()
           "cudaMemcpyAsync");
     check(cudaStreamSynchronize(m_stream.handle), "cudaStreamSynchronize");
     if (const std::uint64_t wrong = tally.wrongElements + m_buffers.wrongOnHost(); wrong > 0)
-        m_wrongResult = fmt::format("{} did not hold what the steps should have left", counted(wrong, "element"));
+        m_wrongResult =
+            fmt::format("{} did not hold what the steps should have left", counted(wrong, "element"));
     else if (tally.finishedBlocks != m_expectedBlocks)
         m_wrongResult = fmt::format("{} of {} blocks finished", tally.finishedBlocks, m_expectedBlocks);
     // A stop cuts kernels short, the comparing ones too.

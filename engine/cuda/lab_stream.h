@@ -21,8 +21,8 @@ struct SharedResources {
     TimerPolicy timerPolicy;
 };
 
-/// Does one stream's steps, and knows what they should have computed. Only its own host thread calls it, poll()
-/// excepted.
+/// Does one stream's steps, and knows what they should have computed. Only its own host thread calls it,
+/// poll() excepted.
 class LabStream {
 public:
     LabStream(SharedResources& shared, StreamIndex index, StreamView stream, const KernelArguments& arguments,

@@ -66,7 +66,8 @@ void serve(const WorkerSetup& setup, Descriptor output)
     OrderDesk desk;
     std::thread{[&] { runEngine(setup, publisher, desk); }}.detach();
     try {
-        desk.serve(Descriptor{STDIN_FILENO}, [&](RequestId request) { publisher.notify({NoticeKind::Done, request}); });
+        desk.serve(Descriptor{STDIN_FILENO},
+                   [&](RequestId request) { publisher.notify({NoticeKind::Done, request}); });
     } catch (const Error& error) {
         publisher.notify({NoticeKind::Failure, 0, error.what()});
     }

@@ -20,7 +20,8 @@ Check checkCupti(bool haveDriver)
         return {"cupti", true, fmt::format("{} (API version {}).", library.path.string(), library.version)};
     } catch (const CuptiError& error) {
         return {"cupti", false, error.what(),
-                "Install the CUDA Toolkit's CUPTI, or set STREAMSCOPE_CUPTI to a libcupti.so. Until then the lab is "
+                "Install the CUDA Toolkit's CUPTI, or set STREAMSCOPE_CUPTI to a libcupti.so. Until then the "
+                "lab is "
                 "timed by CUDA events, and other programs cannot be recorded."};
     }
 }
@@ -32,7 +33,8 @@ Check tryKernel(Check gpus)
         check(cudaDeviceSynchronize(), "A trial kernel");
         return gpus;
     } catch (const GpuError& error) {
-        return {"gpu", false, error.what(), "Check with nvidia-smi that the GPU is free and not in exclusive mode."};
+        return {"gpu", false, error.what(),
+                "Check with nvidia-smi that the GPU is free and not in exclusive mode."};
     }
 }
 
@@ -43,9 +45,11 @@ Check checkDriver()
     const DriverLibrary* driver = DriverLibrary::find();
     if (driver == nullptr || driver->version() == 0) {
         return {"driver", false, "No NVIDIA driver is installed (libcuda.so.1 was not found).",
-                "Install one, start the container with --gpus all, or use another machine's GPU with --launcher."};
+                "Install one, start the container with --gpus all, or use another machine's GPU with "
+                "--launcher."};
     }
-    const std::string finding = fmt::format("The driver supports CUDA {}.", cudaVersionText(driver->version()));
+    const std::string finding =
+        fmt::format("The driver supports CUDA {}.", cudaVersionText(driver->version()));
     if (driver->version() / 1000 < CUDART_VERSION / 1000) {
         return {"driver", false, fmt::format("{} This build needs CUDA {}.", finding, CUDART_VERSION / 1000),
                 "Update the driver, or build Streamscope with an older CUDA Toolkit."};
@@ -59,9 +63,11 @@ Check checkGpus()
     const cudaError_t error = cudaGetDeviceCount(&count);
     if (error == cudaErrorNoDevice || (error == cudaSuccess && count == 0)) {
         const auto visible = environmentVariable("CUDA_VISIBLE_DEVICES");
-        return {"gpu", false, "The driver sees no GPU.",
-                visible ? fmt::format("CUDA_VISIBLE_DEVICES is '{}'; check that against nvidia-smi.", *visible)
-                        : "Check nvidia-smi and CUDA_VISIBLE_DEVICES, or use another machine's GPU with --launcher."};
+        return {
+            "gpu", false, "The driver sees no GPU.",
+            visible
+                ? fmt::format("CUDA_VISIBLE_DEVICES is '{}'; check that against nvidia-smi.", *visible)
+                : "Check nvidia-smi and CUDA_VISIBLE_DEVICES, or use another machine's GPU with --launcher."};
     }
     if (error != cudaSuccess) {
         return {"gpu", false, fmt::format("CUDA cannot start: {}.", cudaGetErrorString(error)),
@@ -70,7 +76,8 @@ Check checkGpus()
     std::vector<std::string> names;
     for (int index = 0; index < count; ++index) {
         const DeviceInfo device = DriverLibrary::find()->describe(static_cast<DeviceId>(index));
-        names.push_back(fmt::format("{}: {}, {} SMs, {}", index, device.name, device.smCount, formatBytes(device.memory)));
+        names.push_back(fmt::format("{}: {}, {} SMs, {}", index, device.name, device.smCount,
+                                    formatBytes(device.memory)));
     }
     return {"gpu", true, fmt::format("{}.", fmt::join(names, "; "))};
 }
@@ -79,7 +86,8 @@ Diagnosis probeMachine()
 {
     Diagnosis diagnosis{.toolkitVersion = cudaVersionText(CUDART_VERSION)};
     diagnosis.checks.push_back(
-        {"worker", true, fmt::format("Streamscope {}, built with CUDA {}.", productVersion(), diagnosis.toolkitVersion)});
+        {"worker", true,
+         fmt::format("Streamscope {}, built with CUDA {}.", productVersion(), diagnosis.toolkitVersion)});
     const Check driver = checkDriver();
     diagnosis.checks.push_back(driver);
     const Check cupti = checkCupti(driver.ok);

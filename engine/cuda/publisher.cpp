@@ -16,11 +16,13 @@ constexpr Duration quietTick = 250ms;
 } // namespace
 
 Publisher::Publisher(Descriptor output)
-    : m_output(std::move(output)), m_writer([this](std::string_view bytes) {
+    : m_output(std::move(output)),
+      m_writer([this](std::string_view bytes) {
           if (!m_output.write(bytes))
               _exit(0); // Whoever started this worker has gone.
       }),
-      m_transcript(static_cast<ProcessId>(getpid())), m_thread([this](const std::stop_token& quit) { run(quit); })
+      m_transcript(static_cast<ProcessId>(getpid())),
+      m_thread([this](const std::stop_token& quit) { run(quit); })
 {
 }
 
@@ -92,7 +94,8 @@ void Publisher::collect(bool gpuIsIdle)
             m_writer.warn(warning);
     }
     if (m_cupti != nullptr)
-        m_cupti->collect(m_transcript, gpuIsIdle ? CuptiRecorder::Flush::Everything : CuptiRecorder::Flush::Finished);
+        m_cupti->collect(m_transcript,
+                         gpuIsIdle ? CuptiRecorder::Flush::Everything : CuptiRecorder::Flush::Finished);
     else
         m_transcript.collectHostLog();
     if (m_recording && m_pass->poll)

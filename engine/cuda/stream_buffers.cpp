@@ -20,7 +20,8 @@ bool usesSpare(StepKind kind)
 
 bool anyStep(const Workload& workload, StreamIndex stream, auto test)
 {
-    return std::ranges::any_of(workload.steps, [&](const Step& step) { return step.appliesTo(stream) && test(step); });
+    return std::ranges::any_of(workload.steps,
+                               [&](const Step& step) { return step.appliesTo(stream) && test(step); });
 }
 
 /// Whether such a step may run while the iteration holds no buffer.
@@ -33,9 +34,11 @@ bool runsOutsideAllocation(const Workload& workload, StreamIndex stream, bool (*
 
 } // namespace
 
-StreamBuffers::StreamBuffers(const Workload& workload, StreamIndex index, StreamView stream, cudaMemPool_t pool,
-                             const KernelArguments& helperArguments)
-    : m_size(workload.knobs.bufferSize(index)), m_stream(stream), m_helperArguments(helperArguments),
+StreamBuffers::StreamBuffers(const Workload& workload, StreamIndex index, StreamView stream,
+                             cudaMemPool_t pool, const KernelArguments& helperArguments)
+    : m_size(workload.knobs.bufferSize(index)),
+      m_stream(stream),
+      m_helperArguments(helperArguments),
       m_allocator(workload.knobs.allocation, stream, pool)
 {
     const Knobs& knobs = workload.knobs;
@@ -52,7 +55,8 @@ StreamBuffers::StreamBuffers(const Workload& workload, StreamIndex index, Stream
     m_writesHost = has([](StepKind kind) { return kind == StepKind::CopyToHost; });
     m_pinsEachTime = has(usesHostBuffer) && knobs.hostMemory == HostMemory::PinnedEachTime;
     if (m_pinsEachTime ? runsOutsideAllocation(workload, index, usesHostBuffer) : has(usesHostBuffer))
-        m_standingHost.block = knobs.hostMemory == HostMemory::Pageable ? Block::pageable(m_size) : Block::pinned(m_size);
+        m_standingHost.block =
+            knobs.hostMemory == HostMemory::Pageable ? Block::pageable(m_size) : Block::pinned(m_size);
 }
 
 void StreamBuffers::prepare(std::uint32_t pass)

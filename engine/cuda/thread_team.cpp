@@ -33,7 +33,8 @@ void ThreadTeam::run(const std::function<void(int)>& job, const std::function<vo
     while (m_working > 0)
         std::this_thread::yield();
 
-    for (const std::exception_ptr& failure : std::exchange(m_failures, std::vector<std::exception_ptr>(others + 1))) {
+    for (const std::exception_ptr& failure :
+         std::exchange(m_failures, std::vector<std::exception_ptr>(others + 1))) {
         if (failure)
             std::rethrow_exception(failure);
     }

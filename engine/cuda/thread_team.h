@@ -8,8 +8,8 @@
 
 namespace streamscope {
 
-/// The host threads that issue work. The caller is thread 0. They stay from pass to pass, because a per-thread
-/// stream lives only as long as its thread.
+/// The host threads that issue work. The caller is thread 0. They stay from pass to pass, because a
+/// per-thread stream lives only as long as its thread.
 class ThreadTeam {
 public:
     explicit ThreadTeam(int size);
@@ -17,8 +17,8 @@ public:
     ThreadTeam(const ThreadTeam&) = delete;
     ThreadTeam& operator=(const ThreadTeam&) = delete;
 
-    /// Runs `job` on every thread, and throws the first failure once all have returned. `atStart` runs when all
-    /// are awake, so that the time which they take to wake is in no pass.
+    /// Runs `job` on every thread, and throws the first failure once all have returned. `atStart` runs when
+    /// all are awake, so that the time which they take to wake is in no pass.
     void run(const std::function<void(int thread)>& job, const std::function<void()>& atStart = {});
 
 private:

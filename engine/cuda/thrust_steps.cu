@@ -20,7 +20,10 @@ struct ScratchAllocator {
     using value_type = char;
     ScratchSource* source;
 
-    char* allocate(std::ptrdiff_t size) { return static_cast<char*>(source->lend(static_cast<std::size_t>(size))); }
+    char* allocate(std::ptrdiff_t size)
+    {
+        return static_cast<char*>(source->lend(static_cast<std::size_t>(size)));
+    }
     void deallocate(char* data, std::size_t) { source->takeBack(data); }
 };
 
@@ -58,19 +61,22 @@ auto withPolicyAndScratch(const ThrustCall& call, Algorithm algorithm)
 
 void thrustFill(const ThrustCall& call, std::uint32_t value)
 {
-    withPolicy(call, [&](const auto& policy) { thrust::fill(policy, call.data, call.data + call.count, value); });
+    withPolicy(call,
+               [&](const auto& policy) { thrust::fill(policy, call.data, call.data + call.count, value); });
 }
 
 void thrustTransform(const ThrustCall& call, std::uint64_t nanoseconds, StopFlags stop)
 {
     withPolicy(call, [&](const auto& policy) {
-        thrust::transform(policy, call.data, call.data + call.count, call.data, SlowIncrement{nanoseconds, stop});
+        thrust::transform(policy, call.data, call.data + call.count, call.data,
+                          SlowIncrement{nanoseconds, stop});
     });
 }
 
 void thrustSort(const ThrustCall& call)
 {
-    withPolicyAndScratch(call, [&](const auto& policy) { thrust::sort(policy, call.data, call.data + call.count); });
+    withPolicyAndScratch(
+        call, [&](const auto& policy) { thrust::sort(policy, call.data, call.data + call.count); });
 }
 
 std::uint32_t thrustReduce(const ThrustCall& call)
@@ -81,8 +87,9 @@ std::uint32_t thrustReduce(const ThrustCall& call)
 
 void thrustInclusiveScan(const ThrustCall& call, std::uint32_t* output)
 {
-    withPolicyAndScratch(
-        call, [&](const auto& policy) { thrust::inclusive_scan(policy, call.data, call.data + call.count, output); });
+    withPolicyAndScratch(call, [&](const auto& policy) {
+        thrust::inclusive_scan(policy, call.data, call.data + call.count, output);
+    });
 }
 
 std::size_t thrustDeviceVector(std::size_t count, bool countNonZero)

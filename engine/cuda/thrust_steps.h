@@ -31,7 +31,8 @@ void thrustTransform(const ThrustCall& call, std::uint64_t nanoseconds, StopFlag
 void thrustSort(const ThrustCall& call);
 std::uint32_t thrustReduce(const ThrustCall& call);
 void thrustInclusiveScan(const ThrustCall& call, std::uint32_t* output);
-/// Constructs and destroys a device_vector. If asked to count, returns how many of its last million elements were not 0.
+/// Constructs and destroys a device_vector. If asked to count, returns how many of its last million elements
+/// were not 0.
 std::size_t thrustDeviceVector(std::size_t count, bool countNonZero);
 
 } // namespace streamscope

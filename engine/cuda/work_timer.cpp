@@ -47,7 +47,8 @@ void GpuClock::setStampClock(const KernelArguments& helperArguments, Stamp& stam
         stamp.end = 0;
         check(reader.launch(arguments, nullptr), "cudaLaunchKernel");
         check(cudaStreamSynchronize(nullptr), "cudaStreamSynchronize");
-        m_stampOffset = std::min(m_stampOffset, monotonicNow() - timeAt(static_cast<std::int64_t>(stamp.end)));
+        m_stampOffset =
+            std::min(m_stampOffset, monotonicNow() - timeAt(static_cast<std::int64_t>(stamp.end)));
     }
 }
 
@@ -55,7 +56,8 @@ Time GpuClock::ofEvent(OwnedEvent& event, bool mayKeep)
 {
     float milliseconds = 0;
     check(cudaEventElapsedTime(&milliseconds, m_reference.get(), event.get()), "cudaEventElapsedTime");
-    const auto elapsed = std::chrono::round<Duration>(std::chrono::duration<double, std::milli>{milliseconds});
+    const auto elapsed =
+        std::chrono::round<Duration>(std::chrono::duration<double, std::milli>{milliseconds});
     const Time time = m_referenceTime + elapsed;
     if (mayKeep && elapsed > 1s) { // Beyond that a float loses the tenths of a microsecond.
         std::swap(m_reference, event);
@@ -141,9 +143,11 @@ bool WorkTimer::report(Ticket& ticket, GpuClock& clock, Transcript& transcript)
         return closed; // Not issued yet, or Thrust found nothing to do.
 
     const bool ended = closed && (ticket.stamp != nullptr ? ticket.stamp->end != 0 : hasFired(ticket.end));
-    const bool startsNow = !ticket.started && (ticket.stamp != nullptr ? ticket.stamp->start != 0 : hasFired(ticket.start));
+    const bool startsNow =
+        !ticket.started && (ticket.stamp != nullptr ? ticket.stamp->start != 0 : hasFired(ticket.start));
     if (startsNow) {
-        const Time start = ticket.stamp != nullptr ? clock.ofStamp(ticket.stamp->start) : clock.ofEvent(ticket.start, false);
+        const Time start =
+            ticket.stamp != nullptr ? clock.ofStamp(ticket.stamp->start) : clock.ofEvent(ticket.start, false);
         work.time.start = std::max(work.time.start, start);
         ticket.started = true;
     }
@@ -152,7 +156,8 @@ bool WorkTimer::report(Ticket& ticket, GpuClock& clock, Transcript& transcript)
     work.certainty = ended ? Certainty::Approximate : Certainty::Running;
     work.time.end = work.time.start;
     if (ended) {
-        const Time end = ticket.stamp != nullptr ? clock.ofStamp(ticket.stamp->end) : clock.ofEvent(ticket.end, true);
+        const Time end =
+            ticket.stamp != nullptr ? clock.ofStamp(ticket.stamp->end) : clock.ofEvent(ticket.end, true);
         work.time.end = std::max(work.time.end, end);
     }
     transcript.add(work);
@@ -164,7 +169,8 @@ void WorkTimer::poll(GpuClock& clock, Transcript& transcript)
     // A stream ends its work in order. Stop at what was issued after now, or a storm would keep us here.
     const Time now = monotonicNow();
     for (Ticket* ticket = oldest();
-         ticket != nullptr && ticket->work.time.start <= now && report(*ticket, clock, transcript); ticket = oldest())
+         ticket != nullptr && ticket->work.time.start <= now && report(*ticket, clock, transcript);
+         ticket = oldest())
         retireOldest();
 }
 

@@ -8,7 +8,8 @@
 #include <deque>
 
 // Approximate times for GPU work, as soon as it starts and ends. Without CUPTI they are all there is. With it
-// they fill the chart until its exact records come, which one long kernel can hold back for as long as it runs.
+// they fill the chart until its exact records come, which one long kernel can hold back for as long as it
+// runs.
 namespace streamscope {
 
 /// Puts the GPU's two clocks on the host's.
@@ -18,7 +19,10 @@ public:
     void setEventClock();
     void setStampClock(const KernelArguments& helperArguments, Stamp& stamp);
 
-    Time ofStamp(std::uint64_t stamp) const { return timeAt(static_cast<std::int64_t>(stamp)) + m_stampOffset; }
+    Time ofStamp(std::uint64_t stamp) const
+    {
+        return timeAt(static_cast<std::int64_t>(stamp)) + m_stampOffset;
+    }
     /// May keep `event` as its new reference and leave the old one in its place.
     Time ofEvent(OwnedEvent& event, bool mayKeep);
 

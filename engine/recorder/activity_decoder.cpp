@@ -68,7 +68,8 @@ void addWork(const auto& record, std::uint32_t correlation, std::string_view nam
              Transcript& transcript)
 {
     if (record.start == 0 || record.end == 0) {
-        transcript.lose("CUPTI had no times for them, because they never finished or it ran out of GPU memory", 1);
+        transcript.lose(
+            "CUPTI had no times for them, because they never finished or it ran out of GPU memory", 1);
         return;
     }
     if (record.end < record.start) {
@@ -87,7 +88,8 @@ void addWork(const auto& record, std::uint32_t correlation, std::string_view nam
 void addKernel(const CUpti_ActivityKernel9& kernel, Transcript& transcript)
 {
     const auto extent = [](std::int32_t x, std::int32_t y, std::int32_t z) {
-        return Extent3{static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y), static_cast<std::uint32_t>(z)};
+        return Extent3{static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y),
+                       static_cast<std::uint32_t>(z)};
     };
     const LaunchShape shape{extent(kernel.gridX, kernel.gridY, kernel.gridZ),
                             extent(kernel.blockX, kernel.blockY, kernel.blockZ), kernel.registersPerThread,
@@ -126,8 +128,8 @@ void addOverhead(const CUpti_ActivityOverhead3& overhead, Transcript& transcript
     const std::string_view name = overheadName(overhead.overheadKind);
     if (name.empty() || overhead.objectKind != CUPTI_ACTIVITY_OBJECT_THREAD || overhead.start == 0)
         return;
-    transcript.addOverhead(overhead.objectId.pt.threadId, {timeOf(overhead.start), timeOf(overhead.end)}, name,
-                           Correlation{overhead.correlationId});
+    transcript.addOverhead(overhead.objectId.pt.threadId, {timeOf(overhead.start), timeOf(overhead.end)},
+                           name, Correlation{overhead.correlationId});
 }
 
 template <typename Record>
@@ -141,10 +143,13 @@ const Record& as(const CUpti_Activity& record)
 void decodeActivity(const CUpti_Activity& record, Transcript& transcript)
 {
     switch (record.kind) {
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: addKernel(as<CUpti_ActivityKernel9>(record), transcript); break;
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        addKernel(as<CUpti_ActivityKernel9>(record), transcript);
+        break;
     case CUPTI_ACTIVITY_KIND_MEMCPY: {
         const auto& copy = as<CUpti_ActivityMemcpy5>(record);
-        addCopy(copy, copy.runtimeCorrelationId != 0 ? copy.runtimeCorrelationId : copy.correlationId, transcript);
+        addCopy(copy, copy.runtimeCorrelationId != 0 ? copy.runtimeCorrelationId : copy.correlationId,
+                transcript);
         break;
     }
     case CUPTI_ACTIVITY_KIND_MEMCPY2: {
@@ -155,13 +160,16 @@ void decodeActivity(const CUpti_Activity& record, Transcript& transcript)
     case CUPTI_ACTIVITY_KIND_MEMSET: {
         const auto& fill = as<CUpti_ActivityMemset4>(record);
         addWork(fill, fill.correlationId, "memset",
-                {.kind = SpanKind::Memset, .bytes = sizeOf(fill.bytes), .destination = memoryKindOf(fill.memoryKind)},
+                {.kind = SpanKind::Memset,
+                 .bytes = sizeOf(fill.bytes),
+                 .destination = memoryKindOf(fill.memoryKind)},
                 transcript);
         break;
     }
     case CUPTI_ACTIVITY_KIND_STREAM: addStream(as<CUpti_ActivityStream>(record), transcript); break;
     case CUPTI_ACTIVITY_KIND_CONTEXT:
-        transcript.describeStream(as<CUpti_ActivityContext3>(record).nullStreamId, StreamFlavour::LegacyDefault);
+        transcript.describeStream(as<CUpti_ActivityContext3>(record).nullStreamId,
+                                  StreamFlavour::LegacyDefault);
         break;
     case CUPTI_ACTIVITY_KIND_OVERHEAD: addOverhead(as<CUpti_ActivityOverhead3>(record), transcript); break;
     case CUPTI_ACTIVITY_KIND_MEMORY2:

@@ -60,16 +60,18 @@ bool isTrivialCall(std::string_view plainName)
     // These look harmless, but they load code.
     if (plainName.ends_with("FuncGetAttributes") || plainName.ends_with("GetFunction"))
         return false;
-    constexpr auto parts = nameList("Get", "Peek", "CallConfiguration", "SetDevice", "Current", "IsCapturing",
-                                    "Occupancy", "CanAccess", "ElapsedTime", "Exchange", "SetupArgument", "Node",
-                                    "PrimaryCtxRetain", "TotalMem", "ComputeCapability", "Register", "Unregister",
-                                    "SetAttribute", "TensorMap");
+    constexpr auto parts =
+        nameList("Get", "Peek", "CallConfiguration", "SetDevice", "Current", "IsCapturing", "Occupancy",
+                 "CanAccess", "ElapsedTime", "Exchange", "SetupArgument", "Node", "PrimaryCtxRetain",
+                 "TotalMem", "ComputeCapability", "Register", "Unregister", "SetAttribute", "TensorMap");
     return plainName == "cuInit" ||
            std::ranges::any_of(parts, [&](std::string_view part) { return contains(plainName, part); });
 }
 
 CallTracer::CallTracer(const CuptiLibrary& cupti, CallTracerOptions options)
-    : m_cupti(cupti), m_options(options), m_runtime(tableOf(cupti, CUPTI_CB_DOMAIN_RUNTIME_API)),
+    : m_cupti(cupti),
+      m_options(options),
+      m_runtime(tableOf(cupti, CUPTI_CB_DOMAIN_RUNTIME_API)),
       m_driver(tableOf(cupti, CUPTI_CB_DOMAIN_DRIVER_API))
 {
 }
@@ -114,7 +116,8 @@ std::vector<CUpti_CallbackId> CallTracer::functionsOf(CUpti_CallbackDomain domai
     return ids;
 }
 
-void CallTracer::onCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& data) noexcept
+void CallTracer::onCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const CUpti_CallbackData& data) noexcept
 try {
     ThreadLog& log = ThreadLog::current();
     if (log.muted > 0 || id >= mostFunctions)
@@ -124,7 +127,8 @@ try {
         return;
     if (data.callbackSite == CUPTI_API_ENTER)
         enter(function, data, log);
-    else if (pending.depth > 0) // The call that starts CUDA, and with it this tracer, is seen only as it leaves.
+    else if (pending.depth >
+             0) // The call that starts CUDA, and with it this tracer, is seen only as it leaves.
         leave(function, data, log);
 } catch (const std::exception&) {
     pending.depth = 0; // Out of memory: the call goes unrecorded, and the program goes on.
@@ -136,7 +140,8 @@ void CallTracer::enter(const Function& function, const CUpti_CallbackData& data,
         pending = {.depth = 1, .correlation = Correlation{data.correlationId}};
         log.open({.role = function.role, .name = function.name, .correlation = pending.correlation});
     }
-    const bool queuesCallback = function.special == Special::HostFunction || function.special == Special::StreamCallback;
+    const bool queuesCallback =
+        function.special == Special::HostFunction || function.special == Special::StreamCallback;
     if (!queuesCallback || !m_options.hostFunctions)
         return;
     CallArguments arguments;
@@ -158,7 +163,8 @@ void CallTracer::enter(const Function& function, const CUpti_CallbackData& data,
 void CallTracer::leave(const Function& function, const CUpti_CallbackData& data, ThreadLog& log)
 {
     // Both APIs return an int-sized status with 0 for success. A failed call's pointers may be anything.
-    const bool succeeded = data.functionReturnValue != nullptr && *static_cast<int*>(data.functionReturnValue) == 0;
+    const bool succeeded =
+        data.functionReturnValue != nullptr && *static_cast<int*>(data.functionReturnValue) == 0;
     const bool isOutermost = --pending.depth == 0;
     const HostEvent* call = log.innermost();
     // Loading code inside a launch makes copies and allocations of its own.
@@ -180,7 +186,8 @@ void CallTracer::leave(const Function& function, const CUpti_CallbackData& data,
 void CallTracer::finishCall(const Function& function, bool succeeded, ThreadLog& log)
 {
     const CallArguments arguments = succeeded ? pending.arguments : CallArguments{};
-    const bool captured = !function.capturedName.empty() && isCapturing(arguments.stream, pending.perThreadDefault);
+    const bool captured =
+        !function.capturedName.empty() && isCapturing(arguments.stream, pending.perThreadDefault);
     std::optional<StreamRef> stream;
     if (arguments.stream && !captured)
         stream = identify(pending.context, *arguments.stream, pending.perThreadDefault);
@@ -227,7 +234,8 @@ std::optional<StreamRef> CallTracer::identify(CUcontext context, CUstream stream
     std::uint32_t id = 0;
     std::uint32_t device = 0;
     if (context == nullptr ||
-        m_cupti.getStreamId(context, isLegacy || isPerThread ? nullptr : handle, isPerThread ? 1 : 0, &id) != CUPTI_SUCCESS ||
+        m_cupti.getStreamId(context, isLegacy || isPerThread ? nullptr : handle, isPerThread ? 1 : 0, &id) !=
+            CUPTI_SUCCESS ||
         m_cupti.getDeviceId(context, &device) != CUPTI_SUCCESS)
         return std::nullopt;
     StreamRef found{id, DeviceId{device}};

@@ -92,7 +92,8 @@ CuptiLibrary open(const fs::path& path, void* handle)
     if (getVersion(&library.version) != CUPTI_SUCCESS || library.version < oldestVersion)
         throw CuptiError(fmt::format("{} is older than CUDA 12.4", library.path.string()));
     if (library.version == faultyVersion)
-        throw CuptiError(fmt::format("{} is CUDA 13.0's first, which can crash; Update 1 mends it", path.string()));
+        throw CuptiError(
+            fmt::format("{} is CUDA 13.0's first, which can crash; Update 1 mends it", path.string()));
 
     bind(library.getResultString, "cuptiGetResultString");
     bind(library.subscribe, "cuptiSubscribe");
@@ -115,15 +116,18 @@ std::string_view adviceFor(CUptiResult result)
 {
     switch (result) {
     case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
-        return ". Another profiler or debugger (Nsight, cuda-gdb, torch.profiler) holds CUPTI, which serves one at "
+        return ". Another profiler or debugger (Nsight, cuda-gdb, torch.profiler) holds CUPTI, which serves "
+               "one at "
                "a time; run without it";
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES: return ". This machine allows profiling only to administrators";
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
         return ". Profiling is not enabled for this virtual GPU";
-    case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED: return ". Confidential computing forbids profiling";
+    case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED:
+        return ". Confidential computing forbids profiling";
     case CUPTI_ERROR_NOT_INITIALIZED:
-        return ". The driver may be older than this CUPTI; name an older one with --cupti or STREAMSCOPE_CUPTI";
+        return ". The driver may be older than this CUPTI; name an older one with --cupti or "
+               "STREAMSCOPE_CUPTI";
     default: return {};
     }
 }
@@ -183,9 +187,10 @@ CuptiLibrary CuptiLibrary::load()
     }
     if (chosen)
         throw CuptiError(fmt::format("There is no usable CUPTI at {}.{}", *chosen, refusals));
-    throw CuptiError(fmt::format("CUPTI was not found in the CUDA Toolkit, on the library path, or in a pip or conda "
-                                 "environment.{}",
-                                 refusals));
+    throw CuptiError(
+        fmt::format("CUPTI was not found in the CUDA Toolkit, on the library path, or in a pip or conda "
+                    "environment.{}",
+                    refusals));
 }
 
 void CuptiLibrary::check(CUptiResult result, std::string_view what) const

@@ -36,7 +36,8 @@ struct CuptiLibrary {
     decltype(&cuptiActivityGetNextRecord) nextRecord = nullptr;
     decltype(&cuptiActivityGetNumDroppedRecords) droppedRecords = nullptr;
 
-    /// STREAMSCOPE_CUPTI if that is set, or else the first of cuptiCandidates() that is fit. Throws CuptiError.
+    /// STREAMSCOPE_CUPTI if that is set, or else the first of cuptiCandidates() that is fit. Throws
+    /// CuptiError.
     static CuptiLibrary load();
 
     /// Throws CuptiError.

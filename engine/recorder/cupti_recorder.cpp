@@ -24,8 +24,8 @@ void CUPTIAPI lendBuffer(std::uint8_t** buffer, std::size_t* size, std::size_t* 
     *mostRecords = 0;
 }
 
-void CUPTIAPI takeBuffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer, std::size_t /*size*/,
-                         std::size_t used)
+void CUPTIAPI takeBuffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                         std::size_t /*size*/, std::size_t used)
 {
     activeBuffers->takeBack(buffer, used);
 }
@@ -60,8 +60,9 @@ void CuptiRecorder::subscribe(const RecorderOptions& options)
         return m_cupti.enableCallback(1, subscriber, domain, id);
     };
     m_cupti.check(enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR), "report its errors");
-    for (const CUpti_CallbackId id : {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-                                      CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING})
+    for (const CUpti_CallbackId id :
+         {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+          CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING})
         m_cupti.check(enable(CUPTI_CB_DOMAIN_RESOURCE, id), "report contexts and streams");
     if (!options.calls)
         return;
@@ -80,13 +81,18 @@ void CuptiRecorder::enableActivities(const RecorderOptions& options)
     std::size_t size = sizeof zeroed;
     m_cupti.check(m_cupti.setAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed),
                   "take cleared buffers");
-    m_cupti.check(m_cupti.setThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM), "use the system's thread ids");
+    m_cupti.check(m_cupti.setThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM),
+                  "use the system's thread ids");
     m_cupti.check(m_cupti.registerClock(readClock), "use the monotonic clock");
     m_cupti.check(m_cupti.registerBuffers(lendBuffer, takeBuffer), "take our buffers");
 
     // Never CUPTI_ACTIVITY_KIND_KERNEL: it serializes kernels.
-    std::vector kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
-                      CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_STREAM, CUPTI_ACTIVITY_KIND_CONTEXT};
+    std::vector kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                      CUPTI_ACTIVITY_KIND_MEMCPY,
+                      CUPTI_ACTIVITY_KIND_MEMCPY2,
+                      CUPTI_ACTIVITY_KIND_MEMSET,
+                      CUPTI_ACTIVITY_KIND_STREAM,
+                      CUPTI_ACTIVITY_KIND_CONTEXT};
     if (options.calls)
         kinds.insert(kinds.end(), {CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_KIND_MEMORY2});
     for (const CUpti_ActivityKind kind : kinds)
@@ -138,7 +144,8 @@ void CuptiRecorder::collect(Transcript& transcript, Flush flush)
     m_buffers.drain([&](std::span<std::uint8_t> records) {
         CUpti_Activity* record = nullptr;
         CUptiResult result = CUPTI_SUCCESS;
-        while (!records.empty() && (result = m_cupti.nextRecord(records.data(), records.size(), &record)) == CUPTI_SUCCESS)
+        while (!records.empty() &&
+               (result = m_cupti.nextRecord(records.data(), records.size(), &record)) == CUPTI_SUCCESS)
             decodeActivity(*record, transcript);
         if (result != CUPTI_SUCCESS && result != CUPTI_ERROR_MAX_LIMIT_REACHED)
             transcript.lose("CUPTI left them incomplete", 1);

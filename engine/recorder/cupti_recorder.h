@@ -37,7 +37,8 @@ private:
     void enableActivities(const RecorderOptions& options);
     void onResource(CUpti_CallbackId id, const CUpti_ResourceData& data);
 
-    static void CUPTIAPI onCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+    static void CUPTIAPI onCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                    const void* data);
 
     CuptiLibrary m_cupti;
     CallTracer m_tracer;

@@ -29,8 +29,10 @@ const DriverLibrary* DriverLibrary::find()
         DriverLibrary library;
         if (handle != nullptr && bind(library.m_getVersion, "cuDriverGetVersion") &&
             bind(library.m_getCount, "cuDeviceGetCount") && bind(library.m_getDevice, "cuDeviceGet") &&
-            bind(library.m_getName, "cuDeviceGetName") && bind(library.m_getAttribute, "cuDeviceGetAttribute") &&
-            bind(library.m_getMemory, "cuDeviceTotalMem_v2") && bind(library.m_isCapturing, "cuStreamIsCapturing"))
+            bind(library.m_getName, "cuDeviceGetName") &&
+            bind(library.m_getAttribute, "cuDeviceGetAttribute") &&
+            bind(library.m_getMemory, "cuDeviceTotalMem_v2") &&
+            bind(library.m_isCapturing, "cuStreamIsCapturing"))
             return library;
         return std::nullopt;
     }();
@@ -72,7 +74,8 @@ DeviceInfo DriverLibrary::describe(DeviceId device) const
             .blocksPerSm = attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
             .registersPerSm = attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
             .sharedMemoryPerSm = Bytes{attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)},
-            .sharedMemoryReservedPerBlock = Bytes{attribute(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)},
+            .sharedMemoryReservedPerBlock =
+                Bytes{attribute(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)},
             .copyEngines = attribute(CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT),
             .memory = bytesOf(memory)};
 }
@@ -91,10 +94,9 @@ std::string cudaVersionText(int version)
 std::vector<Setting> schedulingEnvironment()
 {
     std::vector<Setting> settings;
-    for (const char* name :
-         {"CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_DEVICE_MAX_COPY_CONNECTIONS", "CUDA_LAUNCH_BLOCKING",
-          "CUDA_MODULE_LOADING", "CUDA_MODULE_DATA_LOADING", "CUDA_SCALE_LAUNCH_QUEUES",
-          "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"}) {
+    for (const char* name : {"CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_DEVICE_MAX_COPY_CONNECTIONS",
+                             "CUDA_LAUNCH_BLOCKING", "CUDA_MODULE_LOADING", "CUDA_MODULE_DATA_LOADING",
+                             "CUDA_SCALE_LAUNCH_QUEUES", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"}) {
         if (const auto value = environmentVariable(name))
             settings.push_back({name, *value});
     }

@@ -100,9 +100,9 @@ class HostLog {
 public:
     using Visitor = std::function<void(const HostThread&, const HostEvent&)>;
 
-    /// Hands over what has ended, and as Running what has been open for a while. Events that took or gave back
-    /// memory come in order of time. Returns how many were dropped because nobody collected them.
-    /// For one thread at a time.
+    /// Hands over what has ended, and as Running what has been open for a while. Events that took or gave
+    /// back memory come in order of time. Returns how many were dropped because nobody collected them. For
+    /// one thread at a time.
     static std::uint64_t collect(const Visitor& visit);
 
 private:
@@ -126,7 +126,10 @@ private:
 class LoggedScope {
 public:
     explicit LoggedScope(const HostEvent& event) { ThreadLog::current().open(event); }
-    explicit LoggedScope(std::string_view range) : LoggedScope(HostEvent{.kind = SpanKind::Range, .name = range}) {}
+    explicit LoggedScope(std::string_view range)
+        : LoggedScope(HostEvent{.kind = SpanKind::Range, .name = range})
+    {
+    }
     ~LoggedScope() { ThreadLog::current().close(); }
     LoggedScope(const LoggedScope&) = delete;
     LoggedScope& operator=(const LoggedScope&) = delete;
@@ -135,7 +138,10 @@ public:
 /// Learns the correlation of the first call in a scope that issues work, before that work can start.
 class CorrelationWatch {
 public:
-    explicit CorrelationWatch(std::atomic<Correlation>& slot) { ThreadLog::current().correlationWanted = &slot; }
+    explicit CorrelationWatch(std::atomic<Correlation>& slot)
+    {
+        ThreadLog::current().correlationWanted = &slot;
+    }
     ~CorrelationWatch() { ThreadLog::current().correlationWanted = nullptr; }
     CorrelationWatch(const CorrelationWatch&) = delete;
     CorrelationWatch& operator=(const CorrelationWatch&) = delete;

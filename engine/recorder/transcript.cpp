@@ -26,7 +26,8 @@ void Transcript::describeStream(std::uint32_t id, StreamFlavour flavour, std::op
 {
     StreamFacts& facts = m_streams[id];
     // A built-in stream is known for certain by its handle; CUPTI's flags call a per-thread one blocking.
-    const bool isBuiltIn = facts.flavour == StreamFlavour::PerThread || facts.flavour == StreamFlavour::LegacyDefault;
+    const bool isBuiltIn =
+        facts.flavour == StreamFlavour::PerThread || facts.flavour == StreamFlavour::LegacyDefault;
     if (flavour != StreamFlavour::Unknown && !isBuiltIn)
         facts.flavour = flavour;
     facts.priority = priority.value_or(facts.priority);
@@ -67,10 +68,11 @@ LaneId Transcript::laneOf(const HostThread& thread, SpanKind kind)
 {
     const auto [entry, added] = m_threads.try_emplace(thread.id);
     CatalogBuilder& catalog = m_sink->catalog();
-    const bool isCallbackThread =
-        kind == SpanKind::Callback || (!added && catalog.lane(entry->second).kind == LaneKind::CallbackThread);
+    const bool isCallbackThread = kind == SpanKind::Callback ||
+                                  (!added && catalog.lane(entry->second).kind == LaneKind::CallbackThread);
     const LaneKind laneKind = isCallbackThread ? LaneKind::CallbackThread : LaneKind::Thread;
-    if (added || catalog.lane(entry->second).kind != laneKind || catalog.lane(entry->second).name != thread.name) {
+    if (added || catalog.lane(entry->second).kind != laneKind ||
+        catalog.lane(entry->second).name != thread.name) {
         entry->second = catalog.describe(
             {.kind = laneKind, .process = m_process, .number = thread.id, .name = std::string{thread.name}});
     }
@@ -127,8 +129,8 @@ void Transcript::add(const HostThread& thread, const HostEvent& event)
                             .event = event.event,
                             .threadLocalSerial = event.threadLocalSerial,
                             .site = catalog.intern(event.site)};
-    m_sink->add(Span{relative(event.time), laneOf(thread, event.kind), catalog.intern(detail), event.correlation,
-                     event.certainty});
+    m_sink->add(Span{relative(event.time), laneOf(thread, event.kind), catalog.intern(detail),
+                     event.correlation, event.certainty});
 }
 
 void Transcript::add(const WorkRecord& work)
@@ -141,12 +143,14 @@ void Transcript::add(const WorkRecord& work)
     if (!takes(work.time))
         return;
     SpanDetail detail = work.detail;
-    detail.name = detail.kind == SpanKind::Kernel ? kernelName(work.name) : m_sink->catalog().intern(work.name);
-    m_sink->add(Span{relative(work.time), laneOf(work.stream), m_sink->catalog().intern(detail), work.correlation,
-                     work.certainty});
+    detail.name =
+        detail.kind == SpanKind::Kernel ? kernelName(work.name) : m_sink->catalog().intern(work.name);
+    m_sink->add(Span{relative(work.time), laneOf(work.stream), m_sink->catalog().intern(detail),
+                     work.correlation, work.certainty});
 }
 
-void Transcript::addOverhead(std::int64_t thread, Interval time, std::string_view name, Correlation correlation)
+void Transcript::addOverhead(std::int64_t thread, Interval time, std::string_view name,
+                             Correlation correlation)
 {
     const auto lane = m_threads.find(thread);
     if (!takes(time) || lane == m_threads.end())

@@ -62,8 +62,10 @@ void validateKernels(const Workload& workload)
     std::set<std::string> names;
     int firstUses = 0;
     for (const Step& step : workload.steps) {
-        if (isOwnKernel(step.kind) && names.insert(displayName(step)).second && std::ssize(names) > mostKernelNames)
-            refuse(workload, step, fmt::format("has one name too many: kernels can have {}", mostKernelNames));
+        if (isOwnKernel(step.kind) && names.insert(displayName(step)).second &&
+            std::ssize(names) > mostKernelNames)
+            refuse(workload, step,
+                   fmt::format("has one name too many: kernels can have {}", mostKernelNames));
         if (step.firstUse && ++firstUses > 1)
             refuse(workload, step, "is the second with first_use; a workload can have one");
     }

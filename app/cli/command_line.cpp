@@ -1,0 +1,192 @@
+// The only file that includes CLI11, which is slow to compile.
+#include "cli/command_line.h"
+
+#include "base/installation.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "window/launch.h"
+#include "workload/lessons.h"
+
+#include <CLI/CLI.hpp>
+
+namespace streamscope::cli {
+namespace {
+
+/// Declares the subcommands and keeps what the parser fills in. The one that was named runs after parsing.
+class Grammar {
+public:
+    Grammar()
+        : m_app("See whether your CUDA streams overlap, why they don't, and what a fix would gain.",
+                "streamscope")
+    {
+        m_app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+        m_app.require_subcommand(0, 1);
+        m_app.set_version_flag("--version", "streamscope " + std::string{productVersion()});
+        addList(m_app, "FILE", m_files, "Traces, workload files or lessons to open in the window");
+        m_app.footer(
+            "A TRACE is a .sscope, PyTorch, JAX, Nsight Systems or nvprof file, or LESSON:VARIANT for a "
+            "bundled recording.\nExit status: 0 done, 1 a gate failed, 2 bad usage or input, 3 the GPU or "
+            "worker failed.");
+        declareLabCommands();
+        declareTraceCommands();
+    }
+
+    int execute(int count, char** values)
+    {
+        try {
+            m_app.parse(count, values);
+        } catch (const CLI::Success& request) {
+            return m_app.exit(request);
+        } catch (const CLI::ParseError& error) {
+            refuseMistypedCommand();
+            const auto named = m_app.get_subcommands();
+            throw InputError(std::string{error.what()} + "; see streamscope " +
+                             (named.empty() ? "" : named.front()->get_name() + " ") + "--help");
+        }
+        refuseMistypedCommand();
+        for (const auto& [command, action] : m_actions) {
+            if (command->parsed())
+                return action();
+        }
+        return runWindow({.arguments = m_files});
+    }
+
+private:
+    CLI::App& add(const std::string& name, const std::string& description, std::function<int()> action)
+    {
+        CLI::App* command = m_app.add_subcommand(name, description);
+        m_actions.emplace_back(command, std::move(action));
+        return *command;
+    }
+
+    static CLI::Option* addList(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                                const std::string& description)
+    {
+        CLI::Option* option = command.add_option(name, values, description);
+        option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+        return name.starts_with('-') ? option->allow_extra_args(false) : option;
+    }
+
+    void addJson(CLI::App& command) { command.add_flag("--json", m_json, "Print JSON"); }
+
+    static void addLauncher(CLI::App& command, LauncherArguments& launcher)
+    {
+        command
+            .add_option("--launcher", launcher.command, "Run on another machine: \"ssh host\", \"srun\", ...")
+            ->type_name("COMMAND");
+        command.add_option("--bundle", launcher.bundle, "Where the bundle is unpacked there")
+            ->type_name("FOLDER");
+        command.add_option("--cwd", launcher.folder, "The folder to run in")->type_name("FOLDER");
+        addList(command, "--env", launcher.environment, "A variable to run with")->type_name("NAME=VALUE");
+    }
+
+    static void addTrace(CLI::App& command, TraceArguments& trace)
+    {
+        addList(command, "TRACE", trace.traces, "Several, such as ranks, share one time axis")->required();
+        CLI::Option* range = command.add_option("--range", trace.range,
+                                                "Keep the work launched in the last NVTX or "
+                                                "PyTorch range of this name");
+        range->type_name("NAME");
+        command.add_option("--from", trace.from, "Keep the work launched from this time on, such as 20ms")
+            ->type_name("TIME")
+            ->excludes(range);
+        command.add_option("--to", trace.to, "Keep the work launched before this time")
+            ->type_name("TIME")
+            ->excludes(range);
+    }
+
+    static void addRun(CLI::App& command, RunArguments& run)
+    {
+        command.add_option("WORKLOAD", run.workload, "LESSON[:VARIANT], or a workload file")->required();
+        addList(command, "--set", run.settings, "Change a knob")->type_name("KEY=VALUE");
+        command.add_option("--backend", run.backend, "auto takes the GPU where there is one")
+            ->type_name("auto|gpu|model");
+        command.add_option("--timing", run.timing, "What times the GPU's work")->type_name("cupti|events");
+        addLauncher(command, run.launcher);
+    }
+
+    void declareLabCommands()
+    {
+        CLI::App& check = add("doctor", "GPU, driver, CUPTI: what works here, and how to mend what doesn't",
+                              [this] { return doctor(m_run.launcher, m_json); });
+        addJson(check);
+        addLauncher(check, m_run.launcher);
+
+        addJson(
+            add("lessons", "List the lessons and their variants", [this] { return listLessons(m_json); }));
+
+        CLI::App& pass =
+            add("run", "Make one timed pass of a lesson or a workload", [this] { return run(m_run); });
+        addRun(pass, m_run);
+        pass.add_flag("--live", m_run.live, "Open the window on the run");
+        pass.add_option("-o,--output", m_run.output, "Where the trace goes")->type_name("OUT.sscope");
+    }
+
+    void declareTraceCommands()
+    {
+        CLI::App& figures =
+            add("stats", "A trace's counts, times and overlap", [this] { return stats(m_trace, m_json); });
+        addTrace(figures, m_trace);
+        addJson(figures);
+
+        CLI::App& out = add("export", "Write a trace as a picture, data or a report",
+                            [this] { return exportAs(m_export); });
+        addTrace(out, m_export.trace);
+        out.add_option("-o,--output", m_export.output, "Its extension gives the format")
+            ->type_name("OUT.{png,svg,pdf,json,csv,html}")
+            ->required();
+        out.add_option("--width", m_export.width, "A picture's width in pixels at scale 1");
+        out.add_option("--scale", m_export.scale, "A PNG's pixels for each of those");
+        out.add_option("--theme", m_export.theme, "A picture's colours")->type_name("light|dark");
+        out.add_option("--title", m_export.title, "A picture's title");
+    }
+
+    /// A bare word that is neither a file nor a lesson would otherwise open the window, only to fail there.
+    void refuseMistypedCommand() const
+    {
+        const CLI::results_t& words = m_app.get_option("FILE")->results();
+        if (words.empty())
+            return;
+        const std::string& word = words.front();
+        std::vector<std::string_view> names;
+        for (const auto& [command, action] : m_actions)
+            names.emplace_back(command->get_name());
+        if (!m_app.get_subcommands().empty())
+            throw InputError("'" + word + "' is out of place: the command comes first");
+        try {
+            resolveTracePath(word);
+        } catch (const InputError&) {
+            if (!nearestName(word, names) && word != "help")
+                throw;
+            throw InputError(unknownName("command", word, names));
+        }
+    }
+
+    CLI::App m_app;
+    std::vector<std::pair<CLI::App*, std::function<int()>>> m_actions;
+    std::vector<std::string> m_files;
+    bool m_json = false;
+    RunArguments m_run;
+    TraceArguments m_trace;
+    ExportArguments m_export;
+};
+
+} // namespace
+
+int runCommandLine(int count, char** values) noexcept
+{
+    try {
+        return Grammar{}.execute(count, values);
+    } catch (const GpuError& error) {
+        printMessage(error.what());
+        return GpuFailed;
+    } catch (const std::bad_alloc&) {
+        printMessage("this machine has too little memory for that");
+        return BadInput;
+    } catch (const std::exception& error) {
+        printMessage(error.what());
+        return BadInput;
+    }
+}
+
+} // namespace streamscope::cli

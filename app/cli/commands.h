@@ -1,0 +1,55 @@
+#pragma once
+
+#include "capture/launcher.h"
+#include "trace/trace.h"
+
+// The subcommands. Each takes its arguments as typed, returns the exit status, and throws Error.
+namespace streamscope::cli {
+
+enum ExitStatus : std::uint8_t { Done = 0, GateFailed = 1, BadInput = 2, GpuFailed = 3 };
+
+struct LauncherArguments {
+    std::string command;
+    std::string bundle;
+    std::string folder;
+    std::vector<std::string> environment;
+
+    Launcher parsed() const;
+};
+
+/// TRACE..., and the part of it to keep.
+struct TraceArguments {
+    std::vector<std::string> traces;
+    std::string range;
+    std::string from;
+    std::string to;
+
+    TracePtr open() const;
+};
+
+struct RunArguments {
+    std::string workload;
+    std::vector<std::string> settings;
+    std::string backend = "auto";
+    std::string timing = "cupti";
+    LauncherArguments launcher;
+    bool live = false;
+    std::string output;
+};
+
+struct ExportArguments {
+    TraceArguments trace;
+    std::string output;
+    std::optional<int> width;
+    std::optional<double> scale;
+    std::string theme = "light";
+    std::string title;
+};
+
+int doctor(const LauncherArguments& launcher, bool json);
+int listLessons(bool json);
+int run(const RunArguments& arguments);
+int stats(const TraceArguments& trace, bool json);
+int exportAs(const ExportArguments& arguments);
+
+} // namespace streamscope::cli

@@ -129,10 +129,10 @@ private:
     {
         const bool isDamaged =
             report.isCut || report.malformedEvents > 0 || report.hasStrayText || !damage.empty();
+        if (report.events == 0 && !report.hasEventList && !report.isCut && report.malformedEvents == 0)
+            throw InputError("it is JSON, but not a trace: it has no `traceEvents`");
         if (m_draft.spanCount() == 0 && isDamaged)
             throw InputError("its JSON is cut short or malformed, and no span in it can be saved");
-        if (report.events == 0 && !report.hasEventList)
-            throw InputError("it is JSON, but not a trace: it has no `traceEvents`");
         m_draft.lose("their JSON is malformed", report.malformedEvents);
         m_draft.lose("the file ends in the middle of one", report.isCutInEvent ? 1 : 0);
         if (!damage.empty())

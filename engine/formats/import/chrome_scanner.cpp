@@ -195,6 +195,8 @@ private:
                 m_window.drop(1);
                 return Part::Header;
             }
+            if (first == '[') // No event, but the limits apply to it too.
+                attempt([](Cursor& cursor) { cursor.value(); });
             if (first != '{')
                 return Part::BadText;
             const Cursor cursor = parseEvent();
@@ -276,7 +278,10 @@ bool looksLikeJson(std::string_view head)
     if (head.starts_with(byteOrderMark))
         head.remove_prefix(byteOrderMark.size());
     head = trimmed(head);
-    return head.starts_with('{') || head.starts_with('[');
+    // A protocol buffer can begin with a newline and a brace, but a control character follows.
+    const std::string_view inside = trimmed(head.substr(std::min<std::size_t>(head.size(), 1)));
+    return (head.starts_with('{') || head.starts_with('[')) &&
+           (inside.empty() || !json::isSpace(inside.front()));
 }
 
 ScanReport scan(TraceInput& input, Handler& handler)

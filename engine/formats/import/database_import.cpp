@@ -286,7 +286,7 @@ TracePtr importDatabase(const std::filesystem::path& path, std::string_view titl
     if (!knownDamage.empty())
         draft.warn(knownDamage);
     Duration base{};
-    if (database.has("StringTable"))
+    if (database.has("StringTable") || database.has(activityTable("CONCURRENT_KERNEL")))
         NvprofImporter{database, draft}.read();
     else if (database.has("StringIds") || database.has(activityTable("KERNEL")))
         base = NsightImporter{database, draft}.read();

@@ -1,0 +1,104 @@
+#include "base/enum_names.h"
+#include "base/files.h"
+#include "base/text.h"
+
+#include "support/errors.h"
+#include "support/files.h"
+
+namespace streamscope {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_view_literals;
+using test::refusedWith;
+using testing::ElementsAre;
+
+TEST(Text, NamesMatchAsPeopleTypeThem)
+{
+    EXPECT_TRUE(sameName(" Buffer Size ", "buffer_size"));
+    EXPECT_TRUE(sameName("non-blocking", "NON_BLOCKING"));
+    EXPECT_FALSE(sameName("buffersize", "buffer_size"));
+    EXPECT_EQ(trimmed(" \t\r\n"), "");
+    EXPECT_THAT(split(",a,,b", ','), ElementsAre("", "a", "", "b"));
+}
+
+TEST(Text, AnUnknownNameGetsTheNearestOrTheList)
+{
+    constexpr auto knobs = nameList("streams", "iterations");
+    EXPECT_EQ(unknownName("knob", "strems", knobs), "unknown knob 'strems'; did you mean 'streams'?");
+    EXPECT_EQ(unknownName("knob", "iter", knobs), "unknown knob 'iter'; did you mean 'iterations'?");
+    EXPECT_EQ(unknownName("knob", "colour", knobs), "unknown knob 'colour'; choose from streams, iterations");
+    EXPECT_EQ(unknownName("range", "x", {}), "unknown range 'x'; there are none");
+}
+
+TEST(Text, CountsTakeTheirPlural)
+{
+    EXPECT_EQ(counted(0, "kernel"), "0 kernels");
+    EXPECT_EQ(counted(1, "copy", "copies"), "1 copy");
+    EXPECT_EQ(counted(2, "copy", "copies"), "2 copies");
+}
+
+TEST(Text, WhatIsNotUtf8IsReplacedByteForByte)
+{
+    EXPECT_EQ(validUtf8("µs 核 😀"), "µs 核 😀");
+    EXPECT_EQ(validUtf8("a\xFF"), "a\uFFFD");
+    EXPECT_EQ(validUtf8("\xE6\xA0"), "\uFFFD\uFFFD") << "cut short";
+    EXPECT_EQ(validUtf8("\xC0\xBC"), "\uFFFD\uFFFD") << "an overlong '<'";
+    EXPECT_EQ(validUtf8("\xED\xA0\x80"), "\uFFFD\uFFFD\uFFFD") << "a surrogate";
+}
+
+TEST(Text, EveryWayOfSavingReadsAlike)
+{
+    for (const std::string_view saved : {"µ\nb"sv, "\xEF\xBB\xBFµ\r\nb"sv, "µ\rb"sv, "\xB5\nb"sv,
+                                         "\xFF\xFE\xB5\0\r\0\n\0b\0"sv, "\xFE\xFF\0\xB5\0\n\0b"sv})
+        EXPECT_EQ(normalizedText(saved), "µ\nb");
+}
+
+TEST(Text, HalfASurrogatePairCostsOnlyItself)
+{
+    EXPECT_EQ(fromUtf16("\xD8\x3D\xDE\x00"sv, true), "😀");
+    EXPECT_EQ(fromUtf16("\xD8\x3D\0x"sv, true), "\uFFFDx");
+    EXPECT_EQ(fromUtf16("\xDE\x00\0x"sv, true), "\uFFFDx");
+}
+
+TEST(Files, ReadingNamesTheFileAndTheCause)
+{
+    const test::ScratchFolder folder;
+    EXPECT_THAT([&] { readFile(folder / "absent", mebibyte); }, refusedWith("absent", "No such file"));
+    EXPECT_THAT([&] { readFile(folder.path(), mebibyte); }, refusedWith("Is a directory"));
+    EXPECT_THAT([] { readFile("/dev/zero", mebibyte); }, refusedWith("/dev/zero", "larger than 1 MiB"));
+    EXPECT_EQ(readFile(folder.write("four", "1234"), Bytes{4}), "1234");
+}
+
+TEST(Files, AnAbandonedWriteLeavesTheEarlierFileAndNoOther)
+{
+    const test::ScratchFolder folder;
+    const fs::path path = folder.write("out", "earlier");
+    OutputFile{path}.write("later");
+    EXPECT_EQ(readFile(path, mebibyte), "earlier");
+    EXPECT_EQ(std::distance(fs::directory_iterator{folder.path()}, fs::directory_iterator{}), 1);
+}
+
+TEST(Files, ReplacingKeepsLinksAndPermissions)
+{
+    const test::ScratchFolder folder;
+    const fs::path real = folder.write("real", "earlier");
+    const fs::perms ownerOnly = fs::perms::owner_read | fs::perms::owner_write;
+    fs::permissions(real, ownerOnly);
+    fs::create_symlink(real, folder / "link");
+    writeFile(folder / "link", "later");
+    EXPECT_TRUE(fs::is_symlink(folder / "link"));
+    EXPECT_EQ(readFile(real, mebibyte), "later");
+    EXPECT_EQ(fs::status(real).permissions(), ownerOnly);
+}
+
+TEST(Files, WritingNamesTheFileAndTheCause)
+{
+    const test::ScratchFolder folder;
+    EXPECT_THAT([] { writeFile("/dev/full", "x"); }, refusedWith("/dev/full", "No space left"));
+    EXPECT_THAT([&] { writeFile(folder / "absent/out", "x"); }, refusedWith("absent/out", "No such file"));
+    EXPECT_THAT([&] { writeFile(folder.path(), "x"); }, refusedWith("Is a directory"));
+}
+
+} // namespace
+} // namespace streamscope

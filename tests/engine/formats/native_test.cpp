@@ -1,0 +1,184 @@
+#include "formats/native/chunks.h"
+#include "formats/native/record_reader.h"
+#include "formats/native/record_writer.h"
+#include "formats/native/wire.h"
+#include "formats/trace_file.h"
+#include "trace/statistics.h"
+#include "trace/trace_copy.h"
+
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/random_trace.h"
+#include "support/trace_sketch.h"
+
+namespace streamscope {
+namespace {
+
+using test::micros;
+using test::refusedWith;
+using test::spanLines;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::string bytesOf(const Trace& trace)
+{
+    std::string bytes;
+    writeTrace(trace, [&bytes](std::string_view piece) { bytes += piece; });
+    return bytes;
+}
+
+TracePtr read(std::string_view bytes)
+{
+    return readTrace(bytes, "test.sscope");
+}
+
+/// A trace whose chunks are: its beginning, its names with a span, four of one span each, and its end.
+struct ChunkedFile {
+    static constexpr std::size_t spans = 5;
+
+    ChunkedFile()
+    {
+        RecordWriter writer{[this](std::string_view piece) {
+            bytes += piece;
+            ends.push_back(bytes.size());
+        }};
+        writer.begin({.source = Source::Model});
+        const LaneId lane = writer.catalog().stream(ProcessId{1}, DeviceId::First, 7);
+        const DetailId detail = writer.catalog().intern({.name = writer.catalog().intern("k")});
+        for (std::int64_t count = 0; count < std::int64_t{spans}; ++count) {
+            writer.add(Span{micros(count * 10, count * 10 + 5), lane, detail});
+            writer.flush();
+        }
+        writer.end({});
+    }
+
+    std::string bytes;
+    std::vector<std::size_t> ends; ///< Of the header, then of each chunk.
+};
+
+TEST(NativeFormat, EveryRecordComesBackAsItWas)
+{
+    for (unsigned seed = 0; seed < 10; ++seed) {
+        SCOPED_TRACE(seed);
+        const TracePtr written = test::randomTrace(seed, seed == 0 ? 5000 : 100);
+        const TracePtr back = read(bytesOf(*written));
+        EXPECT_EQ(spanLines(*back), spanLines(*written));
+        EXPECT_EQ(back->info(), written->info());
+        EXPECT_EQ(back->outcome(), written->outcome());
+        EXPECT_EQ(caveatsOf(*back), caveatsOf(*written));
+        EXPECT_TRUE(std::ranges::equal(back->memoryChanges(), written->memoryChanges()));
+        EXPECT_TRUE(std::ranges::equal(back->poolStates(), written->poolStates()));
+    }
+}
+
+TEST(NativeFormat, APipeMayDeliverItByteByByte)
+{
+    const TracePtr written = test::randomTrace(1, 50);
+    std::vector<TracePtr> traces;
+    std::vector<std::string> notices;
+    RecordReader reader{[&](TracePtr trace) { traces.push_back(std::move(trace)); },
+                        [&](const Notice& notice) { notices.push_back(notice.text); }};
+    RecordWriter writer{[&reader](std::string_view piece) {
+        for (const char& byte : piece)
+            reader.feed({&byte, 1});
+    }};
+    for (int pass = 0; pass < 2; ++pass) {
+        writer.begin(written->info());
+        copyRecords(*written, writer);
+        writer.end(written->outcome());
+    }
+    writer.notify({NoticeKind::Failure, 1, "out of memory"});
+    ASSERT_EQ(traces.size(), 2);
+    EXPECT_EQ(spanLines(*traces.back()), spanLines(*written));
+    EXPECT_THAT(notices, ElementsAre("out of memory"));
+}
+
+TEST(NativeFormat, AFileCutAtAnyByteOpensUpToItsLastWholeChunk)
+{
+    const ChunkedFile file;
+    for (std::size_t size = 1; size < file.bytes.size(); ++size) {
+        SCOPED_TRACE(size);
+        const std::string_view cut = std::string_view{file.bytes}.substr(0, size);
+        const auto wholePieces =
+            std::ranges::count_if(file.ends, [size](std::size_t end) { return end <= size; });
+        if (wholePieces <= 2) {
+            EXPECT_THAT([cut] { read(cut); }, refusedWith("test.sscope", "cut short"));
+            continue;
+        }
+        const TracePtr trace = read(cut);
+        EXPECT_EQ(trace->spanCount(), wholePieces - 2);
+        EXPECT_THAT(caveatsOf(*trace), ElementsAre(HasSubstr("cut short")));
+    }
+}
+
+TEST(NativeFormat, ACorruptByteCostsItsChunkAndNeverPassesInSilence)
+{
+    const ChunkedFile file;
+    for (std::size_t at = file.ends.front(); at < file.bytes.size(); ++at) {
+        SCOPED_TRACE(at);
+        std::string bytes = file.bytes;
+        bytes[at] = static_cast<char>(bytes[at] ^ 0x10);
+        const auto chunk = std::ranges::upper_bound(file.ends, at) - file.ends.begin();
+        const TracePtr trace = read(bytes);
+        const bool heldASpan = chunk >= 2 && chunk < std::ssize(file.ends) - 1;
+        const bool heldTheNames = chunk == 2;
+        EXPECT_EQ(trace->spanCount(), heldTheNames ? 0 : ChunkedFile::spans - (heldASpan ? 1 : 0));
+        EXPECT_EQ(statisticsOf(*trace).dropped, heldTheNames ? ChunkedFile::spans - 1 : 0);
+        EXPECT_FALSE(caveatsOf(*trace).empty());
+        EXPECT_NE(trace->info().source, Source::Gpu) << "a prediction must not become a measurement";
+    }
+}
+
+TEST(NativeFormat, ANewerVersionIsRefusedByName)
+{
+    std::string bytes = ChunkedFile{}.bytes;
+    bytes[nativeMagic.size()] = 2;
+    EXPECT_THAT([&] { read(bytes); }, refusedWith("format version 2", "newer Streamscope"));
+}
+
+TEST(NativeFormat, UnknownRecordsAreCountedAndUnknownFieldsIgnored)
+{
+    std::string loss;
+    wire::Encoder{loss}(Loss{"a reason", 2}, std::string{"a later field"});
+    std::string records;
+    wire::Encoder{records}(wire::Tag::Loss, loss, std::uint8_t{200}, std::string{"a later record"});
+    ChunkedFile file;
+    file.bytes.insert(file.ends.at(2), packChunk(records));
+    EXPECT_THAT(caveatsOf(*read(file.bytes)),
+                ElementsAre("2 records were dropped: a reason.",
+                            "1 record was dropped: a newer Streamscope wrote them."));
+}
+
+TEST(NativeFormat, OfSeveralTracesInAFileTheLastOpensWithAWarning)
+{
+    const std::string last = bytesOf(*test::randomTrace(1, 20));
+    const TracePtr trace = read(ChunkedFile{}.bytes + last.substr(nativeHeader().size()));
+    EXPECT_EQ(spanLines(*trace), spanLines(*read(last)));
+    EXPECT_THAT(caveatsOf(*trace), Contains(HasSubstr("holds 2 traces")));
+}
+
+TEST(NativeFormat, AFileThatUnpacksWithoutEndIsRefused)
+{
+    std::string record;
+    wire::Encoder{record}(wire::Tag::Now, std::string((mebibyte * 15).size(), '\0'));
+    const std::string chunk = packChunk(record);
+    EXPECT_THAT([&] { read(nativeHeader() + chunk + chunk + chunk); }, refusedWith("1024 times its size"));
+}
+
+TEST(NativeFormat, TheFirstVersionStillOpens)
+{
+    const TracePtr trace = openTrace(test::sourcePath("tests/fixtures/format-1.sscope"));
+    const TracePtr written = test::randomTrace(1, 40);
+    EXPECT_EQ(spanLines(*trace), spanLines(*written));
+    EXPECT_EQ(trace->info(), written->info());
+}
+
+TEST(NativeFormat, AFullDiskIsReported)
+{
+    EXPECT_THAT([] { saveTrace(*test::randomTrace(1, 10), "/dev/full"); },
+                refusedWith("/dev/full", "No space left"));
+}
+
+} // namespace
+} // namespace streamscope

@@ -1,0 +1,268 @@
+#include "trace/labels.h"
+#include "trace/slicing.h"
+#include "trace/statistics.h"
+
+#include "support/errors.h"
+#include "support/random_trace.h"
+#include "support/trace_sketch.h"
+
+namespace streamscope {
+namespace {
+
+using namespace std::chrono_literals;
+using test::micros;
+using test::refusedWith;
+using test::TraceSketch;
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+std::vector<SpanId> listOf(std::span<const SpanId> spans)
+{
+    return {spans.begin(), spans.end()};
+}
+
+TEST(Catalog, EqualValuesShareAnIdAndOthersDoNot)
+{
+    CatalogBuilder catalog;
+    for (int round = 0; round < 2; ++round) {
+        for (std::uint32_t number = 0; number < 3000; ++number) {
+            const std::string text = std::string(number % 20, 'x') + std::to_string(number);
+            ASSERT_EQ(catalog.intern(text), StringId{number + 1});
+            ASSERT_EQ(catalog.string(StringId{number + 1}), text);
+            const auto direction = number % 2 == 0 ? CopyDirection::Peer : CopyDirection::HostToHost;
+            ASSERT_EQ(catalog.intern({.bytes = Bytes{number / 2}, .direction = direction}), DetailId{number});
+        }
+    }
+    EXPECT_EQ(catalog.intern(""), StringId::Empty);
+}
+
+TEST(Catalog, ALaneKeepsItsIdWhenDescribedLater)
+{
+    CatalogBuilder catalog;
+    const LaneId thread = catalog.thread(ProcessId{1}, 7);
+    EXPECT_NE(catalog.stream(ProcessId{1}, DeviceId::First, 7), thread);
+    EXPECT_NE(catalog.thread(ProcessId{2}, 7), thread);
+    EXPECT_EQ(catalog.describe({.kind = LaneKind::CallbackThread, .process = ProcessId{1}, .number = 7}),
+              thread);
+    EXPECT_EQ(laneLabel(catalog.lane(thread)), "callback thread 7");
+}
+
+TEST(TraceBuilder, WorkFindsACallThatComesAfterIt)
+{
+    TraceSketch sketch;
+    const Correlation graph = sketch.nextCorrelation();
+    const SpanId second = sketch.add(sketch.stream(2), micros(30, 40), "b", {}, graph);
+    const SpanId first = sketch.add(sketch.stream(1), micros(20, 30), "a", {}, graph);
+    const SpanId inner =
+        sketch.add(sketch.thread(1), micros(2, 8), "cuGraphLaunch", {.kind = SpanKind::Call}, graph);
+    const SpanId outer =
+        sketch.add(sketch.thread(1), micros(1, 9), "cudaGraphLaunch", {.kind = SpanKind::Call}, graph);
+    const LaneId elsewhere = sketch.builder.catalog().stream(ProcessId{200}, DeviceId::First, 1);
+    const SpanId foreign = sketch.add(elsewhere, micros(50, 60), "c", {}, graph);
+    const TracePtr trace = sketch.trace();
+    EXPECT_THAT(listOf(trace->workOf(outer)), ElementsAre(first, second));
+    EXPECT_THAT(listOf(trace->workOf(inner)), IsEmpty());
+    EXPECT_EQ(trace->callOf(second), outer);
+    EXPECT_EQ(trace->callOf(foreign), SpanId::None) << "correlations are per process";
+    EXPECT_EQ(trace->streamOf(outer), sketch.stream(1));
+    EXPECT_EQ(trace->wall(), micros(1, 60));
+}
+
+TEST(TraceBuilder, ARoughSpanIsReplacedUnderItsId)
+{
+    TraceSketch sketch;
+    const Correlation launch = sketch.nextCorrelation();
+    const SpanId work = sketch.add(sketch.stream(1), micros(10, 10), "k", {}, launch, Certainty::Running);
+    const SpanId loose =
+        sketch.add(sketch.stream(2), micros(12, 12), "k", {}, Correlation::None, Certainty::Running);
+    sketch.add(sketch.thread(1), micros(0, 5), "cudaLaunchKernel", {.kind = SpanKind::Call}, launch);
+    sketch.builder.advance(micros(0, 70).end);
+    const TracePtr early = sketch.builder.snapshot();
+    sketch.add(sketch.stream(1), micros(9, 90), "k", {}, launch, Certainty::Approximate);
+    sketch.add(sketch.stream(1), micros(11, 88), "k", {}, launch);
+    const TracePtr late = sketch.trace();
+
+    EXPECT_EQ(early->time(work), micros(10, 70));
+    EXPECT_EQ(early->time(loose), micros(12, 70));
+    EXPECT_EQ(early->outcome().ending, Ending::Running);
+    EXPECT_EQ(late->spanCount(), 3);
+    EXPECT_EQ(late->time(work), micros(11, 88));
+    EXPECT_EQ(late->certainty(work), Certainty::Exact);
+    EXPECT_EQ(late->outcome().ending, Ending::Complete);
+}
+
+TEST(TraceBuilder, ABoundedViewKeepsTheLatestSpansAndTheMemoryLevel)
+{
+    TraceSketch sketch;
+    sketch.builder.add(MemoryChange{timeAt(0), DeviceId::First, Bytes{100}});
+    sketch.kernel(1, micros(0, 10));
+    sketch.kernel(1, micros(10, 20));
+    const Correlation launch = sketch.nextCorrelation();
+    sketch.add(sketch.stream(1), micros(20, 20), "k", {}, launch, Certainty::Running);
+    sketch.builder.keepLatest(2);
+    sketch.add(sketch.stream(1), micros(20, 30), "k", {}, launch);
+    const TracePtr trace = sketch.trace();
+    EXPECT_EQ(trace->spanCount(), 2);
+    EXPECT_EQ(trace->time(SpanId{1}), micros(20, 30));
+    EXPECT_EQ(statisticsOf(*trace).peakMemory, Bytes{100});
+    EXPECT_THAT(caveatsOf(*trace), ElementsAre("Only the latest 2 spans are kept."));
+}
+
+TEST(TraceBuilder, ImpossibleRecordsAreCountedAndLeftOut)
+{
+    TraceSketch sketch;
+    sketch.kernel(1, micros(5, 4));
+    sketch.kernel(1, {Time::min(), Time{}});
+    for (int count = 0; count < 3; ++count)
+        sketch.kernel(1, {Time{}, MagnitudeGuard::latest});
+    sketch.builder.add(
+        MemoryChange{Time{}, DeviceId::First, Bytes{std::numeric_limits<std::int64_t>::min()}});
+    const TracePtr trace = sketch.trace();
+    EXPECT_EQ(statisticsOf(*trace).gpuWork, MagnitudeGuard::latest.time_since_epoch());
+    EXPECT_THAT(caveatsOf(*trace), ElementsAre("1 record was dropped: they end before they start.",
+                                               "3 records were dropped: their times are impossibly large.",
+                                               "1 record was dropped: their sizes are impossibly large."));
+}
+
+TEST(Rows, NestedSpansLieBelowAndTouchingOnesShareARow)
+{
+    TraceSketch sketch;
+    const SpanId call = sketch.call("cudaFree", micros(0, 10));
+    const SpanId range = sketch.range("step", micros(0, 10));
+    const SpanId next = sketch.call("cudaFree", micros(10, 20));
+    const TracePtr trace = sketch.trace();
+    const auto rows = trace->rows(sketch.thread(1));
+    ASSERT_EQ(rows.size(), 2);
+    EXPECT_THAT(rows[0], ElementsAre(range, next));
+    EXPECT_THAT(rows[1], ElementsAre(call));
+}
+
+TEST(Rows, EverySpanLiesInOneRowAndRangeQueriesMissNone)
+{
+    for (unsigned seed = 0; seed < 20; ++seed) {
+        const TracePtr trace = test::randomTrace(seed, 200);
+        const Interval range = micros(seed * std::int64_t{9}, seed * std::int64_t{10});
+        std::vector<SpanId> placed;
+        std::vector<SpanId> found;
+        for (const LaneId lane : displayOrder(trace->catalog())) {
+            for (const Row& row : trace->rows(lane)) {
+                const auto collide = [&](SpanId a, SpanId b) { return trace->end(a) > trace->start(b); };
+                ASSERT_EQ(std::ranges::adjacent_find(row, collide), row.end()) << "seed " << seed;
+                std::ranges::copy(row, std::back_inserter(placed));
+                std::ranges::copy(trace->spansIn(row, range), std::back_inserter(found));
+            }
+        }
+        std::vector<SpanId> touching;
+        std::ranges::copy_if(trace->spanIds(), std::back_inserter(touching), [&](SpanId id) {
+            return trace->start(id) <= range.end && trace->end(id) >= range.start;
+        });
+        std::ranges::sort(placed);
+        std::ranges::sort(found);
+        EXPECT_TRUE(std::ranges::equal(placed, trace->spanIds())) << "seed " << seed;
+        EXPECT_EQ(found, touching) << "seed " << seed;
+    }
+}
+
+bool blocked(std::string_view name, Interval call, std::initializer_list<Interval> kernels)
+{
+    TraceSketch sketch;
+    for (const Interval kernel : kernels)
+        sketch.kernel(1, kernel);
+    const SpanId id = sketch.call(name, call);
+    return sketch.trace()->isBlocked(id);
+}
+
+TEST(BlockedCalls, ACallThatWaitsByDesignIsBlockedWhenWorkEndsInIt)
+{
+    EXPECT_TRUE(blocked("cudaStreamSynchronize", micros(95, 105), {micros(0, 100)}));
+    EXPECT_TRUE(blocked("cudaFree", micros(10, 300), {micros(0, 100)}));
+    EXPECT_FALSE(blocked("cudaStreamSynchronize", micros(100, 900), {micros(0, 100)}));
+    EXPECT_FALSE(blocked("cudaMemcpyAsync", micros(95, 105), {micros(0, 100)})) << "it returned at once";
+}
+
+TEST(BlockedCalls, AnyOtherIsKnownByReturningRightAfterTheWork)
+{
+    EXPECT_TRUE(blocked("cudaSomethingNew", micros(10, 2010), {micros(0, 2000)}));
+    EXPECT_FALSE(blocked("cudaSomethingNew", micros(10, 4000), {micros(0, 2000)}));
+    EXPECT_FALSE(blocked("cudaSomethingNew", micros(1900, 2010), {micros(0, 2000)}))
+        << "short enough for chance";
+    EXPECT_FALSE(blocked("cudaMalloc", micros(0, 1010), {micros(900, 1000), micros(1000, 1100)}));
+}
+
+TEST(BlockedCalls, AnotherProcessesWorkBlocksNothing)
+{
+    TraceSketch sketch;
+    sketch.add(sketch.builder.catalog().stream(ProcessId{200}, DeviceId{1}, 1), micros(0, 100), "k", {});
+    const SpanId call = sketch.call("cudaDeviceSynchronize", micros(90, 105));
+    EXPECT_FALSE(sketch.trace()->isBlocked(call));
+}
+
+TEST(Slicing, ARangeKeepsTheWorkThatItLaunchedWhereverThatRan)
+{
+    TraceSketch sketch;
+    sketch.range("step", micros(0, 10));
+    sketch.launch(micros(1, 2), 1, micros(25, 40), SpanKind::Kernel, "earlier");
+    sketch.range("step", micros(20, 30));
+    sketch.launch(micros(21, 22), 1, micros(40, 90), SpanKind::Kernel, "inside");
+    sketch.kernel(2, micros(29, 35), "without a call");
+    sketch.launch(micros(30, 31), 1, micros(90, 99), SpanKind::Kernel, "later");
+    sketch.builder.add(MemoryChange{timeAt(0), DeviceId::First, Bytes{64}});
+    const TracePtr whole = sketch.trace();
+    const TracePtr part = launchedIn(*whole, whole->time(findRange(*whole, "Step")));
+
+    std::vector<std::string_view> names;
+    for (const SpanId id : part->spanIds())
+        names.push_back(part->name(id));
+    EXPECT_THAT(names, ElementsAre("step", "cudaLaunchKernel", "inside", "without a call"));
+    EXPECT_EQ(part->wall(), micros(20, 90));
+    EXPECT_EQ(statisticsOf(*part).peakMemory, Bytes{64});
+    EXPECT_THAT([&] { findRange(*whole, "stepp"); }, refusedWith("did you mean 'step'"));
+}
+
+TEST(Labels, KernelsGoByTheNamesThatPeopleKnow)
+{
+    EXPECT_EQ(demangled("_Z3addIfEvPT_i"), "void add<float>(float*, int)");
+    EXPECT_EQ(demangled("_Znot a symbol"), "_Znot a symbol");
+    EXPECT_EQ(shortKernelName("void a::(anonymous namespace)::add<4, F<(int)1> >(int, F<2>)"), "add");
+    EXPECT_EQ(shortKernelName(
+                  "void cub::detail::for_each::static_kernel<thrust::cuda_cub::__fill::functor<int>>(long)"),
+              "thrust::fill");
+    EXPECT_EQ(shortKernelName("ampere_sgemm_128x64_nn"), "ampere_sgemm_128x64_nn");
+    EXPECT_EQ(shortKernelName("my kernel (fast)"), "my kernel (fast)");
+}
+
+TEST(Labels, LanesSortByProcessThenKindThenNumber)
+{
+    TraceSketch sketch;
+    const LaneId callbacks =
+        sketch.builder.catalog().describe({LaneKind::CallbackThread, TraceSketch::process});
+    const LaneId ten = sketch.stream(10);
+    const LaneId two = sketch.stream(2);
+    const LaneId thread = sketch.thread(99);
+    EXPECT_THAT(displayOrder(sketch.builder.catalog()), ElementsAre(thread, two, ten, callbacks));
+    const TraceInfo info{.processes = {{ProcessId{7}, "rank 1"}}};
+    EXPECT_EQ(processLabel(info, ProcessId{7}), "rank 1 (7)");
+    EXPECT_EQ(processLabel(info, ProcessId{8}), "process 8");
+}
+
+TEST(CallRoles, RuntimeDriverAndHipNamesMeanTheSame)
+{
+    EXPECT_EQ(plainCallName("__cudaLaunchKernel_ptsz_v13000"), "cudaLaunchKernel");
+    using enum CallRole;
+    const std::map<std::string_view, CallRole> roles{{"cuLaunchKernelEx", Launch},
+                                                     {"hipExtModuleLaunchKernel", Launch},
+                                                     {"cudaLaunchHostFunc", HostFunction},
+                                                     {"cudaMemcpy2D", Copy},
+                                                     {"cuMemcpyDtoHAsync_v2", CopyAsync},
+                                                     {"cudaFreeHost", HostFree},
+                                                     {"cuMemFreeAsync", FreeAsync},
+                                                     {"cudaFree_v3020", Free},
+                                                     {"cuCtxSynchronize", DeviceSync},
+                                                     {"cudaGetLastError", Other},
+                                                     {"free", Other}};
+    for (const auto& [name, role] : roles)
+        EXPECT_EQ(callRoleOf(name), role) << name;
+}
+
+} // namespace
+} // namespace streamscope

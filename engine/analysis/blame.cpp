@@ -9,7 +9,8 @@ using namespace std::chrono_literals;
 
 /// An allocation that the driver serves from memory it already holds returns well within this.
 constexpr Duration quickAllocation = 30us;
-/// A kernel's first launch that takes this long was loading it.
+/// A kernel's first launch that takes this long was loading it. A trace's very first launch is not counted:
+/// profilers set themselves up in it.
 constexpr Duration slowFirstLaunch = 500us;
 /// Fewer launches than this that each found their stream idle are not worth a graph.
 constexpr std::size_t fewestStarvedLaunches = 4;
@@ -59,7 +60,7 @@ std::optional<Cause> causeOfCall(const Recording& recording, CommandIndex index)
             return Cause::LaunchBlocking;
     }
     if (call.loadsCode || (command.workCount > 0 && recording.work[command.firstWork].isFirstUse &&
-                           call.role == CallRole::Launch && call.time.length() >= slowFirstLaunch))
+                           command.firstWork > 0 && call.role == CallRole::Launch && call.time.length() >= slowFirstLaunch))
         return Cause::LazyLoading;
     const bool allocates = call.role == CallRole::Malloc || call.role == CallRole::MallocAsync;
     if (waits || (allocates && call.time.length() >= quickAllocation) ||

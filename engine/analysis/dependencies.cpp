@@ -109,6 +109,11 @@ void DependencyFinder::run()
         if (m_recording.calls[index].span != SpanId::None)
             bindWait(ordering, index);
     }
+    if (m_recording.launchesWithoutWork > 0) {
+        m_recording.warnings.push_back(fmt::format(
+            "The trace lacks the kernels of {}.",
+            counted(m_recording.launchesWithoutWork, "launch", "launches")));
+    }
     if (m_contradictions > 0) {
         m_recording.warnings.push_back(fmt::format(
             "In {} the recorded times contradict CUDA's ordering rules. Analysis went by the times.",
@@ -204,7 +209,9 @@ void DependencyFinder::noteUnseenEffects(CommandIndex index)
 {
     const Command& command = m_program.commands[index];
     const StreamSlot stream = command.stream != noIndex ? command.stream : m_threads[command.thread].stream;
-    if (m_recording.calls[index].role == CallRole::StreamWaitEvent)
+    if (m_recording.calls[index].role == CallRole::Launch)
+        ++m_recording.launchesWithoutWork;
+    else if (m_recording.calls[index].role == CallRole::StreamWaitEvent)
         ++m_recording.unboundEventWaits;
     else if (m_recording.calls[index].role == CallRole::HostFunction && stream != noIndex)
         m_streams[stream].hasUnseenCallback = true;

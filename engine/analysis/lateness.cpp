@@ -103,9 +103,9 @@ Lateness lateLaunch(const Recording& recording, WorkIndex index)
     answer.cause = call.blame;
     answer.heldBy = call.span;
     answer.sentence += fmt::format("{} was in {}", who, trace.name(call.span));
-    if (call.awaited != noIndex && call.awaited != index) {
-        answer.behind = recording.work[call.awaited].span;
-        answer.sentence += fmt::format(", waiting for {}", workLabel(recording, call.awaited));
+    if (const WorkIndex awaited = recording.longestAwaitedBy(delay.command); awaited != noIndex && awaited != index) {
+        answer.behind = recording.work[awaited].span;
+        answer.sentence += fmt::format(", waiting for {}", workLabel(recording, awaited));
     }
     answer.sentence += '.';
     return answer;
@@ -188,16 +188,15 @@ Lateness longCall(const Recording& recording, CommandIndex index)
 {
     const CallRecord& call = recording.calls[index];
     const Duration length = call.time.length();
-    if (call.awaited != noIndex) {
-        const bool isOwn = recording.work[call.awaited].command == index;
+    if (const WorkIndex awaited = recording.longestAwaitedBy(index); awaited != noIndex) {
+        const bool isOwn = recording.work[awaited].command == index;
         const std::string why =
             call.cause == Cause::LaunchQueueFull  ? "the launch queue was full until the end of"
             : call.cause == Cause::PageableCopy   ? "the host's memory is pageable, so it waited for"
             : call.cause == Cause::LaunchBlocking ? "CUDA_LAUNCH_BLOCKING made it wait for"
                                                   : "it waited for";
         return {fmt::format("Blocked for {}: {} {}{}.", formatDuration(length), why, isOwn ? "its own " : "",
-                            workLabel(recording, call.awaited)),
-                recording.work[call.awaited].span, SpanId::None, call.cause, length};
+                            workLabel(recording, awaited)), recording.work[awaited].span, SpanId::None, call.cause, length};
     }
     if (!call.cause || call.waited == 0ns)
         return {};

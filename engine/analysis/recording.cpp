@@ -34,6 +34,20 @@ Time Recording::launchOf(WorkIndex index) const
     return wentOn ? call.start : call.end;
 }
 
+WorkIndex Recording::longestAwaitedBy(CommandIndex index) const
+{
+    constexpr int reach = 64;
+    WorkIndex longest = calls[index].awaited;
+    WorkIndex piece = longest;
+    for (int steps = 0; piece != noIndex && work[piece].time.end > calls[index].time.start && steps < reach; ++steps) {
+        // The margin keeps the last of several equal pieces.
+        if (work[piece].time.length() > 2 * work[longest].time.length())
+            longest = piece;
+        piece = work[piece].heldBy;
+    }
+    return longest;
+}
+
 SpanId Recording::namedTimeIn(CommandIndex index, Interval time) const
 {
     const LaneId lane = threadLanes[program.commands[index].thread];

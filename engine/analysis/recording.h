@@ -82,7 +82,7 @@ struct Recording {
     bool threadsShareDefaultStream = false;
     bool launchesBlock = false;
     int connections = 8;    ///< CUDA_DEVICE_MAX_CONNECTIONS.
-    Duration unexplained{}; ///< Summed over work that started late for no reason that the trace shows.
+    std::size_t launchesWithoutWork = 0;
     bool queuesAreGuessed = false;
     std::size_t unboundEventWaits = 0;
     std::vector<std::string> warnings;
@@ -96,6 +96,8 @@ struct Recording {
     bool handsDataOn(WorkIndex from, WorkIndex to) const;
     /// When work's call let it go, or as early as it can have if the call went on for longer.
     Time launchOf(WorkIndex index) const;
+    /// Of the work that a call waited for, the longest piece.
+    WorkIndex longestAwaitedBy(CommandIndex index) const;
     /// The range or overhead on a command's thread that takes up most of `time`, if one takes half of it.
     SpanId namedTimeIn(CommandIndex index, Interval time) const;
 };

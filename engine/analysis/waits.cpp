@@ -1,5 +1,9 @@
 #include "analysis/work_ends.h"
+#include "base/quantities.h"
 #include "model/room.h"
+#include "trace/coverage.h"
+
+#include <fmt/format.h>
 
 #include <numeric>
 
@@ -15,9 +19,7 @@ constexpr Duration shortestWait = 3us;
 
 class ContentionFinder {
 public:
-    explicit ContentionFinder(Recording& recording) : m_recording(recording), m_program(recording.program)
-    {
-        for (const Resources& capacity : m_program.gpus)
+    explicit ContentionFinder(Recording& recording) : m_recording(recording), m_program(recording.program), m_fullSince(m_program.gpus.size(), Time::min()) { for (const Resources& capacity : m_program.gpus)
             m_rooms.emplace_back(capacity);
     }
 
@@ -100,7 +102,9 @@ private:
                       m_placement);
         };
 
-        const Time ready = std::min(readyOf(index), time.start);
+        // Work that was ready before the GPU filled up, and did not start, was waiting for something else.
+        Time& fullSince = m_fullSince[m_program.gpuOf(index)];
+        const Time ready = readyOf(index) + coincidence < fullSince ? time.start : std::min(readyOf(index), time.start);
         const Time opens = room.opening(ready, footprint).first;
         Time from = std::max(time.start, opens);
         if (opens > ready + shortestWait) {
@@ -116,10 +120,13 @@ private:
                 return;
             }
             if (time.start <= m_recording.work[holder].time.end + coincidence) {
-                waitFor(index, Link::Room, holder, time.start);
+                if (time.start > ready + shortestWait)
+                    waitFor(index, Link::Room, holder, time.start);
                 from = opens;
             }
         }
+        if (m_recording.work[index].link != Link::Room)
+            fullSince = std::max(fullSince, time.start);
         const Duration taken = std::max(time.end - from, 1ns);
         work.duration = taken;
         plan(from);
@@ -138,6 +145,7 @@ private:
     Recording& m_recording;
     Program& m_program;
     std::vector<Room> m_rooms;
+    std::vector<Time> m_fullSince; ///< For each GPU, the last start of a kernel that did not wait for room.
     Room::Placement m_placement;
     std::map<std::tuple<ProcessId, std::uint32_t, CopyDirection>, Server> m_servers;
 };
@@ -198,9 +206,7 @@ Latencies fitLatencies(const Recording& recording)
 class WaitSettler {
 public:
     WaitSettler(Recording& recording, const WorkEnds& ends)
-        : m_recording(recording), m_program(recording.program), m_ends(ends)
-    {
-    }
+        : m_recording(recording), m_program(recording.program), m_ends(ends), m_mayLackWork(recording.launchesWithoutWork > 0 || !recording.trace->losses().empty() || recording.trace->info().source == Source::Imported) { }
 
     void run()
     {
@@ -222,6 +228,11 @@ public:
             command.cost = acted - call.time.start;
             const Time released = call.awaited == noIndex ? acted : m_recording.work[call.awaited].time.end;
             command.tail = call.time.end - std::max(acted, released);
+        }
+        if (const Duration paused = Coverage{m_unexplained}.total(); paused > m_recording.wall.length() / 50) {
+            m_recording.warnings.push_back(fmt::format(
+                "For {} ready work waited with nothing in the trace to explain it. The replay takes those pauses "
+                "to be work that the trace lacks, and keeps their lengths.", formatDuration(paused)));
         }
     }
 
@@ -320,14 +331,15 @@ private:
             record.inferred = true;
             if (record.cause == Cause::GpuFull)
                 m_recording.roomWaits.emplace_back(index,
-                                                   Interval{record.time.start - late, record.time.start});
+                                                   Interval{std::max(record.time.start - late, m_recording.work[holder].time.start), record.time.start});
         } else if (work.loadsCode) {
             record.cause = Cause::LazyLoading;
             work.delay = late;
-        } else if (call.span == SpanId::None || record.previous == noIndex) {
-            work.delay = late; // What held it came before the trace, or was left out of it.
-        } else {
-            m_recording.unexplained += late;
+        } else if (call.span == SpanId::None) {
+            work.delay = late;
+        } else if (m_mayLackWork && late >= longGap / 2) {
+            work.delay = late; // It stands for work that came before the trace, or was left out of it.
+            m_unexplained.push_back({record.time.start - late, record.time.start});
         }
     }
 
@@ -360,6 +372,8 @@ private:
     Recording& m_recording;
     Program& m_program;
     const WorkEnds& m_ends;
+    bool m_mayLackWork;
+    std::vector<Interval> m_unexplained;
 };
 
 } // namespace

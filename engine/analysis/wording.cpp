@@ -66,7 +66,7 @@ public:
             return;
         const Node node = tally.longest.front().node;
         m_command = node.isWork ? recording.work[node.index].command : node.index;
-        m_work = node.isWork ? node.index : recording.calls[node.index].awaited;
+        m_work = node.isWork ? node.index : recording.longestAwaitedBy(node.index);
         m_context = contextOf(recording, m_command);
         if (recording.calls[m_command].span != SpanId::None)
             m_call = m_trace.name(recording.calls[m_command].span);
@@ -226,15 +226,21 @@ void Describer::hostSync()
 
 void Describer::deviceFree()
 {
-    m_finding.title = "cudaFree waits for the whole device";
+    const CallRecord& call = m_recording.calls[m_command];
+    const bool waited = std::ranges::any_of(m_tally.longest, [this](const Tally::Wait& wait) {
+        return m_recording.calls[wait.node.index].awaited != noIndex && wait.length * 4 >= m_tally.longest.front().length;
+    });
+    m_finding.title = waited ? "cudaFree waits for the whole device" : "cudaMalloc and cudaFree keep the host from issuing work";
     m_finding.summary =
         fmt::format("Allocating and freeing device memory held the host {}. The longest call was {}.{}",
                     howOften(), callInContext(), longestWait());
     m_finding.ordering =
         "cudaFree made sure that no stream still used the memory. cudaFreeAsync orders only its own "
         "stream: make that one wait for any other that uses the buffer.";
-    if (isIn("thrust::")) {
-        advise("Thrust allocates and frees scratch space. Give it an allocator that keeps its memory.",
+    if (!waited && call.role == CallRole::Free && call.time.length() >= 100ms) {
+        advise("A cudaFree this long with the GPU idle is a library starting up. Warm up before the time that matters.",
+               "run();  // once, untimed", "model(example)  # one warm-up step");
+    } else if (isIn("thrust::")) { advise("Thrust allocates and frees scratch space. Give it an allocator that keeps its memory.",
                "thrust::cuda::par_nosync(cachingAllocator).on(stream)");
     } else {
         advise(

@@ -57,6 +57,7 @@ std::vector<Workload> calibrationWorkloads()
     list.addForEachSize("pageable", {{CopyToDevice}, idle, spin(0us), idle, {CopyToHost}}, {"host_memory=pageable"});
     list.addForEachSize("memory", {sweeping(MemoryKernel, narrow), sweeping(MemoryKernel, wide), sweeping(FillKernel, narrow),
                                    sweeping(FillKernel, wide)}, {"iterations=3"});
+    list.addForEachSize("one-block", {{.kind = MemoryKernel, .block = 1024}, {.kind = FillKernel, .block = 1024}}, {"iterations=2"});
     list.addForEachSize("malloc-free", {spin(20us), idle}, {"allocation=malloc-free"});
     list.addForEachSize("malloc", {spin(20us)}, {"allocation=malloc", "iterations=16"});
     list.addForEachSize("async", {spin(20us)}, {"allocation=async"});
@@ -71,6 +72,14 @@ std::vector<Workload> calibrationWorkloads()
     list.add("queues", {spin(500us)}, {"streams=32", "iterations=4", "issue_order=stream-by-stream"});
     list.add("queue-depth", {spin(40us)}, {"streams=1", "iterations=2500"});
     list.add("engine", {{CopyToDevice}}, {"iterations=10"});
+    list.add("duplex", {{.kind = CopyToDevice, .streams = {0}}, {.kind = CopyToHost, .streams = {1}}},
+             {"streams=2", "iterations=20", "buffer_size=16MiB"});
+    list.add("pageable-behind", {spin(500us), {CopyToDevice}, spin(500us), {CopyToHost}},
+             {"streams=5", "iterations=3", "host_memory=pageable", "buffer_size=32KiB,256KiB,1MiB,4MiB,16MiB"});
+    list.add("pool-growth", {spin(1ms)}, {"streams=8", "iterations=3", "allocation=async", "buffer_size=10MiB"});
+    list.add("vector", {{DeviceVector}}, {"streams=1"});
+    list.add("graph-copies", {{CopyToDevice}, spin(20us), {Memset}, {CopyOnDevice}, {CopyToHost}},
+             {"launch=graph", "streams=2", "iterations=20", "buffer_size=256KiB"});
     list.add("callbacks", {spin(500us), {.kind = Callback, .duration = 50us}}, {"streams=1", "iterations=40"});
     list.add("callback-queue", {{.kind = Callback, .duration = 200us}, spin(20us)}, {"iterations=10"});
     list.add("callback-idle", {pause, {.kind = Callback, .duration = 50us}, spin(20us)},

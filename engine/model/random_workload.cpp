@@ -130,7 +130,7 @@ Workload randomWorkload(std::uint64_t seed)
 {
     Dice dice{seed};
     while (true) {
-        Workload workload{.title = fmt::format("Random workload {}", seed), .knobs = randomKnobs(dice)};
+        Workload workload{.title = fmt::format("Random workload {}", seed), .origin = fmt::format("random-{}.toml", seed), .knobs = randomKnobs(dice)};
         for (int count = dice.between(1, 4); count > 0; --count)
             workload.steps.push_back(randomStep(dice, workload.knobs.streams));
         if (workload.has(StepKind::WaitEvent))

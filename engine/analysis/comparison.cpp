@@ -1,0 +1,267 @@
+#include "analysis/comparison.h"
+
+#include "analysis/analysis.h"
+#include "base/quantities.h"
+#include "trace/labels.h"
+#include "trace/statistics.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <map>
+#include <numbers>
+
+namespace streamscope {
+namespace {
+
+/// How many samples can be left off each end. The number below the true median is that of heads in as many
+/// tosses of a coin, and each tail may hold 2.5%.
+std::size_t samplesOutsideInterval(std::size_t count)
+{
+    const auto tosses = static_cast<double>(count);
+    double logChance = -tosses * std::numbers::ln2;
+    double tail = std::exp(logChance);
+    for (std::size_t heads = 1;; ++heads) {
+        logChance += std::log((tosses - static_cast<double>(heads) + 1) / static_cast<double>(heads));
+        tail += std::exp(logChance);
+        if (tail > 0.025)
+            return heads - 1;
+    }
+}
+
+template <typename Value>
+Spread<Value> sortedSpread(std::vector<Value>& samples)
+{
+    if (samples.empty())
+        return {};
+    std::ranges::sort(samples);
+    const std::size_t outside = samplesOutsideInterval(samples.size());
+    const Value lower = samples[(samples.size() - 1) / 2];
+    return {lower + (samples[samples.size() / 2] - lower) / 2, samples[outside],
+            samples[samples.size() - 1 - outside]};
+}
+
+template <typename Value>
+using Samples = std::array<std::vector<Value>, 2>; ///< Before, and after.
+
+template <typename Value>
+Change<Value> changeOf(const Samples<Value>& samples)
+{
+    Change<Value> change{spreadOf(samples[0]), spreadOf(samples[1])};
+    if (std::min(samples[0].size(), samples[1].size()) >= fewestRepeats) {
+        const bool apart = change.before.high < change.after.low || change.after.high < change.before.low;
+        change.significance = apart ? Significance::Real : Significance::Noise;
+    }
+    return change;
+}
+
+std::string gpuName(const TraceInfo& info)
+{
+    return info.devices.empty() ? "" : info.devices.front().name;
+}
+
+class Comparer {
+public:
+    Comparer(std::span<const RunSummary> before, std::span<const RunSummary> after) : m_sides{before, after} {}
+
+    Comparison run() const
+    {
+        Comparison result{.wall = changeIn(&RunSummary::wall),
+                          .hostBlocked = changeIn(&RunSummary::hostBlocked),
+                          .kernelOverlap = changeIn(&RunSummary::kernelOverlap),
+                          .work = workChanges(),
+                          .findings = findingChanges(),
+                          .warnings = warnings()};
+        result.before = sideOf(m_sides[0], result.wall.before.median);
+        result.after = sideOf(m_sides[1], result.wall.after.median);
+        return result;
+    }
+
+private:
+    template <typename Figure, typename Value = std::decay_t<std::invoke_result_t<Figure, const RunSummary&>>>
+    Change<Value> changeIn(Figure figure) const
+    {
+        Samples<Value> samples;
+        for (const std::size_t side : {0U, 1U})
+            std::ranges::transform(m_sides[side], std::back_inserter(samples[side]), figure);
+        return changeOf(samples);
+    }
+
+    static Comparison::Side sideOf(std::span<const RunSummary> runs, Duration median)
+    {
+        const auto typical = std::ranges::min_element(
+            runs, {}, [median](const RunSummary& run) { return std::chrono::abs(run.wall - median); });
+        return {typical->info, runs.size(), static_cast<std::size_t>(typical - runs.begin()), typical->peakMemory};
+    }
+
+    std::vector<WorkChange> workChanges() const
+    {
+        struct Seen {
+            const RunSummary::WorkTotal* first = nullptr;
+            Samples<Duration> times;
+            Samples<double> counts;
+        };
+        std::map<std::pair<SpanKind, std::string_view>, Seen> seen;
+        for (const std::size_t side : {0U, 1U}) {
+            for (const RunSummary& run : m_sides[side]) {
+                for (const RunSummary::WorkTotal& total : run.work) {
+                    Seen& entry = seen.try_emplace({total.kind, total.name}, &total).first->second;
+                    entry.times[side].push_back(total.time);
+                    entry.counts[side].push_back(static_cast<double>(total.count));
+                }
+            }
+        }
+        std::vector<WorkChange> changes;
+        for (auto& [key, entry] : seen) {
+            for (const std::size_t side : {0U, 1U}) {
+                entry.times[side].resize(m_sides[side].size());
+                entry.counts[side].resize(m_sides[side].size());
+            }
+            changes.push_back({entry.first->label, entry.first->name, key.first,
+                               static_cast<std::size_t>(spreadOf(entry.counts[0]).median),
+                               static_cast<std::size_t>(spreadOf(entry.counts[1]).median), changeOf(entry.times)});
+        }
+        std::ranges::stable_sort(changes, std::greater{}, [](const WorkChange& change) {
+            return std::chrono::abs(change.total.difference());
+        });
+        return changes;
+    }
+
+    std::vector<FindingChange> findingChanges() const
+    {
+        std::vector<FindingChange> changes;
+        for (std::size_t index = 0; index < causeCount; ++index) {
+            FindingChange change{static_cast<Cause>(index)};
+            change.lost = changeIn([&change](const RunSummary& run) {
+                const auto found = std::ranges::find(run.findings, change.cause, &Finding::cause);
+                if (found == run.findings.end())
+                    return Duration{};
+                change.title = found->title;
+                return found->lost;
+            });
+            if (change.wasThere() || change.isThere())
+                changes.push_back(std::move(change));
+        }
+        std::ranges::stable_sort(changes, std::greater{}, [](const FindingChange& change) {
+            return std::chrono::abs(change.lost.difference());
+        });
+        return changes;
+    }
+
+    std::vector<std::string> warnings() const
+    {
+        const TraceInfo& before = m_sides[0].front().info;
+        const TraceInfo& after = m_sides[1].front().info;
+        std::vector<std::string> found;
+        if ((before.source == Source::Model) != (after.source == Source::Model))
+            found.emplace_back("One side is a prediction and the other was measured.");
+        else if (before.timing != after.timing || before.profiler != after.profiler)
+            found.emplace_back("The two sides were not recorded in the same way, and recording has its own cost.");
+        if (!gpuName(before).empty() && !gpuName(after).empty() && gpuName(before) != gpuName(after))
+            found.push_back(fmt::format("The GPUs differ: {} and {}.", gpuName(before), gpuName(after)));
+        for (const std::size_t side : {0U, 1U}) {
+            const std::string_view which = side == 0 ? "before" : "after";
+            if (!std::ranges::all_of(m_sides[side], &RunSummary::isComplete))
+                found.push_back(fmt::format("A run {} ended early or lost records.", which));
+            if (std::ranges::any_of(m_sides[side], [](const RunSummary& run) { return run.work.empty(); }))
+                found.push_back(fmt::format("A run {} has no GPU work.", which));
+        }
+        return found;
+    }
+
+    std::array<std::span<const RunSummary>, 2> m_sides;
+};
+
+std::vector<RunSummary::WorkTotal> workTotals(const Trace& trace)
+{
+    const Catalog& catalog = trace.catalog();
+    std::vector<RunSummary::WorkTotal> totals;
+    std::map<std::pair<SpanKind, std::string_view>, std::size_t> places;
+    std::vector<std::size_t> placeOfDetail(catalog.details().size(), noIndex);
+    for (const SpanId id : trace.spanIds()) {
+        const SpanDetail& detail = trace.detail(id);
+        if (!isStreamWork(detail.kind))
+            continue;
+        std::size_t& place = placeOfDetail[indexOf(trace.detailId(id))];
+        if (place == noIndex) {
+            // Each profiler has its own words for copies and memsets.
+            const std::string_view name = detail.kind == SpanKind::Kernel ? trace.name(id)
+                                          : detail.kind == SpanKind::Copy ? copyName(detail.direction)
+                                                                          : nameOf(detail.kind);
+            place = places.try_emplace({detail.kind, name}, totals.size()).first->second;
+            if (place == totals.size()) {
+                totals.push_back({detail.kind == SpanKind::Kernel ? spanLabel(catalog, trace.detailId(id)) : std::string{name},
+                                  std::string{name}, detail.kind});
+            }
+        }
+        ++totals[place].count;
+        totals[place].time += trace.time(id).length();
+    }
+    return totals;
+}
+
+} // namespace
+
+Spread<Duration> spreadOf(std::vector<Duration> samples)
+{
+    return sortedSpread(samples);
+}
+
+Spread<double> spreadOf(std::vector<double> samples)
+{
+    return sortedSpread(samples);
+}
+
+std::optional<double> relativeChange(const Change<Duration>& change)
+{
+    if (change.before.median == Duration{})
+        return std::nullopt;
+    return ratio(change.difference(), change.before.median);
+}
+
+RunSummary summarize(const Trace& trace, const Explanation& explanation)
+{
+    const Statistics statistics = statisticsOf(trace);
+    return {.info = trace.info(),
+            .isComplete = trace.outcome().ending == Ending::Complete && statistics.dropped == 0,
+            .wall = statistics.wall,
+            .hostBlocked = statistics.hostBlocked,
+            .kernelOverlap = statistics.kernelOverlap,
+            .peakMemory = statistics.peakMemory,
+            .work = workTotals(trace),
+            .findings = explanation.findings};
+}
+
+RunSummary summarize(const TracePtr& trace, const std::stop_token& stop)
+{
+    return summarize(*trace, explain(trace, stop));
+}
+
+Comparison compare(std::span<const RunSummary> before, std::span<const RunSummary> after)
+{
+    if (before.empty() || after.empty())
+        throw InputError("a comparison needs at least one run on each side");
+    return Comparer{before, after}.run();
+}
+
+std::vector<std::string> failedGates(const Comparison& comparison, const Gates& gates)
+{
+    std::vector<std::string> failures;
+    const Change<Duration>& wall = comparison.wall;
+    if (gates.slowerByPercent && wall.significance != Significance::Noise &&
+        static_cast<double>(wall.difference().count()) * 100 >
+            *gates.slowerByPercent * static_cast<double>(wall.before.median.count())) {
+        failures.push_back(fmt::format("The wall time went from {} to {} ({}), and the limit is +{}%.",
+                                       formatDuration(wall.before.median), formatDuration(wall.after.median),
+                                       changeText(wall), *gates.slowerByPercent));
+    }
+    for (const FindingChange& finding : comparison.findings) {
+        if (finding.isThere() && gates.causes.contains(finding.cause)) {
+            failures.push_back(fmt::format("{} costs {}: {}.", nameOf(finding.cause),
+                                           formatDuration(finding.lost.after.median), finding.title));
+        }
+    }
+    return failures;
+}
+
+} // namespace streamscope

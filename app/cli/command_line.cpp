@@ -2,6 +2,7 @@
 #include "cli/command_line.h"
 
 #include "base/installation.h"
+#include "cli/analysis_commands.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "window/launch.h"
@@ -29,6 +30,7 @@ public:
             "worker failed.");
         declareLabCommands();
         declareTraceCommands();
+        declareAnalysisCommands();
     }
 
     int execute(int count, char** values)
@@ -83,6 +85,11 @@ private:
     static void addTrace(CLI::App& command, TraceArguments& trace)
     {
         addList(command, "TRACE", trace.traces, "Several, such as ranks, share one time axis")->required();
+        addPart(command, trace);
+    }
+
+    static void addPart(CLI::App& command, TraceArguments& trace)
+    {
         CLI::Option* range = command.add_option("--range", trace.range,
                                                 "Keep the work launched in the last NVTX or "
                                                 "PyTorch range of this name");
@@ -98,10 +105,17 @@ private:
     static void addRun(CLI::App& command, RunArguments& run)
     {
         command.add_option("WORKLOAD", run.workload, "LESSON[:VARIANT], or a workload file")->required();
+        addRunOptions(command, run);
+    }
+
+    static void addRunOptions(CLI::App& command, RunArguments& run)
+    {
         addList(command, "--set", run.settings, "Change a knob")->type_name("KEY=VALUE");
         command.add_option("--backend", run.backend, "auto takes the GPU where there is one")
             ->type_name("auto|gpu|model");
         command.add_option("--timing", run.timing, "What times the GPU's work")->type_name("cupti|events");
+        command.add_option("--profile", run.profile, "The device that the model stands for")
+            ->type_name("PROFILE.toml");
         addLauncher(command, run.launcher);
     }
 
@@ -141,6 +155,35 @@ private:
         out.add_option("--title", m_export.title, "A picture's title");
     }
 
+    void declareAnalysisCommands()
+    {
+        CLI::App& why = add("explain", "What held the work up, and what each fix would gain",
+                            [this] { return explainTrace(m_trace, m_json); });
+        addTrace(why, m_trace);
+        addJson(why);
+
+        CLI::App& both = add("compare", "What changed between two runs; a gate for CI",
+                             [this] { return compareRuns(m_compare, m_json); });
+        both.add_option("BEFORE", m_compare.before, "A trace, or a folder of its repeats")->required();
+        both.add_option("AFTER", m_compare.after, "The same")->required();
+        addPart(both, m_compare.part);
+        addJson(both);
+        both.add_option("--fail-slower", m_compare.failSlower,
+                        "Exit with 1 if AFTER is slower by more, and it is not noise")
+            ->type_name("PERCENT");
+        addList(both, "--fail-on", m_compare.failOn, "Exit with 1 if AFTER has this finding")
+            ->type_name("CAUSE");
+        CLI::Option* repeat = both.add_option("--repeat", m_compare.repeat,
+                                              "Run BEFORE and AFTER, lessons or workload files, this often");
+        repeat->type_name("COUNT")->excludes("--range", "--from", "--to");
+        auto earlier = std::ssize(both.get_options());
+        addRunOptions(both, m_compare.run);
+        for (CLI::Option* option : both.get_options()) {
+            if (earlier-- <= 0)
+                option->needs(repeat);
+        }
+    }
+
     /// A bare word that is neither a file nor a lesson would otherwise open the window, only to fail there.
     void refuseMistypedCommand() const
     {
@@ -169,6 +212,7 @@ private:
     RunArguments m_run;
     TraceArguments m_trace;
     ExportArguments m_export;
+    CompareArguments m_compare;
 };
 
 } // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/launcher.h"
+#include "capture/lab.h"
 #include "trace/trace.h"
 
 // The subcommands. Each takes its arguments as typed, returns the exit status, and throws Error.
@@ -32,9 +32,12 @@ struct RunArguments {
     std::vector<std::string> settings;
     std::string backend = "auto";
     std::string timing = "cupti";
+    std::string profile;
     LauncherArguments launcher;
     bool live = false;
     std::string output;
+
+    RunRequest request() const;
 };
 
 struct ExportArguments {

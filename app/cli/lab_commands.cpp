@@ -57,18 +57,6 @@ std::string diagnosisText(const Diagnosis& diagnosis)
                                         : "\nThe lab runs on the GPU, timed by CUDA events.\n");
 }
 
-RunRequest requestOf(const RunArguments& arguments)
-{
-    const auto timing = parseEnum<Timing>(arguments.timing, "timing source");
-    if (timing == Timing::Predicted)
-        throw InputError("--timing is cupti or events; for a prediction use --backend model");
-    return {.workload = withSettings(resolveWorkload(arguments.workload), arguments.settings),
-            .backend = parseEnum<Backend>(arguments.backend, "backend"),
-            .timing = timing,
-            .watched = arguments.live,
-            .launcher = arguments.launcher.parsed()};
-}
-
 std::string summaryOf(const Trace& trace)
 {
     const Statistics statistics = statisticsOf(trace);
@@ -88,6 +76,19 @@ Launcher LauncherArguments::parsed() const
     for (const std::string& assignment : environment)
         launcher.environment.push_back(parseVariable(assignment));
     return launcher;
+}
+
+RunRequest RunArguments::request() const
+{
+    const auto source = parseEnum<Timing>(timing, "timing source");
+    if (source == Timing::Predicted)
+        throw InputError("--timing is cupti or events; for a prediction use --backend model");
+    return {.workload = withSettings(resolveWorkload(workload), settings),
+            .backend = parseEnum<Backend>(backend, "backend"),
+            .timing = source,
+            .watched = live,
+            .launcher = launcher.parsed(),
+            .profile = profile};
 }
 
 int doctor(const LauncherArguments& launcher, bool json)
@@ -129,7 +130,7 @@ int listLessons(bool json)
 
 int run(const RunArguments& arguments)
 {
-    const RunRequest request = requestOf(arguments);
+    const RunRequest request = arguments.request();
     if (arguments.output.empty() && !arguments.live)
         throw InputError("give a file for the trace, as in -o run.sscope");
     if (!arguments.output.empty())

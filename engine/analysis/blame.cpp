@@ -59,8 +59,9 @@ std::optional<Cause> causeOfCall(const Recording& recording, CommandIndex index)
         if (recording.launchesBlock && call.role != CallRole::Copy)
             return Cause::LaunchBlocking;
     }
-    if (call.loadsCode || (command.workCount > 0 && recording.work[command.firstWork].isFirstUse &&
-                           command.firstWork > 0 && call.role == CallRole::Launch && call.time.length() >= slowFirstLaunch))
+    if (call.loadsCode ||
+        (command.workCount > 0 && recording.work[command.firstWork].isFirstUse && command.firstWork > 0 &&
+         call.role == CallRole::Launch && call.time.length() >= slowFirstLaunch))
         return Cause::LazyLoading;
     const bool allocates = call.role == CallRole::Malloc || call.role == CallRole::MallocAsync;
     if (waits || (allocates && call.time.length() >= quickAllocation) ||

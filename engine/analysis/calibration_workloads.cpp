@@ -31,7 +31,8 @@ public:
     }
 
     /// One stream for each size, and one stream at a time. Its synchronize marks the change of size.
-    void addForEachSize(std::string_view name, std::vector<Step> steps, std::vector<std::string> settings = {})
+    void addForEachSize(std::string_view name, std::vector<Step> steps,
+                        std::vector<std::string> settings = {})
     {
         settings.insert(settings.begin(), {"streams=8", "iterations=7", "synchronize=event",
                                            "buffer_size=4KiB,64KiB,256KiB,1MiB,2MiB,4MiB,16MiB,64MiB"});
@@ -53,11 +54,23 @@ std::vector<Workload> calibrationWorkloads()
     const GridSize wide{100, true};
     WorkloadList list;
 
-    list.addForEachSize("copies", {spin(100us), {CopyToDevice}, spin(20us), {CopyToHost}, {CopyOnDevice}, {Memset}, idle, {CopyToDevice}});
-    list.addForEachSize("pageable", {{CopyToDevice}, idle, spin(0us), idle, {CopyToHost}}, {"host_memory=pageable"});
-    list.addForEachSize("memory", {sweeping(MemoryKernel, narrow), sweeping(MemoryKernel, wide), sweeping(FillKernel, narrow),
-                                   sweeping(FillKernel, wide)}, {"iterations=3"});
-    list.addForEachSize("one-block", {{.kind = MemoryKernel, .block = 1024}, {.kind = FillKernel, .block = 1024}}, {"iterations=2"});
+    list.addForEachSize("copies", {spin(100us),
+                                   {CopyToDevice},
+                                   spin(20us),
+                                   {CopyToHost},
+                                   {CopyOnDevice},
+                                   {Memset},
+                                   idle,
+                                   {CopyToDevice}});
+    list.addForEachSize("pageable", {{CopyToDevice}, idle, spin(0us), idle, {CopyToHost}},
+                        {"host_memory=pageable"});
+    list.addForEachSize("memory",
+                        {sweeping(MemoryKernel, narrow), sweeping(MemoryKernel, wide),
+                         sweeping(FillKernel, narrow), sweeping(FillKernel, wide)},
+                        {"iterations=3"});
+    list.addForEachSize("one-block",
+                        {{.kind = MemoryKernel, .block = 1024}, {.kind = FillKernel, .block = 1024}},
+                        {"iterations=2"});
     list.addForEachSize("malloc-free", {spin(20us), idle}, {"allocation=malloc-free"});
     list.addForEachSize("malloc", {spin(20us)}, {"allocation=malloc", "iterations=16"});
     list.addForEachSize("async", {spin(20us)}, {"allocation=async"});
@@ -66,7 +79,8 @@ std::vector<Workload> calibrationWorkloads()
     for (const StepKind kind : {ThrustFill, ThrustTransform, ThrustSort, ThrustReduce, ThrustScan})
         list.addForEachSize(nameOf(kind), {{kind}}, {"thrust_policy=par_nosync", "thrust_scratch=caching"});
 
-    list.add("waves", {spin(50us), spin(50us, wide), spin(50us, {400, true})}, {"streams=1", "iterations=30"});
+    list.add("waves", {spin(50us), spin(50us, wide), spin(50us, {400, true})},
+             {"streams=1", "iterations=30"});
     list.add("idle", {pause, spin(50us), idle, idle}, {"iterations=25", "synchronize=device"});
     list.add("events", {wait, spin(100us), record}, {"iterations=25"});
     list.add("queues", {spin(500us)}, {"streams=32", "iterations=4", "issue_order=stream-by-stream"});
@@ -74,21 +88,27 @@ std::vector<Workload> calibrationWorkloads()
     list.add("engine", {{CopyToDevice}}, {"iterations=10"});
     list.add("duplex", {{.kind = CopyToDevice, .streams = {0}}, {.kind = CopyToHost, .streams = {1}}},
              {"streams=2", "iterations=20", "buffer_size=16MiB"});
-    list.add("pageable-behind", {spin(500us), {CopyToDevice}, spin(500us), {CopyToHost}},
-             {"streams=5", "iterations=3", "host_memory=pageable", "buffer_size=32KiB,256KiB,1MiB,4MiB,16MiB"});
-    list.add("pool-growth", {spin(1ms)}, {"streams=8", "iterations=3", "allocation=async", "buffer_size=10MiB"});
+    list.add(
+        "pageable-behind", {spin(500us), {CopyToDevice}, spin(500us), {CopyToHost}},
+        {"streams=5", "iterations=3", "host_memory=pageable", "buffer_size=32KiB,256KiB,1MiB,4MiB,16MiB"});
+    list.add("pool-growth", {spin(1ms)},
+             {"streams=8", "iterations=3", "allocation=async", "buffer_size=10MiB"});
     list.add("vector", {{DeviceVector}}, {"streams=1"});
     list.add("graph-copies", {{CopyToDevice}, spin(20us), {Memset}, {CopyOnDevice}, {CopyToHost}},
              {"launch=graph", "streams=2", "iterations=20", "buffer_size=256KiB"});
-    list.add("callbacks", {spin(500us), {.kind = Callback, .duration = 50us}}, {"streams=1", "iterations=40"});
+    list.add("callbacks", {spin(500us), {.kind = Callback, .duration = 50us}},
+             {"streams=1", "iterations=40"});
     list.add("callback-queue", {{.kind = Callback, .duration = 200us}, spin(20us)}, {"iterations=10"});
     list.add("callback-idle", {pause, {.kind = Callback, .duration = 50us}, spin(20us)},
              {"streams=1", "iterations=30", "synchronize=stream"});
-    list.add("loading", {{.kind = Kernel, .duration = 100us, .firstUse = true}}, {"streams=1", "iterations=1"});
+    list.add("loading", {{.kind = Kernel, .duration = 100us, .firstUse = true}},
+             {"streams=1", "iterations=1"});
     for (const int nodes : {4, 50, 500})
-        list.add(fmt::format("graph-{}", nodes), {spin(20us)}, {"launch=graph", fmt::format("iterations={}", nodes)});
+        list.add(fmt::format("graph-{}", nodes), {spin(20us)},
+                 {"launch=graph", fmt::format("iterations={}", nodes)});
     for (const int threads : {1, 2, 4})
-        list.add(fmt::format("threads-{}", threads), {spin(40us)}, {"iterations=100", fmt::format("host_threads={}", threads)});
+        list.add(fmt::format("threads-{}", threads), {spin(40us)},
+                 {"iterations=100", fmt::format("host_threads={}", threads)});
     return std::move(list.workloads);
 }
 

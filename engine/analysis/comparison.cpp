@@ -62,7 +62,9 @@ std::string gpuName(const TraceInfo& info)
 
 class Comparer {
 public:
-    Comparer(std::span<const RunSummary> before, std::span<const RunSummary> after) : m_sides{before, after} {}
+    Comparer(std::span<const RunSummary> before, std::span<const RunSummary> after) : m_sides{before, after}
+    {
+    }
 
     Comparison run() const
     {
@@ -91,7 +93,8 @@ private:
     {
         const auto typical = std::ranges::min_element(
             runs, {}, [median](const RunSummary& run) { return std::chrono::abs(run.wall - median); });
-        return {typical->info, runs.size(), static_cast<std::size_t>(typical - runs.begin()), typical->peakMemory};
+        return {typical->info, runs.size(), static_cast<std::size_t>(typical - runs.begin()),
+                typical->peakMemory};
     }
 
     std::vector<WorkChange> workChanges() const
@@ -119,7 +122,8 @@ private:
             }
             changes.push_back({entry.first->label, entry.first->name, key.first,
                                static_cast<std::size_t>(spreadOf(entry.counts[0]).median),
-                               static_cast<std::size_t>(spreadOf(entry.counts[1]).median), changeOf(entry.times)});
+                               static_cast<std::size_t>(spreadOf(entry.counts[1]).median),
+                               changeOf(entry.times)});
         }
         std::ranges::stable_sort(changes, std::greater{}, [](const WorkChange& change) {
             return std::chrono::abs(change.total.difference());
@@ -156,7 +160,8 @@ private:
         if ((before.source == Source::Model) != (after.source == Source::Model))
             found.emplace_back("One side is a prediction and the other was measured.");
         else if (before.timing != after.timing || before.profiler != after.profiler)
-            found.emplace_back("The two sides were not recorded in the same way, and recording has its own cost.");
+            found.emplace_back(
+                "The two sides were not recorded in the same way, and recording has its own cost.");
         if (!gpuName(before).empty() && !gpuName(after).empty() && gpuName(before) != gpuName(after))
             found.push_back(fmt::format("The GPUs differ: {} and {}.", gpuName(before), gpuName(after)));
         for (const std::size_t side : {0U, 1U}) {
@@ -190,7 +195,8 @@ std::vector<RunSummary::WorkTotal> workTotals(const Trace& trace)
                                                                           : nameOf(detail.kind);
             place = places.try_emplace({detail.kind, name}, totals.size()).first->second;
             if (place == totals.size()) {
-                totals.push_back({detail.kind == SpanKind::Kernel ? spanLabel(catalog, trace.detailId(id)) : std::string{name},
+                totals.push_back({detail.kind == SpanKind::Kernel ? spanLabel(catalog, trace.detailId(id))
+                                                                  : std::string{name},
                                   std::string{name}, detail.kind});
             }
         }

@@ -19,12 +19,14 @@ std::string tableText(std::span<const TableRow> rows)
     const auto isLead = [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; };
     for (const TableRow& row : rows) {
         for (std::size_t column = 0; column < widths.size(); ++column)
-            widths[column] = std::max<std::size_t>(widths[column], std::ranges::count_if(row[column], isLead));
+            widths[column] =
+                std::max<std::size_t>(widths[column], std::ranges::count_if(row[column], isLead));
     }
     std::string text;
     for (const TableRow& row : rows) {
         if (row != TableRow{})
-            text += fmt::format("{:<{}}  {:>{}}  {:>{}}  {}", row[0], widths[0], row[1], widths[1], row[2], widths[2], row[3]);
+            text += fmt::format("{:<{}}  {:>{}}  {:>{}}  {}", row[0], widths[0], row[1], widths[1], row[2],
+                                widths[2], row[3]);
         text += '\n';
     }
     return text;
@@ -38,7 +40,8 @@ std::string noiseMark(Significance significance)
 std::string sideText(std::string_view which, const Comparison::Side& side)
 {
     const std::string& name = side.info.origin.empty() ? side.info.title : side.info.origin;
-    return terminalSafe(fmt::format("{:<8}{}{}{}{}", which, name, name.empty() ? "" : ", ", provenanceOf(side.info),
+    return terminalSafe(fmt::format("{:<8}{}{}{}{}", which, name, name.empty() ? "" : ", ",
+                                    provenanceOf(side.info),
                                     side.runs > 1 ? fmt::format(", median of {} runs", side.runs) : "")) +
            '\n';
 }
@@ -83,9 +86,11 @@ std::string changeText(const Change<Duration>& change)
     if (change.difference() == Duration{})
         return "same";
     const std::optional<double> relative = relativeChange(change);
-    const std::string text = !relative                           ? "new"
-                             : change.after.median == Duration{} ? "gone"
-                                 : fmt::format("{:+.{}f}%", 100 * *relative, std::abs(*relative) < 0.1 ? 1 : 0);
+    const std::string text =
+        !relative ? "new"
+        : change.after.median == Duration{}
+            ? "gone"
+            : fmt::format("{:+.{}f}%", 100 * *relative, std::abs(*relative) < 0.1 ? 1 : 0);
     return text + noiseMark(change.significance);
 }
 
@@ -104,11 +109,12 @@ std::string verdictOf(const Comparison& comparison)
         return "The wall time is the same.";
     if (wall.significance == Significance::Noise)
         return fmt::format("No difference: the {} between the medians is within the noise.", amount);
-    const bool mayBeNoise = wall.significance == Significance::Unrepeated &&
-                            std::abs(relativeChange(wall).value_or(1)) < 0.1 &&
-                            (comparison.before.info.source != Source::Model || comparison.after.info.source != Source::Model);
-    return fmt::format("{} by {} ({}).{}", wall.difference() > Duration{} ? "Slower" : "Faster", amount, changeText(wall),
-                       mayBeNoise ? fmt::format(" It takes {} runs of each to tell that from noise.", fewestRepeats) : "");
+    const bool mayBeNoise =
+        wall.significance == Significance::Unrepeated && std::abs(relativeChange(wall).value_or(1)) < 0.1 &&
+        (comparison.before.info.source != Source::Model || comparison.after.info.source != Source::Model);
+    return fmt::format(
+        "{} by {} ({}).{}", wall.difference() > Duration{} ? "Slower" : "Faster", amount, changeText(wall),
+        mayBeNoise ? fmt::format(" It takes {} runs of each to tell that from noise.", fewestRepeats) : "");
 }
 
 std::string comparisonText(const Comparison& comparison)
@@ -117,15 +123,19 @@ std::string comparisonText(const Comparison& comparison)
     std::vector<TableRow> rows{
         {"", "Before", "After", "Change"},
         rowOf("Wall time", comparison.wall),
-        {"Kernel overlap", fmt::format("{:.2f}x", overlap.before.median), fmt::format("{:.2f}x", overlap.after.median),
-         std::abs(overlap.difference()) < 0.005 ? "same" : fmt::format("{:+.2f}{}", overlap.difference(), noiseMark(overlap.significance))},
+        {"Kernel overlap", fmt::format("{:.2f}x", overlap.before.median),
+         fmt::format("{:.2f}x", overlap.after.median),
+         std::abs(overlap.difference()) < 0.005
+             ? "same"
+             : fmt::format("{:+.2f}{}", overlap.difference(), noiseMark(overlap.significance))},
         rowOf("Host blocked", comparison.hostBlocked)};
     if (!comparison.findings.empty())
         rows.insert(rows.end(), {{}, {"Findings", "Cost before", "Cost after", "Change"}});
     for (const FindingChange& finding : comparison.findings) {
         rows.push_back({std::string{nameOf(finding.cause)},
                         finding.wasThere() ? formatDuration(finding.lost.before.median) : "-",
-                        finding.isThere() ? formatDuration(finding.lost.after.median) : "-", changeText(finding.lost)});
+                        finding.isThere() ? formatDuration(finding.lost.after.median) : "-",
+                        changeText(finding.lost)});
     }
     if (!comparison.work.empty())
         rows.insert(rows.end(), {{}, {"Work", "Time before", "Time after", "Change"}});

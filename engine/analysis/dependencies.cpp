@@ -110,9 +110,9 @@ void DependencyFinder::run()
             bindWait(ordering, index);
     }
     if (m_recording.launchesWithoutWork > 0) {
-        m_recording.warnings.push_back(fmt::format(
-            "The trace lacks the kernels of {}.",
-            counted(m_recording.launchesWithoutWork, "launch", "launches")));
+        m_recording.warnings.push_back(
+            fmt::format("The trace lacks the kernels of {}.",
+                        counted(m_recording.launchesWithoutWork, "launch", "launches")));
     }
     if (m_contradictions > 0) {
         m_recording.warnings.push_back(fmt::format(

@@ -103,7 +103,8 @@ Lateness lateLaunch(const Recording& recording, WorkIndex index)
     answer.cause = call.blame;
     answer.heldBy = call.span;
     answer.sentence += fmt::format("{} was in {}", who, trace.name(call.span));
-    if (const WorkIndex awaited = recording.longestAwaitedBy(delay.command); awaited != noIndex && awaited != index) {
+    if (const WorkIndex awaited = recording.longestAwaitedBy(delay.command);
+        awaited != noIndex && awaited != index) {
         answer.behind = recording.work[awaited].span;
         answer.sentence += fmt::format(", waiting for {}", workLabel(recording, awaited));
     }
@@ -196,7 +197,8 @@ Lateness longCall(const Recording& recording, CommandIndex index)
             : call.cause == Cause::LaunchBlocking ? "CUDA_LAUNCH_BLOCKING made it wait for"
                                                   : "it waited for";
         return {fmt::format("Blocked for {}: {} {}{}.", formatDuration(length), why, isOwn ? "its own " : "",
-                            workLabel(recording, awaited)), recording.work[awaited].span, SpanId::None, call.cause, length};
+                            workLabel(recording, awaited)),
+                recording.work[awaited].span, SpanId::None, call.cause, length};
     }
     if (!call.cause || call.waited == 0ns)
         return {};

@@ -39,7 +39,8 @@ WorkIndex Recording::longestAwaitedBy(CommandIndex index) const
     constexpr int reach = 64;
     WorkIndex longest = calls[index].awaited;
     WorkIndex piece = longest;
-    for (int steps = 0; piece != noIndex && work[piece].time.end > calls[index].time.start && steps < reach; ++steps) {
+    for (int steps = 0; piece != noIndex && work[piece].time.end > calls[index].time.start && steps < reach;
+         ++steps) {
         // The margin keeps the last of several equal pieces.
         if (work[piece].time.length() > 2 * work[longest].time.length())
             longest = piece;

@@ -81,7 +81,7 @@ struct Recording {
     std::size_t issuingThreads = 0; ///< The most in any process.
     bool threadsShareDefaultStream = false;
     bool launchesBlock = false;
-    int connections = 8;    ///< CUDA_DEVICE_MAX_CONNECTIONS.
+    int connections = 8; ///< CUDA_DEVICE_MAX_CONNECTIONS.
     std::size_t launchesWithoutWork = 0;
     bool queuesAreGuessed = false;
     std::size_t unboundEventWaits = 0;

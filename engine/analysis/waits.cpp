@@ -19,7 +19,12 @@ constexpr Duration shortestWait = 3us;
 
 class ContentionFinder {
 public:
-    explicit ContentionFinder(Recording& recording) : m_recording(recording), m_program(recording.program), m_fullSince(m_program.gpus.size(), Time::min()) { for (const Resources& capacity : m_program.gpus)
+    explicit ContentionFinder(Recording& recording)
+        : m_recording(recording),
+          m_program(recording.program),
+          m_fullSince(m_program.gpus.size(), Time::min())
+    {
+        for (const Resources& capacity : m_program.gpus)
             m_rooms.emplace_back(capacity);
     }
 
@@ -104,7 +109,8 @@ private:
 
         // Work that was ready before the GPU filled up, and did not start, was waiting for something else.
         Time& fullSince = m_fullSince[m_program.gpuOf(index)];
-        const Time ready = readyOf(index) + coincidence < fullSince ? time.start : std::min(readyOf(index), time.start);
+        const Time ready =
+            readyOf(index) + coincidence < fullSince ? time.start : std::min(readyOf(index), time.start);
         const Time opens = room.opening(ready, footprint).first;
         Time from = std::max(time.start, opens);
         if (opens > ready + shortestWait) {
@@ -206,7 +212,13 @@ Latencies fitLatencies(const Recording& recording)
 class WaitSettler {
 public:
     WaitSettler(Recording& recording, const WorkEnds& ends)
-        : m_recording(recording), m_program(recording.program), m_ends(ends), m_mayLackWork(recording.launchesWithoutWork > 0 || !recording.trace->losses().empty() || recording.trace->info().source == Source::Imported) { }
+        : m_recording(recording),
+          m_program(recording.program),
+          m_ends(ends),
+          m_mayLackWork(recording.launchesWithoutWork > 0 || !recording.trace->losses().empty() ||
+                        recording.trace->info().source == Source::Imported)
+    {
+    }
 
     void run()
     {
@@ -229,10 +241,13 @@ public:
             const Time released = call.awaited == noIndex ? acted : m_recording.work[call.awaited].time.end;
             command.tail = call.time.end - std::max(acted, released);
         }
-        if (const Duration paused = Coverage{m_unexplained}.total(); paused > m_recording.wall.length() / 50) {
-            m_recording.warnings.push_back(fmt::format(
-                "For {} ready work waited with nothing in the trace to explain it. The replay takes those pauses "
-                "to be work that the trace lacks, and keeps their lengths.", formatDuration(paused)));
+        if (const Duration paused = Coverage{m_unexplained}.total();
+            paused > m_recording.wall.length() / 50) {
+            m_recording.warnings.push_back(
+                fmt::format("For {} ready work waited with nothing in the trace to explain it. The replay "
+                            "takes those pauses "
+                            "to be work that the trace lacks, and keeps their lengths.",
+                            formatDuration(paused)));
         }
     }
 
@@ -330,8 +345,9 @@ private:
             record.cause = likelyCause(index, holder);
             record.inferred = true;
             if (record.cause == Cause::GpuFull)
-                m_recording.roomWaits.emplace_back(index,
-                                                   Interval{std::max(record.time.start - late, m_recording.work[holder].time.start), record.time.start});
+                m_recording.roomWaits.emplace_back(
+                    index, Interval{std::max(record.time.start - late, m_recording.work[holder].time.start),
+                                    record.time.start});
         } else if (work.loadsCode) {
             record.cause = Cause::LazyLoading;
             work.delay = late;

@@ -228,9 +228,11 @@ void Describer::deviceFree()
 {
     const CallRecord& call = m_recording.calls[m_command];
     const bool waited = std::ranges::any_of(m_tally.longest, [this](const Tally::Wait& wait) {
-        return m_recording.calls[wait.node.index].awaited != noIndex && wait.length * 4 >= m_tally.longest.front().length;
+        return m_recording.calls[wait.node.index].awaited != noIndex &&
+               wait.length * 4 >= m_tally.longest.front().length;
     });
-    m_finding.title = waited ? "cudaFree waits for the whole device" : "cudaMalloc and cudaFree keep the host from issuing work";
+    m_finding.title = waited ? "cudaFree waits for the whole device"
+                             : "cudaMalloc and cudaFree keep the host from issuing work";
     m_finding.summary =
         fmt::format("Allocating and freeing device memory held the host {}. The longest call was {}.{}",
                     howOften(), callInContext(), longestWait());
@@ -238,9 +240,11 @@ void Describer::deviceFree()
         "cudaFree made sure that no stream still used the memory. cudaFreeAsync orders only its own "
         "stream: make that one wait for any other that uses the buffer.";
     if (!waited && call.role == CallRole::Free && call.time.length() >= 100ms) {
-        advise("A cudaFree this long with the GPU idle is a library starting up. Warm up before the time that matters.",
+        advise("A cudaFree this long with the GPU idle is a library starting up. Warm up before the time "
+               "that matters.",
                "run();  // once, untimed", "model(example)  # one warm-up step");
-    } else if (isIn("thrust::")) { advise("Thrust allocates and frees scratch space. Give it an allocator that keeps its memory.",
+    } else if (isIn("thrust::")) {
+        advise("Thrust allocates and frees scratch space. Give it an allocator that keeps its memory.",
                "thrust::cuda::par_nosync(cachingAllocator).on(stream)");
     } else {
         advise(

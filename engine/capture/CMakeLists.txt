@@ -1,1 +1,1 @@
-streamscope_module(capture PUBLIC streamscope_formats streamscope_workload)
+streamscope_module(capture PUBLIC streamscope_formats streamscope_workload PRIVATE streamscope_model)

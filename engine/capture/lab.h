@@ -22,6 +22,7 @@ struct RunRequest {
     bool watched = false;          ///< Someone is looking: report a pass while it runs, not only at its end.
     bool repeat = false;           ///< Live: pass after pass, until stopped.
     Launcher launcher;
+    std::string profile; ///< For the model: a file, or a bundled profile. Empty for the usual one.
 };
 
 /// Counts from 1, and comes back in TraceInfo::request.
@@ -42,7 +43,8 @@ struct LabListener {
     std::function<void(TracePtr)> onTrace;
     /// Once for every request, after its last trace.
     std::function<void(const RunEnd&)> onEnd;
-    /// Optional. What a launcher prints: a login banner, a place in a queue.
+    /// Optional. What a launcher prints: a login banner, a place in a queue. Also why
+    /// Backend::Auto took the model.
     std::function<void(std::string_view)> onChatter;
 };
 

@@ -10,8 +10,8 @@ namespace streamscope {
 
 /// What a profile measures. Each depends on a size in bytes unless it says otherwise.
 enum class Cost : std::uint8_t {
-    Opening,     ///< From the start of a pass to a thread's first call, by the number of threads.
-    Closing,     ///< From the last call's return to the end of the pass.
+    Opening, ///< From the start of a pass to a thread's first call, by the number of threads.
+    Closing, ///< From the last call's return to the end of the pass.
     BetweenCalls,
     Launch,      ///< By the number of threads.
     GraphLaunch, ///< By the number of nodes.
@@ -50,13 +50,14 @@ enum class Cost : std::uint8_t {
 };
 constexpr auto namesOf(Cost)
 {
-    return nameList("opening", "closing", "between_calls", "launch", "graph_launch", "copy_call", "memset_call",
-                    "callback_call", "event_record", "event_wait", "idle_synchronize", "wake_up", "loading",
-                    "kernel_overhead", "malloc", "fresh_malloc", "free", "pool_malloc", "pool_free", "pool_growth",
-                    "pool_release", "host_alloc", "host_free", "copy_to_device", "copy_to_host", "copy_on_device",
-                    "memset", "pageable_to_device", "pageable_to_device_lead", "pageable_to_device_tail",
-                    "pageable_to_host", "pageable_to_host_lead", "pageable_to_host_tail", "rewrite_narrow",
-                    "rewrite_wide", "fill_narrow", "fill_wide");
+    return nameList("opening", "closing", "between_calls", "launch", "graph_launch", "copy_call",
+                    "memset_call", "callback_call", "event_record", "event_wait", "idle_synchronize",
+                    "wake_up", "loading", "kernel_overhead", "malloc", "fresh_malloc", "free", "pool_malloc",
+                    "pool_free", "pool_growth", "pool_release", "host_alloc", "host_free", "copy_to_device",
+                    "copy_to_host", "copy_on_device", "memset", "pageable_to_device",
+                    "pageable_to_device_lead", "pageable_to_device_tail", "pageable_to_host",
+                    "pageable_to_host_lead", "pageable_to_host_tail", "rewrite_narrow", "rewrite_wide",
+                    "fill_narrow", "fill_wide");
 }
 
 inline constexpr int calibrationNarrowBlocks = 4;

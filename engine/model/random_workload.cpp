@@ -45,14 +45,16 @@ Knobs randomKnobs(Dice& dice)
     knobs.hostThreads = dice.oneIn(6) ? dice.between(2, 4) : 1;
     knobs.streamKind = dice.oneIn(6) ? dice.pick({StreamKind::Default, StreamKind::PerThread})
                                      : dice.pick({StreamKind::Blocking, StreamKind::NonBlocking});
-    knobs.issueOrder = dice.pick({IssueOrder::RoundRobin, IssueOrder::RoundRobin, IssueOrder::StreamByStream, IssueOrder::StepByStep});
+    knobs.issueOrder = dice.pick(
+        {IssueOrder::RoundRobin, IssueOrder::RoundRobin, IssueOrder::StreamByStream, IssueOrder::StepByStep});
     knobs.bufferSizes = {kibibyte * dice.scaled(16, 11)};
     if (dice.oneIn(5) && knobs.streams > 1)
         knobs.bufferSizes.push_back(kibibyte * dice.scaled(16, 11));
     if (dice.oneIn(2))
         knobs.allocation = static_cast<Allocation>(dice.between(1, 5));
     if (dice.oneIn(3))
-        knobs.hostMemory = dice.pick({HostMemory::Pageable, HostMemory::Pageable, HostMemory::PinnedEachTime});
+        knobs.hostMemory =
+            dice.pick({HostMemory::Pageable, HostMemory::Pageable, HostMemory::PinnedEachTime});
     if (dice.oneIn(3))
         knobs.synchronize = static_cast<HostSync>(dice.between(1, 4));
     knobs.thrustPolicy = dice.pick({ThrustPolicy::Par, ThrustPolicy::ParNosync});
@@ -69,10 +71,11 @@ Knobs randomKnobs(Dice& dice)
 Step randomStep(Dice& dice, int streams)
 {
     using enum StepKind;
-    Step step = defaultStep(dice.oneIn(3) ? Kernel
-                                          : dice.pick({Kernel, MemoryKernel, FillKernel, CopyToDevice, CopyToDevice, CopyToHost,
-                                                       CopyToHost, CopyOnDevice, Memset, ThrustFill, ThrustSort, ThrustReduce,
-                                                       ThrustScan, Sleep, Callback, WaitEvent}));
+    Step step = defaultStep(
+        dice.oneIn(3) ? Kernel
+                      : dice.pick({Kernel, MemoryKernel, FillKernel, CopyToDevice, CopyToDevice, CopyToHost,
+                                   CopyToHost, CopyOnDevice, Memset, ThrustFill, ThrustSort, ThrustReduce,
+                                   ThrustScan, Sleep, Callback, WaitEvent}));
     if (step.kind == Kernel || step.kind == Sleep || step.kind == Callback)
         step.duration = 1us * dice.scaled(20, step.kind == Kernel ? 8 : 5);
     if (isOwnKernel(step.kind)) {
@@ -102,7 +105,8 @@ Duration serialTime(const Workload& workload)
         for (const Step& step : workload.steps) {
             if (!step.appliesTo(stream))
                 continue;
-            iteration += 10us + step.duration * (step.grid.isPercentOfGpu ? (step.grid.amount + 99) / 100 : 1);
+            iteration +=
+                10us + step.duration * (step.grid.isPercentOfGpu ? (step.grid.amount + 99) / 100 : 1);
             if (usesHostBuffer(step.kind))
                 iteration += overBus * (knobs.hostMemory == HostMemory::Pageable ? 5 : 1);
             else if (isOwnKernel(step.kind) && step.kind != StepKind::Kernel && !step.grid.isPercentOfGpu)
@@ -130,7 +134,9 @@ Workload randomWorkload(std::uint64_t seed)
 {
     Dice dice{seed};
     while (true) {
-        Workload workload{.title = fmt::format("Random workload {}", seed), .origin = fmt::format("random-{}.toml", seed), .knobs = randomKnobs(dice)};
+        Workload workload{.title = fmt::format("Random workload {}", seed),
+                          .origin = fmt::format("random-{}.toml", seed),
+                          .knobs = randomKnobs(dice)};
         for (int count = dice.between(1, 4); count > 0; --count)
             workload.steps.push_back(randomStep(dice, workload.knobs.streams));
         if (workload.has(StepKind::WaitEvent))

@@ -25,7 +25,8 @@ void record(std::vector<Workload> workloads, const std::filesystem::path& folder
         const std::string name = std::filesystem::path{workload.origin}.stem().string();
         try {
             for (int pass = 1; pass <= passes; ++pass)
-                saveTrace(*lab.measure({workload, Backend::Gpu}), folder / fmt::format("{}.{}.sscope", name, pass));
+                saveTrace(*lab.measure({workload, Backend::Gpu}),
+                          folder / fmt::format("{}.{}.sscope", name, pass));
         } catch (const GpuError& error) {
             fmt::print(stderr, "{}: {}\n", name, error.what());
         }
@@ -43,7 +44,8 @@ try {
         record(calibrationWorkloads(), words[1]);
     } else if (words.size() == 4 && words[0] == "record") {
         std::vector<Workload> workloads;
-        for (auto seed = parseInteger(words[2], 0, 1'000'000); seed <= parseInteger(words[3], 0, 1'000'000); ++seed)
+        for (auto seed = parseInteger(words[2], 0, 1'000'000); seed <= parseInteger(words[3], 0, 1'000'000);
+             ++seed)
             workloads.push_back(randomWorkload(seed));
         record(workloads, words[1]);
     } else {

@@ -1,0 +1,129 @@
+#include "cli/analysis_commands.h"
+
+#include "analysis/analysis.h"
+#include "analysis/comparison.h"
+#include "analysis/report.h"
+#include "base/quantities.h"
+#include "capture/blocking_lab.h"
+#include "cli/console.h"
+#include "trace/statistics.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+namespace streamscope::cli {
+namespace {
+
+constexpr std::int64_t mostRepeats = 10'000;
+
+using Sides = std::array<std::vector<RunSummary>, 2>;
+
+double parsePercent(std::string_view typed)
+{
+    std::string_view text = trimmed(typed);
+    if (text.ends_with('%'))
+        text = trimmed(text.substr(0, text.size() - 1));
+    if (text.starts_with('+'))
+        text.remove_prefix(1);
+    double percent = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), percent);
+    if (error != std::errc{} || end != text.data() + text.size() || !std::isfinite(percent) || percent < 0)
+        throw InputError(
+            fmt::format("--fail-slower takes a percentage from 0 up, such as 5 or 2.5, not '{}'", typed));
+    return percent;
+}
+
+Gates gatesOf(const CompareArguments& arguments)
+{
+    Gates gates;
+    if (arguments.failSlower)
+        gates.slowerByPercent = parsePercent(*arguments.failSlower);
+    for (const std::string& list : arguments.failOn) {
+        for (const std::string_view name : split(list, ','))
+            gates.causes.insert(parseEnum<Cause>(name, "cause"));
+    }
+    return gates;
+}
+
+/// A folder's files are repeats of one run.
+std::vector<std::string> tracesIn(const std::string& argument)
+{
+    std::error_code error;
+    if (!std::filesystem::is_directory(argument, error))
+        return {argument};
+    std::vector<std::string> files;
+    for (const auto& entry : std::filesystem::directory_iterator{argument}) {
+        if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.'))
+            files.push_back(entry.path().string());
+    }
+    if (files.empty())
+        throw InputError(fmt::format("{}: the folder holds no traces", argument));
+    std::ranges::sort(files);
+    return files;
+}
+
+Sides openSides(const CompareArguments& arguments)
+{
+    Sides sides;
+    for (const std::size_t side : {0U, 1U}) {
+        for (const std::string& file : tracesIn(side == 0 ? arguments.before : arguments.after)) {
+            TraceArguments one = arguments.part;
+            one.traces = {file};
+            const TracePtr trace = one.open();
+            for (const std::string& caveat : caveatsOf(*trace))
+                printMessage(fmt::format("{}: {}", file, caveat));
+            sides[side].push_back(summarize(trace));
+        }
+    }
+    return sides;
+}
+
+Sides runSides(const CompareArguments& arguments)
+{
+    const std::int64_t repeats = parseInteger(*arguments.repeat, 1, mostRepeats);
+    std::array<RunRequest, 2> requests;
+    for (const std::size_t side : {0U, 1U}) {
+        RunArguments one = arguments.run;
+        one.workload = side == 0 ? arguments.before : arguments.after;
+        requests[side] = one.request();
+        if (!requests[side].workload.knobs.iterations)
+            throw InputError(fmt::format("{} runs until stopped; give iterations a number", one.workload));
+    }
+    // In turn, so that whatever drifts on the machine falls on both.
+    BlockingLab lab{printChatter};
+    Sides sides;
+    for (std::int64_t round = 0; round < repeats; ++round) {
+        for (const std::size_t side : {0U, 1U})
+            sides[side].push_back(summarize(lab.measure(requests[side])));
+    }
+    return sides;
+}
+
+} // namespace
+
+int explainTrace(const TraceArguments& trace, bool json)
+{
+    const TracePtr opened = trace.open();
+    const Explanation explanation = explain(opened);
+    for (const std::string& warning : explanation.warnings)
+        printMessage(warning);
+    printResult(json ? explanationJson(*opened, explanation) : explanationText(*opened, explanation));
+    return Done;
+}
+
+int compareRuns(const CompareArguments& arguments, bool json)
+{
+    const Gates gates = gatesOf(arguments);
+    const Sides sides = arguments.repeat ? runSides(arguments) : openSides(arguments);
+    const Comparison comparison = compare(sides[0], sides[1]);
+    const std::vector<std::string> failures = failedGates(comparison, gates);
+    for (const std::string& warning : comparison.warnings)
+        printMessage(warning);
+    printResult(json ? comparisonJson(comparison, failures) : comparisonText(comparison));
+    for (const std::string& failure : failures)
+        printMessage("gate failed: " + failure);
+    return failures.empty() ? Done : GateFailed;
+}
+
+} // namespace streamscope::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "cli/commands.h"
+
+namespace streamscope::cli {
+
+struct CompareArguments {
+    std::string before;
+    std::string after;
+    TraceArguments part;               ///< Its range and times apply to both sides.
+    std::optional<std::string> repeat; ///< If given, both sides are workloads to run.
+    RunArguments run;
+    std::optional<std::string> failSlower;
+    std::vector<std::string> failOn;
+};
+
+int explainTrace(const TraceArguments& trace, bool json);
+int compareRuns(const CompareArguments& arguments, bool json);
+
+} // namespace streamscope::cli

@@ -104,7 +104,7 @@ std::optional<Cause> Analysis::causeOf(SpanId span) const
         return std::nullopt;
     if (node.isWork)
         return m_state->recording.work[node.index].cause;
-    const CallRecord& call = m_state->recording.calls[node.index];
+    const RecordedCall& call = m_state->recording.calls[node.index];
     return call.waited > Duration{} ? call.cause : std::nullopt;
 }
 

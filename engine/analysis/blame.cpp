@@ -20,8 +20,8 @@ void measureTypicalCosts(Recording& recording)
     std::vector<Duration> wakeUps;
     std::vector<Duration> gaps;
     for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
-        const Command& command = recording.program.commands[index];
-        const CallRecord& call = recording.calls[index];
+        const HostCommand& command = recording.program.commands[index];
+        const RecordedCall& call = recording.calls[index];
         if (call.awaited != noIndex && isSynchronize(call.role))
             wakeUps.push_back(command.tail);
         if (call.span != SpanId::None && command.gap < longGap)
@@ -35,15 +35,15 @@ void measureTypicalCosts(Recording& recording)
 std::map<ProcessId, CommandIndex> lastIssues(const Recording& recording)
 {
     std::map<ProcessId, CommandIndex> last;
-    for (const WorkRecord& work : recording.work)
+    for (const RecordedWork& work : recording.work)
         last[recording.processOf(work.command)] = work.command;
     return last;
 }
 
 std::optional<Cause> causeOfCall(const Recording& recording, CommandIndex index)
 {
-    const Command& command = recording.program.commands[index];
-    const CallRecord& call = recording.calls[index];
+    const HostCommand& command = recording.program.commands[index];
+    const RecordedCall& call = recording.calls[index];
     const bool waits = command.await != Await::Nothing;
     if (call.cause)
         return call.cause;
@@ -74,14 +74,14 @@ void nameCauses(Recording& recording)
 {
     const auto last = lastIssues(recording);
     for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
-        CallRecord& call = recording.calls[index];
+        RecordedCall& call = recording.calls[index];
         const auto lastIssue = last.find(recording.processOf(index));
         if (call.span == SpanId::None || lastIssue == last.end() || index > lastIssue->second)
             continue;
         call.blame = call.cause = causeOfCall(recording, index);
         if (!call.cause)
             continue;
-        const Command& command = recording.program.commands[index];
+        const HostCommand& command = recording.program.commands[index];
         const bool idle = call.cause == Cause::HostSync && call.awaited == noIndex;
         call.waited = idle ? 0ns : call.time.length();
         if (call.cause == Cause::LazyLoading) {
@@ -106,7 +106,7 @@ void findPoolReleases(Recording& recording)
     bool freed = false;
     bool released = releases;
     for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
-        CallRecord& call = recording.calls[index];
+        RecordedCall& call = recording.calls[index];
         if (call.role == CallRole::FreeAsync) {
             freed = true;
         } else if (isSynchronize(call.role) && std::exchange(freed, false)) {
@@ -140,8 +140,8 @@ void joinWaits(Recording& recording)
         group.clear();
     };
     for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
-        const Command& command = recording.program.commands[index];
-        const CallRecord& call = recording.calls[index];
+        const HostCommand& command = recording.program.commands[index];
+        const RecordedCall& call = recording.calls[index];
         const bool joins = command.await != Await::Nothing && call.cause && joinsOtherWaits(*call.cause);
         // A read-back belongs to the wait before it. Any other work is what that wait held up.
         const bool readsBack = joins && command.workCount > 0 &&
@@ -163,7 +163,7 @@ void pairAllocations(Recording& recording)
             nextFree[recording.program.commands[index].thread] = recording.calls[index].blame;
     }
     for (auto index = static_cast<CommandIndex>(recording.calls.size()); index-- > 0;) {
-        CallRecord& call = recording.calls[index];
+        RecordedCall& call = recording.calls[index];
         std::optional<Cause>& blame = nextFree[recording.program.commands[index].thread];
         if (call.cause == Cause::DeviceFree) {
             blame = call.blame;
@@ -195,8 +195,8 @@ public:
     void run()
     {
         for (CommandIndex index = 0; index < m_recording.calls.size(); ++index) {
-            Command& command = m_recording.program.commands[index];
-            CallRecord& call = m_recording.calls[index];
+            HostCommand& command = m_recording.program.commands[index];
+            RecordedCall& call = m_recording.calls[index];
             if (command.gap < longGap || call.loadsCode)
                 continue;
             const Interval gap{call.time.start - command.gap, call.time.start};
@@ -226,7 +226,7 @@ private:
         // The giver may make a few more calls before the taker has woken, so a wait is preferred.
         for (int tried = 0; candidate != returns.begin() && (--candidate)->first > gap.start && tried < 16;
              ++tried) {
-            const CallRecord& call = m_recording.calls[candidate->second];
+            const RecordedCall& call = m_recording.calls[candidate->second];
             if (candidate->second >= taker)
                 continue;
             const bool isRecent = gap.end - call.time.end <= quarter;
@@ -257,7 +257,7 @@ void findStarvedRuns(Recording& recording)
             for (const CommandIndex index : run.commands)
                 recording.calls[index].joinsGraph = true;
             for (const WorkIndex index : run.starved) {
-                WorkRecord& work = recording.work[index];
+                RecordedWork& work = recording.work[index];
                 work.cause = Cause::LaunchBound;
                 work.waited = work.time.start - recording.work[work.previous].time.end;
             }
@@ -267,8 +267,8 @@ void findStarvedRuns(Recording& recording)
         run.launches = 0;
     };
     for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
-        const Command& command = recording.program.commands[index];
-        const CallRecord& call = recording.calls[index];
+        const HostCommand& command = recording.program.commands[index];
+        const RecordedCall& call = recording.calls[index];
         Run& run = open[command.thread];
         const bool fitsInGraph = call.span != SpanId::None && !call.cause &&
                                  command.await == Await::Nothing && call.role != CallRole::GraphLaunch;
@@ -280,8 +280,8 @@ void findStarvedRuns(Recording& recording)
         if (command.workCount == 0)
             continue;
         ++run.launches;
-        const WorkRecord& work = recording.work[command.firstWork];
-        if (work.link == Link::Launch && !work.cause && work.previous != noIndex &&
+        const RecordedWork& work = recording.work[command.firstWork];
+        if (work.link == LinkKind::Launch && !work.cause && work.previous != noIndex &&
             recording.work[work.previous].command >= run.commands.front())
             run.starved.push_back(command.firstWork);
     }
@@ -307,7 +307,7 @@ void findSharedDefaultStream(Recording& recording)
     std::vector<WorkIndex> sharers;
     std::size_t handOffs = 0;
     for (WorkIndex index = 0; index < recording.work.size(); ++index) {
-        const WorkRecord& work = recording.work[index];
+        const RecordedWork& work = recording.work[index];
         if (work.previous == noIndex ||
             program.streams[program.work[index].stream].flavour != StreamFlavour::LegacyDefault)
             continue;
@@ -331,8 +331,8 @@ void findSharedDefaultStream(Recording& recording)
     if (!recording.threadsShareDefaultStream)
         return;
     for (const WorkIndex index : sharers) {
-        WorkRecord& work = recording.work[index];
-        if (work.link == Link::Stream && !work.cause) {
+        RecordedWork& work = recording.work[index];
+        if (work.link == LinkKind::Stream && !work.cause) {
             work.cause = Cause::DefaultStream;
             work.waited = std::max(work.ready - recording.launchOf(index), 0ns);
         }
@@ -344,7 +344,7 @@ void countIssuingThreads(Recording& recording)
     std::vector<bool> counted(recording.program.threadCount);
     std::map<ProcessId, std::size_t> threads;
     for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
-        const Command& command = recording.program.commands[index];
+        const HostCommand& command = recording.program.commands[index];
         if (command.workCount > 0 && recording.calls[index].span != SpanId::None &&
             !counted[command.thread]) {
             counted[command.thread] = true;

@@ -89,7 +89,7 @@ void DependencyFinder::run()
     guessQueues();
     Ordering ordering{m_program};
     for (CommandIndex index = 0; index < m_program.commands.size(); ++index) {
-        Command& command = m_program.commands[index];
+        HostCommand& command = m_program.commands[index];
         m_threads[command.thread].loadedCode |= m_recording.calls[index].loadsCode;
         switch (command.action) {
         case Action::None: noteUnseenEffects(index); break;
@@ -137,8 +137,8 @@ void DependencyFinder::surveyLaunches()
     std::size_t outlasting = 0;
     m_queued.resize(m_program.commands.size());
     for (CommandIndex index = 0; index < m_program.commands.size(); ++index) {
-        const Command& command = m_program.commands[index];
-        const CallRecord& call = m_recording.calls[index];
+        const HostCommand& command = m_program.commands[index];
+        const RecordedCall& call = m_recording.calls[index];
         if (command.workCount == 0 || call.span == SpanId::None)
             continue;
         const StreamSlot stream = m_program.work[command.firstWork].stream;
@@ -199,7 +199,7 @@ void DependencyFinder::guessQueues()
 
 void DependencyFinder::follow(CommandIndex index, CommandIndex earlier)
 {
-    Command& command = m_program.commands[index];
+    HostCommand& command = m_program.commands[index];
     if (earlier != noIndex && m_program.commands[earlier].thread != command.thread &&
         (command.follows == noIndex || command.follows < earlier))
         command.follows = earlier;
@@ -207,7 +207,7 @@ void DependencyFinder::follow(CommandIndex index, CommandIndex earlier)
 
 void DependencyFinder::noteUnseenEffects(CommandIndex index)
 {
-    const Command& command = m_program.commands[index];
+    const HostCommand& command = m_program.commands[index];
     const StreamSlot stream = command.stream != noIndex ? command.stream : m_threads[command.thread].stream;
     if (m_recording.calls[index].role == CallRole::Launch)
         ++m_recording.launchesWithoutWork;
@@ -220,7 +220,7 @@ void DependencyFinder::noteUnseenEffects(CommandIndex index)
 void DependencyFinder::issue(Ordering& ordering, WorkIndex index)
 {
     Work& work = m_program.work[index];
-    WorkRecord& record = m_recording.work[index];
+    RecordedWork& record = m_recording.work[index];
     StreamState& stream = m_streams[work.stream];
     ThreadState& thread = m_threads[m_program.commands[record.command].thread];
     Time& lastEnd = m_lastEnds[m_program.gpuOf(index)];
@@ -238,7 +238,7 @@ void DependencyFinder::issue(Ordering& ordering, WorkIndex index)
             std::exchange(thread.loadedCode, false) && lastEnd <= record.time.start + clockTolerance;
     }
     if (record.previous != noIndex) {
-        const WorkRecord& previous = m_recording.work[record.previous];
+        const RecordedWork& previous = m_recording.work[record.previous];
         follow(record.command, previous.command);
         // A dependent launch may begin before its predecessor ends. What counts is how much longer it runs.
         if (record.time.start < previous.time.end) {
@@ -259,7 +259,7 @@ void DependencyFinder::issue(Ordering& ordering, WorkIndex index)
         } else if (m_released[ahead] > record.ready) {
             record.ready = m_released[ahead];
             record.heldBy = ahead;
-            record.link = Link::Queue;
+            record.link = LinkKind::Queue;
         }
     }
     // Work that goes on to wait for room has left its queue by then.
@@ -271,13 +271,13 @@ void DependencyFinder::issue(Ordering& ordering, WorkIndex index)
 
 void DependencyFinder::takeDependency(WorkIndex index, const Dependency& dependency)
 {
-    WorkRecord& record = m_recording.work[index];
+    RecordedWork& record = m_recording.work[index];
     const Time end = endOf(dependency.work);
     if (end > record.time.start + 5 * clockTolerance) {
         ++m_contradictions;
-        if (dependency.link == Link::Event) {
+        if (dependency.link == LinkKind::Event) {
             m_program.commands[dependency.via].action = Action::None;
-        } else if (dependency.link == Link::Fence) {
+        } else if (dependency.link == LinkKind::Fence) {
             for (const WorkIndex side : {index, dependency.work}) {
                 StreamFlavour& flavour = m_program.streams[m_program.work[side].stream].flavour;
                 flavour = flavour == StreamFlavour::LegacyDefault ? flavour : StreamFlavour::NonBlocking;
@@ -285,9 +285,9 @@ void DependencyFinder::takeDependency(WorkIndex index, const Dependency& depende
         }
         return;
     }
-    if (dependency.link == Link::Event && m_recording.handsDataOn(dependency.work, index))
+    if (dependency.link == LinkKind::Event && m_recording.handsDataOn(dependency.work, index))
         m_recording.calls[dependency.via].carriesData = true;
-    if (end > record.ready || (end == record.ready && dependency.link == Link::Stream)) {
+    if (end > record.ready || (end == record.ready && dependency.link == LinkKind::Stream)) {
         record.ready = end;
         record.heldBy = dependency.work;
         record.link = dependency.link;
@@ -297,8 +297,8 @@ void DependencyFinder::takeDependency(WorkIndex index, const Dependency& depende
 
 void DependencyFinder::bindWait(Ordering& ordering, CommandIndex index)
 {
-    const Command& command = m_program.commands[index];
-    const CallRecord& call = m_recording.calls[index];
+    const HostCommand& command = m_program.commands[index];
+    const RecordedCall& call = m_recording.calls[index];
     if (isSynchronize(call.role)) {
         bindSynchronize(ordering, index);
     } else if (call.role == CallRole::Free || call.role == CallRole::HostFree) {
@@ -315,8 +315,8 @@ void DependencyFinder::bindWait(Ordering& ordering, CommandIndex index)
 /// Returns false, and binds nothing, if the call returned sooner than the rule allows.
 bool DependencyFinder::bindByRule(Ordering& ordering, CommandIndex index, Await await)
 {
-    Command& command = m_program.commands[index];
-    CallRecord& call = m_recording.calls[index];
+    HostCommand& command = m_program.commands[index];
+    RecordedCall& call = m_recording.calls[index];
     if (command.stream == noIndex)
         command.stream = m_threads[command.thread].stream;
     for (std::uint32_t other = 0; command.stream == noIndex && other < m_threads.size(); ++other) {
@@ -344,8 +344,8 @@ bool DependencyFinder::bindByRule(Ordering& ordering, CommandIndex index, Await 
 
 void DependencyFinder::bindSynchronize(Ordering& ordering, CommandIndex index)
 {
-    Command& command = m_program.commands[index];
-    CallRecord& call = m_recording.calls[index];
+    HostCommand& command = m_program.commands[index];
+    RecordedCall& call = m_recording.calls[index];
     const bool isStated =
         call.role == CallRole::StreamSync ? command.stream != noIndex : command.target != noIndex;
     bool bound = false;
@@ -372,9 +372,9 @@ void DependencyFinder::bindSynchronize(Ordering& ordering, CommandIndex index)
 
 bool DependencyFinder::waitsForOwnWork(CommandIndex index) const
 {
-    const Command& command = m_program.commands[index];
-    const CallRecord& call = m_recording.calls[index];
-    const WorkRecord& work = m_recording.work[command.lastWork()];
+    const HostCommand& command = m_program.commands[index];
+    const RecordedCall& call = m_recording.calls[index];
+    const RecordedWork& work = m_recording.work[command.lastWork()];
     const SpanDetail& detail = m_recording.detailOf(command.lastWork());
     const bool outlastsIt = work.time.end <= call.time.end + clockTolerance;
     if (m_recording.launchesBlock && outlastsIt)
@@ -392,8 +392,8 @@ bool DependencyFinder::waitsForOwnWork(CommandIndex index) const
 
 bool DependencyFinder::bindFullQueue(CommandIndex index)
 {
-    const Command& command = m_program.commands[index];
-    CallRecord& call = m_recording.calls[index];
+    const HostCommand& command = m_program.commands[index];
+    RecordedCall& call = m_recording.calls[index];
     const std::uint32_t queued = m_queued[index];
     const bool atTheLimit =
         queued + queued / 16 >= m_streams[m_program.work[command.firstWork].stream].mostQueued;
@@ -413,8 +413,8 @@ bool DependencyFinder::bindFullQueue(CommandIndex index)
 /// chance: the GPU's last, or one with no other end shortly before it.
 void DependencyFinder::bindByBehaviour(CommandIndex index)
 {
-    const Command& command = m_program.commands[index];
-    const CallRecord& call = m_recording.calls[index];
+    const HostCommand& command = m_program.commands[index];
+    const RecordedCall& call = m_recording.calls[index];
     const Duration length = call.time.length();
     const bool allocates = call.role == CallRole::Malloc || call.role == CallRole::HostAlloc ||
                            call.role == CallRole::MallocAsync;
@@ -441,13 +441,13 @@ void DependencyFinder::bindByBehaviour(CommandIndex index)
         return;
     // What the call issued was held up with it.
     m_program.work[command.firstWork].after = last;
-    takeDependency(command.firstWork, {last, Link::Unrecorded, index});
+    takeDependency(command.firstWork, {last, LinkKind::Unrecorded, index});
 }
 
 void DependencyFinder::bindTo(CommandIndex index, WorkIndex work)
 {
-    Command& command = m_program.commands[index];
-    CallRecord& call = m_recording.calls[index];
+    HostCommand& command = m_program.commands[index];
+    RecordedCall& call = m_recording.calls[index];
     command.await = Await::Work;
     command.target = work;
     follow(index, m_recording.work[work].command);

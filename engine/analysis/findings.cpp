@@ -38,7 +38,7 @@ public:
             return stream.flavour == StreamFlavour::Blocking || stream.flavour == StreamFlavour::PerThread;
         });
         for (WorkIndex index = 0; index < recording.work.size(); ++index) {
-            const WorkRecord& work = recording.work[index];
+            const RecordedWork& work = recording.work[index];
             const StreamSpec& stream = recording.program.streams[recording.program.work[index].stream];
             if (!withoutRoom.empty() && withoutRoom[index] > 0ns)
                 add(Cause::GpuFull, {index, true}, withoutRoom[index], work.inferred);
@@ -52,21 +52,21 @@ public:
                      (hasFences || recording.threadsShareDefaultStream))
                 add(Cause::DefaultStream, {index, true}, 0ns, false);
         }
-        for (Tally& tally : m_tallies) {
+        for (CauseTally& tally : m_tallies) {
             trim(tally);
             if (tally.total > 0ns)
-                std::erase_if(tally.longest, [](const Tally::Wait& wait) { return wait.length == 0ns; });
+                std::erase_if(tally.longest, [](const CauseTally::Wait& wait) { return wait.length == 0ns; });
         }
         for (std::size_t cause = 0; cause < causeCount; ++cause)
             m_tallies[cause].count = m_tallies[cause].count > 0 ? m_tallies[cause].count : m_hidden[cause];
     }
 
-    const Tally& operator[](Cause cause) const { return m_tallies[indexOf(cause)]; }
+    const CauseTally& operator[](Cause cause) const { return m_tallies[indexOf(cause)]; }
 
 private:
     static Time holdsStreamFrom(const Recording& recording, WorkIndex index)
     {
-        const WorkRecord& work = recording.work[index];
+        const RecordedWork& work = recording.work[index];
         const Time launched = std::min(recording.launchOf(index), work.time.start);
         return work.previous == noIndex ? launched
                                         : std::max(launched, recording.work[work.previous].time.end);
@@ -74,8 +74,8 @@ private:
 
     void countCall(const Recording& recording, CommandIndex index)
     {
-        const Command& command = recording.program.commands[index];
-        const CallRecord& call = recording.calls[index];
+        const HostCommand& command = recording.program.commands[index];
+        const RecordedCall& call = recording.calls[index];
         if (call.cause && call.cause == call.blame)
             add(*call.cause, {index}, call.waited, call.inferred);
         if (call.releasesPool)
@@ -88,7 +88,7 @@ private:
 
     void add(Cause cause, Node node, Duration length, bool inferred)
     {
-        Tally& tally = m_tallies[indexOf(cause)];
+        CauseTally& tally = m_tallies[indexOf(cause)];
         ++(length > 0ns ? tally.count : m_hidden[indexOf(cause)]);
         // A million long waits side by side would overflow the sum.
         const Duration counted = std::clamp<Duration>(length, 0ns, Duration::max() / 2 - tally.total);
@@ -101,9 +101,9 @@ private:
             trim(tally);
     }
 
-    static void trim(Tally& tally)
+    static void trim(CauseTally& tally)
     {
-        const auto longer = [](const Tally::Wait& a, const Tally::Wait& b) {
+        const auto longer = [](const CauseTally::Wait& a, const CauseTally::Wait& b) {
             return std::tuple{b.length, a.node.index, a.node.isWork} <
                    std::tuple{a.length, b.node.index, b.node.isWork};
         };
@@ -113,7 +113,7 @@ private:
         tally.longest.resize(kept);
     }
 
-    std::array<Tally, causeCount> m_tallies;
+    std::array<CauseTally, causeCount> m_tallies;
     std::array<std::size_t, causeCount> m_hidden{};
 };
 
@@ -257,7 +257,7 @@ private:
         std::vector<Interval> waits;
         for (const Node node : criticalPath) {
             if (node.isWork && m_recording.work[node.index].cause == Cause::CopyEngine) {
-                const WorkRecord& work = m_recording.work[node.index];
+                const RecordedWork& work = m_recording.work[node.index];
                 waits.push_back({work.ready - work.waited, work.ready});
             }
         }
@@ -268,9 +268,9 @@ private:
 
     void complete(Finding& finding) const
     {
-        const Tally& tally = m_tallies[finding.cause];
+        const CauseTally& tally = m_tallies[finding.cause];
         finding.count = tally.count;
-        for (const Tally::Wait& wait : tally.longest) {
+        for (const CauseTally::Wait& wait : tally.longest) {
             const std::uint32_t index = wait.node.index;
             SpanId span = wait.node.isWork ? m_recording.work[index].span : m_recording.calls[index].span;
             if (finding.cause == Cause::HostBusy) {
@@ -333,13 +333,13 @@ std::vector<Node> criticalPathOf(const Recording& recording)
                 break;
             visited[node.index] = true;
             path.push_back(node);
-            const WorkRecord& work = recording.work[node.index];
+            const RecordedWork& work = recording.work[node.index];
             cameFromItsWork = work.heldBy == noIndex;
             node = cameFromItsWork ? Node{work.command} : Node{work.heldBy, true};
             continue;
         }
-        const CallRecord& call = recording.calls[node.index];
-        const Command& command = recording.program.commands[node.index];
+        const RecordedCall& call = recording.calls[node.index];
+        const HostCommand& command = recording.program.commands[node.index];
         const bool isListed =
             path.size() >= 2 && !path[path.size() - 2].isWork && path[path.size() - 2].index == node.index;
         if (call.span != SpanId::None && !isListed)

@@ -12,7 +12,7 @@ struct Node {
 };
 
 /// One cause's waits.
-struct Tally {
+struct CauseTally {
     struct Wait {
         Duration length;
         Node node;
@@ -32,7 +32,7 @@ Explanation findCauses(const Recording& recording, std::span<const Node> critica
                        const std::stop_token& stop);
 
 /// Fills in a finding's text from its cause and figures.
-void describe(Finding& finding, const Tally& tally, const Recording& recording);
+void describe(Finding& finding, const CauseTally& tally, const Recording& recording);
 
 /// What is worth knowing of a trace besides its findings.
 std::vector<std::string> notesOn(const Recording& recording);

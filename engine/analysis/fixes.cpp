@@ -43,8 +43,8 @@ private:
 
     void fixCall(CommandIndex index)
     {
-        Command& command = m_program.commands[index];
-        const CallRecord& call = m_recording.calls[index];
+        HostCommand& command = m_program.commands[index];
+        const RecordedCall& call = m_recording.calls[index];
         const TypicalCosts& typical = m_recording.typical;
         const Duration release = call.releasesPool ? command.tail - typical.wakeUp : 0ns;
         if (has(call.blame))
@@ -70,7 +70,7 @@ private:
         }
     }
 
-    static void remove(Command& command)
+    static void remove(HostCommand& command)
     {
         command.action = Action::None;
         command.await = Await::Nothing;
@@ -81,8 +81,8 @@ private:
     /// The call goes, or becomes its asynchronous counterpart.
     void unblock(CommandIndex index)
     {
-        Command& command = m_program.commands[index];
-        const CallRecord& call = m_recording.calls[index];
+        HostCommand& command = m_program.commands[index];
+        const RecordedCall& call = m_recording.calls[index];
         const Duration quick = std::min(m_recording.typical.launch, call.time.length());
         if (command.workCount == 0) {
             if (command.action == Action::None)
@@ -118,10 +118,10 @@ private:
     void fixWork(WorkIndex index)
     {
         Work& work = m_program.work[index];
-        const WorkRecord& record = m_recording.work[index];
+        const RecordedWork& record = m_recording.work[index];
         if (has(record.cause) && record.cause != Cause::GpuFull) {
             work.delay = 0ns;
-            work.after = record.link == Link::Unrecorded ? noIndex : work.after;
+            work.after = record.link == LinkKind::Unrecorded ? noIndex : work.after;
         }
         work.loadsCode = work.loadsCode && !has(Cause::LazyLoading);
         if (has(Cause::CopyEngine) && record.overtakes != noIndex) {
@@ -129,7 +129,7 @@ private:
             m_program.work[record.overtakes].duration += work.duration;
         }
         if (work.kind == SpanKind::Callback && has(Cause::HostCallback)) {
-            Command& command = m_program.commands[record.command];
+            HostCommand& command = m_program.commands[record.command];
             if (command.workCount == 1) {
                 remove(command);
                 command.workCount = 0;
@@ -144,15 +144,15 @@ private:
     void moveBlockingCopies()
     {
         const auto isPlainCopy = [this](CommandIndex index, CopyDirection direction) {
-            const Command& command = m_program.commands[index];
-            const CallRecord& call = m_recording.calls[index];
+            const HostCommand& command = m_program.commands[index];
+            const RecordedCall& call = m_recording.calls[index];
             return call.role == CallRole::Copy && command.workCount == 1 &&
                    m_recording.detailOf(command.firstWork).direction == direction &&
                    (has(call.blame) || has(Cause::DefaultStream));
         };
         std::vector<StreamSlot> neighbours;
         const auto visit = [&](CommandIndex index, CopyDirection direction) {
-            const Command& command = m_program.commands[index];
+            const HostCommand& command = m_program.commands[index];
             if (command.workCount == 0)
                 return;
             StreamSlot& neighbour = neighbours[command.thread];
@@ -192,7 +192,7 @@ private:
             stream.flavour = StreamFlavour::NonBlocking;
         if (!m_recording.threadsShareDefaultStream)
             return;
-        for (Command& command : m_program.commands) {
+        for (HostCommand& command : m_program.commands) {
             if (isLegacy(command.stream)) {
                 command.stream = ownStream(command.stream, command.thread);
                 command.follows = command.await == Await::Stream ? noIndex : command.follows;
@@ -246,7 +246,7 @@ private:
             run.clear();
         };
         for (CommandIndex index = 0; index < m_program.commands.size(); ++index) {
-            const Command& command = m_program.commands[index];
+            const HostCommand& command = m_program.commands[index];
             const bool isFree =
                 command.await == Await::Nothing && command.follows == noIndex && command.handedBy == noIndex;
             if (isFree && command.workCount == 1 &&

@@ -38,8 +38,8 @@ HostDelay longestDelay(const Recording& recording, CommandIndex last, Time since
     CommandIndex index = last;
     for (int steps = 0; index != noIndex && steps < reach && recording.calls[index].time.end > since;
          ++steps) {
-        const CallRecord& call = recording.calls[index];
-        const Command& command = recording.program.commands[index];
+        const RecordedCall& call = recording.calls[index];
+        const HostCommand& command = recording.program.commands[index];
         const Duration gap =
             std::min(std::max(command.gap, command.handOff), std::max(call.time.start - since, 0ns));
         const Duration inside =
@@ -63,8 +63,8 @@ HostDelay longestDelay(const Recording& recording, CommandIndex last, Time since
 Lateness lateLaunch(const Recording& recording, WorkIndex index)
 {
     const Trace& trace = *recording.trace;
-    const WorkRecord& work = recording.work[index];
-    const CallRecord& own = recording.calls[work.command];
+    const RecordedWork& work = recording.work[index];
+    const RecordedCall& own = recording.calls[work.command];
     if (own.span == SpanId::None)
         return {.sentence = "The trace lacks the call that issued it."};
     const Time since =
@@ -84,7 +84,7 @@ Lateness lateLaunch(const Recording& recording, WorkIndex index)
                                : fmt::format("the host was making {}.", counted(delay.calls, "other call"));
         return answer;
     }
-    const CallRecord& call = recording.calls[delay.command];
+    const RecordedCall& call = recording.calls[delay.command];
     const bool sameThread = trace.laneId(call.span) == trace.laneId(own.span);
     const std::string who = sameThread ? "the host"
                                        : fmt::format("its thread seems to have waited for {}, which",
@@ -114,23 +114,24 @@ Lateness lateLaunch(const Recording& recording, WorkIndex index)
 
 std::string reasonFor(const Recording& recording, WorkIndex index)
 {
-    const WorkRecord& work = recording.work[index];
+    const RecordedWork& work = recording.work[index];
     const std::string holder = workLabel(recording, work.heldBy);
-    if (recording.program.work[work.heldBy].kind == SpanKind::Callback && work.link == Link::Server)
+    if (recording.program.work[work.heldBy].kind == SpanKind::Callback && work.link == LinkKind::Server)
         return fmt::format("the driver's one callback thread was running {}", holder);
-    if (work.link == Link::Fence || (work.link == Link::Unrecorded && work.cause == Cause::DefaultStream))
+    if (work.link == LinkKind::Fence ||
+        (work.link == LinkKind::Unrecorded && work.cause == Cause::DefaultStream))
         return fmt::format("the legacy default stream put it after {}", holder);
-    if (work.link == Link::Event || work.cause == Cause::EventWait)
+    if (work.link == LinkKind::Event || work.cause == Cause::EventWait)
         return fmt::format("cudaStreamWaitEvent made it wait for {}", holder);
     if (work.cause == Cause::LazyLoading)
         return fmt::format("its code had to be loaded, and that waited for {}", holder);
     if (work.cause == Cause::GpuFull)
         return fmt::format("{} left no room on the SMs", holder);
     switch (work.link) {
-    case Link::Queue:
+    case LinkKind::Queue:
         return fmt::format("it shares a hardware queue with {}, which was ahead and not ready", holder);
-    case Link::Server: return fmt::format("the copy engine was busy with {}", holder);
-    case Link::Unrecorded:
+    case LinkKind::Server: return fmt::format("the copy engine was busy with {}", holder);
+    case LinkKind::Unrecorded:
         return fmt::format("it started as {} ended, by a dependency that the trace does not record", holder);
     default: break;
     }
@@ -143,8 +144,8 @@ std::string reasonFor(const Recording& recording, WorkIndex index)
 
 Lateness lateWork(const Recording& recording, WorkIndex index)
 {
-    const WorkRecord& work = recording.work[index];
-    const CallRecord& call = recording.calls[work.command];
+    const RecordedWork& work = recording.work[index];
+    const RecordedCall& call = recording.calls[work.command];
     const Duration hidden = recording.program.work[index].delay;
     if (work.cause == Cause::HostCallback && work.inferred) {
         return {
@@ -163,7 +164,7 @@ Lateness lateWork(const Recording& recording, WorkIndex index)
         answer = lateLaunch(recording, index);
     } else {
         const Time issued = call.time.start + recording.program.commands[work.command].cost;
-        const bool inTurn = work.link == Link::Stream || work.waited == 0ns;
+        const bool inTurn = work.link == LinkKind::Stream || work.waited == 0ns;
         answer = {.heldBy = recording.work[work.heldBy].span, .cause = work.cause};
         answer.delay = inTurn ? std::max(work.time.start - issued, 0ns) : work.waited;
         answer.sentence = fmt::format(
@@ -187,7 +188,7 @@ Lateness lateWork(const Recording& recording, WorkIndex index)
 
 Lateness longCall(const Recording& recording, CommandIndex index)
 {
-    const CallRecord& call = recording.calls[index];
+    const RecordedCall& call = recording.calls[index];
     const Duration length = call.time.length();
     if (const WorkIndex awaited = recording.longestAwaitedBy(index); awaited != noIndex) {
         const bool isOwn = recording.work[awaited].command == index;

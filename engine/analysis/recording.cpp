@@ -28,7 +28,7 @@ bool Recording::handsDataOn(WorkIndex from, WorkIndex to) const
 
 Time Recording::launchOf(WorkIndex index) const
 {
-    const Command& command = program.commands[work[index].command];
+    const HostCommand& command = program.commands[work[index].command];
     const Interval call = calls[work[index].command].time;
     const bool wentOn = command.await != Await::Nothing || work[command.firstWork].time.start < call.end;
     return wentOn ? call.start : call.end;

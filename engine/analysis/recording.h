@@ -16,7 +16,7 @@ inline constexpr Duration longGap = std::chrono::microseconds{100};
 /// How far recorded times may disagree with a rule before the rule is taken not to hold.
 inline constexpr Duration clockTolerance = std::chrono::microseconds{2};
 
-struct WorkRecord {
+struct RecordedWork {
     Interval time;     ///< On the host's clock, and never before its stream's previous work has ended.
     Time ready;        ///< When what it last waited for happened.
     Duration waited{}; ///< How much later `ready` is than its launch and its own stream would have it.
@@ -26,7 +26,7 @@ struct WorkRecord {
     WorkIndex heldBy = noIndex;    ///< What it last waited for, unless that was its launch.
     CommandIndex via = noIndex;    ///< The call that made it wait for `heldBy`.
     WorkIndex overtakes = noIndex; ///< A far longer copy that this one queued behind.
-    Link link = Link::Launch;
+    LinkKind link = LinkKind::Launch;
     std::optional<Cause> cause;
     bool inferred = false;
     // Since its stream's previous work, the trace shows a call but not what that call did.
@@ -35,7 +35,7 @@ struct WorkRecord {
     bool isFirstUse = false; ///< Of its kernel.
 };
 
-struct CallRecord {
+struct RecordedCall {
     Interval time;
     Duration waited{};               ///< The part of it that `cause` accounts for.
     SpanId span = SpanId::None;      ///< None for the stand-in that issues work whose call is missing.
@@ -65,8 +65,8 @@ struct TypicalCosts {
 struct Recording {
     TracePtr trace;
     Program program;
-    std::vector<WorkRecord> work;
-    std::vector<CallRecord> calls;
+    std::vector<RecordedWork> work;
+    std::vector<RecordedCall> calls;
     std::vector<LaneId> streamLanes;
     std::vector<LaneId> threadLanes; ///< None for a thread of stand-ins.
     std::vector<ProcessId> threadProcesses;

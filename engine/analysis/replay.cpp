@@ -53,9 +53,9 @@ public:
     void write(const Schedule& times)
     {
         for (CommandIndex index = 0; index < m_program.commands.size(); ++index) {
-            const Command& command = m_program.commands[index];
+            const HostCommand& command = m_program.commands[index];
             const bool issues = command.action == Action::Issue;
-            const CallRecord& call =
+            const RecordedCall& call =
                 m_recording.calls[issues ? m_recording.work[command.firstWork].command : index];
             const bool isGone =
                 command.action == Action::None && times.commands[index].length() == Duration{};
@@ -67,9 +67,9 @@ public:
     }
 
 private:
-    bool isFixed(const CallRecord& call) const { return call.blame && m_fixes.contains(*call.blame); }
+    bool isFixed(const RecordedCall& call) const { return call.blame && m_fixes.contains(*call.blame); }
 
-    void writeCall(const CallRecord& call, const Command& command, Interval time)
+    void writeCall(const RecordedCall& call, const HostCommand& command, Interval time)
     {
         Span span = m_copier.translated(m_trace.span(call.span));
         span.time = time;
@@ -89,7 +89,7 @@ private:
         m_sink.add(span);
     }
 
-    void writeWork(WorkIndex index, const CallRecord& call, Interval time)
+    void writeWork(WorkIndex index, const RecordedCall& call, Interval time)
     {
         Span span = m_copier.translated(m_trace.span(m_recording.work[index].span));
         span.time = time;

@@ -57,7 +57,7 @@ private:
     void placeWorkWithoutCalls();
     void emitCommands();
     void emitWork(SpanId span);
-    void readArguments(const Entry& entry, Command& command);
+    void readArguments(const Entry& entry, HostCommand& command);
     void markOverheads();
     void measureClosing();
 
@@ -348,11 +348,12 @@ void Transcriber::emitCommands()
     for (const Entry& entry : m_entries) {
         const auto index = static_cast<CommandIndex>(m_program.commands.size());
         const ProcessId process = m_out.threadProcesses[entry.thread];
-        Command command{.firstWork = static_cast<WorkIndex>(m_program.work.size()), .thread = entry.thread};
-        CallRecord record{.time = entry.time,
-                          .span = entry.span,
-                          .previous = std::exchange(lastOnThread[entry.thread], index),
-                          .role = entry.role};
+        HostCommand command{.firstWork = static_cast<WorkIndex>(m_program.work.size()),
+                            .thread = entry.thread};
+        RecordedCall record{.time = entry.time,
+                            .span = entry.span,
+                            .previous = std::exchange(lastOnThread[entry.thread], index),
+                            .role = entry.role};
         if (entry.span == SpanId::None) {
             const auto real = lastRealCall.find(process);
             command.follows = real == lastRealCall.end() ? noIndex : real->second;
@@ -377,7 +378,7 @@ void Transcriber::emitCommands()
     m_program.queueCount = static_cast<std::uint32_t>(m_queues.size());
 }
 
-void Transcriber::readArguments(const Entry& entry, Command& command)
+void Transcriber::readArguments(const Entry& entry, HostCommand& command)
 {
     const SpanDetail& detail = m_trace.detail(entry.span);
     command.stream = slotOf(detail.stream);
@@ -463,10 +464,10 @@ void Transcriber::measureClosing()
 {
     m_out.endsWithWork = !m_trace.outcome().window && !m_out.work.empty();
     Time last = m_out.wall.start;
-    for (const WorkRecord& work : m_out.work)
+    for (const RecordedWork& work : m_out.work)
         last = std::max(last, work.time.end);
     if (!m_out.endsWithWork) {
-        for (CallRecord& call : m_out.calls) {
+        for (RecordedCall& call : m_out.calls) {
             call.time.end = std::max(call.time.start, std::min(call.time.end, m_out.wall.end));
             last = std::max(last, call.time.end);
         }

@@ -56,10 +56,10 @@ private:
         return std::max(m_recording.work[index].ready, m_recording.launchOf(index));
     }
 
-    void waitFor(WorkIndex index, Link link, WorkIndex holder, Time until)
+    void waitFor(WorkIndex index, LinkKind link, WorkIndex holder, Time until)
     {
-        WorkRecord& record = m_recording.work[index];
-        if (link == Link::Room)
+        RecordedWork& record = m_recording.work[index];
+        if (link == LinkKind::Room)
             m_recording.roomWaits.emplace_back(index, Interval{readyOf(index), until});
         record.link = link;
         record.heldBy = holder;
@@ -82,7 +82,7 @@ private:
             if (freeAt > m_recording.work[index].time.start + clockTolerance)
                 return; // It ran beside the other, so they do not share an engine.
             if (freeAt > readyOf(index)) {
-                waitFor(index, Link::Server, server.last, freeAt);
+                waitFor(index, LinkKind::Server, server.last, freeAt);
                 const WorkIndex further = m_recording.work[server.last].overtakes;
                 const WorkIndex ahead = further != noIndex ? further : server.last;
                 if (work.kind == SpanKind::Copy && work.duration * 4 <= m_program.work[ahead].duration &&
@@ -121,17 +121,17 @@ private:
                 work.footprint = noIndex;
                 if (time.start - ready > 2 * coincidence) {
                     work.delay = time.start - ready;
-                    waitFor(index, Link::Room, holder, time.start);
+                    waitFor(index, LinkKind::Room, holder, time.start);
                 }
                 return;
             }
             if (time.start <= m_recording.work[holder].time.end + coincidence) {
                 if (time.start > ready + shortestWait)
-                    waitFor(index, Link::Room, holder, time.start);
+                    waitFor(index, LinkKind::Room, holder, time.start);
                 from = opens;
             }
         }
-        if (m_recording.work[index].link != Link::Room)
+        if (m_recording.work[index].link != LinkKind::Room)
             fullSince = std::max(fullSince, time.start);
         const Duration taken = std::max(time.end - from, 1ns);
         work.duration = taken;
@@ -181,8 +181,8 @@ Latencies fitLatencies(const Recording& recording)
     const Program& program = recording.program;
     std::array<std::vector<Duration>, indexOf(Handover::Immediate) + 1> samples;
     for (WorkIndex index = 0; index < program.work.size(); ++index) {
-        const WorkRecord& record = recording.work[index];
-        const CallRecord& call = recording.calls[record.command];
+        const RecordedWork& record = recording.work[index];
+        const RecordedCall& call = recording.calls[record.command];
         const Time launched = recording.launchOf(index);
         const bool byLaunch = record.ready < launched;
         if (byLaunch ? launched != call.time.end || call.span == SpanId::None ||
@@ -190,8 +190,8 @@ Latencies fitLatencies(const Recording& recording)
                      : record.ready < launched + shortestWait || recording.isPageableCopy(index))
             continue;
         const Handover handover =
-            handoverOf(byLaunch ? Link::Launch : record.link, program.work[byLaunch ? index : record.heldBy],
-                       program.work[index]);
+            handoverOf(byLaunch ? LinkKind::Launch : record.link,
+                       program.work[byLaunch ? index : record.heldBy], program.work[index]);
         const Duration latency = record.time.start - std::max(record.ready, launched);
         if (latency <= (involvesCallback(handover) ? 2ms : 50us))
             samples[indexOf(handover)].push_back(std::max(latency, 0ns));
@@ -224,8 +224,8 @@ public:
     {
         m_program.latencies = fitLatencies(m_recording);
         for (CommandIndex index = 0; index < m_program.commands.size(); ++index) {
-            Command& command = m_program.commands[index];
-            const CallRecord& call = m_recording.calls[index];
+            HostCommand& command = m_program.commands[index];
+            const RecordedCall& call = m_recording.calls[index];
             Time acted = call.time.start;
             if (command.workCount > 0) {
                 acted = issueTime(index);
@@ -256,32 +256,32 @@ private:
     Time issueTime(CommandIndex index) const
     {
         const WorkIndex first = m_program.commands[index].firstWork;
-        const WorkRecord& work = m_recording.work[first];
+        const RecordedWork& work = m_recording.work[first];
         const Interval call = m_recording.calls[index].time;
         if (m_recording.launchOf(first) == call.end)
             return call.end;
         if (work.ready > call.start + m_recording.typical.launch)
             return std::min(call.start + m_recording.typical.launch, call.end);
-        return std::clamp(work.time.start - m_program.latency(Link::Launch, noIndex, first), call.start,
+        return std::clamp(work.time.start - m_program.latency(LinkKind::Launch, noIndex, first), call.start,
                           call.end);
     }
 
     void settle(WorkIndex index, Time issued)
     {
         Work& work = m_program.work[index];
-        WorkRecord& record = m_recording.work[index];
-        Duration latency = m_program.latency(Link::Launch, noIndex, index);
+        RecordedWork& record = m_recording.work[index];
+        Duration latency = m_program.latency(LinkKind::Launch, noIndex, index);
         const Duration afterHolder =
             record.heldBy == noIndex ? 0ns : m_program.latency(record.link, record.heldBy, index);
         if (record.heldBy != noIndex && record.ready + afterHolder >= issued + latency) {
             latency = afterHolder;
         } else {
             record.ready = issued;
-            record.link = Link::Launch;
+            record.link = LinkKind::Launch;
             record.heldBy = record.via = noIndex;
         }
         record.cause = causeOf(index);
-        record.inferred = record.link == Link::Queue && m_recording.queuesAreGuessed;
+        record.inferred = record.link == LinkKind::Queue && m_recording.queuesAreGuessed;
         const Duration late = record.time.start - record.ready - latency;
         if (late > latency + coincidence)
             explainLateStart(index, late);
@@ -289,30 +289,30 @@ private:
         const Time natural = record.previous == noIndex
                                  ? issued
                                  : std::max(issued, m_recording.work[record.previous].time.end);
-        const bool behindCallback = record.link == Link::Stream && record.cause;
+        const bool behindCallback = record.link == LinkKind::Stream && record.cause;
         record.waited =
             behindCallback && !record.inferred
                 ? m_recording.work[record.heldBy].time.length()
-                : std::max(record.ready - natural, 0ns) + (record.link == Link::Room ? 0ns : work.delay);
+                : std::max(record.ready - natural, 0ns) + (record.link == LinkKind::Room ? 0ns : work.delay);
     }
 
     std::optional<Cause> causeOf(WorkIndex index) const
     {
-        const WorkRecord& record = m_recording.work[index];
+        const RecordedWork& record = m_recording.work[index];
         if (record.heldBy != noIndex && m_program.work[record.heldBy].kind == SpanKind::Callback)
             return Cause::HostCallback;
         switch (record.link) {
-        case Link::Event:
+        case LinkKind::Event:
             return m_recording.calls[record.via].carriesData ? std::nullopt : std::optional{Cause::EventWait};
-        case Link::Fence:
+        case LinkKind::Fence:
             // A plain cudaMemcpy's fence is a part of that call's wait.
             if (m_recording.calls[record.command].role == CallRole::Copy)
                 return std::nullopt;
             return Cause::DefaultStream;
-        case Link::Loading: return Cause::LazyLoading;
-        case Link::Queue: return Cause::HardwareQueue;
-        case Link::Server: return Cause::CopyEngine;
-        case Link::Room: return Cause::GpuFull;
+        case LinkKind::Loading: return Cause::LazyLoading;
+        case LinkKind::Queue: return Cause::HardwareQueue;
+        case LinkKind::Server: return Cause::CopyEngine;
+        case LinkKind::Room: return Cause::GpuFull;
         default: return std::nullopt;
         }
     }
@@ -320,8 +320,8 @@ private:
     void explainLateStart(WorkIndex index, Duration late)
     {
         Work& work = m_program.work[index];
-        WorkRecord& record = m_recording.work[index];
-        const CallRecord& call = m_recording.calls[record.command];
+        RecordedWork& record = m_recording.work[index];
+        const RecordedCall& call = m_recording.calls[record.command];
         if (record.mayFollowCallback) {
             record.cause = Cause::HostCallback;
             record.inferred = true;
@@ -340,7 +340,7 @@ private:
         if (holder != noIndex && work.after == noIndex && !work.loadsCode) {
             work.after = record.heldBy = holder;
             record.ready = m_recording.work[holder].time.end;
-            record.link = Link::Unrecorded;
+            record.link = LinkKind::Unrecorded;
             record.via = noIndex;
             record.cause = likelyCause(index, holder);
             record.inferred = true;
@@ -364,8 +364,8 @@ private:
     {
         const Work& work = m_program.work[index];
         const Work& other = m_program.work[holder];
-        const WorkRecord& record = m_recording.work[index];
-        const CallRecord& call = m_recording.calls[record.command];
+        const RecordedWork& record = m_recording.work[index];
+        const RecordedCall& call = m_recording.calls[record.command];
         if (call.span == SpanId::None || call.role == CallRole::GraphLaunch || work.inGraph || other.inGraph)
             return std::nullopt;
         if (record.mayFollowEvent)

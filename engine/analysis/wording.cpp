@@ -23,7 +23,7 @@ struct Context {
 Context contextOf(const Recording& recording, CommandIndex index)
 {
     const Trace& trace = *recording.trace;
-    const CallRecord& call = recording.calls[index];
+    const RecordedCall& call = recording.calls[index];
     if (call.span == SpanId::None)
         return {};
     const Interval time = trace.time(call.span);
@@ -55,7 +55,7 @@ Context contextOf(const Recording& recording, CommandIndex index)
 /// Writes one finding's text, about the wait that cost the most.
 class Describer {
 public:
-    Describer(Finding& finding, const Tally& tally, const Recording& recording)
+    Describer(Finding& finding, const CauseTally& tally, const Recording& recording)
         : m_finding(finding),
           m_tally(tally),
           m_recording(recording),
@@ -131,7 +131,7 @@ private:
     }
 
     Finding& m_finding;
-    const Tally& m_tally;
+    const CauseTally& m_tally;
     const Recording& m_recording;
     const Trace& m_trace;
     bool m_isPython;
@@ -226,8 +226,8 @@ void Describer::hostSync()
 
 void Describer::deviceFree()
 {
-    const CallRecord& call = m_recording.calls[m_command];
-    const bool waited = std::ranges::any_of(m_tally.longest, [this](const Tally::Wait& wait) {
+    const RecordedCall& call = m_recording.calls[m_command];
+    const bool waited = std::ranges::any_of(m_tally.longest, [this](const CauseTally::Wait& wait) {
         return m_recording.calls[wait.node.index].awaited != noIndex &&
                wait.length * 4 >= m_tally.longest.front().length;
     });
@@ -343,8 +343,8 @@ void Describer::eventWait()
 
 void Describer::hostCallback()
 {
-    const auto queued = std::ranges::count_if(m_recording.work, [](const WorkRecord& work) {
-        return work.cause == Cause::HostCallback && work.link == Link::Server;
+    const auto queued = std::ranges::count_if(m_recording.work, [](const RecordedWork& work) {
+        return work.cause == Cause::HostCallback && work.link == LinkKind::Server;
     });
     m_finding.title = "Host callbacks hold their streams";
     m_finding.summary = fmt::format("A callback held its stream {}.", howOften());
@@ -445,7 +445,7 @@ void Describer::copyEngine()
 
 void Describer::gpuFull()
 {
-    const WorkRecord& waiter = m_recording.work[m_work];
+    const RecordedWork& waiter = m_recording.work[m_work];
     const WorkIndex filler = waiter.cause == Cause::GpuFull ? waiter.heldBy : m_work;
     const Work& work = m_recording.program.work[filler];
     m_finding.title = "The GPU is full";
@@ -470,7 +470,7 @@ void Describer::gpuFull()
 
 void Describer::blockingCall()
 {
-    const CallRecord& call = m_recording.calls[m_command];
+    const RecordedCall& call = m_recording.calls[m_command];
     if (m_recording.program.commands[m_command].await == Await::Nothing) {
         m_finding.title = fmt::format("{} is slow, and work waits to be issued", m_call);
         m_finding.summary =
@@ -553,7 +553,7 @@ std::optional<std::string> collectivesNote(const Recording& recording)
 
 } // namespace
 
-void describe(Finding& finding, const Tally& tally, const Recording& recording)
+void describe(Finding& finding, const CauseTally& tally, const Recording& recording)
 {
     Describer{finding, tally, recording}.run();
 }

@@ -12,7 +12,7 @@ public:
     explicit WorkEnds(const Recording& recording)
     {
         for (WorkIndex index = 0; index < recording.work.size(); ++index) {
-            const WorkRecord& work = recording.work[index];
+            const RecordedWork& work = recording.work[index];
             m_ends[recording.processOf(work.command)].emplace_back(work.time.end, index);
         }
         for (auto& [process, ends] : m_ends) {

@@ -14,7 +14,7 @@ Ordering::Ordering(const Program& program)
 {
 }
 
-void Ordering::merge(Frontier& into, const Frontier& from, Link link, CommandIndex via) const
+void Ordering::merge(Frontier& into, const Frontier& from, LinkKind link, CommandIndex via) const
 {
     for (const Dependency& added : from) {
         const StreamSlot stream = m_program.work[added.work].stream;
@@ -34,7 +34,7 @@ Ordering::Frontier& Ordering::enter(StreamSlot slot)
     GpuState& gpu = m_gpus[spec.gpu];
     if (spec.flavour == StreamFlavour::LegacyDefault) {
         for (const StreamSlot other : gpu.unfenced) {
-            merge(stream.frontier, m_streams[other].frontier, Link::Fence);
+            merge(stream.frontier, m_streams[other].frontier, LinkKind::Fence);
             m_streams[other].unfenced = false;
         }
         gpu.unfenced.clear();
@@ -42,7 +42,7 @@ Ordering::Frontier& Ordering::enter(StreamSlot slot)
         ++gpu.fence;
     } else if (spec.flavour == StreamFlavour::Blocking || spec.flavour == StreamFlavour::PerThread) {
         if (std::exchange(stream.fenceSeen, gpu.fence) != gpu.fence)
-            merge(stream.frontier, m_streams[gpu.legacy].frontier, Link::Fence);
+            merge(stream.frontier, m_streams[gpu.legacy].frontier, LinkKind::Fence);
         if (!std::exchange(stream.unfenced, true))
             gpu.unfenced.push_back(slot);
     }
@@ -55,15 +55,15 @@ std::span<const Dependency> Ordering::issue(WorkIndex index)
     StreamState& stream = m_streams[work.stream];
     const std::uint32_t gpuIndex = m_program.gpuOf(index);
     m_result.swap(enter(work.stream));
-    stream.frontier.assign(1, {index, Link::Stream});
+    stream.frontier.assign(1, {index, LinkKind::Stream});
 
     if (work.after != noIndex && m_issueOrder[work.after] != 0)
-        m_result.push_back({work.after, Link::Unrecorded});
+        m_result.push_back({work.after, LinkKind::Unrecorded});
     if (work.loadsCode) {
         for (StreamSlot other = 0; other < m_streams.size(); ++other) {
             if (other != work.stream && m_streams[other].last != noIndex &&
                 m_program.streams[other].gpu == gpuIndex)
-                m_result.push_back({m_streams[other].last, Link::Loading});
+                m_result.push_back({m_streams[other].last, LinkKind::Loading});
         }
     }
 
@@ -80,19 +80,19 @@ std::span<const Dependency> Ordering::issue(WorkIndex index)
     return m_result;
 }
 
-void Ordering::recordEvent(const Command& command)
+void Ordering::recordEvent(const HostCommand& command)
 {
     m_events[command.target] = enter(command.stream);
 }
 
 std::span<const Dependency> Ordering::waitForEvent(CommandIndex index)
 {
-    const Command& command = m_program.commands[index];
-    merge(enter(command.stream), m_events[command.target], Link::Event, index);
+    const HostCommand& command = m_program.commands[index];
+    merge(enter(command.stream), m_events[command.target], LinkKind::Event, index);
     return m_events[command.target];
 }
 
-std::span<const Dependency> Ordering::awaitedBy(const Command& command)
+std::span<const Dependency> Ordering::awaitedBy(const HostCommand& command)
 {
     m_result.clear();
     switch (command.await) {

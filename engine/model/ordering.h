@@ -8,8 +8,8 @@ namespace streamscope {
 
 struct Dependency {
     WorkIndex work = noIndex;
-    Link link = Link::Stream;
-    CommandIndex via = noIndex; ///< Link::Event: the call that made the stream wait.
+    LinkKind link = LinkKind::Stream;
+    CommandIndex via = noIndex; ///< LinkKind::Event: the call that made the stream wait.
 };
 
 /// CUDA's ordering rules: streams, events, the legacy default stream and synchronizes. Tell it of each
@@ -21,11 +21,11 @@ public:
 
     /// What must end before this work starts.
     std::span<const Dependency> issue(WorkIndex index);
-    void recordEvent(const Command& command);
+    void recordEvent(const HostCommand& command);
     /// Returns what the stream will now wait for.
     std::span<const Dependency> waitForEvent(CommandIndex index);
     /// What must end before this command returns.
-    std::span<const Dependency> awaitedBy(const Command& command);
+    std::span<const Dependency> awaitedBy(const HostCommand& command);
 
     /// The work that entered the same hardware queue just before the work last issued.
     WorkIndex aheadInQueue() const { return m_aheadInQueue; }
@@ -54,7 +54,7 @@ private:
     };
 
     Frontier& enter(StreamSlot slot);
-    void merge(Frontier& into, const Frontier& from, Link link, CommandIndex via = noIndex) const;
+    void merge(Frontier& into, const Frontier& from, LinkKind link, CommandIndex via = noIndex) const;
 
     const Program& m_program;
     std::vector<StreamState> m_streams;

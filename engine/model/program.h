@@ -36,7 +36,7 @@ enum class Action : std::uint8_t { None, Issue, RecordEvent, WaitForEvent };
 enum class Await : std::uint8_t { Nothing, Stream, Event, Device, Work };
 
 /// A CUDA call: `gap`, then the call begins, `cost`, its action, its wait, `tail`, and it returns.
-struct Command {
+struct HostCommand {
     Duration gap{}; ///< The program's own time since the thread's previous command returned.
     Duration cost{};
     Duration tail{}; ///< Negative for a call that returns shortly before the awaited work ends.
@@ -62,7 +62,7 @@ struct StreamSpec {
 };
 
 /// Why one piece of work cannot start before something else has happened.
-enum class Link : std::uint8_t {
+enum class LinkKind : std::uint8_t {
     Launch,     ///< Its own call.
     Stream,     ///< The previous work in its stream.
     Event,      ///< cudaStreamWaitEvent.
@@ -99,20 +99,22 @@ constexpr auto namesOf(Handover)
                     "to_callback", "from_callback", "next_callback");
 }
 
-/// `from` is not read for Link::Launch.
-constexpr Handover handoverOf(Link link, const Work& from, const Work& to)
+/// `from` is not read for LinkKind::Launch.
+constexpr Handover handoverOf(LinkKind link, const Work& from, const Work& to)
 {
     using enum Handover;
     const bool toCopy = to.kind == SpanKind::Copy;
-    if (link == Link::Room || (to.runsOn && link == Link::Stream))
+    if (link == LinkKind::Room || (to.runsOn && link == LinkKind::Stream))
         return Immediate;
     if (to.kind == SpanKind::Callback)
-        return link == Link::Launch ? LaunchCallback : link == Link::Server ? NextCallback : ToCallback;
-    if (link == Link::Launch)
+        return link == LinkKind::Launch   ? LaunchCallback
+               : link == LinkKind::Server ? NextCallback
+                                          : ToCallback;
+    if (link == LinkKind::Launch)
         return toCopy ? LaunchCopy : LaunchKernel;
-    if (link == Link::Queue)
+    if (link == LinkKind::Queue)
         return InQueue;
-    if (link == Link::Server)
+    if (link == LinkKind::Server)
         return NextCopy;
     if (from.kind == SpanKind::Callback)
         return FromCallback;
@@ -122,7 +124,7 @@ constexpr Handover handoverOf(Link link, const Work& from, const Work& to)
         return KernelToCopy;
     if (from.inGraph && to.inGraph)
         return InGraph;
-    return link == Link::Stream ? KernelToKernel : AcrossStreams;
+    return link == LinkKind::Stream ? KernelToKernel : AcrossStreams;
 }
 
 class Latencies {
@@ -136,7 +138,7 @@ private:
 };
 
 struct Program {
-    std::vector<Command> commands; ///< Each thread's are in its own order.
+    std::vector<HostCommand> commands; ///< Each thread's are in its own order.
     std::vector<Work> work;
     std::vector<StreamSpec> streams;
     std::vector<Resources> gpus;
@@ -150,9 +152,9 @@ struct Program {
     Latencies latencies;
 
     std::uint32_t gpuOf(WorkIndex index) const { return streams[work[index].stream].gpu; }
-    Duration latency(Link link, WorkIndex from, WorkIndex to) const
+    Duration latency(LinkKind link, WorkIndex from, WorkIndex to) const
     {
-        return latencies[handoverOf(link, work[link == Link::Launch ? to : from], work[to])];
+        return latencies[handoverOf(link, work[link == LinkKind::Launch ? to : from], work[to])];
     }
 };
 

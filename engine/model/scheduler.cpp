@@ -55,7 +55,7 @@ private:
     struct Waiter {
         std::uint32_t subject;
         std::uint32_t next;
-        Link link;
+        LinkKind link;
         bool isThread;
     };
 
@@ -156,7 +156,7 @@ void Scheduler::runThread(std::uint32_t index)
 /// Takes the current command one stage on. Returns false if the thread must be woken to go further.
 bool Scheduler::advance(ThreadState& thread)
 {
-    const Command& command = m_program.commands[thread.command];
+    const HostCommand& command = m_program.commands[thread.command];
     Interval& time = m_schedule.commands[thread.command];
     switch (thread.stage) {
     case Stage::Begin:
@@ -231,7 +231,7 @@ void Scheduler::awaitWork(std::uint32_t threadIndex, WorkIndex work)
 
 void Scheduler::act(ThreadState& thread)
 {
-    const Command& command = m_program.commands[thread.command];
+    const HostCommand& command = m_program.commands[thread.command];
     if (command.follows != noIndex)
         thread.clock = m_now;
     switch (command.action) {
@@ -272,7 +272,7 @@ void Scheduler::issue(WorkIndex index, Time issued)
         ++state.pending;
         m_work[ahead].behindInQueue = index;
     }
-    satisfy(index, issued + m_program.latency(Link::Launch, noIndex, index));
+    satisfy(index, issued + m_program.latency(LinkKind::Launch, noIndex, index));
 }
 
 void Scheduler::addWaiter(WorkIndex work, Waiter waiter)
@@ -300,14 +300,14 @@ void Scheduler::release(WorkIndex index)
     WorkState& state = m_work[index];
     state.released = true;
     if (state.behindInQueue != noIndex)
-        satisfy(state.behindInQueue, m_now + m_program.latency(Link::Queue, index, state.behindInQueue));
+        satisfy(state.behindInQueue, m_now + m_program.latency(LinkKind::Queue, index, state.behindInQueue));
 
     if (work.footprint != noIndex) {
         placeKernel(index);
     } else if (work.server != noIndex) {
         Time& freeAt = m_serverFreeAt[work.server];
         const Time start = std::max(m_now, freeAt);
-        freeAt = start + work.duration + m_program.latency(Link::Server, index, index);
+        freeAt = start + work.duration + m_program.latency(LinkKind::Server, index, index);
         finish(index, {start, start + work.duration});
     } else {
         finish(index, {m_now, m_now + work.duration});

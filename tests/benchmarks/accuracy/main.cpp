@@ -2,7 +2,6 @@
 #include "analysis/calibration.h"
 #include "base/quantities.h"
 #include "capture/blocking_lab.h"
-#include "capture/worker_protocol.h"
 #include "formats/trace_file.h"
 #include "model/random_workload.h"
 

@@ -142,6 +142,8 @@ void Executor::setUp(int thread)
     forEachOperation(m_plan, thread, [](LabStream& stream, const Step& step) { stream.issue(step); });
     for (StreamIndex index = thread; index < knobs.streams; index += knobs.threadCount())
         m_streams[index]->endCapture();
+    for (StreamIndex index = thread; index < knobs.streams; index += knobs.threadCount())
+        m_streams[index]->instantiateGraph();
 }
 
 StreamView Executor::makeStream(StreamIndex index)

@@ -22,7 +22,7 @@ __device__ bool forEachElement(const KernelArguments& arguments, Action action)
             action(index);
         if (index >= arguments.count)
             return true;
-        if (stopAsked(arguments.stop, threadIdx.x == 0))
+        if (stopAsked(arguments.stop, isLookout()))
             return false;
     }
 }

@@ -255,10 +255,15 @@ void LabStream::beginCapture()
 void LabStream::endCapture()
 {
     m_capturing = false;
-    const auto graph = make<OwnedGraph>("cudaStreamEndCapture", [&](cudaGraph_t* made) {
+    m_captured = make<OwnedGraph>("cudaStreamEndCapture", [&](cudaGraph_t* made) {
         return cudaStreamEndCapture(m_stream.handle, made);
     });
-    m_graph = make<OwnedGraphExec>("cudaGraphInstantiate", cudaGraphInstantiateWithFlags, graph.get(), 0ULL);
+}
+
+void LabStream::instantiateGraph()
+{
+    m_graph =
+        make<OwnedGraphExec>("cudaGraphInstantiate", cudaGraphInstantiateWithFlags, m_captured.get(), 0ULL);
 }
 
 void LabStream::launchGraph()

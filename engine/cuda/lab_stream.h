@@ -40,6 +40,8 @@ public:
     /// What is issued in between goes into the stream's graph instead.
     void beginCapture();
     void endCapture();
+    /// Only once none of this thread's streams is capturing.
+    void instantiateGraph();
     void launchGraph();
 
     /// Once the GPU is idle. Throws GpuError for a wrong result.
@@ -65,6 +67,7 @@ private:
     std::optional<Allocator> m_scratch;
     WorkTimer m_timer;
     OwnedEvent m_syncEvent = makeEvent(cudaEventDisableTiming);
+    OwnedGraph m_captured;
     OwnedGraphExec m_graph;
     bool m_capturing = false;
     bool m_rehearsing = false;

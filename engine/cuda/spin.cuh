@@ -11,6 +11,13 @@ __device__ inline std::uint64_t gpuNow()
     return nanoseconds;
 }
 
+/// Reads of the host's flag take turns on the bus, so if every block made them they would lengthen the
+/// kernel.
+__device__ inline bool isLookout()
+{
+    return threadIdx.x == 0 && (blockIdx.x % 128 == 0 || blockIdx.x == gridDim.x - 1);
+}
+
 __device__ inline bool stopAsked(StopFlags stop, bool askHost)
 {
     if (askHost && *stop.onHost != 0)
@@ -19,17 +26,17 @@ __device__ inline bool stopAsked(StopFlags stop, bool askHost)
 }
 
 /// Returns at its deadline, or within a millisecond of a stop. False for the latter.
-__device__ inline bool spinFor(std::uint64_t nanoseconds, StopFlags stop, bool asksHost)
+__device__ inline bool spinFor(std::uint64_t nanoseconds, StopFlags stop)
 {
     constexpr std::uint64_t betweenLooks = 500'000;
     const std::uint64_t start = gpuNow();
     // A large grid of short blocks would never get to look at the host's flag otherwise.
-    if (nanoseconds > 0 && stopAsked(stop, asksHost && blockIdx.x % 4096 == 4095))
+    if (nanoseconds > 0 && stopAsked(stop, threadIdx.x == 0 && blockIdx.x % 4096 == 4095))
         return false;
     std::uint64_t nextLook = betweenLooks / 2;
     for (std::uint64_t elapsed = 0; elapsed < nanoseconds; elapsed = gpuNow() - start) {
         if (elapsed >= nextLook) {
-            if (stopAsked(stop, asksHost))
+            if (stopAsked(stop, isLookout()))
                 return false;
             nextLook += betweenLooks;
         }
@@ -58,7 +65,7 @@ __device__ inline void finishBlock(const KernelArguments& arguments, bool comple
 __device__ inline void spinBlock(const KernelArguments& arguments)
 {
     beginBlock(arguments);
-    finishBlock(arguments, threadIdx.x == 0 && spinFor(arguments.nanoseconds, arguments.stop, true));
+    finishBlock(arguments, threadIdx.x == 0 && spinFor(arguments.nanoseconds, arguments.stop));
 }
 
 } // namespace streamscope

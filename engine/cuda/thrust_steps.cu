@@ -33,7 +33,7 @@ struct SlowIncrement {
 
     __device__ std::uint32_t operator()(std::uint32_t value) const
     {
-        spinFor(nanoseconds, stop, threadIdx.x == 0);
+        spinFor(nanoseconds, stop);
         return value + 1;
     }
 };

@@ -1,0 +1,176 @@
+#include "formats/native/record_decoder.h"
+
+#include "formats/native/wire.h"
+#include "trace/trace_builder.h"
+
+namespace streamscope {
+namespace {
+
+Time checked(Time time)
+{
+    if (time > MagnitudeGuard::latest || time < MagnitudeGuard::earliest)
+        throw wire::Malformed{};
+    return time;
+}
+
+Time checkedSum(Time time, auto nanoseconds)
+{
+    std::int64_t sum = 0;
+    if (__builtin_add_overflow(nanosecondsOf(time), nanoseconds, &sum))
+        throw wire::Malformed{};
+    return checked(timeAt(sum));
+}
+
+Bytes checked(Bytes size)
+{
+    if (size > MagnitudeGuard::largestSize || size < -MagnitudeGuard::largestSize)
+        throw wire::Malformed{};
+    return size;
+}
+
+Outcome checked(const Outcome& outcome)
+{
+    if (outcome.window && checked(outcome.window->end) < checked(outcome.window->start))
+        throw wire::Malformed{};
+    return outcome;
+}
+
+template <typename Id>
+Id lookUp(const std::unordered_map<Id, Id>& ids, Id written, Id otherwise)
+{
+    const auto found = ids.find(written);
+    return found == ids.end() ? otherwise : found->second;
+}
+
+} // namespace
+
+using wire::Tag;
+
+RecordDecoder::RecordDecoder(Listener listener)
+    : m_listener(std::move(listener)),
+      m_chunks([this](std::string_view records) { readChunk(records); }, [this] { noteDamage(); })
+{
+}
+
+void RecordDecoder::finish(Ending ending)
+{
+    m_chunks.finish();
+    if (m_trace)
+        close({.ending = ending});
+}
+
+void RecordDecoder::readChunk(std::string_view records)
+{
+    m_previous = {};
+    try {
+        for (wire::Decoder chunk{records}; !chunk.atEnd();) {
+            const auto tag = chunk.read<Tag>();
+            wire::Decoder record{chunk.lengthPrefixed()};
+            readRecord(tag, record);
+        }
+    } catch (const wire::Malformed&) {
+        noteDamage();
+    }
+}
+
+void RecordDecoder::readRecord(Tag tag, wire::Decoder& record)
+{
+    switch (tag) {
+    case Tag::Begin:
+        if (m_trace)
+            close({.ending = Ending::Cut});
+        [[fallthrough]];
+    case Tag::Info: current().sink->setInfo(record.read<TraceInfo>()); break;
+    case Tag::String: {
+        auto text = record.read<wire::Definition<StringId, std::string>>();
+        if (m_listener.reviseText)
+            m_listener.reviseText(text.value);
+        current().strings[text.id] = current().sink->catalog().intern(text.value);
+        break;
+    }
+    case Tag::Lane: {
+        const auto lane = record.read<wire::Definition<LaneId, Lane>>();
+        current().lanes[lane.id] = current().sink->catalog().describe(lane.value);
+        break;
+    }
+    case Tag::Detail: readDetail(record); break;
+    case Tag::Span: readSpan(record); break;
+    case Tag::Memory: current().sink->add(record.read<MemoryChange>()); break;
+    case Tag::Pool: {
+        auto state = record.read<PoolState>();
+        state.time = checked(state.time);
+        current().sink->add(state);
+        break;
+    }
+    case Tag::Now: current().sink->advance(checked(record.read<Time>())); break;
+    case Tag::Loss: {
+        const auto loss = record.read<Loss>();
+        current().sink->lose(loss.reason, loss.count);
+        break;
+    }
+    case Tag::Warning: current().sink->warn(record.read<std::string>()); break;
+    case Tag::End: close(checked(record.read<Outcome>())); break;
+    case Tag::Notice:
+        if (m_listener.onNotice)
+            m_listener.onNotice(record.read<Notice>());
+        break;
+    default: current().sink->lose("a newer Streamscope wrote them", 1);
+    }
+}
+
+void RecordDecoder::readDetail(wire::Decoder& record)
+{
+    auto [id, detail] = record.read<wire::Definition<DetailId, SpanDetail>>();
+    OpenTrace& trace = current();
+    detail.bytes = checked(detail.bytes);
+    detail.shape.sharedMemory = checked(detail.shape.sharedMemory);
+    detail.name = lookUp(trace.strings, detail.name, StringId::Empty);
+    detail.site = lookUp(trace.strings, detail.site, StringId::Empty);
+    detail.stream = lookUp(trace.lanes, detail.stream, LaneId::None);
+    trace.details[id] = trace.sink->catalog().intern(detail);
+}
+
+void RecordDecoder::readSpan(wire::Decoder& record)
+{
+    const auto packed = record.read<wire::PackedSpan>();
+    OpenTrace& trace = current();
+    const Time start = checkedSum(m_previous.time.start, packed.sinceLastStart.count());
+    m_previous = {
+        .time = {start, checkedSum(start, packed.length)},
+        .lane = lookUp(trace.lanes, LaneId{packed.lane}, LaneId::None),
+        .detail = lookUp(trace.details, DetailId{packed.detail}, DetailId::None),
+        .correlation = static_cast<Correlation>(indexOf(m_previous.correlation) +
+                                                static_cast<std::uint64_t>(packed.correlationStep)),
+        .certainty = packed.certainty,
+    };
+    if (m_previous.lane == LaneId::None || m_previous.detail == DetailId::None)
+        trace.sink->lose("their names were in a damaged part of the file", 1);
+    else
+        trace.sink->add(m_previous);
+}
+
+void RecordDecoder::noteDamage()
+{
+    current().sink->warn("Part of the file is corrupt and was skipped, so the figures may be too low.");
+}
+
+RecordDecoder::OpenTrace& RecordDecoder::current()
+{
+    if (!m_trace) {
+        m_trace = OpenTrace{&m_listener.onBegin()};
+        // Until its first record says otherwise: a prediction that lost that record must not pass as
+        // measured.
+        m_trace->sink->setInfo({.source = Source::Imported});
+    }
+    return *m_trace;
+}
+
+void RecordDecoder::close(const Outcome& outcome)
+{
+    current().sink->end(outcome);
+    m_trace.reset();
+    if (m_listener.onEnd)
+        m_listener.onEnd();
+}
+
+} // namespace streamscope

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "formats/native/chunks.h"
+#include "formats/native/notice.h"
+#include "trace/trace_sink.h"
+
+#include <optional>
+#include <unordered_map>
+
+namespace streamscope {
+
+namespace wire {
+enum class Tag : std::uint8_t;
+class Decoder;
+} // namespace wire
+
+/// Hands the records of a .sscope stream to sinks, one for each trace in it. It keeps none of them.
+class RecordDecoder {
+public:
+    /// All but the first are optional.
+    struct Listener {
+        /// A trace begins. Returns where its records go.
+        std::function<TraceSink&()> onBegin;
+        /// Its sink has been told how it ended, and gets no more.
+        std::function<void()> onEnd;
+        std::function<void(const Notice&)> onNotice;
+        /// May change a name or a call's site before the sink sees it.
+        std::function<void(std::string&)> reviseText;
+    };
+
+    explicit RecordDecoder(Listener listener);
+    RecordDecoder(const RecordDecoder&) = delete;
+    RecordDecoder& operator=(const RecordDecoder&) = delete;
+
+    /// Throws InputError if this is not a .sscope stream that this version reads.
+    void feed(std::string_view bytes) { m_chunks.feed(bytes); }
+    /// No more will come. An open trace ends as `ending`.
+    void finish(Ending ending = Ending::Cut);
+
+private:
+    /// The writer's ids are looked up, not trusted: a damaged chunk may have held their definitions.
+    struct OpenTrace {
+        TraceSink* sink = nullptr;
+        std::unordered_map<StringId, StringId> strings{{StringId::Empty, StringId::Empty}};
+        std::unordered_map<LaneId, LaneId> lanes;
+        std::unordered_map<DetailId, DetailId> details;
+    };
+
+    void readChunk(std::string_view records);
+    void readRecord(wire::Tag tag, wire::Decoder& record);
+    void readDetail(wire::Decoder& record);
+    void readSpan(wire::Decoder& record);
+    void noteDamage();
+    OpenTrace& current();
+    void close(const Outcome& outcome);
+
+    Listener m_listener;
+    ChunkReader m_chunks;
+    std::optional<OpenTrace> m_trace;
+    Span m_previous;
+};
+
+} // namespace streamscope

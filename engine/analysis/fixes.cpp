@@ -106,11 +106,13 @@ private:
 
     void pin(WorkIndex index)
     {
-        if (!m_pinnedSpeed)
-            m_pinnedSpeed = pinnedSpeed(m_recording).bytesPerSecond;
+
         const std::chrono::duration<double> moving{
-            static_cast<double>(m_recording.detailOf(index).bytes.count()) / *m_pinnedSpeed};
+            static_cast<double>(m_recording.detailOf(index).bytes.count()) /
+            m_recording.pinnedSpeed.bytesPerSecond};
         Work& work = m_program.work[index];
+        work.server = m_recording.busEngineFor(index);
+        work.fillsBus = m_recording.detailOf(index).bytes >= busFillingCopy;
         if (moving.count() > 0 && moving < work.duration)
             work.duration = std::min(work.duration, shortestCopy + std::chrono::round<Duration>(moving));
     }
@@ -262,7 +264,6 @@ private:
     const Recording& m_recording;
     CauseSet m_fixes;
     Program m_program;
-    std::optional<double> m_pinnedSpeed;
 };
 
 } // namespace
@@ -270,25 +271,6 @@ private:
 Program withFixes(const Recording& recording, CauseSet fixes)
 {
     return Fixer{recording, fixes}.run();
-}
-
-PinnedSpeed pinnedSpeed(const Recording& recording)
-{
-    double bytes = 0;
-    std::chrono::duration<double> time{};
-    for (WorkIndex index = 0; index < recording.work.size(); ++index) {
-        const SpanDetail& detail = recording.detailOf(index);
-        if (detail.kind == SpanKind::Copy && detail.bytes >= mebibyte &&
-            (detail.source == MemoryKind::Pinned) != (detail.destination == MemoryKind::Pinned)) {
-            bytes += static_cast<double>(detail.bytes.count());
-            time += recording.program.work[index].duration;
-        }
-    }
-    if (time.count() > 0)
-        return {bytes / time.count(), true};
-    // About what sixteen lanes of PCIe 5, 4 and 3 carry.
-    const std::uint32_t generation = recording.devices.empty() ? 0 : recording.devices.front().computeMajor;
-    return {generation >= 9 ? 52e9 : generation == 8 ? 25e9 : 12e9};
 }
 
 } // namespace streamscope

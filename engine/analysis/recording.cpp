@@ -9,6 +9,16 @@ bool Recording::isPageableCopy(WorkIndex index) const
            (detail.source == MemoryKind::Pageable || detail.destination == MemoryKind::Pageable);
 }
 
+std::uint32_t Recording::busEngineFor(WorkIndex index) const
+{
+    // The program's first servers are each GPU's bus.
+    switch (detailOf(index).direction) {
+    case CopyDirection::HostToDevice: return 2 * program.gpuOf(index);
+    case CopyDirection::DeviceToHost: return 2 * program.gpuOf(index) + 1;
+    default: return noIndex;
+    }
+}
+
 bool Recording::isCollective(WorkIndex index) const
 {
     std::string_view name = trace->name(work[index].span);

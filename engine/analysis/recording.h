@@ -16,6 +16,11 @@ inline constexpr Duration longGap = std::chrono::microseconds{100};
 /// How far recorded times may disagree with a rule before the rule is taken not to hold.
 inline constexpr Duration clockTolerance = std::chrono::microseconds{2};
 
+/// Work that starts within this of something else's end, beyond the usual latency, was waiting for it.
+inline constexpr Duration coincidence = std::chrono::microseconds{10};
+/// A wait for a resource that is shorter than this cannot be told from latency.
+inline constexpr Duration shortestWait = std::chrono::microseconds{3};
+
 struct RecordedWork {
     Interval time;     ///< On the host's clock, and never before its stream's previous work has ended.
     Time ready;        ///< When what it last waited for happened.
@@ -62,6 +67,12 @@ struct TypicalCosts {
     Duration gap{};
 };
 
+/// How fast copies from and to pinned memory go, one direction at a time.
+struct PinnedSpeed {
+    double bytesPerSecond = 0;
+    bool isMeasured = false; ///< From pinned copies in the same trace, not assumed from the GPU's generation.
+};
+
 struct Recording {
     TracePtr trace;
     Program program;
@@ -76,6 +87,7 @@ struct Recording {
     bool endsWithWork = true; ///< The wall time ends with the last work, whatever the host does after it.
     Duration closing{};       ///< From that end to the end of the wall time.
     TypicalCosts typical;
+    PinnedSpeed pinnedSpeed;
     /// Stretches in which ready kernels had no room, or less than they could use.
     std::vector<std::pair<WorkIndex, Interval>> roomWaits;
     std::size_t issuingThreads = 0; ///< The most in any process.
@@ -90,6 +102,8 @@ struct Recording {
     const SpanDetail& detailOf(WorkIndex index) const { return trace->detail(work[index].span); }
     ProcessId processOf(CommandIndex index) const { return threadProcesses[program.commands[index].thread]; }
     bool isPageableCopy(WorkIndex index) const;
+    /// The engine for a copy between host and device. None for other work.
+    std::uint32_t busEngineFor(WorkIndex index) const;
     /// Whether a kernel is one of NCCL's, which spend most of their time waiting for other ranks.
     bool isCollective(WorkIndex index) const;
     /// Whether `to` all but surely reads what `from` wrote: copy in, then compute, then copy or send out.
@@ -113,6 +127,8 @@ Recording transcribe(TracePtr trace);
 void findDependencies(Recording& recording, const WorkEnds& ends);
 /// Finds the waits for SM room, copy engines and the callback thread, and each kernel's time when alone.
 void findContention(Recording& recording);
+/// A part of that: the bus's speed, what it loses when it runs both ways, and each copy's time when alone.
+void measureBus(Recording& recording);
 /// Fits the trace's latencies, infers the dependencies that it lacks, and settles what work last waited for.
 void settleWaits(Recording& recording, const WorkEnds& ends);
 /// Gives the host's waits their causes, and finds hand-offs between threads.

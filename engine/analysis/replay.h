@@ -11,11 +11,4 @@ Program withFixes(const Recording& recording, CauseSet fixes);
 Duration replayWall(const Recording& recording, CauseSet fixes);
 TracePtr replayTrace(const Recording& recording, CauseSet fixes);
 
-/// How fast a pageable copy would go from pinned memory.
-struct PinnedSpeed {
-    double bytesPerSecond = 0;
-    bool isMeasured = false; ///< From pinned copies in the same trace, not assumed from the GPU's generation.
-};
-PinnedSpeed pinnedSpeed(const Recording& recording);
-
 } // namespace streamscope

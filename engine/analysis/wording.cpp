@@ -298,7 +298,7 @@ void Describer::pageableCopy()
     m_finding.ordering =
         "On return the host could reuse the source or read the result. After the fix it must first "
         "wait for the stream, or for an event after the copy.";
-    const PinnedSpeed speed = pinnedSpeed(m_recording);
+    const PinnedSpeed speed = m_recording.pinnedSpeed;
     m_finding.summary += fmt::format(
         " The prediction takes pinned copies to run at {:.0f} GB/s, {}.", speed.bytesPerSecond / 1e9,
         speed.isMeasured ? "as others in this trace do" : "as is usual for this generation of GPU");

@@ -27,6 +27,7 @@ struct Work {
     SpanKind kind = SpanKind::Kernel;
     bool inGraph = false;
     bool loadsCode = false; ///< It waits for all that the GPU was given before it.
+    bool fillsBus = false;  ///< A copy that goes as fast as the bus lets it.
     bool runsOn = false;    ///< It starts the moment its stream's previous work ends.
 };
 
@@ -60,6 +61,15 @@ struct StreamSpec {
     StreamFlavour flavour = StreamFlavour::NonBlocking;
     std::int32_t priority = 0;
 };
+
+/// A copy engine, or a callback thread.
+struct ServerSpec {
+    std::uint32_t opposite = noIndex; ///< The engine for the other direction of the same bus.
+    double duplexSlowdown = 1;        ///< How many times as long a copy takes while that one is busy too.
+};
+
+/// A smaller copy is mostly latency.
+inline constexpr Bytes busFillingCopy = kibibyte * 256;
 
 /// Why one piece of work cannot start before something else has happened.
 enum class LinkKind : std::uint8_t {
@@ -143,14 +153,22 @@ struct Program {
     std::vector<StreamSpec> streams;
     std::vector<Resources> gpus;
     std::vector<Footprint> footprints;
+    std::vector<ServerSpec> servers;
     std::uint32_t threadCount = 1;
     std::uint32_t eventCount = 0;
     std::uint32_t queueCount = 0;
-    std::uint32_t serverCount = 0;
+
     /// A launch blocks while its stream has this many unfinished. 0: never.
     std::uint32_t launchQueueDepth = 0;
     Latencies latencies;
 
+    /// Adds an engine for each direction of a bus, and returns the one to the device. The other is next.
+    std::uint32_t addBus(double toDeviceSlowdown, double toHostSlowdown)
+    {
+        const auto first = static_cast<std::uint32_t>(servers.size());
+        servers.insert(servers.end(), {{first + 1, toDeviceSlowdown}, {first, toHostSlowdown}});
+        return first;
+    }
     std::uint32_t gpuOf(WorkIndex index) const { return streams[work[index].stream].gpu; }
     Duration latency(LinkKind link, WorkIndex from, WorkIndex to) const
     {

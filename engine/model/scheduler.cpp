@@ -2,6 +2,7 @@
 
 #include "model/ordering.h"
 #include "model/room.h"
+#include "model/servers.h"
 
 #include <queue>
 #include <utility>
@@ -12,7 +13,7 @@ namespace {
 /// A kernel that may be overtaken places its blocks wave by wave. More waves than this are run in groups.
 constexpr std::int64_t mostSeparateWaves = 64;
 
-/// A discrete-event simulation. Work's end is known as soon as it has its resources, so there are events
+/// A discrete-event simulation. A kernel's end is known as soon as it has its resources, so there are events
 /// only for the moments at which something competes: a command acts, work becomes ready, room opens.
 class Scheduler {
 public:
@@ -20,7 +21,7 @@ public:
     Schedule run() &&;
 
 private:
-    enum class EventKind : std::uint8_t { WorkReady, RoomOpens, ThreadRuns };
+    enum class EventKind : std::uint8_t { WorkReady, RoomOpens, ServerTurns, ThreadRuns };
 
     struct Event {
         Time time;
@@ -85,6 +86,8 @@ private:
     void release(WorkIndex index);
     void placeKernel(WorkIndex index);
     void placeLowerKernels(std::uint32_t gpuIndex);
+    void turnServer(std::uint32_t server);
+    void watchServer(std::uint32_t server);
     void finish(WorkIndex index, Interval time);
 
     void post(Time time, EventKind kind, std::uint32_t subject)
@@ -103,7 +106,8 @@ private:
     std::vector<Waiter> m_waiters;
     std::uint32_t m_spareWaiter = noIndex;
     std::vector<GpuState> m_gpus;
-    std::vector<Time> m_serverFreeAt;
+    Servers m_servers;
+    std::vector<Time> m_serverWakesAt;
     std::vector<std::vector<WorkIndex>> m_launches; ///< For each stream, where the launch queue has a depth.
     Room::Placement m_placement;
 };
@@ -117,7 +121,8 @@ Scheduler::Scheduler(const Program& program, Time start)
       m_threads(program.threadCount, {.clock = start}),
       m_nextCommand(program.commands.size()),
       m_work(program.work.size()),
-      m_serverFreeAt(program.serverCount, start),
+      m_servers(program),
+      m_serverWakesAt(program.servers.size(), Time::max()),
       m_launches(program.streams.size())
 {
     for (auto index = static_cast<CommandIndex>(program.commands.size()); index-- > 0;)
@@ -139,6 +144,7 @@ Schedule Scheduler::run() &&
         switch (event.kind) {
         case EventKind::WorkReady: release(event.subject); break;
         case EventKind::RoomOpens: placeLowerKernels(event.subject); break;
+        case EventKind::ServerTurns: turnServer(event.subject); break;
         case EventKind::ThreadRuns: runThread(event.subject); break;
         }
     }
@@ -305,13 +311,30 @@ void Scheduler::release(WorkIndex index)
     if (work.footprint != noIndex) {
         placeKernel(index);
     } else if (work.server != noIndex) {
-        Time& freeAt = m_serverFreeAt[work.server];
-        const Time start = std::max(m_now, freeAt);
-        freeAt = start + work.duration + m_program.latency(LinkKind::Server, index, index);
-        finish(index, {start, start + work.duration});
+        m_servers.add(index, m_now);
+        watchServer(work.server);
     } else {
         finish(index, {m_now, m_now + work.duration});
     }
+}
+
+void Scheduler::turnServer(std::uint32_t server)
+{
+    if (m_serverWakesAt[server] != m_now)
+        return; // Its time has moved since this event was posted.
+    m_serverWakesAt[server] = Time::max();
+    if (const auto served = m_servers.turn(server, m_now))
+        finish(served->work, served->time);
+    watchServer(server);
+    if (const std::uint32_t opposite = m_program.servers[server].opposite; opposite != noIndex)
+        watchServer(opposite);
+}
+
+void Scheduler::watchServer(std::uint32_t server)
+{
+    const Time due = m_servers.dueAt(server);
+    if (std::exchange(m_serverWakesAt[server], due) != due && due != Time::max())
+        post(due, EventKind::ServerTurns, server);
 }
 
 void Scheduler::placeKernel(WorkIndex index)

@@ -32,6 +32,7 @@ streamscope_tests(test-base engine/base LIBRARIES streamscope_base GTest::gmock_
 streamscope_tests(test-trace engine/trace LIBRARIES GTest::gmock_main)
 streamscope_tests(test-formats engine/formats LIBRARIES streamscope_formats GTest::gmock_main sqlite3 z zstd)
 streamscope_tests(test-workload engine/workload LIBRARIES streamscope_workload GTest::gmock_main)
+streamscope_tests(test-model engine/model LIBRARIES streamscope_model GTest::gmock_main)
 add_subdirectory(benchmarks/accuracy)
 if(STREAMSCOPE_APP)
     add_subdirectory(app)

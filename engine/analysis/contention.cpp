@@ -113,7 +113,7 @@ private:
         Time& fullSince = m_fullSince[m_program.gpuOf(index)];
         const Time ready =
             readyOf(index) + coincidence < fullSince ? time.start : std::min(readyOf(index), time.start);
-        const Time opens = room.opening(ready, footprint).first;
+        const Time opens = room.opening(ready, footprint, index).first;
         Time from = std::max(time.start, opens);
         if (opens > ready + shortestWait) {
             plan(ready);

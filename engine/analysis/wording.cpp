@@ -1,56 +1,14 @@
+#include "analysis/call_context.h"
 #include "analysis/findings.h"
-#include "analysis/replay.h"
+
 #include "base/quantities.h"
-#include "formats/missing_evidence.h"
-#include "trace/coverage.h"
-#include "trace/labels.h"
 
 #include <fmt/format.h>
-
-#include <map>
 
 namespace streamscope {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// What the program was doing when it made a call, from the ranges around it.
-struct Context {
-    std::string operation; ///< "aten::item", "thrust::sort", or the innermost of the program's own ranges.
-    std::string site;
-};
-
-Context contextOf(const Recording& recording, CommandIndex index)
-{
-    const Trace& trace = *recording.trace;
-    const RecordedCall& call = recording.calls[index];
-    if (call.span == SpanId::None)
-        return {};
-    const Interval time = trace.time(call.span);
-    std::vector<SpanId> around;
-    for (const Row& row : trace.rows(trace.laneId(call.span))) {
-        for (const SpanId id : trace.spansIn(row, {time.start, time.start})) {
-            if (trace.kind(id) == SpanKind::Range && trace.end(id) >= time.end)
-                around.push_back(id);
-        }
-    }
-    std::ranges::stable_sort(around, std::greater{}, [&](SpanId id) { return trace.time(id).length(); });
-    // The outermost operator is the one that the user wrote.
-    const auto library = std::ranges::find_if(around, [&](SpanId id) {
-        return trace.name(id).starts_with("aten::") || trace.name(id).starts_with("thrust::");
-    });
-    Context context{.site = std::string{trace.catalog().string(trace.detail(call.span).site)}};
-    if (library != around.end())
-        context.operation = trace.name(*library);
-    else if (!around.empty() && trace.time(around.back()).length() < recording.wall.length() / 2)
-        context.operation = trace.name(around.back());
-    else if (isSynchronize(call.role) && call.awaited != noIndex &&
-             call.previous == recording.work[call.awaited].command)
-        context.operation = shortKernelName(trace.name(recording.work[call.awaited].span));
-    if (library == around.end() && around.empty() && !context.operation.starts_with("thrust::"))
-        context.operation.clear();
-    return context;
-}
 
 /// Writes one finding's text, about the wait that cost the most.
 class Describer {
@@ -138,7 +96,7 @@ private:
     CommandIndex m_command = noIndex;
     WorkIndex m_work = noIndex; ///< The work that waited, or that the call waited for.
     std::string m_call = "a call";
-    Context m_context;
+    CallContext m_context;
 };
 
 void Describer::run()
@@ -520,60 +478,11 @@ void Describer::hostBusy()
            "time");
 }
 
-std::optional<std::string> collectivesNote(const Recording& recording)
-{
-    std::map<std::uint32_t, std::pair<std::vector<Interval>, std::vector<Interval>>>
-        gpus; // Collectives, compute.
-    std::size_t count = 0;
-    for (WorkIndex index = 0; index < recording.work.size(); ++index)
-        count += recording.isCollective(index) ? 1 : 0;
-    if (count == 0)
-        return std::nullopt;
-    for (WorkIndex index = 0; index < recording.work.size(); ++index) {
-        auto& [collectives, compute] = gpus[recording.program.gpuOf(index)];
-        if (recording.program.work[index].kind == SpanKind::Kernel)
-            (recording.isCollective(index) ? collectives : compute).push_back(recording.work[index].time);
-    }
-    Duration total{};
-    Duration hidden{};
-    for (const auto& [gpu, kernels] : gpus) {
-        const Coverage collectives{kernels.first};
-        const Coverage compute{kernels.second};
-        total += collectives.total();
-        for (const Interval time : collectives.intervals())
-            hidden += compute.within(time);
-    }
-    return fmt::format(
-        "{} ran for {}. Compute hid {:.0f}% of that, and {} is exposed. An NCCL kernel is mostly waiting "
-        "for other ranks, so its time says more of the slowest rank than of this GPU; predictions keep it as "
-        "recorded.",
-        counted(count, "NCCL kernel"), formatDuration(total), 100 * ratio(hidden, total),
-        formatDuration(total - hidden));
-}
-
 } // namespace
 
 void describe(Finding& finding, const CauseTally& tally, const Recording& recording)
 {
     Describer{finding, tally, recording}.run();
-}
-
-std::vector<std::string> notesOn(const Recording& recording)
-{
-    std::vector<std::string> notes;
-    const std::vector<Work>& work = recording.program.work;
-    if (work.empty())
-        notes.emplace_back("The trace has no GPU work to explain.");
-    if (work.size() > 1 && !recording.threadsShareDefaultStream &&
-        std::ranges::all_of(work, [&](const Work& piece) { return piece.stream == work.front().stream; }))
-        notes.emplace_back("All the work is in one stream, so none of it can overlap.");
-    if (auto note = collectivesNote(recording))
-        notes.push_back(std::move(*note));
-    if (recording.trace->info().timing == Timing::Events)
-        notes.emplace_back("CUDA events timed this trace. They cannot tell waiting for room from running, so "
-                           "gpu-full may be missed.");
-    std::ranges::move(missingEvidence(*recording.trace), std::back_inserter(notes));
-    return notes;
 }
 
 } // namespace streamscope

@@ -1,5 +1,7 @@
 #include "model/room.h"
 
+#include <ranges>
+
 namespace streamscope {
 namespace {
 
@@ -95,17 +97,23 @@ void Room::commit(const Placement& placement, const Footprint& footprint, WorkIn
     }
 }
 
-std::pair<Time, std::int64_t> Room::opening(Time ready, const Footprint& footprint) const
+std::pair<Time, std::int64_t> Room::opening(Time ready, const Footprint& footprint, WorkIndex owner) const
 {
     Time now = std::max(ready, m_lastBlockStart);
     Resources free = m_free;
-    for (auto hold = m_holds.rbegin(); hold != m_holds.rend(); ++hold) {
-        if (hold->end > now) {
-            if (const std::int64_t fitting = free.timesHolding(footprint.block); fitting > 0)
-                return {now, std::min(fitting, footprint.blocksThatFit)};
-            now = hold->end;
+    // Pooled, the SMs would seem to hold more of one kernel's blocks than they do one by one.
+    std::int64_t allowed = footprint.blocksThatFit;
+    for (const Hold& hold : m_holds)
+        allowed -= hold.owner == owner ? hold.taken.blocks : 0;
+    for (const Hold& hold : m_holds | std::views::reverse) {
+        if (hold.end > now) {
+            if (const std::int64_t fitting = std::min(free.timesHolding(footprint.block), allowed);
+                fitting > 0)
+                return {now, fitting};
+            now = hold.end;
         }
-        free.add(hold->taken, 1);
+        free.add(hold.taken, 1);
+        allowed += hold.owner == owner ? hold.taken.blocks : 0;
     }
     return {now, footprint.blocksThatFit};
 }

@@ -34,7 +34,7 @@ public:
     void commit(const Placement& placement, const Footprint& footprint, WorkIndex owner);
 
     /// The first moment from `ready` at which any such block can start, and how many can then.
-    std::pair<Time, std::int64_t> opening(Time ready, const Footprint& footprint) const;
+    std::pair<Time, std::int64_t> opening(Time ready, const Footprint& footprint, WorkIndex owner) const;
 
 private:
     struct Hold {

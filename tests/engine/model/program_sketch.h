@@ -37,16 +37,20 @@ public:
     }
 
     /// `alone` is its time on an empty GPU.
-    WorkIndex kernel(StreamSlot slot, Duration alone, std::uint32_t blocks = 1, const LaunchShape& shape = {.block = {1024, 1, 1}})
+    WorkIndex kernel(StreamSlot slot, Duration alone, std::uint32_t blocks = 1,
+                     const LaunchShape& shape = {.block = {1024, 1, 1}})
     {
         program.footprints.push_back(*footprintOf(shape, device()));
-        return issue({.duration = alone, .stream = slot, .blocks = blocks,
+        return issue({.duration = alone,
+                      .stream = slot,
+                      .blocks = blocks,
                       .footprint = static_cast<std::uint32_t>(program.footprints.size() - 1)});
     }
 
     WorkIndex copy(StreamSlot slot, Duration alone, std::uint32_t engine)
     {
-        return issue({.duration = alone, .stream = slot, .server = engine, .kind = SpanKind::Copy, .fillsBus = true});
+        return issue(
+            {.duration = alone, .stream = slot, .server = engine, .kind = SpanKind::Copy, .fillsBus = true});
     }
 
     Program program;

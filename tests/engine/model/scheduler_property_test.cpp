@@ -16,7 +16,8 @@ public:
     {
         stream(StreamFlavour::LegacyDefault);
         while (program.streams.size() < streamCount)
-            stream(below(2) == 0 ? StreamFlavour::Blocking : StreamFlavour::NonBlocking, below(4) == 0 ? -1 : 0);
+            stream(below(2) == 0 ? StreamFlavour::Blocking : StreamFlavour::NonBlocking,
+                   below(4) == 0 ? -1 : 0);
         program.addBus(1 + below(3) / 2.0, 1 + below(3) / 2.0);
         program.servers.emplace_back();
         program.eventCount = 2;
@@ -35,7 +36,10 @@ public:
     }
 
     /// Whether one call surely acted before another.
-    bool precedes(CommandIndex a, CommandIndex b) const { return times.commands[a].end <= times.commands[b].start; }
+    bool precedes(CommandIndex a, CommandIndex b) const
+    {
+        return times.commands[a].end <= times.commands[b].start;
+    }
 
     void forEachPairInOrder(const std::function<void(WorkIndex, WorkIndex)>& check) const
     {
@@ -89,7 +93,8 @@ private:
         case 7: copy(slot, duration, below(2)); break;
         case 8: issue({.duration = duration, .stream = slot, .server = 2, .kind = SpanKind::Callback}); break;
         default:
-            kernel(slot, duration, 1 + below(1U << below(9)), {{}, {32U << below(6), 1, 1}, 16 + below(48), kibibyte * 16 * below(4)});
+            kernel(slot, duration, 1 + below(1U << below(9)),
+                   {{}, {32U << below(6), 1, 1}, 16 + below(48), kibibyte * 16 * below(4)});
             program.work.back().queue = slot % program.queueCount;
         }
     }
@@ -121,7 +126,8 @@ TEST(SchedulerRules, AStreamKeepsItsOrder)
 {
     forEachProgram([](const RandomProgram& p) {
         p.forEachPairInOrder([&](WorkIndex a, WorkIndex b) {
-            EXPECT_TRUE(p.program.work[a].stream != p.program.work[b].stream || p.times.work[a].end <= p.times.work[b].start);
+            EXPECT_TRUE(p.program.work[a].stream != p.program.work[b].stream ||
+                        p.times.work[a].end <= p.times.work[b].start);
         });
     });
 }
@@ -147,7 +153,8 @@ TEST(SchedulerRules, AStreamWaitsForTheEventsLatestRecord)
     forEachProgram([](const RandomProgram& p) {
         for (CommandIndex wait = 0; p.program.threadCount == 1 && wait < p.program.commands.size(); ++wait) {
             const HostCommand& command = p.program.commands[wait];
-            for (WorkIndex index = 0; command.action == Action::WaitForEvent && index < p.program.work.size(); ++index) {
+            for (WorkIndex index = 0; command.action == Action::WaitForEvent && index < p.program.work.size();
+                 ++index) {
                 EXPECT_TRUE(p.issuers[index] < wait || p.program.work[index].stream != command.stream ||
                             p.times.work[index].start >= p.eventTime(wait));
             }
@@ -162,8 +169,9 @@ TEST(SchedulerRules, ASynchronizeOutlastsWhatItCovers)
             const HostCommand& command = p.program.commands[index];
             const Time covered = command.await == Await::Device   ? p.endOfWorkBefore(index)
                                  : command.await == Await::Stream ? p.endOfWorkBefore(index, command.stream)
-                                 : command.await == Await::Event && p.program.threadCount == 1 ? p.eventTime(index)
-                                                                                               : Time{};
+                                 : command.await == Await::Event && p.program.threadCount == 1
+                                     ? p.eventTime(index)
+                                     : Time{};
             EXPECT_GE(p.times.commands[index].end, covered);
         }
     });
@@ -174,7 +182,8 @@ TEST(SchedulerRules, AnEngineOrCallbackThreadServesOneAtATime)
     forEachProgram([](const RandomProgram& p) {
         p.forEachPairInOrder([&](WorkIndex a, WorkIndex b) {
             const std::uint32_t server = p.program.work[a].server;
-            EXPECT_FALSE(server != noIndex && server == p.program.work[b].server && p.times.work[a].overlaps(p.times.work[b]));
+            EXPECT_FALSE(server != noIndex && server == p.program.work[b].server &&
+                         p.times.work[a].overlaps(p.times.work[b]));
         });
     });
 }
@@ -196,7 +205,8 @@ TEST(SchedulerRules, NoStreamHasMoreUnfinishedLaunchesThanItsQueueHolds)
 /// The kernels that lie wholly inside a stretch of time cannot have used more than the SMs had to give in it.
 TEST(SchedulerRules, KernelsNeverUseMoreThanTheSmsHold)
 {
-    constexpr std::array limits{&Resources::blocks, &Resources::threads, &Resources::registers, &Resources::sharedBytes};
+    constexpr std::array limits{&Resources::blocks, &Resources::threads, &Resources::registers,
+                                &Resources::sharedBytes};
     forEachProgram([&](const RandomProgram& p) {
         std::vector<std::pair<Interval, Resources>> uses;
         for (WorkIndex index = 0; index < p.program.work.size(); ++index) {
@@ -216,7 +226,8 @@ TEST(SchedulerRules, KernelsNeverUseMoreThanTheSmsHold)
                     continue;
                 used.add(use, 1);
                 for (const auto limit : limits)
-                    ASSERT_LE(used.*limit, p.program.gpus[0].*limit * (time.end - opening.first.start).count());
+                    ASSERT_LE(used.*limit,
+                              p.program.gpus[0].*limit * (time.end - opening.first.start).count());
             }
         }
     });

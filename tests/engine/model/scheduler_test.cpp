@@ -79,7 +79,8 @@ TEST_F(Scheduling, ALaunchBlocksOnAFullQueue)
     const StreamSlot only = stream();
     for (int count = 0; count < 4; ++count)
         kernel(only, 100us);
-    EXPECT_THAT(run().commands, testing::ElementsAre(micros(0, 0), micros(0, 0), micros(0, 100), micros(100, 200)));
+    EXPECT_THAT(run().commands,
+                testing::ElementsAre(micros(0, 0), micros(0, 0), micros(0, 100), micros(100, 200)));
 }
 
 TEST_F(Scheduling, AThreadWaitsForAHandOff)

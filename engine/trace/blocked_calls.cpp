@@ -1,5 +1,7 @@
 #include "trace/blocked_calls.h"
 
+#include "trace/time_sort.h"
+
 #include <algorithm>
 
 namespace streamscope {
@@ -60,7 +62,7 @@ std::vector<bool> findBlockedCalls(const Trace& trace)
             workEndsOfLane[indexOf(trace.laneId(id))]->push_back(trace.end(id));
     }
     for (auto& [process, ends] : workEnds)
-        std::ranges::sort(ends);
+        sortTimes(ends);
     std::vector<bool> blocked(trace.spanCount());
     for (const SpanId id : trace.spanIds()) {
         if (trace.kind(id) == SpanKind::Call && waited(trace, id, *workEndsOfLane[indexOf(trace.laneId(id))]))

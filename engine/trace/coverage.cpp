@@ -1,5 +1,7 @@
 #include "trace/coverage.h"
 
+#include "trace/time_sort.h"
+
 #include <algorithm>
 
 namespace streamscope {
@@ -7,27 +9,32 @@ namespace streamscope {
 std::vector<Level> depthOf(std::span<const Interval> intervals)
 {
     const auto sortedEdges = [intervals](Time Interval::* edge) {
-        std::vector<Time> edges(intervals.size());
-        std::ranges::transform(intervals, edges.begin(), edge);
-        if (!std::ranges::is_sorted(edges))
-            std::ranges::sort(edges);
+        std::vector<Time> edges;
+        edges.reserve(intervals.size() + 1);
+        std::ranges::transform(intervals, std::back_inserter(edges), edge);
+        sortTimes(edges);
+        edges.push_back(Time::max());
         return edges;
     };
     const std::vector<Time> starts = sortedEdges(&Interval::start);
     const std::vector<Time> ends = sortedEdges(&Interval::end);
 
-    std::vector<Level> levels;
-    auto start = starts.begin();
-    auto end = ends.begin();
-    while (end != ends.end()) {
-        const Time time = start == starts.end() ? *end : std::min(*start, *end);
-        const auto isLater = [time](Time edge) { return edge > time; };
-        start = std::find_if(start, starts.end(), isLater);
-        end = std::find_if(end, ends.end(), isLater);
-        const std::int64_t depth = (start - starts.begin()) - (end - ends.begin());
-        if (depth != (levels.empty() ? 0 : levels.back().value))
-            levels.push_back({time, depth});
+    // Whether a start or an end comes next is unpredictable, so this merge has no branch on it.
+    std::vector<Level> levels(2 * intervals.size());
+    std::size_t kept = 0;
+    std::int64_t depthBefore = 0;
+    for (std::size_t start = 0, end = 0; end + 1 < ends.size();) {
+        const bool opens = starts[start] <= ends[end] && start < intervals.size();
+        const Time time = std::min(starts[start], ends[end]);
+        start += opens ? 1 : 0;
+        end += opens ? 0 : 1;
+        const auto depth = static_cast<std::int64_t>(start - end);
+        const bool isLastAtItsTime = std::min(starts[start], ends[end]) != time || end == intervals.size();
+        levels[kept] = {time, depth};
+        kept += isLastAtItsTime && depth != depthBefore ? 1 : 0;
+        depthBefore = isLastAtItsTime ? depth : depthBefore;
     }
+    levels.resize(kept);
     return levels;
 }
 
@@ -48,11 +55,25 @@ Coverage::Coverage(std::span<const Level> depth, std::int64_t least)
     }
 }
 
-Duration Coverage::before(Time time) const
+Duration Coverage::within(Interval range, std::size_t& hint) const
 {
-    const auto next = std::ranges::upper_bound(m_intervals, time, {}, &Interval::end);
-    const Duration whole = m_totalBefore[next - m_intervals.begin()];
-    return next == m_intervals.end() ? whole : whole + std::max(time - next->start, Duration{});
+    const Duration beforeStart = before(range.start, hint);
+    return before(range.end, hint) - beforeStart;
+}
+
+Duration Coverage::before(Time time, std::size_t& hint) const
+{
+    // Gallops outwards from the hint until the answer is enclosed.
+    std::size_t low = std::min(hint, m_intervals.size());
+    std::size_t high = low;
+    for (std::size_t stride = 1; low > 0 && m_intervals[low - 1].end > time; stride *= 4)
+        low -= std::min(low, stride);
+    for (std::size_t stride = 1; high < m_intervals.size() && m_intervals[high].end <= time; stride *= 4)
+        high = std::min(high + stride, m_intervals.size());
+    const auto enclosed = intervals().subspan(low, high - low);
+    hint = low + (std::ranges::upper_bound(enclosed, time, {}, &Interval::end) - enclosed.begin());
+    const Duration whole = m_totalBefore[hint];
+    return hint == m_intervals.size() ? whole : whole + std::max(time - m_intervals[hint].start, Duration{});
 }
 
 } // namespace streamscope

@@ -30,10 +30,16 @@ public:
     std::span<const Interval> intervals() const { return m_intervals; }
     Duration total() const { return m_totalBefore.back(); }
     /// How much of `range` is covered. Logarithmic in the number of intervals.
-    Duration within(Interval range) const { return before(range.end) - before(range.start); }
+    Duration within(Interval range) const
+    {
+        std::size_t hint = 0;
+        return within(range, hint);
+    }
+    /// The same, in constant time where `range` is near the last one that was asked with this `hint`.
+    Duration within(Interval range, std::size_t& hint) const;
 
 private:
-    Duration before(Time time) const;
+    Duration before(Time time, std::size_t& hint) const;
 
     std::vector<Interval> m_intervals;
     std::vector<Duration> m_totalBefore{Duration{}};

@@ -28,46 +28,67 @@ std::int64_t peakOf(std::span<const Level> levels)
     return levels.empty() ? 0 : std::ranges::max(levels, {}, &Level::value).value;
 }
 
-void measureGpuWork(const Trace& trace, Statistics& result)
+/// Returns, for each GPU, when any kernel runs.
+std::map<DeviceId, Coverage> measureGpuWork(const Trace& trace, Statistics& result)
 {
+    std::map<DeviceId, Coverage> anyKernel;
+    IntervalsBy<DeviceId> transfers =
+        intervalsByDevice(trace, [](SpanKind kind) { return isGpuWork(kind) && kind != SpanKind::Kernel; });
+    IntervalsBy<DeviceId> work =
+        intervalsByDevice(trace, [](SpanKind kind) { return kind == SpanKind::Kernel; });
+    for (const auto& [device, intervals] : transfers)
+        work.try_emplace(device);
+
     std::optional<Interval> span;
-    for (const auto& [device, intervals] : intervalsByDevice(trace, isGpuWork)) {
+    for (auto& [device, intervals] : work) {
+        std::vector<Level> depth = depthOf(intervals);
+        Duration busy = anyKernel.try_emplace(device, depth, 1).first->second.total();
+        if (const std::vector<Interval>& others = transfers[device]; !others.empty()) {
+            intervals.insert(intervals.end(), others.begin(), others.end());
+            depth = depthOf(intervals);
+            busy = Coverage{depth, 1}.total();
+        }
         for (const Interval interval : intervals) {
             span = span ? span->hull(interval) : interval;
             result.gpuWork += interval.length();
         }
-        const std::vector<Level> depth = depthOf(intervals);
-        result.gpuBusy += Coverage{depth, 1}.total();
+        result.gpuBusy += busy;
         result.maxConcurrency = std::max(result.maxConcurrency, peakOf(depth));
     }
     result.gpuSpan = span.value_or(Interval{}).length();
+    return anyKernel;
 }
 
-void measureStreams(const Trace& trace, Statistics& result)
+void measureStreams(const Trace& trace, std::map<DeviceId, Coverage> anyKernel, Statistics& result)
 {
-    std::map<DeviceId, Coverage> anyKernel;
-    Duration kernelBusy{};
-    for (const auto& [device, depth] : kernelsRunning(trace))
-        kernelBusy += anyKernel.try_emplace(device, depth, 1).first->second.total();
+    struct Tally {
+        StreamStatistics figures;
+        const Coverage* overlapping = nullptr; ///< Null until the lane turns out to have GPU work.
+        const Coverage* anyKernel = nullptr;
+    };
     std::map<DeviceId, Coverage> overlapping = streamsOverlapping(trace);
-
-    std::map<LaneId, StreamStatistics> streams;
+    std::vector<Tally> tallies(trace.catalog().lanes().size());
+    std::size_t kernelHint = 0;
+    std::size_t copyHint = 0;
     for (const SpanId id : trace.spanIds()) {
         const SpanKind kind = trace.kind(id);
         if (!isGpuWork(kind))
             continue;
-        StreamStatistics& stream = streams[trace.laneId(id)];
+        Tally& tally = tallies[indexOf(trace.laneId(id))];
+        if (tally.overlapping == nullptr)
+            tally = {
+                {trace.laneId(id)}, &overlapping[trace.lane(id).device], &anyKernel[trace.lane(id).device]};
+        StreamStatistics& stream = tally.figures;
         const Interval time = trace.time(id);
-        const DeviceId device = trace.lane(id).device;
         if (kind == SpanKind::Kernel) {
             ++stream.kernels;
             stream.kernelTime += time.length();
-            stream.kernelTimeBesideOthers += overlapping[device].within(time);
+            stream.kernelTimeBesideOthers += tally.overlapping->within(time, kernelHint);
             result.overlapIsUpperBound |= trace.certainty(id) != Certainty::Exact;
         } else if (kind == SpanKind::Copy) {
             ++stream.copies;
             stream.copyTime += time.length();
-            stream.copyTimeHidden += anyKernel[device].within(time);
+            stream.copyTimeHidden += tally.anyKernel->within(time, copyHint);
         } else {
             ++result.memsets;
         }
@@ -75,17 +96,18 @@ void measureStreams(const Trace& trace, Statistics& result)
 
     StreamStatistics all;
     for (const LaneId lane : displayOrder(trace.catalog())) {
-        const auto found = streams.find(lane);
-        if (found == streams.end())
+        if (tallies[indexOf(lane)].overlapping == nullptr)
             continue;
-        StreamStatistics& stream = result.streams.emplace_back(found->second);
-        stream.lane = lane;
+        const StreamStatistics& stream = result.streams.emplace_back(tallies[indexOf(lane)].figures);
         result.kernels += stream.kernels;
         result.copies += stream.copies;
         all.kernelTime += stream.kernelTime;
         all.copyTime += stream.copyTime;
         all.copyTimeHidden += stream.copyTimeHidden;
     }
+    Duration kernelBusy{};
+    for (const auto& [device, coverage] : anyKernel)
+        kernelBusy += coverage.total();
     result.kernelOverlap = ratio(all.kernelTime, kernelBusy);
     result.hiddenCopyShare = all.hiddenCopyShare();
 }
@@ -108,6 +130,8 @@ Duration hostBlockedTime(const Trace& trace)
 std::vector<CallbackStatistics> callbacksByApi(const Trace& trace)
 {
     std::map<std::string_view, std::vector<SpanId>> callbacks;
+    if (std::ranges::count(trace.catalog().details(), SpanKind::Callback, &SpanDetail::kind) == 0)
+        return {};
     std::set<LaneId> issuingThreads;
     for (const SpanId id : trace.spanIds()) {
         const SpanId call = trace.callOf(id);
@@ -145,8 +169,7 @@ Statistics statisticsOf(const Trace& trace)
 {
     Statistics result;
     result.wall = trace.wall().length();
-    measureGpuWork(trace, result);
-    measureStreams(trace, result);
+    measureStreams(trace, measureGpuWork(trace, result), result);
     result.hostBlocked = hostBlockedTime(trace);
     result.callbackApis = callbacksByApi(trace);
     for (const CallbackStatistics& api : result.callbackApis)
@@ -169,17 +192,24 @@ std::map<DeviceId, std::vector<Level>> kernelsRunning(const Trace& trace)
 
 std::map<DeviceId, Coverage> streamsOverlapping(const Trace& trace)
 {
-    IntervalsBy<LaneId> kernels;
+    std::vector<std::vector<Interval>> kernelsOfLane(trace.catalog().lanes().size());
     for (const SpanId id : trace.spanIds()) {
         if (trace.kind(id) == SpanKind::Kernel)
-            kernels[trace.laneId(id)].push_back(trace.time(id));
+            kernelsOfLane[indexOf(trace.laneId(id))].push_back(trace.time(id));
     }
-    // Kernels of one stream can overlap each other, which is not overlap between streams.
     IntervalsBy<DeviceId> busyStreams;
-    for (const auto& [lane, intervals] : kernels) {
-        const Coverage busy{intervals};
-        std::ranges::copy(busy.intervals(),
-                          std::back_inserter(busyStreams[trace.catalog().lane(lane).device]));
+    for (std::size_t lane = 0; lane < kernelsOfLane.size(); ++lane) {
+        const std::vector<Interval> kernels = std::move(kernelsOfLane[lane]);
+        if (kernels.empty())
+            continue;
+        // Kernels of one stream can overlap each other, which is not overlap between streams.
+        const bool inTurn = std::ranges::adjacent_find(kernels, [](Interval a, Interval b) {
+                                return a.end > b.start;
+                            }) == kernels.end();
+        const Coverage merged = inTurn ? Coverage{} : Coverage{kernels};
+        const std::span<const Interval> busy = inTurn ? kernels : merged.intervals();
+        std::vector<Interval>& all = busyStreams[trace.catalog().lanes()[lane].device];
+        all.insert(all.end(), busy.begin(), busy.end());
     }
     std::map<DeviceId, Coverage> overlapping;
     for (const auto& [device, intervals] : busyStreams)

@@ -32,7 +32,7 @@ std::optional<Duration> durationOf(Raw text)
 std::optional<std::int64_t> idIn(const Event& event, Field field)
 {
     const std::int64_t id = event.number(field, -1);
-    return id < 0 || id == noIndex ? std::nullopt : std::optional{id};
+    return id < 0 || id == std::int64_t{noIndex} ? std::nullopt : std::optional{id};
 }
 
 Correlation correlationIn(const Event& event, Field field)

@@ -139,6 +139,13 @@ std::optional<std::int64_t> thousandths(Raw text)
 
 Cursor Cursor::afterContainer(Cursor cursor)
 {
+    // Most are a kernel's grid or block.
+    if (cursor.peek() == '[' && cursor.m_depth < cursor.m_limits->nesting) {
+        if (const char* const stop = findAny<']', '[', '{', '}', '"'>(cursor.m_at + 1); *stop == ']') {
+            cursor.moveTo(stop + 1);
+            return cursor;
+        }
+    }
     if (cursor.peek() == '{')
         cursor.members([&cursor](Raw) { cursor.value(); });
     else

@@ -135,7 +135,7 @@ public:
     {
         if (peek() != '"') {
             fail();
-            return {m_at, 0};
+            return {m_at, m_at};
         }
         const Raw name = string();
         expect(':');

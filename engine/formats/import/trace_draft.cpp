@@ -347,7 +347,6 @@ TracePtr TraceDraft::finish(Duration base) &&
     const TracePtr remarks = std::move(m_remarks).finish();
     m_data.losses.assign(remarks->losses().begin(), remarks->losses().end());
     m_data.warnings.assign(remarks->warnings().begin(), remarks->warnings().end());
-    m_data.forEachColumn([](auto& column) { column.shrink_to_fit(); });
     return std::make_shared<const Trace>(std::move(catalog), std::move(m_data));
 }
 

@@ -147,7 +147,7 @@ private:
                             [this] { return exportAs(m_export); });
         addTrace(out, m_export.trace);
         out.add_option("-o,--output", m_export.output, "Its extension gives the format")
-            ->type_name("OUT.{png,svg,pdf,json,csv,html}")
+            ->type_name("OUT.{png,svg,pdf,json,csv,html,sscope}")
             ->required();
         out.add_option("--width", m_export.width, "A picture's width in pixels at scale 1");
         out.add_option("--scale", m_export.scale, "A PNG's pixels for each of those");

@@ -1,13 +1,19 @@
+#include "base/files.h"
 #include "base/quantities.h"
+#include "base/terminal.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "export/picture.h"
+#include "export/report.h"
+#include "formats/export/chrome_trace.h"
+#include "formats/export/csv_table.h"
 #include "formats/statistics_report.h"
 #include "formats/trace_file.h"
 #include "trace/slicing.h"
 #include "workload/lessons.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace streamscope::cli {
 namespace {
@@ -22,6 +28,47 @@ Time timeFromStart(const Trace& trace, std::string_view option, std::string_view
     }
 }
 
+enum class Format : std::uint8_t { Png, Svg, Pdf, Json, Csv, Html, Native };
+constexpr auto namesOf(Format)
+{
+    return nameList(".png", ".svg", ".pdf", ".json", ".csv", ".html", ".sscope");
+}
+
+Format formatOf(const std::filesystem::path& output)
+{
+    const std::string extension = lowercase(output.extension().string());
+    const auto* const known = std::ranges::find(enumNames<Format>, extension == ".htm" ? ".html" : extension);
+    if (known == enumNames<Format>.end())
+        throw InputError(fmt::format("cannot tell the format of {}: its name must end in one of {}",
+                                     output.string(), fmt::join(enumNames<Format>, ", ")));
+    return static_cast<Format>(known - enumNames<Format>.begin());
+}
+
+/// An export leaves out much of what a profiler wrote, so it must never take the original's place.
+void refuseToOverwrite(const TraceArguments& trace, const std::filesystem::path& output)
+{
+    for (const std::string& argument : trace.traces) {
+        if (std::error_code missing; std::filesystem::equivalent(argument, output, missing))
+            throw InputError(fmt::format("{} is the trace being exported; give -o another name", argument));
+    }
+}
+
+/// Ctrl-C ends the writing with an exception, so that the unfinished file is removed.
+LoadControl shownOn(ProgressLine& line)
+{
+    return {.progress = [&line](double fraction) {
+        if (interrupted())
+            throw Cancelled{};
+        line.show(fraction);
+    }};
+}
+
+TracePtr openWithProgress(std::span<const std::filesystem::path> paths)
+{
+    ProgressLine line{"reading"};
+    return openTraces(paths, {.progress = [&line](double fraction) { line.show(fraction); }});
+}
+
 } // namespace
 
 TracePtr TraceArguments::open() const
@@ -30,7 +77,7 @@ TracePtr TraceArguments::open() const
     paths.reserve(traces.size());
     for (const std::string& argument : traces)
         paths.push_back(resolveTracePath(argument));
-    TracePtr trace = openTraces(paths);
+    TracePtr trace = openWithProgress(paths);
     if (!range.empty())
         return launchedIn(*trace, trace->time(findRange(*trace, range)));
     if (from.empty() && to.empty())
@@ -60,9 +107,25 @@ int exportAs(const ExportArguments& arguments)
     PictureOptions options{.theme = parseEnum<ThemeName>(arguments.theme, "theme"), .title = arguments.title};
     options.width = arguments.width.value_or(options.width);
     options.scale = arguments.scale.value_or(options.scale);
+    const std::filesystem::path output = arguments.output;
+    const Format format = formatOf(output);
+    refuseToOverwrite(arguments.trace, output);
+    checkWritable(output);
+
     const TracePtr trace = arguments.trace.open();
     printCaveats(*trace);
-    exportPicture(trace, arguments.output, options);
+    ProgressLine line{"writing"};
+    switch (format) {
+    case Format::Png:
+    case Format::Svg:
+    case Format::Pdf: exportPicture(trace, output, options); break;
+    case Format::Json: saveChromeTrace(*trace, output, shownOn(line)); break;
+    case Format::Csv: saveCsv(*trace, output, shownOn(line)); break;
+    case Format::Html:
+        writeFile(output, reportOf(trace, pictureSvg(trace, options), {}, options.title));
+        break;
+    case Format::Native: saveTrace(*trace, output); break;
+    }
     return Done;
 }
 

@@ -1,35 +1,54 @@
 #include "export/report.h"
 
 #include "analysis/analysis.h"
+#include "base/quantities.h"
 #include "formats/export/html_report.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace streamscope {
 namespace {
 
 ReportFinding inWords(const Finding& finding)
 {
-    std::vector<std::string> remarks = finding.assumptions;
+    ReportFinding words{.title = finding.title,
+                        .cause = std::string{nameOf(finding.cause)},
+                        .confidence = std::string{nameOf(finding.confidence)},
+                        .lost = finding.lost,
+                        .predictedWall = finding.predictedWall,
+                        .summary = finding.summary,
+                        .advice = finding.advice,
+                        .fix = finding.fix};
+    if (finding.predictedWallWithNeeds) {
+        std::vector<std::string_view> needs;
+        for (const Cause cause : finding.needs.list())
+            needs.push_back(nameOf(cause));
+        words.remarks.push_back(fmt::format("Predicted with {} fixed too: {}.", fmt::join(needs, " and "),
+                                            formatDuration(*finding.predictedWallWithNeeds)));
+    }
     if (!finding.ordering.empty())
-        remarks.insert(remarks.begin(), finding.ordering);
-    return {.title = finding.title,
-            .cause = std::string{nameOf(finding.cause)},
-            .confidence = std::string{nameOf(finding.confidence)},
-            .lost = finding.lost,
-            .predictedWall = finding.predictedWall,
-            .summary = finding.summary,
-            .advice = finding.advice,
-            .fix = finding.fix,
-            .remarks = std::move(remarks)};
+        words.remarks.push_back("Take care: " + finding.ordering);
+    for (const std::string& assumption : finding.assumptions)
+        words.remarks.push_back("Inferred: " + assumption);
+    return words;
 }
 
 } // namespace
 
-std::string reportOf(const TracePtr& trace, std::string svg, const std::stop_token& stop)
+std::string reportOf(const TracePtr& trace, std::string svg, const std::stop_token& stop, std::string title)
 {
     const Explanation explanation = explain(trace, stop);
-    ReportContent content{.svg = std::move(svg), .notes = explanation.warnings};
-    content.notes.insert(content.notes.end(), explanation.notes.begin(), explanation.notes.end());
+    ReportContent content{.title = std::move(title), .svg = std::move(svg), .notes = explanation.warnings};
     std::ranges::transform(explanation.findings, std::back_inserter(content.findings), inWords);
+    if (explanation.predictedWallWithAll)
+        content.notes.push_back(fmt::format("Predicted wall time with every fix: {}.",
+                                            formatDuration(*explanation.predictedWallWithAll)));
+    if (!explanation.findings.empty())
+        content.notes.push_back(fmt::format(
+            "Predictions come from a replay. With nothing changed it takes {}, against the trace's {}.",
+            formatDuration(explanation.replayWall), formatDuration(explanation.wall)));
+    content.notes.insert(content.notes.end(), explanation.notes.begin(), explanation.notes.end());
     return htmlReport(*trace, content);
 }
 

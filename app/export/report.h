@@ -7,7 +7,8 @@
 namespace streamscope {
 
 /// Explains the trace, which is slow, and returns one HTML page with `svg`, the figures and the findings.
-/// Throws Cancelled.
-std::string reportOf(const TracePtr& trace, std::string svg, const std::stop_token& stop = {});
+/// An empty `title` means the trace's own. Throws Cancelled.
+std::string reportOf(const TracePtr& trace, std::string svg, const std::stop_token& stop = {},
+                     std::string title = {});
 
 } // namespace streamscope

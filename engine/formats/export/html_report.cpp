@@ -133,6 +133,7 @@ FigureTable conditions(const TraceInfo& info)
 std::string htmlReport(const Trace& trace, const ReportContent& content)
 {
     const TraceInfo& info = trace.info();
+    const std::string& title = content.title.empty() ? info.title : content.title;
     std::string html = fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -146,7 +147,7 @@ std::string htmlReport(const Trace& trace, const ReportContent& content)
 <h1>{0}</h1>
 <p class="source">{2}</p>
 )",
-                                   escaped(info.title.empty() ? "Streamscope report" : info.title), style,
+                                   escaped(title.empty() ? "Streamscope report" : title), style,
                                    escaped(provenanceOf(info)));
     if (const std::size_t root = content.svg.find("<svg"); root != std::string::npos)
         html += fmt::format("<figure aria-label=\"Timeline\">\n{}\n</figure>\n", content.svg.substr(root));

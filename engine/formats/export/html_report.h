@@ -18,7 +18,8 @@ struct ReportFinding {
 };
 
 struct ReportContent {
-    std::string svg; ///< A whole SVG document of our own making. May be empty.
+    std::string title; ///< Empty: the trace's own.
+    std::string svg;   ///< A whole SVG document of our own making. May be empty.
     std::vector<ReportFinding> findings;
     std::vector<std::string> notes; ///< Beside the trace's own caveats, which the report adds itself.
 };

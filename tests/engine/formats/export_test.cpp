@@ -11,8 +11,6 @@
 #include "support/random_trace.h"
 #include "support/trace_sketch.h"
 
-#include <rapidjson/reader.h>
-
 namespace streamscope {
 namespace {
 
@@ -24,14 +22,6 @@ using testing::HasSubstr;
 using testing::Not;
 
 constexpr std::string_view markup = "=1+1 <b>&amp;</b> </script> \"核\"";
-
-/// The judgement of a parser that is not ours.
-bool isStrictJson(const std::string& text)
-{
-    rapidjson::StringStream stream{text.c_str()};
-    rapidjson::BaseReaderHandler<> ignore;
-    return !rapidjson::Reader{}.Parse<rapidjson::kParseValidateEncodingFlag>(stream, ignore).IsError();
-}
 
 using Members = std::map<std::string, std::string>;
 
@@ -178,7 +168,7 @@ TEST(HtmlReport, HoldsPictureFindingsAndFiguresWithNamesAsText)
     const std::string text{markup};
     const ReportFinding finding{text, "host-sync", "observed", 40us, 120us, text, text, text, {text}};
     const std::string html =
-        htmlReport(*twoStreams(), {"<?xml version=\"1.0\"?>\n<svg><rect/></svg>", {finding}, {text}});
+        htmlReport(*twoStreams(), {"", "<?xml version=\"1.0\"?>\n<svg><rect/></svg>", {finding}, {text}});
     EXPECT_THAT(html, AllOf(HasSubstr("<svg><rect/></svg>"), HasSubstr("MEASURED on Test GPU"),
                             HasSubstr("1.33x"), HasSubstr("40.0 µs lost"),
                             HasSubstr("Predicted wall time with this fix: <strong>120 µs"),

@@ -5,6 +5,7 @@ project(Streamscope VERSION 0.1.0 LANGUAGES CXX
 option(STREAMSCOPE_APP "Build the window and the command line (needs Qt)" ON)
 option(STREAMSCOPE_CUDA "Build the CUDA worker when the CUDA Toolkit is installed" ON)
 option(STREAMSCOPE_TESTS "Build the tests and benchmarks" ON)
+option(STREAMSCOPE_FUZZ "Build the libFuzzer programs (needs Clang)" OFF)
 option(STREAMSCOPE_WERROR "Treat compiler warnings as errors" OFF)
 set(STREAMSCOPE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -27,10 +27,11 @@ function(streamscope_tests name folder)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(fuzz)
 
 streamscope_tests(test-base engine/base LIBRARIES streamscope_base GTest::gmock_main)
 streamscope_tests(test-trace engine/trace LIBRARIES GTest::gmock_main)
-streamscope_tests(test-formats engine/formats LIBRARIES streamscope_formats GTest::gmock_main sqlite3 z zstd)
+streamscope_tests(test-formats engine/formats LIBRARIES streamscope_formats GTest::gmock_main zstd)
 streamscope_tests(test-workload engine/workload LIBRARIES streamscope_workload GTest::gmock_main)
 streamscope_tests(test-model engine/model LIBRARIES streamscope_model GTest::gmock_main)
 add_subdirectory(benchmarks/accuracy)

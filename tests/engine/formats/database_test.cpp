@@ -6,8 +6,6 @@
 #include "support/files.h"
 #include "support/trace_sketch.h"
 
-#include <sqlite3.h>
-
 #include <cstdlib>
 
 namespace streamscope {
@@ -26,17 +24,7 @@ protected:
     /// Runs a script of tests/fixtures, and then `changes`. The name has what a URI would misread.
     fs::path make(std::string_view script, const std::string& changes = {}) const
     {
-        fs::path path = folder / "trace 100%?#.csv";
-        fs::remove(path);
-        const std::string statements = readFile(sourcePath("tests/fixtures") / script, mebibyte) + changes;
-        sqlite3* database = nullptr;
-        sqlite3_open(path.c_str(), &database);
-        EXPECT_EQ(
-            sqlite3_exec(database, ("BEGIN;" + statements + ";COMMIT").c_str(), nullptr, nullptr, nullptr),
-            SQLITE_OK)
-            << sqlite3_errmsg(database);
-        sqlite3_close(database);
-        return path;
+        return folder.write("trace 100%?#.csv", databaseBytes(script, changes));
     }
 
     /// With 3000 more kernels, which fill the later pages of the file.

@@ -4,6 +4,7 @@
 #include "trace/statistics.h"
 
 #include "support/errors.h"
+#include "support/import_samples.h"
 
 #include <fmt/format.h>
 
@@ -62,7 +63,5 @@ inline std::vector<std::string> namesIn(const TracePtr& trace)
         names.emplace_back(trace->name(id));
     return names;
 }
-
-std::string gzipped(std::string_view text);
 
 } // namespace streamscope::test

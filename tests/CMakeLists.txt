@@ -35,6 +35,8 @@ streamscope_tests(test-formats engine/formats LIBRARIES streamscope_formats GTes
 streamscope_tests(test-workload engine/workload LIBRARIES streamscope_workload GTest::gmock_main)
 streamscope_tests(test-model engine/model LIBRARIES streamscope_model GTest::gmock_main)
 add_subdirectory(benchmarks/accuracy)
+streamscope_tests(test-layering layering LIBRARIES GTest::gmock_main)
 if(STREAMSCOPE_APP)
     add_subdirectory(app)
+    add_test(NAME Installation.WorksWhereverItIsMoved COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/packaging/installed" "${PROJECT_BINARY_DIR}")
 endif()

@@ -1,5 +1,6 @@
 #include "export/picture.h"
 
+#include "base/installation.h"
 #include "document/qt_text.h"
 #include "export/poster.h"
 
@@ -13,8 +14,19 @@ class OffscreenApplication {
 public:
     OffscreenApplication()
     {
-        if (QCoreApplication::instance() == nullptr)
-            m_application.emplace(m_count, m_arguments.data());
+        if (QCoreApplication::instance() != nullptr)
+            return;
+        // A server lacks a desktop's settings. Pictures need none, so nothing should complain of that.
+        if (std::error_code ignored; !environmentVariable("FONTCONFIG_FILE") &&
+                                     !std::filesystem::exists("/etc/fonts/fonts.conf", ignored))
+            qputenv("FONTCONFIG_FILE", (resourceDirectory() / "fonts" / "fonts.conf").c_str());
+        const QtMessageHandler usual =
+            qInstallMessageHandler([](QtMsgType type, const QMessageLogContext&, const QString& message) {
+                if (type != QtWarningMsg || !message.startsWith("QStandardPaths"))
+                    std::fputs(qPrintable(message + '\n'), stderr);
+            });
+        m_application.emplace(m_count, m_arguments.data());
+        qInstallMessageHandler(usual);
     }
 
 private:

@@ -146,7 +146,7 @@ void joinWaits(Recording& recording)
         // A read-back belongs to the wait before it. Any other work is what that wait held up.
         const bool readsBack = joins && command.workCount > 0 &&
                                recording.detailOf(command.firstWork).direction == CopyDirection::DeviceToHost;
-        if (command.gap >= longGap || (command.workCount > 0 && !readsBack))
+        if (command.gap >= recording.ownCodeGap() || (command.workCount > 0 && !readsBack))
             close(open[command.thread]);
         if (joins)
             open[command.thread].push_back(index);
@@ -209,7 +209,8 @@ public:
             }
             const bool profilers =
                 named != SpanId::None && m_recording.trace->kind(named) == SpanKind::Overhead;
-            call.followsOwnCode = !profilers && std::max(command.gap, command.handOff) >= longGap;
+            call.followsOwnCode =
+                !profilers && std::max(command.gap, command.handOff) >= m_recording.ownCodeGap();
         }
     }
 
@@ -272,7 +273,7 @@ void findStarvedRuns(Recording& recording)
         Run& run = open[command.thread];
         const bool fitsInGraph = call.span != SpanId::None && !call.cause &&
                                  command.await == Await::Nothing && call.role != CallRole::GraphLaunch;
-        if (!fitsInGraph || command.gap >= longGap || command.handedBy != noIndex)
+        if (!fitsInGraph || command.gap >= recording.ownCodeGap() || command.handedBy != noIndex)
             close(run);
         if (!fitsInGraph)
             continue;

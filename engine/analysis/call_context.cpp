@@ -4,6 +4,39 @@
 
 namespace streamscope {
 
+namespace {
+
+bool copiesValueOut(const Recording& recording, CommandIndex index)
+{
+    if (index == noIndex || recording.program.commands[index].workCount != 1)
+        return false;
+    const SpanDetail& detail = recording.detailOf(recording.program.commands[index].firstWork);
+    return detail.direction == CopyDirection::DeviceToHost && detail.bytes > Bytes{} &&
+           detail.bytes <= Bytes{16};
+}
+
+/// Thrust leaves no range in most programs, but its synchronize comes straight after its kernel.
+std::string algorithmBefore(const Recording& recording, const RecordedCall& call)
+{
+    if (!isSynchronize(call.role) || call.awaited == noIndex ||
+        call.previous != recording.work[call.awaited].command)
+        return {};
+    std::string name = shortKernelName(recording.trace->name(recording.work[call.awaited].span));
+    return name.starts_with("thrust::") ? name : "";
+}
+
+} // namespace
+
+std::string CallContext::placeOf(std::string_view call) const
+{
+    std::string text{call};
+    if (!operation.empty())
+        text += " in " + operation;
+    if (!site.empty())
+        text += (operation.empty() ? " in " : ", called from ") + site;
+    return text;
+}
+
 CallContext contextOf(const Recording& recording, CommandIndex index)
 {
     const Trace& trace = *recording.trace;
@@ -24,15 +57,15 @@ CallContext contextOf(const Recording& recording, CommandIndex index)
         return trace.name(id).starts_with("aten::") || trace.name(id).starts_with("thrust::");
     });
     CallContext context{.site = std::string{trace.catalog().string(trace.detail(call.span).site)}};
+    context.readsValue = copiesValueOut(recording, index) ||
+                         (isSynchronize(call.role) && copiesValueOut(recording, call.previous));
     if (library != around.end())
         context.operation = trace.name(*library);
+    else if (std::string algorithm = algorithmBefore(recording, call); !algorithm.empty())
+        context.operation = std::move(algorithm);
     else if (!around.empty() && trace.time(around.back()).length() < recording.wall.length() / 2)
         context.operation = trace.name(around.back());
-    else if (isSynchronize(call.role) && call.awaited != noIndex &&
-             call.previous == recording.work[call.awaited].command)
-        context.operation = shortKernelName(trace.name(recording.work[call.awaited].span));
-    if (library == around.end() && around.empty() && !context.operation.starts_with("thrust::"))
-        context.operation.clear();
+
     return context;
 }
 

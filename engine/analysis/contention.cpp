@@ -28,6 +28,9 @@ public:
         if (!std::ranges::is_sorted(byStart))
             std::ranges::stable_sort(byStart);
         for (const auto& [start, index] : byStart) {
+            // A collective's time is set by the other ranks, not by the room that it gets.
+            if (m_recording.isCollective(index))
+                m_program.work[index].footprint = noIndex;
             if (m_program.work[index].footprint != noIndex)
                 takeRoom(index);
             else
@@ -39,6 +42,7 @@ private:
     struct Server {
         std::uint32_t index = 0;
         WorkIndex last = noIndex;
+        Time idleUntil = Time::min(); ///< When it last began work after a pause.
     };
 
     Time readyOf(WorkIndex index) const
@@ -50,7 +54,7 @@ private:
     {
         RecordedWork& record = m_recording.work[index];
         if (link == LinkKind::Room)
-            m_recording.roomWaits.emplace_back(index, Interval{readyOf(index), until});
+            m_recording.roomWaits.push_back({index, holder, {readyOf(index), until}});
         record.link = link;
         record.heldBy = holder;
         record.ready = until;
@@ -61,6 +65,9 @@ private:
     {
         const std::uint32_t owner =
             m_program.work[index].kind == SpanKind::Callback ? noIndex : m_program.gpuOf(index);
+        if (m_recording.busEngineFor(index) == 2 * m_program.gpuOf(index))
+            direction = CopyDirection::HostToDevice; // Both, where there is only one engine.
+
         const auto [entry, isNew] =
             m_servers.try_emplace({m_recording.processOf(m_recording.work[index].command), owner, direction});
         if (isNew)
@@ -83,7 +90,13 @@ private:
             const Time freeAt = m_recording.work[server.last].time.end;
             if (freeAt > m_recording.work[index].time.start + clockTolerance)
                 return; // It ran beside the other, so they do not share an engine.
+            if (freeAt + longGap < m_recording.work[index].time.start)
+                server.idleUntil = m_recording.work[index].time.start;
             if (freeAt > readyOf(index)) {
+                // Some drivers serve copies strictly in order of issue, and leave the engine idle meanwhile.
+                if (work.kind == SpanKind::Copy && server.last < index &&
+                    server.idleUntil > readyOf(index) + longGap)
+                    work.after = server.last;
                 waitFor(index, LinkKind::Server, server.last, freeAt);
                 const WorkIndex further = m_recording.work[server.last].overtakes;
                 const WorkIndex ahead = further != noIndex ? further : server.last;
@@ -138,6 +151,7 @@ private:
         const Duration taken = std::max(time.end - from, 1ns);
         work.duration = taken;
         plan(from);
+        const WorkIndex filler = m_placement.crowdedBy;
         for (int round = 0; round < 8 && m_placement.crowdedBy != noIndex; ++round) {
             const Duration planned = m_placement.time.end - from;
             if (std::chrono::abs(planned - taken) <= taken / 1000)
@@ -146,7 +160,7 @@ private:
             plan(from);
         }
         if (taken - work.duration > shortestWait)
-            m_recording.roomWaits.emplace_back(index, Interval{from, from + (taken - work.duration)});
+            m_recording.roomWaits.push_back({index, filler, {from, from + (taken - work.duration)}});
         room.commit(m_placement, footprint, index);
     }
 

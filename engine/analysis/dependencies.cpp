@@ -48,6 +48,8 @@ private:
 
     struct ThreadState {
         StreamSlot stream = noIndex; ///< The last that it gave work to.
+        WorkIndex last = noIndex;
+        bool waitedForEvent = false;
         bool loadedCode = false;
     };
 
@@ -209,6 +211,7 @@ void DependencyFinder::noteUnseenEffects(CommandIndex index)
 {
     const HostCommand& command = m_program.commands[index];
     const StreamSlot stream = command.stream != noIndex ? command.stream : m_threads[command.thread].stream;
+    m_threads[command.thread].waitedForEvent |= m_recording.calls[index].role == CallRole::StreamWaitEvent;
     if (m_recording.calls[index].role == CallRole::Launch)
         ++m_recording.launchesWithoutWork;
     else if (m_recording.calls[index].role == CallRole::StreamWaitEvent)
@@ -229,7 +232,10 @@ void DependencyFinder::issue(Ordering& ordering, WorkIndex index)
     record.mayFollowCallback = std::exchange(stream.hasUnseenCallback, false);
     record.mayFollowEvent = std::exchange(stream.unboundWaitsSeen, m_recording.unboundEventWaits) !=
                             m_recording.unboundEventWaits;
+    if (std::exchange(thread.waitedForEvent, false) && thread.stream != work.stream)
+        record.likelyProducer = thread.last;
     thread.stream = work.stream;
+    thread.last = index;
     if (work.kind == SpanKind::Kernel) {
         auto used = m_usedNames[indexOf(m_recording.detailOf(index).name)];
         record.isFirstUse = !used;

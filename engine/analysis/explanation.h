@@ -27,6 +27,7 @@ struct Finding {
     std::size_t count = 0; ///< How many waits.
     std::string title;     ///< A few words: "cudaFree waits for the whole device".
     std::string summary;   ///< What happened, with figures.
+    std::string site;      ///< Where the program made the call that cost the most. May be empty.
     std::string advice;    ///< What to do, in a sentence.
     std::string fix;       ///< The same as a line of CUDA, or of Python for a PyTorch trace.
     std::string ordering;  ///< What the wait guaranteed, which the fix must keep. May be empty.

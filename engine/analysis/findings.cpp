@@ -29,11 +29,11 @@ public:
     {
         for (CommandIndex index = 0; index < recording.calls.size(); ++index)
             countCall(recording, index);
-        if (!recording.endsWithWork && recording.closing >= longGap && !recording.work.empty())
+        if (!recording.endsWithWork && recording.closing >= recording.ownCodeGap() && !recording.work.empty())
             add(Cause::HostBusy, {}, recording.closing, false);
         std::vector<Duration> withoutRoom(recording.roomWaits.empty() ? 0 : recording.work.size());
-        for (const auto& [index, time] : recording.roomWaits)
-            withoutRoom[index] += time.length();
+        for (const RoomWait& wait : recording.roomWaits)
+            withoutRoom[wait.work] += wait.time.length();
         const bool hasFences = std::ranges::any_of(recording.program.streams, [](const StreamSpec& stream) {
             return stream.flavour == StreamFlavour::Blocking || stream.flavour == StreamFlavour::PerThread;
         });
@@ -241,9 +241,9 @@ private:
     void measureFullGpu()
     {
         std::vector<Interval> waits;
-        for (const auto& [index, time] : m_recording.roomWaits) {
-            if (time.length() > 0ns)
-                waits.push_back(time);
+        for (const RoomWait& wait : m_recording.roomWaits) {
+            if (wait.time.length() > 0ns)
+                waits.push_back(wait.time);
         }
         m_candidates[indexOf(Cause::GpuFull)].lost = Coverage{waits}.total();
     }

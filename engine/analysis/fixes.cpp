@@ -121,10 +121,13 @@ private:
     {
         Work& work = m_program.work[index];
         const RecordedWork& record = m_recording.work[index];
-        if (has(record.cause) && record.cause != Cause::GpuFull) {
+        if (has(record.cause) && record.cause != Cause::GpuFull && record.cause != Cause::CopyEngine) {
             work.delay = 0ns;
             work.after = record.link == LinkKind::Unrecorded ? noIndex : work.after;
         }
+        if (has(Cause::EventWait) && work.after != noIndex && work.after == record.likelyProducer &&
+            !m_recording.handsDataOn(work.after, index))
+            work.after = noIndex;
         work.loadsCode = work.loadsCode && !has(Cause::LazyLoading);
         if (has(Cause::CopyEngine) && record.overtakes != noIndex) {
             work.server = noIndex;
@@ -250,7 +253,9 @@ private:
         for (CommandIndex index = 0; index < m_program.commands.size(); ++index) {
             const HostCommand& command = m_program.commands[index];
             const bool isFree =
-                command.await == Await::Nothing && command.follows == noIndex && command.handedBy == noIndex;
+                command.await == Await::Nothing && command.follows == noIndex &&
+                command.handedBy == noIndex && m_recording.calls[index].role != CallRole::StreamWaitEvent &&
+                (command.workCount == 0 || m_program.work[command.firstWork].after == noIndex);
             if (isFree && command.workCount == 1 &&
                 m_program.streams[m_program.work[command.firstWork].stream].flavour !=
                     StreamFlavour::LegacyDefault)

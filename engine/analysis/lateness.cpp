@@ -127,10 +127,12 @@ std::string reasonFor(const Recording& recording, WorkIndex index)
         return fmt::format("its code had to be loaded, and that waited for {}", holder);
     if (work.cause == Cause::GpuFull)
         return fmt::format("{} left no room on the SMs", holder);
+    if (work.cause == Cause::CopyEngine)
+        return fmt::format("the copy engine was busy with {}", holder);
     switch (work.link) {
     case LinkKind::Queue:
         return fmt::format("it shares a hardware queue with {}, which was ahead and not ready", holder);
-    case LinkKind::Server: return fmt::format("the copy engine was busy with {}", holder);
+
     case LinkKind::Unrecorded:
         return fmt::format("it started as {} ended, by a dependency that the trace does not record", holder);
     default: break;

@@ -14,7 +14,8 @@ std::uint32_t Recording::busEngineFor(WorkIndex index) const
     // The program's first servers are each GPU's bus.
     switch (detailOf(index).direction) {
     case CopyDirection::HostToDevice: return 2 * program.gpuOf(index);
-    case CopyDirection::DeviceToHost: return 2 * program.gpuOf(index) + 1;
+    case CopyDirection::DeviceToHost:
+        return 2 * program.gpuOf(index) + (devices[program.gpuOf(index)].copyEngines == 1 ? 0 : 1);
     default: return noIndex;
     }
 }
@@ -77,6 +78,19 @@ SpanId Recording::namedTimeIn(CommandIndex index, Interval time) const
         }
     }
     return best;
+}
+
+Framework frameworkOf(const Trace& trace)
+{
+    if (trace.info().profiler == Profiler::Xla)
+        return Framework::Xla;
+    const auto isPyTorchs = [](std::string_view name) {
+        return name.starts_with("aten::") || contains(name, "at::native::") || contains(name, "at::cuda::");
+    };
+    return trace.info().profiler == Profiler::PyTorch ||
+                   std::ranges::any_of(trace.catalog().strings(), isPyTorchs)
+               ? Framework::PyTorch
+               : Framework::None;
 }
 
 void throwIfStopped(const std::stop_token& stop)

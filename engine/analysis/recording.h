@@ -11,7 +11,7 @@
 // of work, what really happened. Commands are in the order in which they acted, and work in order of issue.
 namespace streamscope {
 
-/// Host time between two calls counts as the program's own work, not as launch overhead, from this length.
+/// Host time between two calls is more than launch overhead from this length: see Recording::ownCodeGap.
 inline constexpr Duration longGap = std::chrono::microseconds{100};
 /// How far recorded times may disagree with a rule before the rule is taken not to hold.
 inline constexpr Duration clockTolerance = std::chrono::microseconds{2};
@@ -31,6 +31,8 @@ struct RecordedWork {
     WorkIndex heldBy = noIndex;    ///< What it last waited for, unless that was its launch.
     CommandIndex via = noIndex;    ///< The call that made it wait for `heldBy`.
     WorkIndex overtakes = noIndex; ///< A far longer copy that this one queued behind.
+    /// Its thread's previous work, in another stream, where a wait for an unnamed event lies between them.
+    WorkIndex likelyProducer = noIndex;
     LinkKind link = LinkKind::Launch;
     std::optional<Cause> cause;
     bool inferred = false;
@@ -73,6 +75,16 @@ struct PinnedSpeed {
     bool isMeasured = false; ///< From pinned copies in the same trace, not assumed from the GPU's generation.
 };
 
+/// A stretch in which a ready kernel had no room, or less than it could use.
+struct RoomWait {
+    WorkIndex work = noIndex;
+    WorkIndex filler = noIndex;
+    Interval time;
+};
+
+/// What made the program's CUDA calls for it.
+enum class Framework : std::uint8_t { None, PyTorch, Xla };
+
 struct Recording {
     TracePtr trace;
     Program program;
@@ -88,8 +100,8 @@ struct Recording {
     Duration closing{};       ///< From that end to the end of the wall time.
     TypicalCosts typical;
     PinnedSpeed pinnedSpeed;
-    /// Stretches in which ready kernels had no room, or less than they could use.
-    std::vector<std::pair<WorkIndex, Interval>> roomWaits;
+    std::vector<RoomWait> roomWaits;
+    Framework framework = Framework::None;
     std::size_t issuingThreads = 0; ///< The most in any process.
     bool threadsShareDefaultStream = false;
     bool launchesBlock = false;
@@ -101,6 +113,9 @@ struct Recording {
 
     const SpanDetail& detailOf(WorkIndex index) const { return trace->detail(work[index].span); }
     ProcessId processOf(CommandIndex index) const { return threadProcesses[program.commands[index].thread]; }
+    /// A pause of this length is the program's own work. A framework takes far longer than C++ to get from
+    /// one launch to the next, and a graph does away with that time too.
+    Duration ownCodeGap() const { return framework == Framework::None ? longGap : 10 * longGap; }
     bool isPageableCopy(WorkIndex index) const;
     /// The engine for a copy between host and device. None for other work.
     std::uint32_t busEngineFor(WorkIndex index) const;
@@ -120,6 +135,7 @@ class WorkEnds;
 
 // The steps that make one, in order.
 
+Framework frameworkOf(const Trace& trace);
 /// Puts the trace's calls and work in order, on one clock.
 Recording transcribe(TracePtr trace);
 /// Applies CUDA's ordering rules: finds the last of each piece of work's dependencies, and what each call

@@ -14,7 +14,7 @@ Time wallEnd(const Recording& recording, const Schedule& times, CauseSet fixes)
 {
     if (recording.endsWithWork)
         return times.lastWorkEnd + recording.closing;
-    const bool dropsClosing = fixes.contains(Cause::HostBusy) && recording.closing >= longGap;
+    const bool dropsClosing = fixes.contains(Cause::HostBusy) && recording.closing >= recording.ownCodeGap();
     return times.end + (dropsClosing ? recording.typical.gap : recording.closing);
 }
 

@@ -95,6 +95,7 @@ void writeFinding(JsonWriter& json, const Finding& finding)
     json.key("title").value(finding.title);
     json.key("summary").value(finding.summary);
     json.key("evidence").array(finding.evidence, [&](SpanId span) { json.value(indexOf(span)); });
+    json.key("site").value(finding.site.empty() ? std::nullopt : std::optional{finding.site});
     json.key("advice").value(finding.advice);
     json.key("fix").value(finding.fix);
     json.key("ordering").value(finding.ordering.empty() ? std::nullopt : std::optional{finding.ordering});

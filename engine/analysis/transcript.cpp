@@ -37,6 +37,7 @@ public:
     Recording run() &&
     {
         m_out.wall = m_trace.wall();
+        m_out.framework = frameworkOf(m_trace);
         numberStreams();
         collectCalls();
         alignClocks();

@@ -141,6 +141,9 @@ private:
         const Duration late = record.time.start - record.ready - latency;
         if (late > latency + coincidence)
             explainLateStart(index, late);
+        if (work.after == noIndex && record.likelyProducer != noIndex &&
+            m_recording.work[record.likelyProducer].time.end <= record.time.start - work.delay)
+            work.after = record.likelyProducer; // It held nothing up, but would once the host was quicker.
 
         const Time natural = record.previous == noIndex
                                  ? issued
@@ -201,9 +204,11 @@ private:
             record.cause = likelyCause(index, holder);
             record.inferred = true;
             if (record.cause == Cause::GpuFull)
-                m_recording.roomWaits.emplace_back(
-                    index, Interval{std::max(record.time.start - late, m_recording.work[holder].time.start),
-                                    record.time.start});
+                m_recording.roomWaits.push_back(
+                    {index,
+                     holder,
+                     {std::max(record.time.start - late, m_recording.work[holder].time.start),
+                      record.time.start}});
         } else if (work.loadsCode) {
             record.cause = Cause::LazyLoading;
             work.delay = late;
@@ -230,9 +235,10 @@ private:
             std::minmax({m_program.streams[work.stream].flavour, m_program.streams[other.stream].flavour});
         if (lower == StreamFlavour::Unknown && higher == StreamFlavour::LegacyDefault)
             return Cause::DefaultStream;
-        if (work.kind != SpanKind::Kernel || other.kind != SpanKind::Kernel ||
-            m_program.gpuOf(index) != m_program.gpuOf(holder))
+        if (work.kind != other.kind || m_program.gpuOf(index) != m_program.gpuOf(holder))
             return std::nullopt;
+        if (work.kind != SpanKind::Kernel)
+            return work.kind == SpanKind::Copy ? std::optional{Cause::CopyEngine} : std::nullopt;
         if (other.footprint != noIndex &&
             other.blocks >= m_recording.devices[m_program.gpuOf(holder)].smCount)
             return Cause::GpuFull;

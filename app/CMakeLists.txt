@@ -24,6 +24,7 @@ endfunction()
 add_subdirectory(document)
 add_subdirectory(timeline)
 add_subdirectory(export)
+add_subdirectory(panels)
 add_subdirectory(window)
 add_subdirectory(cli)
 

@@ -1,1 +1,1 @@
-streamscope_qt_module(document streamscope_formats)
+streamscope_qt_module(document streamscope_analysis streamscope_capture)

@@ -10,6 +10,7 @@ namespace {
 
 constexpr double labelMargin = 4;
 constexpr double narrowestLabel = 22;
+constexpr double lowestLabel = 12;
 constexpr double paleShare = 0.62;
 
 double bandHeight(double rowHeight)
@@ -143,7 +144,7 @@ void RowPainter::paintBar(const RowJob& job, SpanId span)
         paintSwatch(bar, fill, Swatch::Dashed);
         fill = mixed(fill, m_theme.canvas, paleShare);
     }
-    if (bar.width() >= narrowestLabel && (job.labelsRanges || trace.kind(span) != SpanKind::Range))
+    if (bar.width() >= narrowestLabel && bar.height() >= lowestLabel && (job.labelsRanges || trace.kind(span) != SpanKind::Range))
         paintLabel(job, span, bar, fill);
 }
 

@@ -82,6 +82,7 @@ void TimelineView::setSections(std::vector<Section> sections, AxisMode mode)
     const bool survives = selectionSurvives(sections);
     const bool isSameRun =
         survives && sections[selected.section].run == chart().sections[selected.section].run;
+    const bool hasNews = sections.empty() || chart().sections.empty() || sections[0].run != chart().sections[0].run;
     m_scene.chart.sections = std::move(sections);
     m_scene.annotations.hovered = {};
     if (!isSameRun)
@@ -92,8 +93,8 @@ void TimelineView::setSections(std::vector<Section> sections, AxisMode mode)
         m_userMoved = false;
         m_axisEnd = 0;
     }
-    m_mode = mode;
-    followRuns();
+    if (std::exchange(m_mode, mode) != AxisMode::Scroll || mode != AxisMode::Scroll || hasNews)
+        followRuns();
     layOut();
     if (selected && !isSameRun)
         emit selectionChanged();

@@ -1,1 +1,1 @@
-streamscope_qt_module(window streamscope_export)
+streamscope_qt_module(window streamscope_panels)

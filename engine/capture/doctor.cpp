@@ -38,7 +38,7 @@ Diagnosis unpack(const TraceInfo& info)
     return diagnosis;
 }
 
-Diagnosis askWorker(const Launcher& launcher)
+Diagnosis askWorker(const Launcher& launcher, const std::stop_token& stop)
 {
     TracePtr answer;
     RecordReader reader{[&](TracePtr trace) { answer = std::move(trace); }};
@@ -46,6 +46,8 @@ Diagnosis askWorker(const Launcher& launcher)
                   reader.feed(bytes);
               }}};
     while (link.pump(100ms) && !answer) {
+        if (stop.stop_requested())
+            throw Cancelled{};
         if ((link.hasAnswered() || !launcher.isRemote()) && link.silence() > patience)
             throw GpuError(fmt::format("{} hung while starting CUDA", workerProgram));
     }
@@ -73,10 +75,10 @@ std::string Diagnosis::obstacle() const
     return check == nullptr ? "" : std::string{trimmed(check->finding + " " + check->remedy)};
 }
 
-Diagnosis diagnose(const Launcher& launcher)
+Diagnosis diagnose(const Launcher& launcher, const std::stop_token& stop)
 {
     try {
-        return askWorker(launcher);
+        return askWorker(launcher, stop);
     } catch (const Error& error) {
         std::string finding = error.what();
         if (!finding.ends_with('.'))

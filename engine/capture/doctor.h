@@ -3,6 +3,8 @@
 #include "capture/launcher.h"
 #include "trace/trace_info.h"
 
+#include <stop_token>
+
 namespace streamscope {
 
 /// One thing that running on a GPU needs.
@@ -26,7 +28,8 @@ struct Diagnosis {
 };
 
 /// Asks a worker what works on its machine. Takes up to a few seconds; never throws for what it finds.
-Diagnosis diagnose(const Launcher& launcher = {});
+/// Asked to stop, it returns soon, with a failed check.
+Diagnosis diagnose(const Launcher& launcher = {}, const std::stop_token& stop = {});
 
 /// A worker reports its diagnosis as the info of an empty trace.
 TraceInfo packDiagnosis(const Diagnosis& diagnosis);

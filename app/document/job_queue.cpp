@@ -1,0 +1,59 @@
+#include "document/job_queue.h"
+
+#include "document/qt_text.h"
+
+#include <QCoreApplication>
+
+namespace streamscope {
+
+JobQueue::JobQueue()
+{
+    m_thread.setMaxThreadCount(1);
+}
+
+JobQueue::~JobQueue()
+{
+    cancel();
+    m_thread.waitForDone();
+}
+
+void JobQueue::enqueue(std::function<Delivery(const std::stop_token&)> work, Failed failed)
+{
+    ++m_pending;
+    m_thread.start([this, work = std::move(work), failed = std::move(failed), stop = m_stop.get_token()] {
+        if (stop.stop_requested())
+            return;
+        Delivery delivery;
+        try {
+            delivery = work(stop);
+        } catch (const std::bad_alloc&) {
+            delivery = [failed] { failed("This machine has too little memory for that."); };
+        } catch (const std::exception& error) {
+            delivery = [failed, message = sentence(error.what())] { failed(message); };
+        }
+        const auto deliver = [this, stop, delivery] {
+            if (stop.stop_requested())
+                return;
+            --m_pending;
+            delivery();
+        };
+        QMetaObject::invokeMethod(this, deliver, Qt::QueuedConnection);
+    });
+}
+
+void JobQueue::cancel()
+{
+    m_stop.request_stop();
+    m_stop = {};
+    m_pending = 0;
+}
+
+void JobQueue::finish()
+{
+    while (isBusy()) {
+        m_thread.waitForDone();
+        QCoreApplication::sendPostedEvents(this);
+    }
+}
+
+} // namespace streamscope

@@ -1,0 +1,93 @@
+#include "document/lab_runner.h"
+
+#include "document/qt_text.h"
+
+namespace streamscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration framePeriod = 16ms;
+/// Passes this quick are shown only whole, which is steadier and hardly later.
+constexpr Duration quickPass = 35ms;
+
+RunPtr watched(const TracePtr& trace)
+{
+    return trace ? makeRun(trace, Arrival::Watched) : nullptr;
+}
+
+} // namespace
+
+LabRunner::LabRunner()
+    : m_preparer([this](const std::stop_token& stop) { prepareUpdates(stop); }),
+      m_lab({.onTrace = [this](TracePtr trace) { receive(std::move(trace)); },
+             .onEnd = [this](const RunEnd& end) { receive(end); },
+             .onChatter = [this](std::string_view text) { emit chattered(toQt(text)); }})
+{
+}
+
+void LabRunner::keepHistory(bool keep)
+{
+    const std::scoped_lock lock{m_mutex};
+    if (keep != m_history.has_value())
+        m_history = keep ? std::optional{PassHistory{}} : std::nullopt;
+}
+
+void LabRunner::receive(TracePtr trace)
+{
+    const RequestId request = trace->info().request;
+    const Ending ending = trace->outcome().ending;
+    const Duration length = trace->extent().length();
+    const std::scoped_lock lock{m_mutex};
+    if (m_history)
+        m_history->add(trace);
+    if (ending == Ending::Complete) {
+        m_requestWithQuickPasses = length < quickPass ? request : 0;
+        m_mail[request] = {.complete = std::move(trace)};
+    } else if (ending != Ending::Running || request != m_requestWithQuickPasses || length >= quickPass) {
+        m_mail[request].unfinished = std::move(trace);
+    }
+    m_changed.notify_all();
+}
+
+void LabRunner::receive(const RunEnd& end)
+{
+    const std::scoped_lock lock{m_mutex};
+    m_mail[end.request].end = end;
+    m_changed.notify_all();
+}
+
+void LabRunner::prepareUpdates(const std::stop_token& stop)
+{
+    std::unique_lock lock{m_mutex};
+    while (m_changed.wait(lock, stop, [this] { return !m_mail.empty() && !m_isDelivering; }) &&
+           !stop.stop_requested()) {
+        const auto nextFrame = std::chrono::steady_clock::now() + framePeriod;
+        const std::map<RequestId, Mail> mail = std::exchange(m_mail, {});
+        const std::optional<PassHistory> history = m_history;
+        m_isDelivering = true;
+        lock.unlock();
+
+        std::vector<LabUpdate> updates;
+        updates.reserve(mail.size());
+        for (const auto& [request, news] : mail)
+            updates.push_back({request, watched(news.complete), watched(news.unfinished), {}, news.end});
+        if (history && !history->empty())
+            updates.back().history = std::make_shared<const Run>(history->joined(), Arrival::Watched, Time{});
+        QMetaObject::invokeMethod(this, [this, updates] { deliver(updates); }, Qt::QueuedConnection);
+
+        lock.lock();
+        m_changed.wait_until(lock, stop, nextFrame, [] { return false; });
+    }
+}
+
+void LabRunner::deliver(const std::vector<LabUpdate>& updates)
+{
+    for (const LabUpdate& update : updates)
+        emit updated(update);
+    const std::scoped_lock lock{m_mutex};
+    m_isDelivering = false;
+    m_changed.notify_all();
+}
+
+} // namespace streamscope

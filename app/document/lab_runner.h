@@ -1,0 +1,66 @@
+#pragma once
+
+#include "capture/lab.h"
+#include "document/pass_history.h"
+#include "document/run.h"
+
+#include <QObject>
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+namespace streamscope {
+
+/// What has become of one request since the last update. Any of the runs may be null.
+struct LabUpdate {
+    RequestId request = 0;
+    RunPtr complete;   ///< The latest pass that ran to its end.
+    RunPtr unfinished; ///< A later pass, which is running, or was stopped or failed.
+    RunPtr history;    ///< The latest passes in a row, where that was asked for.
+    std::optional<RunEnd> end;
+};
+
+/// A Lab for the GUI thread. Passes can come 500 times a second, so it keeps only the newest, prepares them
+/// on a thread of its own, and sends the next only once the last has been taken.
+class LabRunner final : public QObject {
+    Q_OBJECT
+
+public:
+    LabRunner();
+
+    void prepare(const RunRequest& request) { m_lab.prepare(request); }
+    RequestId start(RunRequest request) { return m_lab.start(std::move(request)); }
+    void stop() { m_lab.stop(); }
+    /// Starts or ends keeping LabUpdate::history.
+    void keepHistory(bool keep);
+
+signals:
+    void updated(const streamscope::LabUpdate& update);
+    /// What a launcher prints while it connects. Sent from the Lab's thread.
+    void chattered(const QString& text);
+
+private:
+    struct Mail {
+        TracePtr complete;
+        TracePtr unfinished;
+        std::optional<RunEnd> end;
+    };
+
+    void receive(TracePtr trace);
+    void receive(const RunEnd& end);
+    void prepareUpdates(const std::stop_token& stop);
+    void deliver(const std::vector<LabUpdate>& updates);
+
+    std::mutex m_mutex;
+    std::condition_variable_any m_changed;
+    std::map<RequestId, Mail> m_mail;
+    std::optional<PassHistory> m_history;
+    RequestId m_requestWithQuickPasses = 0;
+    bool m_isDelivering = false;
+    // Last, so that both threads end before what they use.
+    std::jthread m_preparer;
+    Lab m_lab;
+};
+
+} // namespace streamscope

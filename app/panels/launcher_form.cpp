@@ -1,0 +1,105 @@
+#include "panels/launcher_form.h"
+
+#include "capture/doctor.h"
+#include "document/qt_text.h"
+#include "panels/look.h"
+
+#include <QFormLayout>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPlainTextEdit>
+#include <QPushButton>
+
+namespace streamscope {
+namespace {
+
+QLineEdit* lineFor(const char* name, const QString& placeholder)
+{
+    auto* edit = new QLineEdit;
+    edit->setObjectName(name);
+    edit->setPlaceholderText(placeholder);
+    return edit;
+}
+
+QString reportOf(const Diagnosis& diagnosis)
+{
+    QStringList lines;
+    for (const Check& check : diagnosis.checks)
+        lines << QString{check.ok ? "✓ " : "✗ "} + sentence(check.finding) + ' ' + sentence(check.remedy);
+    return lines.join('\n');
+}
+
+} // namespace
+
+LauncherForm::LauncherForm(QFormLayout& form)
+    : m_folder(lineFor("folder", "The current folder")),
+      m_environment(new QPlainTextEdit),
+      m_command(lineFor("launcher", "This machine; or ssh HOST, srun --gpus=1, docker exec -i NAME")),
+      m_bundle(lineFor("bundle", "Where the bundle is unpacked there, if it is not on the PATH")),
+      m_result(paragraph({}, "quiet"))
+{
+    m_environment->setObjectName("environment");
+    m_environment->setPlaceholderText("NAME=VALUE, one a line");
+    m_environment->setTabChangesFocus(true);
+    m_environment->setFixedHeight(68);
+    m_bundle->setEnabled(false);
+    auto* button = new QPushButton{"Check the &GPU"};
+    button->setObjectName("check");
+    button->setAutoDefault(false);
+    auto* column = new QVBoxLayout{this};
+    column->setContentsMargins({});
+    column->addWidget(button, 0, Qt::AlignLeft);
+    column->addWidget(m_result);
+
+    form.addRow("&Launcher", m_command);
+    form.addRow("&Bundle", m_bundle);
+    form.addRow("&Folder", m_folder);
+    form.addRow("&Environment", m_environment);
+    form.addRow("", this);
+    connect(m_command, &QLineEdit::textChanged, this,
+            [this](const QString& text) { m_bundle->setEnabled(!text.trimmed().isEmpty()); });
+    connect(button, &QPushButton::clicked, this, &LauncherForm::check);
+}
+
+void LauncherForm::setLauncher(const Launcher& launcher)
+{
+    m_command->setText(toQt(launcher.command));
+    m_bundle->setText(toQt(launcher.bundle));
+    m_folder->setText(toQt(launcher.folder));
+    QStringList lines;
+    for (const Setting& variable : launcher.environment)
+        lines << toQt(variable.key + '=' + variable.value);
+    m_environment->setPlainText(lines.join('\n'));
+}
+
+Launcher LauncherForm::launcher() const
+{
+    Launcher launcher{.command = m_command->text().trimmed().toStdString(),
+                      .folder = m_folder->text().trimmed().toStdString()};
+    if (!splitCommand(launcher.command).empty())
+        launcher.bundle = m_bundle->text().trimmed().toStdString();
+    for (const QString& line : m_environment->toPlainText().split('\n')) {
+        if (!line.trimmed().isEmpty())
+            launcher.environment.push_back(parseVariable(line.trimmed().toStdString()));
+    }
+    return launcher;
+}
+
+void LauncherForm::check()
+{
+    const auto report = [this](const QString& text, const char* tone) {
+        m_result->setText(text);
+        setTone(m_result, tone);
+    };
+    m_jobs.cancel();
+    try {
+        m_jobs.add([where = launcher()](const std::stop_token& stop) { return diagnose(where, stop); },
+                   [report](const Diagnosis& found) { report(reportOf(found), found.canRunOnGpu() ? "better" : "worse"); },
+                   [report](const QString& failure) { report(failure, "worse"); });
+        report("Checking…", "quiet");
+    } catch (const InputError& error) {
+        report(sentence(error.what()), "worse");
+    }
+}
+
+} // namespace streamscope

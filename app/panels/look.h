@@ -1,0 +1,39 @@
+#pragma once
+
+#include "timeline/theme.h"
+
+#include <QIcon>
+
+class QLabel;
+class QScrollArea;
+class QToolButton;
+class QVBoxLayout;
+
+// The window's style, and the small widgets that panels are made of.
+namespace streamscope {
+
+/// Sets the font, palette and style sheet of the whole application.
+void applyTheme(const Theme& theme, int fontPixels = 13);
+const Theme& appTheme();
+
+/// From resources/icons, in the text colour of whatever theme is current.
+QIcon themedIcon(const char* name, bool isOnAccent = false);
+
+/// Chooses among the style sheet's looks for a widget, such as "quiet" or "card".
+void setTone(QWidget* widget, const char* tone);
+
+/// A label that shows its text to the letter, whatever markup that holds.
+QLabel* plainLabel(const QString& text = {}, const char* tone = "");
+/// The same, wrapped and selectable. A word too long for it does not widen its panel.
+QLabel* paragraph(const QString& text = {}, const char* tone = "");
+/// Lets a paragraph break inside long C++ names too, and hides it while it is empty.
+void setParagraph(QLabel* label, const QString& text);
+QLabel* heading(const QString& text);
+void setWeight(QWidget* widget, QFont::Weight weight, int pixels = 0);
+
+QToolButton* iconButton(const char* icon, const QString& name);
+
+/// Fills `area` with a column that scrolls.
+QVBoxLayout* scrollingColumn(QScrollArea* area);
+
+} // namespace streamscope

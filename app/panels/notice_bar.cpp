@@ -1,0 +1,78 @@
+#include "panels/notice_bar.h"
+
+#include "panels/look.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QProgressBar>
+#include <QPushButton>
+#include <QTimer>
+#include <QToolButton>
+
+namespace streamscope {
+namespace {
+
+constexpr int progressSteps = 1000;
+constexpr qsizetype longestShown = 700;
+
+} // namespace
+
+NoticeBar::NoticeBar()
+    : m_label(paragraph()), m_progress(new QProgressBar), m_button(new QPushButton), m_expiry(new QTimer{this})
+{
+    QToolButton* close = iconButton("close", "Dismiss");
+    m_progress->setFixedWidth(180);
+    m_progress->setTextVisible(false);
+    auto* row = new QHBoxLayout{this};
+    row->setContentsMargins(12, 4, 6, 4);
+    row->addWidget(m_label, 1);
+    row->addWidget(m_progress);
+    row->addWidget(m_button);
+    row->addWidget(close);
+    m_expiry->setSingleShot(true);
+    m_expiry->setInterval(std::chrono::seconds{5});
+    connect(m_expiry, &QTimer::timeout, this, &NoticeBar::clear);
+    connect(close, &QToolButton::clicked, this, &NoticeBar::clear);
+    connect(m_button, &QPushButton::clicked, this, [this] {
+        const std::function<void()> action = m_notification.action;
+        clear();
+        action();
+    });
+    setAccessibleName("Message");
+    hide();
+}
+
+void NoticeBar::post(Notification notification)
+{
+    m_notification = std::move(notification);
+    m_expiry->stop();
+    setTone(this, std::array{"info", "warning", "error"}.at(indexOf(m_notification.level)));
+    const QString& text = m_notification.text;
+    m_label->setText(text.size() > longestShown ? text.left(longestShown) + u'…' : text);
+    setAccessibleDescription(text);
+    m_button->setText(m_notification.actionName);
+    m_button->setVisible(!m_notification.actionName.isEmpty());
+    m_progress->hide();
+    show();
+}
+
+void NoticeBar::postBriefly(const QString& text)
+{
+    post({.text = text});
+    m_expiry->start();
+}
+
+void NoticeBar::setProgress(double fraction)
+{
+    m_progress->setRange(0, fraction < 0 ? 0 : progressSteps);
+    m_progress->setValue(qRound(fraction * progressSteps));
+    m_progress->show();
+}
+
+void NoticeBar::clear()
+{
+    m_notification = {};
+    hide();
+}
+
+} // namespace streamscope

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <QFrame>
+
+#include <functional>
+
+class QLabel;
+class QProgressBar;
+class QPushButton;
+
+namespace streamscope {
+
+struct Notification {
+    enum class Level : std::uint8_t { Info, Warning, Error };
+
+    Level level = Level::Info;
+    QString text;
+    QString actionName; ///< Empty for no button.
+    std::function<void()> action;
+};
+
+/// One message above the chart. It takes the place of a dialog, which would stop a live run being watched.
+class NoticeBar final : public QFrame {
+public:
+    NoticeBar();
+
+    void post(Notification notification);
+    void postError(const QString& text) { post({Notification::Level::Error, text}); }
+    /// Goes away by itself.
+    void postBriefly(const QString& text);
+    /// Adds a progress bar to the message. Below 0 it only shows activity.
+    void setProgress(double fraction);
+    void clear();
+
+    /// Empty while it is hidden.
+    const QString& text() const { return m_notification.text; }
+
+private:
+    Notification m_notification;
+    QLabel* m_label;
+    QProgressBar* m_progress;
+    QPushButton* m_button;
+    QTimer* m_expiry;
+};
+
+} // namespace streamscope

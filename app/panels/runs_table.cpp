@@ -1,0 +1,89 @@
+#include "panels/runs_table.h"
+
+#include "document/figures.h"
+#include "document/qt_text.h"
+#include "panels/table.h"
+
+#include <QTimer>
+
+namespace streamscope {
+namespace {
+
+QString stateOf(const Session& session, const RunEntry& entry)
+{
+    QStringList words;
+    const Ending ending = entry.run->trace().outcome().ending;
+    if (session.pinned() == &entry)
+        words << "pinned";
+    if (entry.isLive)
+        words << "running";
+    else if (!entry.failure.isEmpty())
+        words << "failed";
+    else if (ending != Ending::Complete)
+        words << toQt(nameOf(ending));
+    if (!entry.path.empty() && entry.run->provenance() == Provenance::Measured)
+        words << "saved";
+    return words.join(", ");
+}
+
+std::vector<Table::Cell> cellsOf(const Session& session, const RunEntry& entry)
+{
+    const Statistics& statistics = entry.run->statistics();
+    return {{entry.title(), static_cast<double>(entry.number)},
+            Table::Cell::of(statistics.wall),
+            {overlapText(statistics), statistics.kernelOverlap},
+            Table::Cell::of(statistics.hostBlocked),
+            {toQt(nameOf(entry.run->provenance())).toLower()},
+            {stateOf(session, entry)}};
+}
+
+} // namespace
+
+Table* makeRunsTable(Session& session)
+{
+    auto* table = new Table{"Runs",
+                            {{"Run", 0, false, "Double-click a run to pin it under the current one"},
+                             {"Wall time", 84},
+                             {"Overlap", 78},
+                             {"Host blocked", 102},
+                             {"Source", 120, false},
+                             {"State", 84, false}}};
+    const auto markCurrent = [table, &session] {
+        const RunEntry* current = session.current() ? session.find(session.current()->number) : nullptr;
+        table->selectRow(current ? std::optional<std::size_t>{current - session.entries().data()} : std::nullopt);
+    };
+    const auto fill = [table, &session, markCurrent] {
+        table->setRows(session.entries().size(),
+                       [&session](std::size_t row) { return cellsOf(session, session.entries()[row]); });
+        markCurrent();
+    };
+    // Live figures change far faster than they can be read.
+    auto* repaint = new QTimer{table};
+    repaint->setSingleShot(true);
+    repaint->setInterval(std::chrono::milliseconds{250});
+    QObject::connect(repaint, &QTimer::timeout, table->viewport(), qOverload<>(&QWidget::update));
+    QObject::connect(&session, &Session::entryChanged, table, [repaint] {
+        if (!repaint->isActive())
+            repaint->start();
+    });
+    QObject::connect(&session, &Session::listChanged, table, fill);
+    QObject::connect(&session, &Session::currentChanged, table, markCurrent);
+
+    // The first click of a double-click has made the run current, so the one before comes back.
+    const auto before = std::make_shared<RunNumber>();
+    QObject::connect(table, &Table::rowSelected, &session, [&session, before](std::size_t row) {
+        *before = session.current() ? session.current()->number : RunNumber::None;
+        session.setCurrent(session.entries()[row].number);
+    });
+    QObject::connect(table, &Table::rowActivated, &session, [&session, before](std::size_t row) {
+        const RunNumber number = session.entries()[row].number;
+        const bool wasPinned = session.pinned() == &session.entries()[row];
+        if (session.find(*before) != nullptr)
+            session.setCurrent(*before);
+        session.setPinned(wasPinned ? RunNumber::None : number);
+    });
+    fill();
+    return table;
+}
+
+} // namespace streamscope

@@ -1,0 +1,180 @@
+#include "panels/table.h"
+
+#include "document/qt_text.h"
+
+#include <QHeaderView>
+#include <QScopedValueRollback>
+#include <QScrollBar>
+
+#include <numeric>
+
+namespace streamscope {
+
+Table::Cell Table::Cell::of(Duration duration)
+{
+    return {duration == Duration{} ? "–" : toQt(duration), static_cast<double>(duration.count())};
+}
+
+Table::Cell Table::Cell::of(Bytes bytes)
+{
+    return {bytes == Bytes{} ? "–" : toQt(bytes), static_cast<double>(bytes.count())};
+}
+
+Table::Cell Table::Cell::of(std::size_t count)
+{
+    return {grouped(static_cast<std::int64_t>(count)), static_cast<double>(count)};
+}
+
+Table::Cell Table::Cell::share(Duration part, Duration whole)
+{
+    return {whole == Duration{} ? "–" : percent(ratio(part, whole)), ratio(part, whole)};
+}
+
+class Table::Model final : public QAbstractTableModel {
+public:
+    Model(std::vector<Column> columns, QObject* parent) : QAbstractTableModel(parent), m_columns(std::move(columns)) {}
+
+    std::size_t rowAt(int position) const { return m_order.at(position); }
+    int positionOf(std::size_t row) const { return static_cast<int>(std::ranges::find(m_order, row) - m_order.begin()); }
+
+    void setRows(std::size_t count, Row row)
+    {
+        beginResetModel();
+        m_row = std::move(row);
+        m_order.resize(count);
+        order();
+        endResetModel();
+    }
+
+    int rowCount(const QModelIndex& parent) const override
+    {
+        return parent.isValid() ? 0 : static_cast<int>(m_order.size());
+    }
+
+    int columnCount(const QModelIndex& /*parent*/) const override { return static_cast<int>(m_columns.size()); }
+
+    QVariant data(const QModelIndex& index, int role) const override
+    {
+        if (role == Qt::TextAlignmentRole)
+            return alignment(index.column());
+        if (role != Qt::DisplayRole && (role != Qt::ToolTipRole || m_columns[index.column()].isNumeric))
+            return {};
+        const QString text = m_row(rowAt(index.row())).at(index.column()).text;
+        return role == Qt::DisplayRole || text.isEmpty() ? text : literalHtml(text);
+    }
+
+    QVariant headerData(int column, Qt::Orientation /*orientation*/, int role) const override
+    {
+        if (role == Qt::TextAlignmentRole)
+            return alignment(column);
+        if (role == Qt::ToolTipRole)
+            return m_columns.at(column).help;
+        return role == Qt::DisplayRole ? m_columns.at(column).name : QVariant{};
+    }
+
+    void sort(int column, Qt::SortOrder direction) override
+    {
+        m_sortColumn = column;
+        m_direction = direction;
+        emit layoutAboutToBeChanged();
+        const std::vector<std::size_t> before = m_order;
+        order();
+        for (const QModelIndex& old : persistentIndexList())
+            changePersistentIndex(old, index(positionOf(before.at(old.row())), old.column()));
+        emit layoutChanged();
+    }
+
+private:
+    int alignment(int column) const
+    {
+        return static_cast<int>(Qt::AlignVCenter | (m_columns.at(column).isNumeric ? Qt::AlignRight : Qt::AlignLeft));
+    }
+
+    void order()
+    {
+        std::iota(m_order.begin(), m_order.end(), 0);
+        if (m_sortColumn < 0)
+            return;
+        std::vector<std::pair<double, QString>> keys;
+        keys.reserve(m_order.size());
+        for (const std::size_t row : m_order) {
+            const Cell cell = m_row(row).at(m_sortColumn);
+            keys.emplace_back(cell.number.value_or(0), cell.number ? QString{} : cell.text.toLower());
+        }
+        std::ranges::stable_sort(m_order, [&](std::size_t a, std::size_t b) {
+            return m_direction == Qt::AscendingOrder ? keys[a] < keys[b] : keys[b] < keys[a];
+        });
+    }
+
+    std::vector<Column> m_columns;
+    Row m_row;
+    std::vector<std::size_t> m_order;
+    int m_sortColumn = -1;
+    Qt::SortOrder m_direction = Qt::AscendingOrder;
+};
+
+Table::Table(const QString& name, std::vector<Column> columns) : m_model(new Model{columns, this})
+{
+    setObjectName(name);
+    setAccessibleName(name);
+    setModel(m_model);
+    setRootIsDecorated(false);
+    setUniformRowHeights(true);
+    setAllColumnsShowFocus(true);
+    header()->setStretchLastSection(false);
+    header()->setSectionsMovable(false);
+    header()->setMinimumSectionSize(56);
+    for (int index = 0; index < std::ssize(columns); ++index) {
+        if (columns[index].width == 0)
+            header()->setSectionResizeMode(index, QHeaderView::Stretch);
+        else
+            header()->resizeSection(index, columns[index].width);
+    }
+    header()->setSortIndicator(-1, Qt::AscendingOrder);
+    setSortingEnabled(true);
+    const auto activate = [this](const QModelIndex& index) { emit rowActivated(m_model->rowAt(index.row())); };
+    connect(this, &QTreeView::activated, this, activate);
+}
+
+void Table::setRows(std::size_t count, Row row)
+{
+    const QScopedValueRollback quiet{m_isQuiet, true};
+    const QString name = std::exchange(m_selectedName, {});
+    const int scroll = verticalScrollBar()->value();
+    m_model->setRows(count, std::move(row));
+    if (!name.isEmpty() && count > 0) {
+        const QModelIndexList same = m_model->match(m_model->index(0, 0), Qt::DisplayRole, name, 1, Qt::MatchExactly);
+        if (!same.isEmpty())
+            setCurrentIndex(same.front());
+    }
+    doItemsLayout();
+    verticalScrollBar()->setValue(scroll);
+}
+
+std::optional<std::size_t> Table::selectedRow() const
+{
+    const QModelIndexList rows = selectionModel()->selectedRows();
+    return rows.isEmpty() ? std::nullopt : std::optional{m_model->rowAt(rows.front().row())};
+}
+
+void Table::selectRow(std::optional<std::size_t> row)
+{
+    const QScopedValueRollback quiet{m_isQuiet, true};
+    if (row) {
+        setCurrentIndex(m_model->index(m_model->positionOf(*row), 0));
+        scrollTo(currentIndex());
+    } else {
+        clearSelection();
+    }
+}
+
+void Table::selectionChanged(const QItemSelection& selected, const QItemSelection& deselected)
+{
+    QTreeView::selectionChanged(selected, deselected);
+    const QModelIndexList rows = selectionModel()->selectedRows();
+    m_selectedName = rows.isEmpty() ? QString{} : rows.front().data().toString();
+    if (!m_isQuiet && !rows.isEmpty())
+        emit rowSelected(m_model->rowAt(rows.front().row()));
+}
+
+} // namespace streamscope

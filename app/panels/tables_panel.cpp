@@ -1,0 +1,180 @@
+#include "panels/tables_panel.h"
+
+#include "document/figures.h"
+#include "document/qt_text.h"
+#include "panels/histogram.h"
+#include "panels/look.h"
+#include "panels/runs_table.h"
+#include "panels/table.h"
+#include "trace/labels.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+
+namespace streamscope {
+
+using Cell = Table::Cell;
+
+/// Spans by name, beside the histogram of the selected name or else the first.
+class TablesPanel::TotalsPage final : public QWidget {
+public:
+    TotalsPage(TablesPanel& panel, const QString& name, bool isOfHost)
+        : m_isOfHost(isOfHost),
+          m_table(new Table{name,
+                            {{"Name", 0, false, "Double-click a name to go to its longest span"},
+                             {"Count", 72},
+                             {"Total", 78},
+                             {"Mean", 78},
+                             {"Longest", 78},
+                             isOfHost ? Table::Column{"Blocked", 78, true, "Waiting for the GPU"}
+                                      : Table::Column{"Share", 64, true, "Of all the time in this table"}}}),
+          m_histogram(new Histogram)
+    {
+        auto* row = new QHBoxLayout{this};
+        row->setContentsMargins({});
+        row->setSpacing(0);
+        row->addWidget(m_table, 1);
+        row->addWidget(m_histogram);
+        connect(m_table, &Table::rowSelected, &panel, [this, &panel](std::size_t index) {
+            m_histogram->setTotal(m_totals[index]);
+            emit panel.nameChosen(m_totals[index]->name);
+        });
+        connect(m_table, &Table::rowActivated, &panel,
+                [this, &panel](std::size_t index) { emit panel.spanChosen(m_totals[index]->longestSpan); });
+        connect(m_histogram, &Histogram::spanChosen, &panel, &TablesPanel::spanChosen);
+    }
+
+    void showScope(ScopePtr scope)
+    {
+        m_totals.clear();
+        Duration sum{};
+        for (const SpanTotal& total : scope ? std::span{scope->totals} : std::span<const SpanTotal>{}) {
+            if (isStreamWork(total.kind) != m_isOfHost) {
+                m_totals.push_back(&total);
+                sum += total.total;
+            }
+        }
+        m_scope = std::move(scope);
+        m_table->setRows(m_totals.size(), [this, sum](std::size_t index) -> std::vector<Cell> {
+            const SpanTotal& total = *m_totals[index];
+            return {{total.name},
+                    Cell::of(total.count),
+                    Cell::of(total.total),
+                    Cell::of(total.mean()),
+                    Cell::of(total.longest),
+                    m_isOfHost ? Cell::of(total.blocked) : Cell::share(total.total, sum)};
+        });
+        m_histogram->setTotal(m_totals.empty() ? nullptr : m_totals[m_table->selectedRow().value_or(0)]);
+    }
+
+    void clearChoice() { m_table->selectRow({}); }
+
+private:
+    bool m_isOfHost;
+    Table* m_table;
+    Histogram* m_histogram;
+    ScopePtr m_scope;
+    std::vector<const SpanTotal*> m_totals;
+};
+
+TablesPanel::TablesPanel(Session& session, const Study& study)
+    : m_study(study),
+      m_runs(makeRunsTable(session)),
+      m_kernels(new TotalsPage{*this, "Kernels", false}),
+      m_calls(new TotalsPage{*this, "Calls", true}),
+      m_streams(new Table{"Streams",
+                          {{"Stream", 0, false},
+                           {"Kernels", 76},
+                           {"Kernel time", 96},
+                           {"Beside others", 108, true, "The share of its kernel time beside another stream's kernel"},
+                           {"Copies", 70},
+                           {"Copy time", 88},
+                           {"Hidden", 70, true, "The share of its copy time during which a kernel ran"}}}),
+      m_callbacks(new Table{"Callbacks",
+                            {{"API", 180, false},
+                             {"Count", 60},
+                             {"Thread ids", 0, false, "The system's ids of the threads that ran them"},
+                             {"Caller's thread", 112, false, "Whether any ran on a thread that issues CUDA work"},
+                             {"Most at once", 102},
+                             {"thread_local inits", 128, true, "How often a thread_local in them was initialized"}}}),
+      m_warnings(new Table{"Warnings", {{"What qualifies this run's figures", 0, false}}}),
+      m_range(plainLabel({}, "quiet"))
+{
+    setAccessibleName("Tables");
+    addTab(m_runs, "Runs");
+    addTab(m_kernels, "Kernels");
+    addTab(m_calls, "Calls");
+    addTab(m_streams, "Streams");
+    addTab(m_callbacks, "Callbacks");
+    addTab(m_warnings, "Warnings");
+    m_range->setContentsMargins(0, 0, 10, 6);
+    setCornerWidget(m_range);
+    setTabVisible(indexOf(m_callbacks), false);
+    setTabVisible(indexOf(m_warnings), false);
+    connect(&study, &Study::scopeChanged, this, &TablesPanel::showScope);
+}
+
+void TablesPanel::clearChoice()
+{
+    m_kernels->clearChoice();
+    m_calls->clearChoice();
+}
+
+void TablesPanel::showScope()
+{
+    const ScopePtr& scope = m_study.scope();
+    const RunPtr run = scope ? scope->part : nullptr;
+    m_kernels->showScope(scope);
+    m_calls->showScope(scope);
+    showStreams(run);
+    showCallbacks(run);
+    const QStringList caveats = run ? run->caveats() : QStringList{};
+    m_warnings->setRows(caveats.size(), [caveats](std::size_t row) {
+        return std::vector<Cell>{{caveats[static_cast<qsizetype>(row)]}};
+    });
+    // Between one run and the next there is no scope, and the tabs should not blink.
+    if (!run)
+        return;
+    setTabText(indexOf(m_warnings), QString{"Warnings (%1)"}.arg(caveats.size()));
+    setTabVisible(indexOf(m_warnings), !caveats.isEmpty());
+    const bool hadCallbacks = isTabVisible(indexOf(m_callbacks));
+    setTabVisible(indexOf(m_callbacks), run->statistics().callbacks > 0);
+    if (!hadCallbacks && run->statistics().callbacks > 0 && run->isLabRun())
+        setCurrentWidget(m_callbacks);
+    m_range->setText(scope->range ? "Of the measured range" : "");
+    m_range->adjustSize();
+}
+
+void TablesPanel::showStreams(const RunPtr& run)
+{
+    m_streams->setRows(run ? run->statistics().streams.size() : 0, [run](std::size_t row) -> std::vector<Cell> {
+        const StreamStatistics& stream = run->statistics().streams[row];
+        const Lane& lane = run->trace().catalog().lane(stream.lane);
+        const QString gpu = run->gpus().size() > 1 ? QString{"GPU %1 · "}.arg(streamscope::indexOf(lane.device)) : "";
+        return {{gpu + printable(laneLabel(lane)), static_cast<double>(row)},
+                Cell::of(stream.kernels),
+                Cell::of(stream.kernelTime),
+                Cell::share(stream.kernelTimeBesideOthers, stream.kernelTime),
+                Cell::of(stream.copies),
+                Cell::of(stream.copyTime),
+                Cell::share(stream.copyTimeHidden, stream.copyTime)};
+    });
+}
+
+void TablesPanel::showCallbacks(const RunPtr& run)
+{
+    m_callbacks->setRows(run ? run->statistics().callbackApis.size() : 0, [run](std::size_t row) -> std::vector<Cell> {
+        const CallbackStatistics& api = run->statistics().callbackApis[row];
+        QStringList threads;
+        for (const std::int64_t thread : api.threads)
+            threads << QString::number(thread);
+        return {{printable(api.api)},
+                Cell::of(api.count),
+                {threads.join(", ")},
+                {api.ranOnIssuingThread ? "yes" : "never"},
+                Cell::of(static_cast<std::size_t>(api.mostAtOnce)),
+                api.threadLocalInitializations > 0 ? Cell::of(api.threadLocalInitializations) : Cell{"not recorded"}};
+    });
+}
+
+} // namespace streamscope

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "document/session.h"
+#include "document/study.h"
+
+#include <QTabWidget>
+
+class QLabel;
+
+namespace streamscope {
+
+class Table;
+
+/// Under the chart: the runs, and the kernels, calls, streams, callbacks and warnings of the one on show, or of
+/// its measured range.
+class TablesPanel final : public QTabWidget {
+    Q_OBJECT
+
+public:
+    TablesPanel(Session& session, const Study& study);
+
+    Table& runs() const { return *m_runs; }
+    /// The user no longer wants a name picked out.
+    void clearChoice();
+
+signals:
+    /// The user wants the spans of this name picked out.
+    void nameChosen(const QString& name);
+    /// `span` belongs to the study's scope.
+    void spanChosen(streamscope::SpanId span);
+
+private:
+    class TotalsPage;
+
+    void showScope();
+    void showStreams(const RunPtr& run);
+    void showCallbacks(const RunPtr& run);
+
+    const Study& m_study;
+    Table* m_runs;
+    TotalsPage* m_kernels;
+    TotalsPage* m_calls;
+    Table* m_streams;
+    Table* m_callbacks;
+    Table* m_warnings;
+    QLabel* m_range;
+};
+
+} // namespace streamscope

@@ -26,11 +26,45 @@ LabRunner::LabRunner()
 {
 }
 
+RequestId LabRunner::start(RunRequest request)
+{
+    const std::scoped_lock lock{m_mutex};
+    return m_lastStarted = m_lab.start(std::move(request));
+}
+
 void LabRunner::keepHistory(bool keep)
 {
     const std::scoped_lock lock{m_mutex};
     if (keep != m_history.has_value())
         m_history = keep ? std::optional{PassHistory{}} : std::nullopt;
+}
+
+TracePtr LabRunner::measure(RunRequest request, const std::stop_token& stop)
+{
+    request.watched = request.repeat = false;
+    std::unique_lock lock{m_mutex};
+    if (stop.stop_requested())
+        throw Cancelled{};
+    const RequestId id = m_lastStarted = m_lab.start(std::move(request));
+    const auto hasEnded = [&mail = m_awaited[id]] { return mail.end.has_value(); };
+    if (!m_changed.wait(lock, stop, hasEnded)) {
+        if (id == m_lastStarted)
+            m_lab.stop();
+        m_changed.wait(lock, hasEnded);
+    }
+    const Mail mail = std::move(m_awaited.extract(id).mapped());
+    if (stop.stop_requested())
+        throw Cancelled{};
+    if (!mail.end->failure.empty())
+        throw GpuError(mail.end->failure);
+    if (mail.complete.empty())
+        throw Error("another run took the GPU before this one had ended");
+    return mail.complete.back();
+}
+
+LabRunner::Mail& LabRunner::mailFor(RequestId request)
+{
+    return (m_awaited.contains(request) ? m_awaited : m_mail)[request];
 }
 
 void LabRunner::receive(TracePtr trace)
@@ -39,13 +73,15 @@ void LabRunner::receive(TracePtr trace)
     const Ending ending = trace->outcome().ending;
     const Duration length = trace->extent().length();
     const std::scoped_lock lock{m_mutex};
-    if (m_history)
+    if (m_history && !m_awaited.contains(request))
         m_history->add(trace);
     if (ending == Ending::Complete) {
         m_requestWithQuickPasses = length < quickPass ? request : 0;
-        m_mail[request] = {.complete = std::move(trace)};
+        Mail& mail = mailFor(request);
+        mail.unfinished = nullptr;
+        addPass(mail.complete, std::move(trace));
     } else if (ending != Ending::Running || request != m_requestWithQuickPasses || length >= quickPass) {
-        m_mail[request].unfinished = std::move(trace);
+        mailFor(request).unfinished = std::move(trace);
     }
     m_changed.notify_all();
 }
@@ -53,7 +89,7 @@ void LabRunner::receive(TracePtr trace)
 void LabRunner::receive(const RunEnd& end)
 {
     const std::scoped_lock lock{m_mutex};
-    m_mail[end.request].end = end;
+    mailFor(end.request).end = end;
     m_changed.notify_all();
 }
 
@@ -70,8 +106,13 @@ void LabRunner::prepareUpdates(const std::stop_token& stop)
 
         std::vector<LabUpdate> updates;
         updates.reserve(mail.size());
-        for (const auto& [request, news] : mail)
-            updates.push_back({request, watched(news.complete), watched(news.unfinished), {}, news.end});
+        for (const auto& [request, news] : mail) {
+            updates.push_back({.request = request,
+                               .complete = news.complete.empty() ? nullptr : watched(news.complete.back()),
+                               .unfinished = watched(news.unfinished),
+                               .end = news.end,
+                               .passes = news.complete});
+        }
         if (history && !history->empty())
             updates.back().history = std::make_shared<const Run>(history->joined(), Arrival::Watched, Time{});
         QMetaObject::invokeMethod(this, [this, updates] { deliver(updates); }, Qt::QueuedConnection);

@@ -2,7 +2,7 @@
 
 #include "capture/lab.h"
 #include "document/pass_history.h"
-#include "document/run.h"
+#include "document/session.h"
 
 #include <QObject>
 
@@ -19,6 +19,7 @@ struct LabUpdate {
     RunPtr unfinished; ///< A later pass, which is running, or was stopped or failed.
     RunPtr history;    ///< The latest passes in a row, where that was asked for.
     std::optional<RunEnd> end;
+    std::vector<TracePtr> passes; ///< The latest of those that ran to their end, `complete` last.
 };
 
 /// A Lab for the GUI thread. Passes can come 500 times a second, so it keeps only the newest, prepares them
@@ -30,10 +31,14 @@ public:
     LabRunner();
 
     void prepare(const RunRequest& request) { m_lab.prepare(request); }
-    RequestId start(RunRequest request) { return m_lab.start(std::move(request)); }
+    RequestId start(RunRequest request);
     void stop() { m_lab.stop(); }
     /// Starts or ends keeping LabUpdate::history.
     void keepHistory(bool keep);
+
+    /// One whole pass on the same worker, for a job's thread. It replaces the current request and is sent as
+    /// no update. Throws GpuError, Cancelled, or Error where another request replaces it in its turn.
+    TracePtr measure(RunRequest request, const std::stop_token& stop);
 
 signals:
     void updated(const streamscope::LabUpdate& update);
@@ -42,20 +47,23 @@ signals:
 
 private:
     struct Mail {
-        TracePtr complete;
+        std::vector<TracePtr> complete;
         TracePtr unfinished;
         std::optional<RunEnd> end;
     };
 
     void receive(TracePtr trace);
     void receive(const RunEnd& end);
+    Mail& mailFor(RequestId request);
     void prepareUpdates(const std::stop_token& stop);
     void deliver(const std::vector<LabUpdate>& updates);
 
     std::mutex m_mutex;
     std::condition_variable_any m_changed;
     std::map<RequestId, Mail> m_mail;
+    std::map<RequestId, Mail> m_awaited; ///< By measure().
     std::optional<PassHistory> m_history;
+    RequestId m_lastStarted = 0;
     RequestId m_requestWithQuickPasses = 0;
     bool m_isDelivering = false;
     // Last, so that both threads end before what they use.

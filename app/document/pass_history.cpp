@@ -51,13 +51,15 @@ public:
         // Each pass reports its memory from nothing, so what it still holds at its end is given back.
         for (const MemoryChange& change : pass.memoryChanges()) {
             m_builder.add(MemoryChange{change.time + shift, change.device, change.change});
-            m_builder.add(MemoryChange{std::max(pass.extent().end, change.time) + shift, change.device, -change.change});
+            m_builder.add(MemoryChange{std::max(pass.extent().end, change.time) + shift, change.device,
+                                       -change.change});
         }
     }
 
     void mark(const TraceInfo& info, Interval time)
     {
-        const SpanDetail range{.kind = SpanKind::Range, .name = m_builder.catalog().intern(settingsText(info))};
+        const SpanDetail range{.kind = SpanKind::Range,
+                               .name = m_builder.catalog().intern(settingsText(info))};
         m_builder.add(Span{time, laneLike({.name = "Settings"}), m_builder.catalog().intern(range)});
     }
 

@@ -14,6 +14,16 @@ QString RunEntry::title() const
     return '#' + QString::number(indexOf(number)) + ' ' + name;
 }
 
+void addPass(std::vector<TracePtr>& passes, TracePtr pass)
+{
+    constexpr std::size_t mostSpansKept = 500'000;
+    const std::size_t room =
+        std::clamp<std::size_t>(mostSpansKept / (pass->spanCount() + 1), 1, mostPassesKept);
+    passes.push_back(std::move(pass));
+    if (passes.size() > room)
+        passes.erase(passes.begin(), passes.end() - static_cast<std::ptrdiff_t>(room));
+}
+
 const RunEntry* Session::find(RunNumber number) const
 {
     const auto found = std::ranges::find(m_entries, number, &RunEntry::number);
@@ -27,14 +37,11 @@ const RunEntry* Session::baseline() const
         return nullptr;
     if (m_pinned != RunNumber::None && m_pinned != shown->number)
         return pinned();
-    const RunEntry* before = nullptr;
-    for (const RunEntry& entry : m_entries) {
-        if (entry.number < shown->number && entry.run->isLabRun() && entry.source() == shown->source() &&
-            entry.run->provenance() == shown->run->provenance() &&
-            entry.run->trace().outcome().ending == Ending::Complete)
-            before = &entry;
-    }
-    return before;
+    const RunEntry* before = find(shown->predecessor);
+    const bool isAlike = before != nullptr && before->source() == shown->source() &&
+                         before->run->provenance() == shown->run->provenance() &&
+                         before->run->trace().outcome().ending == Ending::Complete;
+    return isAlike ? before : nullptr;
 }
 
 RunNumber Session::add(RunEntry entry)

@@ -16,14 +16,17 @@ struct RunEntry {
     QString name;
     /// What its figures come from: the last complete pass, or else what there is.
     RunPtr run;
-    RunPtr running; ///< A later pass, which has not ended.
-    RunPtr history; ///< The passes in a row, for the scrolling view.
+    RunPtr running;               ///< A later pass, which has not ended.
+    RunPtr history;               ///< The passes in a row, for the scrolling view.
+    std::vector<TracePtr> passes; ///< The latest complete ones, which a comparison takes its spread from.
     std::optional<Workload> workload;
     std::filesystem::path path; ///< Where it was opened from or saved.
+    bool wasRunHere = false;    ///< By the lab, as against opened from a file.
     bool isLive = false;        ///< More passes may come.
     QString failure;
     /// For a run that tries a fix: what was predicted for it.
     RunPtr prediction;
+    RunNumber predecessor = RunNumber::None; ///< The run that was on show when this one began.
 
     /// "#3 malloc-free".
     QString title() const;
@@ -31,6 +34,11 @@ struct RunEntry {
     std::string_view source() const;
     bool isUnsavedMeasurement() const { return run->provenance() == Provenance::Measured && path.empty(); }
 };
+
+inline constexpr std::size_t mostPassesKept = 15;
+
+/// Appends a pass, and lets go of the oldest once they are many or large.
+void addPass(std::vector<TracePtr>& passes, TracePtr pass);
 
 /// The runs that are open, and which of them are on show.
 class Session final : public QObject {
@@ -42,7 +50,7 @@ public:
     /// As it was when the view was frozen, if it is.
     const RunEntry* current() const { return m_frozen ? &*m_frozen : find(m_current); }
     const RunEntry* pinned() const { return find(m_pinned); }
-    /// What the current run's change is reckoned from: the pinned run, or the one before of the same kind.
+    /// What the current run's change is reckoned from: the pinned run, or its predecessor of the same kind.
     const RunEntry* baseline() const;
     bool isFrozen() const { return m_frozen.has_value(); }
 

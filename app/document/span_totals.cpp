@@ -30,7 +30,8 @@ std::vector<SpanTotal> totalsOf(const Run& run, std::optional<std::span<const Sp
     std::vector<std::uint32_t> places(run.labels().size() * kinds, noIndex);
     const auto forEachSpan = [&](auto action) {
         const auto visit = [&](SpanId id) {
-            std::uint32_t& place = places[indexOf(run.labelId(trace.detailId(id))) * kinds + indexOf(trace.kind(id))];
+            std::uint32_t& place =
+                places[indexOf(run.labelId(trace.detailId(id))) * kinds + indexOf(trace.kind(id))];
             if (place == noIndex) {
                 place = static_cast<std::uint32_t>(totals.size());
                 totals.push_back({.name = run.label(id), .kind = trace.kind(id)});
@@ -59,7 +60,8 @@ std::vector<SpanTotal> totalsOf(const Run& run, std::optional<std::span<const Sp
     for (const SpanTotal& total : totals)
         scales.emplace_back(logOf(total.shortest), SpanTotal::binCount / logWidth(total));
     forEachSpan([&](SpanId id, Duration length, std::uint32_t place) {
-        const auto index = static_cast<std::size_t>((logOf(length) - scales[place].first) * scales[place].second);
+        const auto index =
+            static_cast<std::size_t>((logOf(length) - scales[place].first) * scales[place].second);
         SpanTotal::Bin& bin = totals[place].bins.at(std::min(index, SpanTotal::binCount - 1));
         if (bin.count++ == 0)
             bin.example = id;

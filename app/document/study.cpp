@@ -12,7 +12,8 @@ ScopePtr scopeOf(const RunPtr& run, std::optional<Interval> range)
 {
     Scope scope{.whole = run, .range = range, .part = run};
     if (range) {
-        const Arrival arrival = run->provenance() == Provenance::Measured ? Arrival::Watched : Arrival::Opened;
+        const Arrival arrival =
+            run->provenance() == Provenance::Measured ? Arrival::Watched : Arrival::Opened;
         scope.part = makeRun(launchedIn(run->trace(), *range), arrival);
         scope.idsInWhole = spansLaunchedIn(run->trace(), *range);
         scope.totals = totalsOf(*run, scope.idsInWhole);
@@ -142,13 +143,13 @@ void Study::predict()
     m_predictions.cancel();
     if (!m_insight || m_previewed.empty())
         return;
-    m_predictions.add(
-        [insight = *m_insight, fixes = m_previewed](const std::stop_token&) { return predictedRun(insight, fixes); },
-        [this](RunPtr run) {
-            m_preview = std::move(run);
-            emit previewChanged();
-        },
-        reportFailure());
+    m_predictions.add([insight = *m_insight,
+                       fixes = m_previewed](const std::stop_token&) { return predictedRun(insight, fixes); },
+                      [this](RunPtr run) {
+                          m_preview = std::move(run);
+                          emit previewChanged();
+                      },
+                      reportFailure());
 }
 
 void Study::setState(State state)

@@ -35,7 +35,8 @@ const Variant* WorkloadDraft::variant() const
 QString WorkloadDraft::name() const
 {
     const Variant& nearest = *std::ranges::min_element(m_file.variants, {}, [this](const Variant& variant) {
-        return std::pair{variant.workload.steps != m_workload.steps, differences(m_workload, variant.workload).size()};
+        return std::pair{variant.workload.steps != m_workload.steps,
+                         differences(m_workload, variant.workload).size()};
     });
     QStringList parts = differences(m_workload, nearest.workload);
     parts.prepend(printable(m_file.id) + (nearest.name.empty() ? "" : ':' + printable(nearest.name)));

@@ -44,7 +44,8 @@ DetailsPanel::DetailsPanel()
 
     connect(m_showHolder, &QPushButton::clicked, this, [this] { emit spanChosen(m_holder); });
     connect(m_showFullName, &QPushButton::toggled, m_fullName, &QLabel::setVisible);
-    connect(m_copyName, &QPushButton::clicked, this, [this] { QApplication::clipboard()->setText(m_fullText); });
+    connect(m_copyName, &QPushButton::clicked, this,
+            [this] { QApplication::clipboard()->setText(m_fullText); });
 }
 
 void DetailsPanel::showSpan(const Run& run, SpanId span, const std::optional<Lateness>& lateness,

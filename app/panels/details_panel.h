@@ -18,7 +18,8 @@ public:
     DetailsPanel();
 
     /// `pending` says why there is no `lateness` yet.
-    void showSpan(const Run& run, SpanId span, const std::optional<Lateness>& lateness, const QString& pending);
+    void showSpan(const Run& run, SpanId span, const std::optional<Lateness>& lateness,
+                  const QString& pending);
     /// All that it shows, as plain text.
     QString text() const;
 

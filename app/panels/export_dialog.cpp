@@ -128,7 +128,8 @@ void ExportDialog::preview()
         const QSize shown = size.scaled(previewSize * pixelRatio, Qt::KeepAspectRatio);
         // Drawn at twice the size and shrunk, so that thin lines stay.
         const double scale = std::max(2.0 * shown.width() / size.width(), 0.1);
-        QImage image = posterImage(poster, scale).scaled(shown, Qt::IgnoreAspectRatio, Qt::SmoothTransformation);
+        QImage image =
+            posterImage(poster, scale).scaled(shown, Qt::IgnoreAspectRatio, Qt::SmoothTransformation);
         image.setDevicePixelRatio(pixelRatio);
         return std::pair{size, image};
     };

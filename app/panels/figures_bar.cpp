@@ -21,7 +21,7 @@ constexpr double firstFigureWidth = 176;
 
 FiguresBar::FiguresBar()
 {
-    setFixedHeight(82);
+    setMagnification(1);
     setAccessibleName("Figures");
 }
 
@@ -33,11 +33,18 @@ void FiguresBar::setContent(Content content)
     update();
 }
 
+void FiguresBar::setMagnification(double magnification)
+{
+    m_magnification = magnification;
+    setFixedHeight(qRound(82 * magnification));
+}
+
 QRectF FiguresBar::rectOf(std::size_t figure) const
 {
     if (figure == 0)
         return {margin, titleHeight + 2, firstFigureWidth, 42};
-    return {margin + firstFigureWidth + figureWidth * static_cast<double>(figure - 1), titleHeight + 2, figureWidth, 42};
+    return {margin + firstFigureWidth + figureWidth * static_cast<double>(figure - 1), titleHeight + 2,
+            figureWidth, 42};
 }
 
 bool FiguresBar::event(QEvent* event)
@@ -45,9 +52,10 @@ bool FiguresBar::event(QEvent* event)
     if (event->type() != QEvent::ToolTip || !m_content.run)
         return QWidget::event(event);
     const auto& help = *static_cast<QHelpEvent*>(event);
-    QString text = QStringList{m_content.title, settingsLine(*m_content.run), machineLine(*m_content.run)}.join('\n');
+    QString text =
+        QStringList{m_content.title, settingsLine(*m_content.run), machineLine(*m_content.run)}.join('\n');
     for (std::size_t index = 0; index < m_figures.size(); ++index) {
-        if (rectOf(index).contains(help.pos()))
+        if (rectOf(index).contains(help.pos() / m_magnification))
             text = m_figures[index].help;
     }
     QToolTip::showText(help.globalPos(), literalHtml(text), this);
@@ -61,21 +69,23 @@ void FiguresBar::paintEvent(QPaintEvent* /*event*/)
     canvas.fillRect(rect(), theme.canvas);
     if (!m_content.run)
         return;
+    canvas.scale(m_magnification, m_magnification);
+    const double room = width() / m_magnification;
     ChartPainter painter{canvas, theme, m_labels};
     const Run& run = *m_content.run;
 
-    QRectF line{margin, 4, width() - 2 * margin, titleHeight - 4};
-    const double machine = painter.paintText(line.adjusted(line.width() * 0.62, 0, 0, 0), machineLine(run), appFont(12),
-                                             theme.quietText, Qt::AlignRight);
+    QRectF line{margin, 4, room - 2 * margin, titleHeight - 4};
+    const double machine = painter.paintText(line.adjusted(line.width() * 0.62, 0, 0, 0), machineLine(run),
+                                             appFont(12), theme.quietText, Qt::AlignRight);
     line.setRight(line.right() - machine - 8 - ChartPainter::badgeSize(run.provenance()).width());
     painter.paintBadge(run.provenance(), {line.right(), line.center().y()});
     line.adjust(0, 0, -10, 0);
     const double status = m_content.status.isEmpty() ? 0 : std::min(130.0, line.width() / 3);
-    const double title =
-        painter.paintText(line.adjusted(0, 0, -status, 0), m_content.title, appFont(14, QFont::DemiBold), theme.text);
+    const double title = painter.paintText(line.adjusted(0, 0, -status, 0), m_content.title,
+                                           appFont(14, QFont::DemiBold), theme.text);
     painter.paintText(line.adjusted(title + 10, 0, 0, 0), m_content.status, appFont(12), theme.accent);
 
-    for (std::size_t index = 0; index < m_figures.size() && rectOf(index).right() <= width() + margin; ++index) {
+    for (std::size_t index = 0; index < m_figures.size() && rectOf(index).right() <= room + margin; ++index) {
         const Figure& figure = m_figures[index];
         const QRectF name = rectOf(index).adjusted(0, 0, -4, -26);
         const QRectF value = rectOf(index).adjusted(0, 16, -4, 0);
@@ -85,9 +95,10 @@ void FiguresBar::paintEvent(QPaintEvent* /*event*/)
             continue;
         constexpr double changeIndent = 84;
         const QColor colour = std::array{theme.worse, theme.quietText, theme.better}.at(figure.trend + 1);
-        painter.paintText(name.adjusted(changeIndent, 0, 0, 0), "against " + m_content.baselineName, appFont(11),
-                          theme.quietText);
-        painter.paintText(value.adjusted(changeIndent, 3, 0, 0), figure.change, appFont(13, QFont::DemiBold), colour);
+        painter.paintText(name.adjusted(changeIndent, 0, 0, 0), "against " + m_content.baselineName,
+                          appFont(11), theme.quietText);
+        painter.paintText(value.adjusted(changeIndent, 3, 0, 0), figure.change, appFont(13, QFont::DemiBold),
+                          colour);
     }
 }
 

@@ -22,6 +22,7 @@ public:
     FiguresBar();
 
     void setContent(Content content);
+    void setMagnification(double magnification);
     const Content& content() const { return m_content; }
     std::span<const Figure> figures() const { return m_figures; }
 
@@ -35,6 +36,7 @@ private:
     Content m_content;
     std::vector<Figure> m_figures;
     LabelCache m_labels;
+    double m_magnification = 1;
 };
 
 } // namespace streamscope

@@ -139,8 +139,8 @@ void FindingsPanel::Card::showFinding(const Finding& finding, Duration wall)
     if (finding.predictedWall)
         predictions << "With the fix: " + predictionText(*finding.predictedWall, wall);
     if (finding.predictedWallWithNeeds) {
-        predictions << "With " + namesOf(finding.needs) + " fixed too: " +
-                           predictionText(*finding.predictedWallWithNeeds, wall);
+        predictions << "With " + namesOf(finding.needs) +
+                           " fixed too: " + predictionText(*finding.predictedWallWithNeeds, wall);
     }
     setParagraph(m_prediction, predictions.join('\n'));
     setParagraph(m_summary, printable(finding.summary) + "\n\n" + printable(finding.advice));
@@ -231,7 +231,8 @@ QString FindingsPanel::statusText() const
     case Study::State::Working: return "Working out what each operation waited for…";
     case Study::State::Failed: return "This trace could not be explained. " + m_study.failure();
     case Study::State::TooLarge:
-        return "This trace is large, and explaining all of it takes a while. Shift-drag over one step to explain "
+        return "This trace is large, and explaining all of it takes a while. Shift-drag over one step to "
+               "explain "
                "just that.";
     case Study::State::Ready: break;
     }

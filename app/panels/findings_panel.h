@@ -10,8 +10,8 @@ class QVBoxLayout;
 
 namespace streamscope {
 
-/// What held the run up, the largest loss first, each with its fix and what that would gain. A button's object
-/// name is "show:CAUSE", "preview:CAUSE" or "try:CAUSE"; "all" stands for every cause together.
+/// What held the run up, the largest loss first, each with its fix and what that would gain. A button's
+/// object name is "show:CAUSE", "preview:CAUSE" or "try:CAUSE"; "all" stands for every cause together.
 class FindingsPanel final : public QScrollArea {
     Q_OBJECT
 

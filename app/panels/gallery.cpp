@@ -81,9 +81,10 @@ protected:
         canvas.setFont(appFont(13, QFont::DemiBold));
         canvas.setPen(theme.text);
         canvas.drawText(inner.adjusted(0, inner.height() - 54, 0, -18), Qt::TextWordWrap, toQt(lesson.title));
-        ChartPainter{canvas, theme, m_labels}.paintText(inner.adjusted(0, inner.height() - 16, 0, 0),
-                                                        toQt(lesson.id + " · " + counted(lesson.variants.size(), "variant")),
-                                                        appFont(11), theme.quietText);
+        ChartPainter{canvas, theme, m_labels}.paintText(
+            inner.adjusted(0, inner.height() - 16, 0, 0),
+            toQt(lesson.id + " · " + counted(lesson.variants.size(), "variant")), appFont(11),
+            theme.quietText);
     }
 
 private:
@@ -108,9 +109,10 @@ Gallery::Gallery(const QList<QAction*>& waysIn) : m_grid(new QGridLayout)
         top->addWidget(button);
     }
     column->addLayout(top);
-    column->addWidget(paragraph("Each lesson shows one reason why they don't, and its cure. The pictures were "
-                                "recorded earlier on a real GPU.",
-                                "quiet"));
+    column->addWidget(
+        paragraph("Each lesson shows one reason why they don't, and its cure. The pictures were "
+                  "recorded earlier on a real GPU.",
+                  "quiet"));
     column->addSpacing(12);
     column->addLayout(m_grid);
     column->addStretch();
@@ -118,7 +120,8 @@ Gallery::Gallery(const QList<QAction*>& waysIn) : m_grid(new QGridLayout)
     for (const WorkloadFile& lesson : lessons()) {
         m_cards.push_back(new Card{lesson});
         m_grid->addWidget(m_cards.back());
-        connect(m_cards.back(), &QToolButton::clicked, this, [this, &lesson] { emit lessonChosen(toQt(lesson.id)); });
+        connect(m_cards.back(), &QToolButton::clicked, this,
+                [this, &lesson] { emit lessonChosen(toQt(lesson.id)); });
     }
     setFocusProxy(m_cards.front());
 }

@@ -44,9 +44,10 @@ Histogram::Histogram() : m_plot(new QCustomPlot{this}), m_bars(new QCPBars{m_plo
     connect(m_plot, &QCustomPlot::mouseMove, this, [this](const QMouseEvent* event) {
         const SpanTotal::Bin* bin = binAt(event->position().x());
         const std::size_t index = bin ? bin - m_total->bins.data() : 0;
-        m_plot->setToolTip(bin ? QString{"%1 from %2 to %3. Click to see one."}.arg(
-                                     grouped(bin->count), edgeText(*m_total, index), edgeText(*m_total, index + 1))
-                               : QString{});
+        m_plot->setToolTip(
+            bin ? QString{"%1 from %2 to %3. Click to see one."}.arg(
+                      grouped(bin->count), edgeText(*m_total, index), edgeText(*m_total, index + 1))
+                : QString{});
     });
     redraw();
 }

@@ -94,7 +94,9 @@ void LauncherForm::check()
     m_jobs.cancel();
     try {
         m_jobs.add([where = launcher()](const std::stop_token& stop) { return diagnose(where, stop); },
-                   [report](const Diagnosis& found) { report(reportOf(found), found.canRunOnGpu() ? "better" : "worse"); },
+                   [report](const Diagnosis& found) {
+                       report(reportOf(found), found.canRunOnGpu() ? "better" : "worse");
+                   },
                    [report](const QString& failure) { report(failure, "worse"); });
         report("Checking…", "quiet");
     } catch (const InputError& error) {

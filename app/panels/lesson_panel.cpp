@@ -45,8 +45,7 @@ LessonPanel::LessonPanel(const WorkloadDraft& draft) : m_draft(draft)
     document()->setDocumentMargin(12);
     document()->setIndentWidth(16);
     connect(&draft, &WorkloadDraft::changed, this, [this] {
-        const WorkloadFile& file = m_draft.file();
-        const QString markdown = toQt(file.text);
+        const QString markdown = toQt(m_draft.file().text);
         if (std::exchange(m_markdown, markdown) != markdown)
             showText();
     });
@@ -69,8 +68,9 @@ void LessonPanel::changeEvent(QEvent* event)
 
 void LessonPanel::showText()
 {
-    document()->setMarkdown(m_markdown, QTextDocument::MarkdownFeatures{QTextDocument::MarkdownDialectGitHub} |
-                                            QTextDocument::MarkdownNoHTML);
+    document()->setMarkdown(m_markdown,
+                            QTextDocument::MarkdownFeatures{QTextDocument::MarkdownDialectGitHub} |
+                                QTextDocument::MarkdownNoHTML);
     restyle(*document());
     moveCursor(QTextCursor::Start);
 }

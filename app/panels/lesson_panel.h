@@ -11,6 +11,7 @@ class LessonPanel final : public QTextBrowser {
 public:
     explicit LessonPanel(const WorkloadDraft& draft);
 
+    bool hasText() const { return !m_markdown.isEmpty(); }
     QVariant loadResource(int type, const QUrl& name) override;
 
 protected:

@@ -11,6 +11,7 @@
 #include <QPainter>
 #include <QRegularExpression>
 #include <QScrollArea>
+#include <QSplitter>
 #include <QStyle>
 #include <QSvgRenderer>
 #include <QToolButton>
@@ -42,7 +43,8 @@ public:
         QColor colour = mode == QIcon::Disabled ? disabledText(appTheme()) : appTheme().text;
         if (m_isOnAccent)
             colour = textOn(appTheme().accent);
-        QSvgRenderer{QByteArray{m_svg}.replace("currentColor", colour.name().toLatin1())}.render(painter, rect);
+        QSvgRenderer{QByteArray{m_svg}.replace("currentColor", colour.name().toLatin1())}.render(painter,
+                                                                                                 rect);
     }
 
     QPixmap pixmap(const QSize& size, QIcon::Mode mode, QIcon::State state) override
@@ -62,7 +64,8 @@ private:
 QPalette paletteOf(const Theme& theme)
 {
     QPalette palette{theme.panel, theme.panel};
-    for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::ToolTipText}) {
+    for (const auto role :
+         {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::ToolTipText}) {
         palette.setColor(role, theme.text);
         palette.setColor(QPalette::Disabled, role, disabledText(theme));
     }
@@ -78,7 +81,9 @@ QPalette paletteOf(const Theme& theme)
 
 QString styleSheetOf(const Theme& theme)
 {
-    const auto tint = [&theme](const QColor& colour) { return mixed(colour, theme.canvas, theme.isDark ? 0.18 : 0.1); };
+    const auto tint = [&theme](const QColor& colour) {
+        return mixed(colour, theme.canvas, theme.isDark ? 0.18 : 0.1);
+    };
     // A name comes before any that it begins with.
     const std::initializer_list<std::pair<const char*, QColor>> colours{
         {"$accentTint", tint(theme.accent)},
@@ -107,8 +112,9 @@ QString styleSheetOf(const Theme& theme)
 
 } // namespace
 
-void applyTheme(const Theme& theme, int fontPixels)
+void applyTheme(const Theme& theme, double magnification)
 {
+    const int fontPixels = qRound(13 * magnification);
     if (std::exchange(currentTheme, &theme) == nullptr)
         QApplication::setStyle("Fusion");
     QApplication::setFont(appFont(fontPixels));
@@ -171,7 +177,8 @@ QLabel* heading(const QString& text)
 void setWeight(QWidget* widget, QFont::Weight weight, int pixels)
 {
     const QString size = pixels > 0 ? QString{"font-size: %1px;"}.arg(pixels) : QString{};
-    widget->setStyleSheet(QString{".%1 { font-weight: %2; %3 }"}.arg(widget->metaObject()->className()).arg(weight).arg(size));
+    widget->setStyleSheet(
+        QString{".%1 { font-weight: %2; %3 }"}.arg(widget->metaObject()->className()).arg(weight).arg(size));
 }
 
 QToolButton* iconButton(const char* icon, const QString& name)
@@ -181,6 +188,22 @@ QToolButton* iconButton(const char* icon, const QString& name)
     button->setToolTip(name);
     button->setAccessibleName(name);
     return button;
+}
+
+QSplitter* makeSplitter(const char* name, Qt::Orientation orientation, std::initializer_list<Pane> panes)
+{
+    auto* splitter = new QSplitter{orientation};
+    splitter->setObjectName(name);
+    splitter->setHandleWidth(1);
+    splitter->setChildrenCollapsible(false);
+    QList<int> sizes;
+    for (const Pane& pane : panes) {
+        splitter->addWidget(pane.widget);
+        splitter->setStretchFactor(splitter->count() - 1, pane.stretch);
+        sizes << pane.size;
+    }
+    splitter->setSizes(sizes);
+    return splitter;
 }
 
 QVBoxLayout* scrollingColumn(QScrollArea* area)

@@ -6,14 +6,18 @@
 
 class QLabel;
 class QScrollArea;
+class QSplitter;
 class QToolButton;
 class QVBoxLayout;
 
 // The window's style, and the small widgets that panels are made of.
 namespace streamscope {
 
+/// How much larger text is in presentation mode.
+inline constexpr double presentationMagnification = 1.4;
+
 /// Sets the font, palette and style sheet of the whole application.
-void applyTheme(const Theme& theme, int fontPixels = 13);
+void applyTheme(const Theme& theme, double magnification = 1);
 const Theme& appTheme();
 
 /// From resources/icons, in the text colour of whatever theme is current.
@@ -32,6 +36,15 @@ QLabel* heading(const QString& text);
 void setWeight(QWidget* widget, QFont::Weight weight, int pixels = 0);
 
 QToolButton* iconButton(const char* icon, const QString& name);
+
+struct Pane {
+    QWidget* widget = nullptr;
+    int size = 0;
+    int stretch = 0; ///< Its share of any change in the splitter's size.
+};
+
+/// The window remembers its sizes under `name`.
+QSplitter* makeSplitter(const char* name, Qt::Orientation orientation, std::initializer_list<Pane> panes);
 
 /// Fills `area` with a column that scrolls.
 QVBoxLayout* scrollingColumn(QScrollArea* area);

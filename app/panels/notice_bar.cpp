@@ -18,7 +18,10 @@ constexpr qsizetype longestShown = 700;
 } // namespace
 
 NoticeBar::NoticeBar()
-    : m_label(paragraph()), m_progress(new QProgressBar), m_button(new QPushButton), m_expiry(new QTimer{this})
+    : m_label(paragraph()),
+      m_progress(new QProgressBar),
+      m_button(new QPushButton),
+      m_expiry(new QTimer{this})
 {
     QToolButton* close = iconButton("close", "Dismiss");
     m_progress->setFixedWidth(180);
@@ -46,7 +49,7 @@ void NoticeBar::post(Notification notification)
 {
     m_notification = std::move(notification);
     m_expiry->stop();
-    setTone(this, std::array{"info", "warning", "error"}.at(indexOf(m_notification.level)));
+    setTone(this, std::array{"info", "warning", "error"}.at(indexOf(m_notification.severity)));
     const QString& text = m_notification.text;
     m_label->setText(text.size() > longestShown ? text.left(longestShown) + u'…' : text);
     setAccessibleDescription(text);
@@ -67,6 +70,12 @@ void NoticeBar::setProgress(double fraction)
     m_progress->setRange(0, fraction < 0 ? 0 : progressSteps);
     m_progress->setValue(qRound(fraction * progressSteps));
     m_progress->show();
+}
+
+void NoticeBar::withdraw(const QString& text)
+{
+    if (text == m_notification.text)
+        clear();
 }
 
 void NoticeBar::clear()

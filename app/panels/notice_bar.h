@@ -10,10 +10,10 @@ class QPushButton;
 
 namespace streamscope {
 
-struct Notification {
-    enum class Level : std::uint8_t { Info, Warning, Error };
+enum class Severity : std::uint8_t { Info, Warning, Error };
 
-    Level level = Level::Info;
+struct Notification {
+    Severity severity = Severity::Info;
     QString text;
     QString actionName; ///< Empty for no button.
     std::function<void()> action;
@@ -25,15 +25,18 @@ public:
     NoticeBar();
 
     void post(Notification notification);
-    void postError(const QString& text) { post({Notification::Level::Error, text}); }
+    void postError(const QString& text) { post({Severity::Error, text}); }
     /// Goes away by itself.
     void postBriefly(const QString& text);
     /// Adds a progress bar to the message. Below 0 it only shows activity.
     void setProgress(double fraction);
     void clear();
+    /// Clears it if this is what it says.
+    void withdraw(const QString& text);
 
     /// Empty while it is hidden.
     const QString& text() const { return m_notification.text; }
+    Severity severity() const { return m_notification.severity; }
 
 private:
     Notification m_notification;

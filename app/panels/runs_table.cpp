@@ -2,7 +2,7 @@
 
 #include "document/figures.h"
 #include "document/qt_text.h"
-#include "panels/table.h"
+#include "panels/table_view.h"
 
 #include <QTimer>
 
@@ -26,31 +26,29 @@ QString stateOf(const Session& session, const RunEntry& entry)
     return words.join(", ");
 }
 
-std::vector<Table::Cell> cellsOf(const Session& session, const RunEntry& entry)
+std::vector<TableView::Cell> cellsOf(const Session& session, const RunEntry& entry)
 {
     const Statistics& statistics = entry.run->statistics();
-    return {{entry.title(), static_cast<double>(entry.number)},
-            Table::Cell::of(statistics.wall),
-            {overlapText(statistics), statistics.kernelOverlap},
-            Table::Cell::of(statistics.hostBlocked),
-            {toQt(nameOf(entry.run->provenance())).toLower()},
-            {stateOf(session, entry)}};
+    return {{entry.title(), static_cast<double>(entry.number)},  TableView::Cell::of(statistics.wall),
+            {overlapText(statistics), statistics.kernelOverlap}, TableView::Cell::of(statistics.hostBlocked),
+            {toQt(nameOf(entry.run->provenance())).toLower()},   {stateOf(session, entry)}};
 }
 
 } // namespace
 
-Table* makeRunsTable(Session& session)
+TableView* makeRunsTable(Session& session)
 {
-    auto* table = new Table{"Runs",
-                            {{"Run", 0, false, "Double-click a run to pin it under the current one"},
-                             {"Wall time", 84},
-                             {"Overlap", 78},
-                             {"Host blocked", 102},
-                             {"Source", 120, false},
-                             {"State", 84, false}}};
+    auto* table = new TableView{"Runs",
+                                {{"Run", 0, false, "Double-click a run to pin it under the current one"},
+                                 {"Wall time", 84},
+                                 {"Overlap", 78},
+                                 {"Host blocked", 102},
+                                 {"Source", 120, false},
+                                 {"State", 84, false}}};
     const auto markCurrent = [table, &session] {
         const RunEntry* current = session.current() ? session.find(session.current()->number) : nullptr;
-        table->selectRow(current ? std::optional<std::size_t>{current - session.entries().data()} : std::nullopt);
+        table->selectRow(current ? std::optional<std::size_t>{current - session.entries().data()}
+                                 : std::nullopt);
     };
     const auto fill = [table, &session, markCurrent] {
         table->setRows(session.entries().size(),
@@ -71,11 +69,11 @@ Table* makeRunsTable(Session& session)
 
     // The first click of a double-click has made the run current, so the one before comes back.
     const auto before = std::make_shared<RunNumber>();
-    QObject::connect(table, &Table::rowSelected, &session, [&session, before](std::size_t row) {
+    QObject::connect(table, &TableView::rowSelected, &session, [&session, before](std::size_t row) {
         *before = session.current() ? session.current()->number : RunNumber::None;
         session.setCurrent(session.entries()[row].number);
     });
-    QObject::connect(table, &Table::rowActivated, &session, [&session, before](std::size_t row) {
+    QObject::connect(table, &TableView::rowActivated, &session, [&session, before](std::size_t row) {
         const RunNumber number = session.entries()[row].number;
         const bool wasPinned = session.pinned() == &session.entries()[row];
         if (session.find(*before) != nullptr)

@@ -4,9 +4,9 @@
 
 namespace streamscope {
 
-class Table;
+class TableView;
 
 /// The list of runs. Selecting a row shows that run, and activating it pins or unpins it.
-Table* makeRunsTable(Session& session);
+TableView* makeRunsTable(Session& session);
 
 } // namespace streamscope

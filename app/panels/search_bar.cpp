@@ -39,6 +39,12 @@ QString SearchBar::text() const
     return m_edit->text().trimmed();
 }
 
+void SearchBar::begin()
+{
+    m_edit->setFocus();
+    m_edit->selectAll();
+}
+
 void SearchBar::clear()
 {
     m_edit->clear();

@@ -15,6 +15,8 @@ public:
     SearchBar();
 
     QString text() const;
+    /// Takes the focus, with the last search selected.
+    void begin();
     void clear();
     /// "3 of 120".
     void setResult(const QString& result);

@@ -5,7 +5,7 @@
 #include "panels/histogram.h"
 #include "panels/look.h"
 #include "panels/runs_table.h"
-#include "panels/table.h"
+#include "panels/table_view.h"
 #include "trace/labels.h"
 
 #include <QBoxLayout>
@@ -13,21 +13,22 @@
 
 namespace streamscope {
 
-using Cell = Table::Cell;
+using Cell = TableView::Cell;
 
 /// Spans by name, beside the histogram of the selected name or else the first.
 class TablesPanel::TotalsPage final : public QWidget {
 public:
     TotalsPage(TablesPanel& panel, const QString& name, bool isOfHost)
         : m_isOfHost(isOfHost),
-          m_table(new Table{name,
-                            {{"Name", 0, false, "Double-click a name to go to its longest span"},
-                             {"Count", 72},
-                             {"Total", 78},
-                             {"Mean", 78},
-                             {"Longest", 78},
-                             isOfHost ? Table::Column{"Blocked", 78, true, "Waiting for the GPU"}
-                                      : Table::Column{"Share", 64, true, "Of all the time in this table"}}}),
+          m_table(new TableView{
+              name,
+              {{"Name", 0, false, "Double-click a name to go to its longest span"},
+               {"Count", 72},
+               {"Total", 78},
+               {"Mean", 78},
+               {"Longest", 78},
+               isOfHost ? TableView::Column{"Blocked", 78, true, "Waiting for the GPU"}
+                        : TableView::Column{"Share", 64, true, "Of all the time in this table"}}}),
           m_histogram(new Histogram)
     {
         auto* row = new QHBoxLayout{this};
@@ -35,11 +36,11 @@ public:
         row->setSpacing(0);
         row->addWidget(m_table, 1);
         row->addWidget(m_histogram);
-        connect(m_table, &Table::rowSelected, &panel, [this, &panel](std::size_t index) {
+        connect(m_table, &TableView::rowSelected, &panel, [this, &panel](std::size_t index) {
             m_histogram->setTotal(m_totals[index]);
             emit panel.nameChosen(m_totals[index]->name);
         });
-        connect(m_table, &Table::rowActivated, &panel,
+        connect(m_table, &TableView::rowActivated, &panel,
                 [this, &panel](std::size_t index) { emit panel.spanChosen(m_totals[index]->longestSpan); });
         connect(m_histogram, &Histogram::spanChosen, &panel, &TablesPanel::spanChosen);
     }
@@ -71,7 +72,7 @@ public:
 
 private:
     bool m_isOfHost;
-    Table* m_table;
+    TableView* m_table;
     Histogram* m_histogram;
     ScopePtr m_scope;
     std::vector<const SpanTotal*> m_totals;
@@ -82,22 +83,24 @@ TablesPanel::TablesPanel(Session& session, const Study& study)
       m_runs(makeRunsTable(session)),
       m_kernels(new TotalsPage{*this, "Kernels", false}),
       m_calls(new TotalsPage{*this, "Calls", true}),
-      m_streams(new Table{"Streams",
-                          {{"Stream", 0, false},
-                           {"Kernels", 76},
-                           {"Kernel time", 96},
-                           {"Beside others", 108, true, "The share of its kernel time beside another stream's kernel"},
-                           {"Copies", 70},
-                           {"Copy time", 88},
-                           {"Hidden", 70, true, "The share of its copy time during which a kernel ran"}}}),
-      m_callbacks(new Table{"Callbacks",
-                            {{"API", 180, false},
-                             {"Count", 60},
-                             {"Thread ids", 0, false, "The system's ids of the threads that ran them"},
-                             {"Caller's thread", 112, false, "Whether any ran on a thread that issues CUDA work"},
-                             {"Most at once", 102},
-                             {"thread_local inits", 128, true, "How often a thread_local in them was initialized"}}}),
-      m_warnings(new Table{"Warnings", {{"What qualifies this run's figures", 0, false}}}),
+      m_streams(new TableView{
+          "Streams",
+          {{"Stream", 0, false},
+           {"Kernels", 76},
+           {"Kernel time", 96},
+           {"Beside others", 108, true, "The share of its kernel time beside another stream's kernel"},
+           {"Copies", 70},
+           {"Copy time", 88},
+           {"Hidden", 70, true, "The share of its copy time during which a kernel ran"}}}),
+      m_callbacks(new TableView{
+          "Callbacks",
+          {{"API", 180, false},
+           {"Count", 60},
+           {"Thread ids", 0, false, "The system's ids of the threads that ran them"},
+           {"Caller's thread", 112, false, "Whether any ran on a thread that issues CUDA work"},
+           {"Most at once", 102},
+           {"thread_local inits", 128, true, "How often a thread_local in them was initialized"}}}),
+      m_warnings(new TableView{"Warnings", {{"What qualifies this run's figures", 0, false}}}),
       m_range(plainLabel({}, "quiet"))
 {
     setAccessibleName("Tables");
@@ -118,6 +121,11 @@ void TablesPanel::clearChoice()
 {
     m_kernels->clearChoice();
     m_calls->clearChoice();
+}
+
+void TablesPanel::showWarnings()
+{
+    setCurrentWidget(m_warnings);
 }
 
 void TablesPanel::showScope()
@@ -147,34 +155,38 @@ void TablesPanel::showScope()
 
 void TablesPanel::showStreams(const RunPtr& run)
 {
-    m_streams->setRows(run ? run->statistics().streams.size() : 0, [run](std::size_t row) -> std::vector<Cell> {
-        const StreamStatistics& stream = run->statistics().streams[row];
-        const Lane& lane = run->trace().catalog().lane(stream.lane);
-        const QString gpu = run->gpus().size() > 1 ? QString{"GPU %1 · "}.arg(streamscope::indexOf(lane.device)) : "";
-        return {{gpu + printable(laneLabel(lane)), static_cast<double>(row)},
-                Cell::of(stream.kernels),
-                Cell::of(stream.kernelTime),
-                Cell::share(stream.kernelTimeBesideOthers, stream.kernelTime),
-                Cell::of(stream.copies),
-                Cell::of(stream.copyTime),
-                Cell::share(stream.copyTimeHidden, stream.copyTime)};
-    });
+    m_streams->setRows(
+        run ? run->statistics().streams.size() : 0, [run](std::size_t row) -> std::vector<Cell> {
+            const StreamStatistics& stream = run->statistics().streams[row];
+            const Lane& lane = run->trace().catalog().lane(stream.lane);
+            const QString gpu =
+                run->gpus().size() > 1 ? QString{"GPU %1 · "}.arg(streamscope::indexOf(lane.device)) : "";
+            return {{gpu + printable(laneLabel(lane)), static_cast<double>(row)},
+                    Cell::of(stream.kernels),
+                    Cell::of(stream.kernelTime),
+                    Cell::share(stream.kernelTimeBesideOthers, stream.kernelTime),
+                    Cell::of(stream.copies),
+                    Cell::of(stream.copyTime),
+                    Cell::share(stream.copyTimeHidden, stream.copyTime)};
+        });
 }
 
 void TablesPanel::showCallbacks(const RunPtr& run)
 {
-    m_callbacks->setRows(run ? run->statistics().callbackApis.size() : 0, [run](std::size_t row) -> std::vector<Cell> {
-        const CallbackStatistics& api = run->statistics().callbackApis[row];
-        QStringList threads;
-        for (const std::int64_t thread : api.threads)
-            threads << QString::number(thread);
-        return {{printable(api.api)},
-                Cell::of(api.count),
-                {threads.join(", ")},
-                {api.ranOnIssuingThread ? "yes" : "never"},
-                Cell::of(static_cast<std::size_t>(api.mostAtOnce)),
-                api.threadLocalInitializations > 0 ? Cell::of(api.threadLocalInitializations) : Cell{"not recorded"}};
-    });
+    m_callbacks->setRows(
+        run ? run->statistics().callbackApis.size() : 0, [run](std::size_t row) -> std::vector<Cell> {
+            const CallbackStatistics& api = run->statistics().callbackApis[row];
+            QStringList threads;
+            for (const std::int64_t thread : api.threads)
+                threads << QString::number(thread);
+            return {{printable(api.api)},
+                    Cell::of(api.count),
+                    {threads.join(", ")},
+                    {api.ranOnIssuingThread ? "yes" : "never"},
+                    Cell::of(static_cast<std::size_t>(api.mostAtOnce)),
+                    api.threadLocalInitializations > 0 ? Cell::of(api.threadLocalInitializations)
+                                                       : Cell{"not recorded"}};
+        });
 }
 
 } // namespace streamscope

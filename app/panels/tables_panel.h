@@ -9,19 +9,20 @@ class QLabel;
 
 namespace streamscope {
 
-class Table;
+class TableView;
 
-/// Under the chart: the runs, and the kernels, calls, streams, callbacks and warnings of the one on show, or of
-/// its measured range.
+/// Under the chart: the runs, and the kernels, calls, streams, callbacks and warnings of the one on show, or
+/// of its measured range.
 class TablesPanel final : public QTabWidget {
     Q_OBJECT
 
 public:
     TablesPanel(Session& session, const Study& study);
 
-    Table& runs() const { return *m_runs; }
+    TableView& runs() const { return *m_runs; }
     /// The user no longer wants a name picked out.
     void clearChoice();
+    void showWarnings();
 
 signals:
     /// The user wants the spans of this name picked out.
@@ -37,12 +38,12 @@ private:
     void showCallbacks(const RunPtr& run);
 
     const Study& m_study;
-    Table* m_runs;
+    TableView* m_runs;
     TotalsPage* m_kernels;
     TotalsPage* m_calls;
-    Table* m_streams;
-    Table* m_callbacks;
-    Table* m_warnings;
+    TableView* m_streams;
+    TableView* m_callbacks;
+    TableView* m_warnings;
     QLabel* m_range;
 };
 

@@ -8,6 +8,7 @@
 #include <QButtonGroup>
 #include <QCheckBox>
 #include <QComboBox>
+#include <QKeyEvent>
 #include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
@@ -34,7 +35,8 @@ QString tooltipOf(const Knob& knob)
     if (knob.needsNewWorker)
         html += " A change starts CUDA again, which takes a moment.";
     for (std::size_t index = 0; index < knob.choices.size(); ++index) {
-        html += QString{"<br><b>%1</b>: %2"}.arg(toQt(knob.choices[index]), toQt(knob.choiceHelp[index]).toHtmlEscaped());
+        html += QString{"<br><b>%1</b>: %2"}.arg(toQt(knob.choices[index]),
+                                                 toQt(knob.choiceHelp[index]).toHtmlEscaped());
     }
     return "<p>" + html + "</p>";
 }
@@ -74,7 +76,7 @@ WorkloadPanel::WorkloadPanel(WorkloadDraft& draft)
       m_variantSummary(paragraph({}, "quiet"))
 {
     setAccessibleName("Workload");
-    setMinimumWidth(244);
+    setMagnification(1);
     QVBoxLayout* column = scrollingColumn(this);
     m_variantColumn->setContentsMargins(0, 0, 0, 8);
     m_variantColumn->setSpacing(4);
@@ -144,6 +146,10 @@ bool WorkloadPanel::eventFilter(QObject* watched, QEvent* event)
         event->ignore();
         return true;
     }
+    // A number has no use for Space, which freezes the view.
+    if (event->type() == QEvent::ShortcutOverride && static_cast<QKeyEvent*>(event)->key() == Qt::Key_Space &&
+        qobject_cast<QSpinBox*>(watched) != nullptr)
+        return true;
     return QScrollArea::eventFilter(watched, event);
 }
 
@@ -153,7 +159,8 @@ WorkloadPanel::Editor WorkloadPanel::countEditor(const Knob& knob)
     box->setRange(static_cast<int>(knob.least), static_cast<int>(knob.most));
     box->setKeyboardTracking(false);
     box->setCorrectionMode(QAbstractSpinBox::CorrectToNearestValue);
-    connect(box, &QSpinBox::valueChanged, this, [this, &knob](int value) { edit(knob, QString::number(value)); });
+    connect(box, &QSpinBox::valueChanged, this,
+            [this, &knob](int value) { edit(knob, QString::number(value)); });
     return {.widget = box,
             .show = [box](const QString& value) { box->setValue(value.toInt()); },
             .commit = [box] { box->interpretText(); }};
@@ -190,7 +197,8 @@ WorkloadPanel::Editor WorkloadPanel::choiceEditor(const Knob& knob)
         box->addItem(toQt(knob.choices[index]));
         box->setItemData(index, toQt(knob.choiceHelp[index]), Qt::ToolTipRole);
     }
-    connect(box, &QComboBox::currentTextChanged, this, [this, &knob](const QString& value) { edit(knob, value); });
+    connect(box, &QComboBox::currentTextChanged, this,
+            [this, &knob](const QString& value) { edit(knob, value); });
     return {.widget = box, .show = [box](const QString& value) { box->setCurrentText(value); }};
 }
 

@@ -12,12 +12,13 @@ class QVBoxLayout;
 
 namespace streamscope {
 
-/// A lesson's variants, and an editor for each knob that bears on the workload. An editor's object name is its
-/// knob's key; a button's is "KEY:VALUE", or "variant:NAME".
+/// A lesson's variants, and an editor for each knob that bears on the workload. An editor's object name is
+/// its knob's key; a button's is "KEY:VALUE", or "variant:NAME".
 class WorkloadPanel final : public QScrollArea {
 public:
     explicit WorkloadPanel(WorkloadDraft& draft);
 
+    void setMagnification(double magnification) { setMinimumWidth(qRound(244 * magnification)); }
     /// Takes in what the user has typed and not yet entered. False if that was refused.
     bool commitTyping();
     /// Why the last edit was refused. Empty if it was not.

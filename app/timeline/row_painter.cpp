@@ -144,7 +144,8 @@ void RowPainter::paintBar(const RowJob& job, SpanId span)
         paintSwatch(bar, fill, Swatch::Dashed);
         fill = mixed(fill, m_theme.canvas, paleShare);
     }
-    if (bar.width() >= narrowestLabel && bar.height() >= lowestLabel && (job.labelsRanges || trace.kind(span) != SpanKind::Range))
+    if (bar.width() >= narrowestLabel && bar.height() >= lowestLabel &&
+        (job.labelsRanges || trace.kind(span) != SpanKind::Range))
         paintLabel(job, span, bar, fill);
 }
 

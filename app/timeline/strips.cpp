@@ -36,7 +36,7 @@ OverviewStrip::OverviewStrip(TimelineView& view) : QWidget(&view), m_view(view)
 
 QRectF OverviewStrip::area() const
 {
-    return QRectF{rect()}.adjusted(m_view.scene().gutter, 4, 0, -2);
+    return QRectF{rect()}.adjusted(m_view.scene().gutter * m_view.scene().magnification, 4, 0, -2);
 }
 
 double OverviewStrip::timeAt(double x) const
@@ -62,8 +62,9 @@ void OverviewStrip::paintEvent(QPaintEvent* /*event*/)
     if (scene.tracks.empty())
         return;
     canvas.fillRect(area(), theme.panel);
-    ChartPainter{canvas, theme, m_labels}.paintText({22, area().top(), scene.gutter - 30, area().height()},
-                                                    "overview", appFont(11), theme.quietText);
+    ChartPainter{canvas, theme, m_labels}.paintText(
+        {22 * scene.magnification, area().top(), area().left(), area().height()}, "overview",
+        appFont(qRound(11 * scene.magnification)), theme.quietText);
 
     RowPainter painter{canvas, theme, m_labels};
     const Run& run = *scene.chart.sections[0].run;
@@ -119,9 +120,10 @@ LegendStrip::LegendStrip(TimelineView& view) : QWidget(&view), m_view(view)
 
 QSize LegendStrip::sizeHint() const
 {
-    const double height = ChartPainter::legendHeight(legendOf(m_view.chart(), *m_view.scene().theme),
-                                                     width() - 2 * legendMargin);
-    return {0, std::max(qRound(height), 20) + 7};
+    const double height =
+        ChartPainter::legendHeight(legendOf(m_view.chart(), *m_view.scene().theme),
+                                   width() / m_view.scene().magnification - 2 * legendMargin);
+    return {0, qRound((std::max(height, 20.0) + 7) * m_view.scene().magnification)};
 }
 
 void LegendStrip::resizeEvent(QResizeEvent* /*event*/)
@@ -137,8 +139,10 @@ void LegendStrip::paintEvent(QPaintEvent* /*event*/)
     if (m_view.scene().tracks.empty())
         return;
     canvas.fillRect(0, 0, width(), 1, theme.grid);
+    canvas.scale(m_view.scene().magnification, m_view.scene().magnification);
     ChartPainter{canvas, theme, m_labels}.paintLegend(legendOf(m_view.chart(), theme), {legendMargin, 4},
-                                                      width() - 2 * legendMargin);
+                                                      width() / m_view.scene().magnification -
+                                                          2 * legendMargin);
 }
 
 } // namespace streamscope

@@ -76,7 +76,7 @@ bool TimelineInput::eventFilter(QObject* /*watched*/, QEvent* event)
     case QEvent::KeyPress: return key(*static_cast<QKeyEvent*>(event));
     case QEvent::ToolTip: {
         const auto& help = *static_cast<QHelpEvent*>(event);
-        QToolTip::showText(help.globalPos(), tooltipAt(m_view, help.pos()), &m_view.canvas());
+        QToolTip::showText(help.globalPos(), tooltipAt(m_view, inChart(help.pos())), &m_view.canvas());
         return true;
     }
     case QEvent::Leave:
@@ -85,6 +85,11 @@ bool TimelineInput::eventFilter(QObject* /*watched*/, QEvent* event)
         return false;
     default: return false;
     }
+}
+
+QPointF TimelineInput::inChart(QPointF point) const
+{
+    return point / m_view.scene().magnification;
 }
 
 double TimelineInput::snappedTime(QPointF point) const
@@ -107,7 +112,7 @@ void TimelineInput::press(const QMouseEvent& event)
     if (event.button() == Qt::RightButton)
         return;
     const Geometry geometry = m_view.chartGeometry();
-    m_pressPoint = m_lastPoint = event.position();
+    m_pressPoint = m_lastPoint = inChart(event.position());
     m_pressTime = snappedTime(m_pressPoint);
     m_hasMoved = false;
     const Track* track = geometry.trackAt(m_pressPoint.y());
@@ -123,7 +128,7 @@ void TimelineInput::press(const QMouseEvent& event)
 void TimelineInput::move(const QMouseEvent& event)
 {
     const Geometry geometry = m_view.chartGeometry();
-    const QPointF point = event.position();
+    const QPointF point = inChart(event.position());
     m_pointerX = point.x();
     if (m_drag == Drag::None) {
         m_view.setHovered(geometry.spanAt(point));
@@ -164,19 +169,19 @@ void TimelineInput::release(const QMouseEvent& event)
         if (isOnName && m_pressedTrack)
             toggle(*m_pressedTrack);
         else
-            m_view.select(m_view.chartGeometry().spanAt(event.position()));
+            m_view.select(m_view.chartGeometry().spanAt(inChart(event.position())));
     }
 }
 
 void TimelineInput::doubleClick(const QMouseEvent& event)
 {
     const Geometry geometry = m_view.chartGeometry();
-    if (event.position().x() < geometry.plot().left()) {
+    if (inChart(event.position()).x() < geometry.plot().left()) {
         press(event);
         return;
     }
     m_view.setMeasured({});
-    m_view.select(geometry.spanAt(event.position()));
+    m_view.select(geometry.spanAt(inChart(event.position())));
     m_view.fitSelection();
 }
 
@@ -185,11 +190,11 @@ void TimelineInput::wheel(const QWheelEvent& event)
     constexpr double pixelsEachNotch = 60;
     const QPointF notches = QPointF{event.angleDelta()} / wheelNotch;
     const bool isSideways = std::abs(notches.x()) > std::abs(notches.y());
-    m_pointerX = event.position().x();
+    m_pointerX = inChart(event.position()).x();
     if (isSideways || event.modifiers().testFlag(Qt::ShiftModifier)) {
         const double steps = isSideways ? notches.x() : notches.y();
         m_view.setViewport(m_view.viewport().shifted(-steps * panStep * m_view.viewport().length()));
-    } else if (event.position().x() < m_view.scene().gutter) {
+    } else if (inChart(event.position()).x() < m_view.scene().gutter) {
         m_view.scrollBy(-notches.y() * pixelsEachNotch);
     } else {
         zoom(std::pow(zoomStep, -notches.y()));
@@ -363,8 +368,8 @@ void TimelineInput::showMenu(const QContextMenuEvent& event)
 {
     const Geometry geometry = m_view.chartGeometry();
     const bool byMouse = event.reason() == QContextMenuEvent::Mouse;
-    const SpanPlace place = byMouse ? geometry.spanAt(event.pos()) : m_view.selection();
-    const Track* under = byMouse ? geometry.trackAt(event.pos().y()) : geometry.trackOf(place);
+    const SpanPlace place = byMouse ? geometry.spanAt(inChart(event.pos())) : m_view.selection();
+    const Track* under = byMouse ? geometry.trackAt(inChart(event.pos()).y()) : geometry.trackOf(place);
     // A copy, since a live run lays the tracks out again while the menu is open.
     const Track track = under ? *under : Track{.kind = TrackKind::Caption};
 

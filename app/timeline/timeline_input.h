@@ -37,6 +37,7 @@ private:
     bool key(const QKeyEvent& event);
     bool laneKey(const QKeyEvent& event);
 
+    QPointF inChart(QPointF point) const;
     /// The time at `x`, or a span's edge where one is within a few pixels.
     double snappedTime(QPointF point) const;
     void zoom(double factor);

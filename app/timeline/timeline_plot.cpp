@@ -7,7 +7,8 @@ namespace {
 
 Geometry geometryOf(const Scene& scene, const QCustomPlot& plot)
 {
-    const QRectF area = QRectF{plot.rect()}.adjusted(scene.gutter, Geometry::rulerHeight, 0, 0);
+    const QRectF area = QRectF{{}, QSizeF{plot.size()} / scene.magnification}.adjusted(
+        scene.gutter, Geometry::rulerHeight, 0, 0);
     return {scene.chart, scene.tracks, area, scene.viewport, scene.scroll};
 }
 
@@ -24,7 +25,7 @@ public:
 
     double selectTest(const QPointF& point, bool /*onlySelectable*/, QVariant* /*details*/) const override
     {
-        return geometryOf(m_scene, *mParentPlot).spanAt(point) ? 0 : -1;
+        return geometryOf(m_scene, *mParentPlot).spanAt(point / m_scene.magnification) ? 0 : -1;
     }
 
     QCPRange getKeyRange(bool& found, QCP::SignDomain /*domain*/) const override
@@ -46,9 +47,9 @@ protected:
     void draw(QCPPainter* canvas) override
     {
         canvas->fillRect(clipRect(), m_scene.theme->canvas);
-        ChartPainter painter{*canvas, *m_scene.theme, m_labels};
         if (!m_scene.tracks.empty()) {
-            painter.paintChart(geometryOf(m_scene, *mParentPlot), 0);
+            canvas->scale(m_scene.magnification, m_scene.magnification);
+            ChartPainter{*canvas, *m_scene.theme, m_labels}.paintChart(geometryOf(m_scene, *mParentPlot), 0);
             return;
         }
         canvas->setFont(appFont(14));
@@ -74,6 +75,7 @@ protected:
 
     void draw(QCPPainter* canvas) override
     {
+        canvas->scale(m_scene.magnification, m_scene.magnification);
         ChartPainter{*canvas, *m_scene.theme, m_labels}.paintAnnotations(geometryOf(m_scene, *mParentPlot),
                                                                          m_scene.annotations);
     }
@@ -132,9 +134,11 @@ private:
     void followScene()
     {
         m_isStale = false;
-        axisRect()->setMargins({qRound(m_scene.gutter), qRound(Geometry::rulerHeight), 0, 0});
+        const QRectF plot = chartGeometry().plot();
+        const QPoint corner = (plot.topLeft() * m_scene.magnification).toPoint();
+        axisRect()->setMargins({corner.x(), corner.y(), 0, 0});
         xAxis->setRange(m_scene.viewport.start, m_scene.viewport.end);
-        yAxis->setRange(m_scene.scroll, m_scene.scroll + height() - Geometry::rulerHeight);
+        yAxis->setRange(m_scene.scroll, m_scene.scroll + plot.height());
     }
 
     const Scene& m_scene;

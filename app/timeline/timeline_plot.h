@@ -13,6 +13,7 @@ struct Scene {
     Viewport viewport;
     double gutter = 0;
     double scroll = 0;
+    double magnification = 1; ///< Widget pixels for each of the geometry's.
     Annotations annotations;
     const Theme* theme = &Theme::light();
     QString placeholder; ///< Shown while there are no tracks.

@@ -82,7 +82,8 @@ void TimelineView::setSections(std::vector<Section> sections, AxisMode mode)
     const bool survives = selectionSurvives(sections);
     const bool isSameRun =
         survives && sections[selected.section].run == chart().sections[selected.section].run;
-    const bool hasNews = sections.empty() || chart().sections.empty() || sections[0].run != chart().sections[0].run;
+    const bool hasNews =
+        sections.empty() || chart().sections.empty() || sections[0].run != chart().sections[0].run;
     m_scene.chart.sections = std::move(sections);
     m_scene.annotations.hovered = {};
     if (!isSameRun)
@@ -127,7 +128,7 @@ void TimelineView::followRuns()
 
 void TimelineView::layOut()
 {
-    const double room = canvas().height() - Geometry::rulerHeight;
+    const double room = canvas().height() / m_scene.magnification - Geometry::rulerHeight;
     m_scene.tracks = layOutTracks(chart(), room);
     m_scene.gutter = Geometry::gutterFor(m_scene.tracks);
     const double overflow = m_scene.tracks.empty() ? 0 : m_scene.tracks.back().bottom() - room;
@@ -160,6 +161,12 @@ void TimelineView::setColourBy(ColourBy colourBy)
 void TimelineView::setTheme(const Theme& theme)
 {
     m_scene.theme = &theme;
+    layOut();
+}
+
+void TimelineView::setMagnification(double magnification)
+{
+    m_scene.magnification = magnification;
     layOut();
 }
 

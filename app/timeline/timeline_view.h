@@ -24,7 +24,7 @@ public:
 
     const Scene& scene() const { return m_scene; }
     const Chart& chart() const { return m_scene.chart; }
-    /// In the coordinates of canvas().
+    /// In the coordinates of canvas(), unless that is magnified.
     Geometry chartGeometry() const { return m_plot.geometry(); }
     QWidget& canvas() const { return m_plot.widget(); }
 
@@ -33,6 +33,8 @@ public:
     void setLanes(LaneArrangement lanes);
     void setColourBy(ColourBy colourBy);
     void setTheme(const Theme& theme);
+    /// Draws everything larger, for a projector.
+    void setMagnification(double magnification);
     void setPlaceholder(const QString& text);
 
     Viewport viewport() const { return m_scene.viewport; }

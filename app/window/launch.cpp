@@ -1,10 +1,32 @@
 #include "window/launch.h"
 
+#include "base/installation.h"
+#include "document/qt_text.h"
+#include "window/main_window.h"
+
+#include <QApplication>
+
 namespace streamscope {
 
-int runWindow(const WindowStart&)
+int runWindow(const WindowStart& start)
 {
-    throw InputError("this build has no window yet");
+    // Qt would abort, with advice to reinstall the program.
+    if (!environmentVariable("DISPLAY") && !environmentVariable("WAYLAND_DISPLAY") &&
+        !environmentVariable("QT_QPA_PLATFORM")) {
+        throw InputError(
+            "there is no display to open the window on. The commands need none: see streamscope --help. "
+            "To watch this machine's GPU, open the window on your own and choose Run > Run on");
+    }
+    std::string name = "streamscope";
+    std::array<char*, 2> arguments{name.data(), nullptr};
+    int count = 1;
+    const QApplication application{count, arguments.data()};
+    QApplication::setApplicationVersion(toQt(productVersion()));
+    QApplication::setDesktopFileName("streamscope");
+    MainWindow window{start};
+    window.show();
+    QApplication::exec();
+    return window.exitStatus();
 }
 
 } // namespace streamscope

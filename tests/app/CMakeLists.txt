@@ -16,3 +16,11 @@ add_subdirectory(app_support)
 foreach(folder document timeline export)
     streamscope_tests(test-${folder} ${folder} PCH app_test_pch LIBRARIES streamscope_app_support)
 endforeach()
+
+streamscope_tests(test-gpu-window ../gpu/window PCH app_test_pch LIBRARIES streamscope_app_support)
+
+foreach(name live)
+    add_executable(bench-${name} ../benchmarks/${name}/${name}_benchmark.cpp)
+    target_link_libraries(bench-${name} PRIVATE streamscope_app_support)
+    target_precompile_headers(bench-${name} REUSE_FROM app_test_pch)
+endforeach()

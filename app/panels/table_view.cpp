@@ -1,4 +1,4 @@
-#include "panels/table.h"
+#include "panels/table_view.h"
 
 #include "document/qt_text.h"
 
@@ -10,32 +10,38 @@
 
 namespace streamscope {
 
-Table::Cell Table::Cell::of(Duration duration)
+TableView::Cell TableView::Cell::of(Duration duration)
 {
     return {duration == Duration{} ? "–" : toQt(duration), static_cast<double>(duration.count())};
 }
 
-Table::Cell Table::Cell::of(Bytes bytes)
+TableView::Cell TableView::Cell::of(Bytes bytes)
 {
     return {bytes == Bytes{} ? "–" : toQt(bytes), static_cast<double>(bytes.count())};
 }
 
-Table::Cell Table::Cell::of(std::size_t count)
+TableView::Cell TableView::Cell::of(std::size_t count)
 {
     return {grouped(static_cast<std::int64_t>(count)), static_cast<double>(count)};
 }
 
-Table::Cell Table::Cell::share(Duration part, Duration whole)
+TableView::Cell TableView::Cell::share(Duration part, Duration whole)
 {
     return {whole == Duration{} ? "–" : percent(ratio(part, whole)), ratio(part, whole)};
 }
 
-class Table::Model final : public QAbstractTableModel {
+class TableView::Model final : public QAbstractTableModel {
 public:
-    Model(std::vector<Column> columns, QObject* parent) : QAbstractTableModel(parent), m_columns(std::move(columns)) {}
+    Model(std::vector<Column> columns, QObject* parent)
+        : QAbstractTableModel(parent), m_columns(std::move(columns))
+    {
+    }
 
     std::size_t rowAt(int position) const { return m_order.at(position); }
-    int positionOf(std::size_t row) const { return static_cast<int>(std::ranges::find(m_order, row) - m_order.begin()); }
+    int positionOf(std::size_t row) const
+    {
+        return static_cast<int>(std::ranges::find(m_order, row) - m_order.begin());
+    }
 
     void setRows(std::size_t count, Row row)
     {
@@ -51,7 +57,10 @@ public:
         return parent.isValid() ? 0 : static_cast<int>(m_order.size());
     }
 
-    int columnCount(const QModelIndex& /*parent*/) const override { return static_cast<int>(m_columns.size()); }
+    int columnCount(const QModelIndex& /*parent*/) const override
+    {
+        return static_cast<int>(m_columns.size());
+    }
 
     QVariant data(const QModelIndex& index, int role) const override
     {
@@ -87,7 +96,8 @@ public:
 private:
     int alignment(int column) const
     {
-        return static_cast<int>(Qt::AlignVCenter | (m_columns.at(column).isNumeric ? Qt::AlignRight : Qt::AlignLeft));
+        return static_cast<int>(Qt::AlignVCenter |
+                                (m_columns.at(column).isNumeric ? Qt::AlignRight : Qt::AlignLeft));
     }
 
     void order()
@@ -113,7 +123,7 @@ private:
     Qt::SortOrder m_direction = Qt::AscendingOrder;
 };
 
-Table::Table(const QString& name, std::vector<Column> columns) : m_model(new Model{columns, this})
+TableView::TableView(const QString& name, std::vector<Column> columns) : m_model(new Model{columns, this})
 {
     setObjectName(name);
     setAccessibleName(name);
@@ -132,18 +142,21 @@ Table::Table(const QString& name, std::vector<Column> columns) : m_model(new Mod
     }
     header()->setSortIndicator(-1, Qt::AscendingOrder);
     setSortingEnabled(true);
-    const auto activate = [this](const QModelIndex& index) { emit rowActivated(m_model->rowAt(index.row())); };
+    const auto activate = [this](const QModelIndex& index) {
+        emit rowActivated(m_model->rowAt(index.row()));
+    };
     connect(this, &QTreeView::activated, this, activate);
 }
 
-void Table::setRows(std::size_t count, Row row)
+void TableView::setRows(std::size_t count, Row row)
 {
     const QScopedValueRollback quiet{m_isQuiet, true};
     const QString name = std::exchange(m_selectedName, {});
     const int scroll = verticalScrollBar()->value();
     m_model->setRows(count, std::move(row));
     if (!name.isEmpty() && count > 0) {
-        const QModelIndexList same = m_model->match(m_model->index(0, 0), Qt::DisplayRole, name, 1, Qt::MatchExactly);
+        const QModelIndexList same =
+            m_model->match(m_model->index(0, 0), Qt::DisplayRole, name, 1, Qt::MatchExactly);
         if (!same.isEmpty())
             setCurrentIndex(same.front());
     }
@@ -151,13 +164,13 @@ void Table::setRows(std::size_t count, Row row)
     verticalScrollBar()->setValue(scroll);
 }
 
-std::optional<std::size_t> Table::selectedRow() const
+std::optional<std::size_t> TableView::selectedRow() const
 {
     const QModelIndexList rows = selectionModel()->selectedRows();
     return rows.isEmpty() ? std::nullopt : std::optional{m_model->rowAt(rows.front().row())};
 }
 
-void Table::selectRow(std::optional<std::size_t> row)
+void TableView::selectRow(std::optional<std::size_t> row)
 {
     const QScopedValueRollback quiet{m_isQuiet, true};
     if (row) {
@@ -168,7 +181,7 @@ void Table::selectRow(std::optional<std::size_t> row)
     }
 }
 
-void Table::selectionChanged(const QItemSelection& selected, const QItemSelection& deselected)
+void TableView::selectionChanged(const QItemSelection& selected, const QItemSelection& deselected)
 {
     QTreeView::selectionChanged(selected, deselected);
     const QModelIndexList rows = selectionModel()->selectedRows();

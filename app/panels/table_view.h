@@ -10,7 +10,7 @@
 namespace streamscope {
 
 /// A sortable table of plain text. It asks for cells as it draws them, so its length costs nothing.
-class Table final : public QTreeView {
+class TableView final : public QTreeView {
     Q_OBJECT
 
 public:
@@ -32,9 +32,10 @@ public:
     };
     using Row = std::function<std::vector<Cell>(std::size_t row)>;
 
-    Table(const QString& name, std::vector<Column> columns);
+    TableView(const QString& name, std::vector<Column> columns);
 
-    /// Rows keep their numbers however they are sorted. The selection stays on a row with the same first cell.
+    /// Rows keep their numbers however they are sorted. The selection stays on a row with the same first
+    /// cell.
     void setRows(std::size_t count, Row row);
     std::optional<std::size_t> selectedRow() const;
     /// Sends no signal.

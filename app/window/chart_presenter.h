@@ -1,0 +1,46 @@
+#pragma once
+
+#include "document/session.h"
+#include "export/poster.h"
+#include "panels/figures_bar.h"
+#include "timeline/timeline_view.h"
+#include "window/highlighter.h"
+
+namespace streamscope {
+
+/// Decides what the chart and the figures above it show, and what the study is about: the current run, under
+/// it a prediction, and under that the pinned run.
+class ChartPresenter final : public QObject {
+public:
+    ChartPresenter(const Session& session, Study& study, Highlighter& highlighter, TimelineView& view,
+                   FiguresBar& figures);
+
+    /// In Live, passes one after another instead of each from time 0.
+    void setScrolling(bool scrolls);
+    /// Keeps the axis steady also between one setting of the knobs and the next.
+    void setLive(bool live);
+
+    /// The chart as it is on screen, but of whole passes. Only while there is a run.
+    Poster poster() const;
+
+private:
+    void present();
+    void study(const RunEntry* entry);
+    Section mainSection(const RunEntry& entry) const;
+    void addLowerSections(std::vector<Section>& sections, const RunEntry& entry) const;
+    void showFigures(const RunEntry* entry);
+    bool scrolls(const RunEntry& entry) const;
+
+    const Session& m_session;
+    Study& m_study;
+    Highlighter& m_highlighter;
+    TimelineView& m_view;
+    FiguresBar& m_figures;
+    RunNumber m_studied = RunNumber::None;
+    std::string m_source;
+    bool m_scrolls = false;
+    bool m_isLive = false;
+    bool m_isPresenting = false;
+};
+
+} // namespace streamscope

@@ -1,0 +1,138 @@
+#include "window/highlighter.h"
+
+#include "base/overloaded.h"
+#include "document/qt_text.h"
+
+namespace streamscope {
+namespace {
+
+/// A finding's longest waits, each with what held it.
+std::vector<SpanId> evidenceOf(const Insight& insight, Cause cause)
+{
+    const Finding* finding = insight.ofPart->explanation().find(cause);
+    std::vector<SpanId> spans;
+    if (finding == nullptr)
+        return spans;
+    for (const SpanId span : finding->evidence) {
+        const Lateness lateness = insight.ofPart->whyLate(span);
+        for (const SpanId involved : {span, lateness.heldBy, lateness.behind}) {
+            if (involved != SpanId::None)
+                spans.push_back(insight.scope->inWhole(involved));
+        }
+    }
+    return spans;
+}
+
+std::vector<SpanId> criticalPathOf(const Insight& insight)
+{
+    std::vector<SpanId> spans;
+    for (const SpanId span : insight.ofPart->criticalPath())
+        spans.push_back(insight.scope->inWhole(span));
+    return spans;
+}
+
+Emphasis ofName(const Run& run, const QString& label)
+{
+    Emphasis emphasis;
+    for (std::size_t detail = 0; detail < run.trace().catalog().details().size(); ++detail)
+        emphasis.details.push_back(run.labels()[indexOf(run.labelId(static_cast<DetailId>(detail)))] ==
+                                   label);
+    return emphasis;
+}
+
+CauseColours causeColoursOf(const Insight& insight)
+{
+    CauseColours colours;
+    std::array<std::uint8_t, causeCount> places{};
+    places.fill(CauseColours::none);
+    for (const Finding& finding : insight.ofPart->explanation().findings) {
+        places.at(indexOf(finding.cause)) = static_cast<std::uint8_t>(colours.names.size());
+        colours.names << toQt(nameOf(finding.cause));
+    }
+    colours.ofSpan.assign(insight.scope->whole->trace().spanCount(), CauseColours::none);
+    for (const SpanId span : insight.scope->part->trace().spanIds()) {
+        if (const std::optional<Cause> cause = insight.ofPart->causeOf(span))
+            colours.ofSpan[indexOf(insight.scope->inWhole(span))] = places.at(indexOf(*cause));
+    }
+    return colours;
+}
+
+} // namespace
+
+Highlighter::Highlighter(const Study& study) : m_study(study)
+{
+    connect(&study, &Study::insightChanged, this, [this] {
+        m_emphasised = {};
+        colourCauses();
+        // New colours announce themselves when they are ready.
+        if (needsInsight() && !m_jobs.isBusy())
+            emit changed();
+    });
+}
+
+void Highlighter::setHighlight(Highlight highlight)
+{
+    m_highlight = std::move(highlight);
+    m_emphasised = {};
+    emit changed();
+}
+
+void Highlighter::setColoursCauses(bool colours)
+{
+    m_coloursCauses = colours;
+    colourCauses();
+    emit changed();
+}
+
+bool Highlighter::needsInsight() const
+{
+    return m_coloursCauses || std::holds_alternative<Cause>(m_highlight) ||
+           std::holds_alternative<CriticalPath>(m_highlight);
+}
+
+void Highlighter::apply(Section& section)
+{
+    if (m_emphasised.run != section.run)
+        m_emphasised = {.run = section.run, .emphasis = emphasisOn(*section.run)};
+    section.emphasis = m_emphasised.emphasis;
+    section.causes = m_coloured.run == section.run ? m_coloured.causes : nullptr;
+}
+
+std::shared_ptr<const Emphasis> Highlighter::emphasisOn(const Run& run) const
+{
+    const Insight* insight = m_study.insight();
+    const bool isExplained = insight != nullptr && insight->scope->whole.get() == &run;
+    using Result = std::optional<Emphasis>;
+    const auto of = [&run](const std::vector<SpanId>& spans) {
+        return spans.empty() ? Result{} : Emphasis::ofSpans(run.trace(), spans);
+    };
+    Result emphasis = std::visit(
+        Overloaded{[](std::monostate) { return Result{}; },
+                   [&](const Matches& matches) { return Result{Emphasis::ofMatches(run, matches.text)}; },
+                   [&](const Name& name) { return Result{ofName(run, name.label)}; },
+                   [&](Cause cause) { return isExplained ? of(evidenceOf(*insight, cause)) : Result{}; },
+                   [&](CriticalPath) { return isExplained ? of(criticalPathOf(*insight)) : Result{}; }},
+        m_highlight);
+    return emphasis ? std::make_shared<const Emphasis>(std::move(*emphasis)) : nullptr;
+}
+
+void Highlighter::colourCauses()
+{
+    m_jobs.cancel();
+    if (!m_coloursCauses || m_study.insight() == nullptr) {
+        m_coloured = {};
+        return;
+    }
+    m_jobs.add(
+        [insight = *m_study.insight()](const std::stop_token&) {
+            return Section{.run = insight.scope->whole,
+                           .causes = std::make_shared<const CauseColours>(causeColoursOf(insight))};
+        },
+        [this](Section coloured) {
+            m_coloured = std::move(coloured);
+            emit changed();
+        },
+        [this](const QString&) { m_coloured = {}; });
+}
+
+} // namespace streamscope

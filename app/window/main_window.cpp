@@ -1,0 +1,412 @@
+#include "window/main_window.h"
+
+#include "base/files.h"
+#include "base/installation.h"
+#include "document/preferences.h"
+#include "document/qt_text.h"
+#include "panels/dialogs.h"
+#include "panels/file_dialogs.h"
+#include "panels/gallery.h"
+#include "panels/look.h"
+#include "window/window_commands.h"
+
+#include <QApplication>
+#include <QBoxLayout>
+#include <QCloseEvent>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QPushButton>
+#include <QScreen>
+#include <QSplitter>
+#include <QStackedWidget>
+
+namespace streamscope {
+namespace {
+
+constexpr int outputFailed = 2;
+constexpr int runFailed = 3;
+constexpr const char* knobsChanged = "The knobs have changed since the run on show.";
+
+/// Asked before the first theme replaces the desktop's palette.
+bool isDesktopDark()
+{
+    static const bool isDark = QApplication::palette().color(QPalette::Window).lightness() < 128;
+    return isDark;
+}
+
+QStringList localFiles(const QMimeData& data)
+{
+    QStringList files;
+    for (const QUrl& url : data.urls()) {
+        if (url.isLocalFile())
+            files << url.toLocalFile();
+    }
+    return files;
+}
+
+} // namespace
+
+MainWindow::MainWindow(const WindowStart& start)
+    : m_notices(new NoticeBar),
+      m_search(new SearchBar),
+      m_knobs(new WorkloadPanel{m_draft}),
+      m_page(new RunPage{m_session, m_draft, *m_search}),
+      m_tabs(new QTabWidget),
+      m_pages(new QStackedWidget),
+      m_opener(m_session, m_draft, *m_notices),
+      m_saver(m_session, *m_notices, *this),
+      m_isDesktopDark(isDesktopDark())
+{
+    setWindowIcon(QIcon{fromPath(resourceDirectory() / "icons" / "streamscope.svg")});
+    setAcceptDrops(true);
+    setContextMenuPolicy(Qt::NoContextMenu);
+    applyLook();
+    layOut((new WindowCommands{*this})->waysIn());
+    resize(QSize{1500, 900}.boundedTo(screen()->availableSize() - QSize{0, 30}));
+    restoreGeometry(preferences::geometry.get());
+    m_firstLayout = layoutState();
+    restoreLayout(preferences::splitters.get());
+
+    connectLab();
+    connect(&m_draft, &WorkloadDraft::edited, this, &MainWindow::followEdit);
+    connect(&m_session, &Session::currentChanged, this, &MainWindow::followCurrentRun);
+    connect(&m_opener, &Opener::aboutToOpenWorkload, this, [this] { m_isOpeningWorkload = true; });
+    connect(&m_opener, &Opener::traceOpened, this, &MainWindow::showTimeline);
+    connect(&m_opener, &Opener::warningsRequested, &m_page->tables(), &TablesPanel::showWarnings);
+    connect(m_page, &RunPage::failed, m_notices, &NoticeBar::postError);
+    followCurrentRun();
+    begin(start);
+}
+
+MainWindow::~MainWindow()
+{
+    // These refer to members, which would go before them.
+    m_lab.disconnect();
+    qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
+    delete findChild<WindowCommands*>();
+    delete takeCentralWidget();
+}
+
+void MainWindow::layOut(const QList<QAction*>& waysIn)
+{
+    auto* gallery = new Gallery{waysIn};
+    connect(gallery, &Gallery::lessonChosen, this, [this](const QString& id) { m_opener.open({id}); });
+    m_page->timeline().setPlaceholder(
+        "Press Run (F5) to run the workload on the left, or drop a trace file here.");
+    m_tabs->setAccessibleName("Views");
+    m_tabs->setTabBarAutoHide(true);
+    m_tabs->setDocumentMode(true);
+    m_tabs->addTab(m_page, "Timeline");
+    m_pages->addWidget(makeSplitter("knobsAndViews", Qt::Horizontal, {{m_knobs, 250}, {m_tabs, 1100, 1}}));
+    m_pages->addWidget(gallery);
+    connect(m_pages, &QStackedWidget::currentChanged, this, &MainWindow::pageChanged);
+
+    auto* centre = new QWidget;
+    auto* column = new QVBoxLayout{centre};
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    column->addWidget(m_notices);
+    column->addWidget(m_pages, 1);
+    setCentralWidget(centre);
+}
+
+void MainWindow::connectLab()
+{
+    connect(&m_lab, &LabControl::stateChanged, this, [this] {
+        m_page->presenter().setLive(m_lab.isLive());
+        if (m_lab.isActive()) {
+            m_opener.cancelRecording();
+            m_notices->withdraw(knobsChanged);
+        }
+    });
+    connect(&m_lab, &LabControl::diagnosed, this, &MainWindow::explainMissingGpu);
+    connect(&m_lab, &LabControl::warned, this,
+            [this](const QString& text) { m_notices->post({Severity::Warning, text}); });
+    connect(&m_lab, &LabControl::ended, this, [this](RunNumber, const QString& failure) {
+        if (!failure.isEmpty())
+            m_notices->post({Severity::Error, failure, "Run again", [this] { run(); }});
+    });
+    connect(&m_lab.runner(), &LabRunner::chattered, this, [this](const QString& text) {
+        // What is missing on this machine has been said, with its cure.
+        if (m_lab.options().launcher.isRemote() && !text.trimmed().isEmpty())
+            m_notices->postBriefly(printable(text.trimmed().section('\n', -1).toStdString()));
+    });
+    connect(m_page, &RunPage::fixChosen, &m_lab, &LabControl::tryFix);
+}
+
+void MainWindow::begin(const WindowStart& start)
+{
+    if (!start.run) {
+        m_lab.setOptions({.launcher = preferences::launcherFrom(preferences::labLauncher.get())});
+        QStringList arguments;
+        for (const std::string& argument : start.arguments)
+            arguments << toQt(argument);
+        m_opener.open(arguments);
+        if (m_session.entries().empty() && !m_opener.isLoading() && m_draft.path().empty())
+            m_opener.showRecording();
+        if (arguments.isEmpty() && !preferences::hasLaunched.get())
+            showGallery();
+        preferences::hasLaunched.set(true);
+        return;
+    }
+    m_draft.restore(start.run->workload);
+    m_lab.setOptions({start.run->backend, start.run->timing, start.run->launcher});
+    const auto finish = [this, output = start.output](RunNumber number, const QString& failure) {
+        const RunEntry* entry = m_session.find(number);
+        m_exitStatus = entry == nullptr || !failure.isEmpty() ? runFailed : 0;
+        if (m_exitStatus != 0 || output.empty())
+            return;
+        m_exitStatus = outputFailed;
+        m_saver.saveAs(*entry, output, [this] { m_exitStatus = 0; });
+    };
+    connect(&m_lab, &LabControl::ended, this, finish, Qt::SingleShotConnection);
+    m_exitStatus = runFailed;
+    m_lab.run();
+}
+
+void MainWindow::showGallery()
+{
+    m_pages->setCurrentIndex(1);
+    m_pages->currentWidget()->setFocus();
+}
+
+bool MainWindow::showsGallery() const
+{
+    return m_pages->currentIndex() == 1;
+}
+
+void MainWindow::showTimeline()
+{
+    m_pages->setCurrentIndex(0);
+    m_tabs->setCurrentWidget(m_page);
+    m_page->setFocus();
+}
+
+void MainWindow::run(int passes)
+{
+    if (!m_knobs->commitTyping())
+        return;
+    if (m_notices->severity() == Severity::Error)
+        m_notices->clear();
+    showTimeline();
+    // Taking in the typing may have started this very run.
+    if (!m_lab.isStarting() || m_lab.isLive() || passes > 1)
+        m_lab.run(passes);
+}
+
+void MainWindow::setLive(bool live)
+{
+    if (live && !m_knobs->commitTyping())
+        return;
+    if (live && m_notices->severity() == Severity::Error)
+        m_notices->clear();
+    if (live)
+        showTimeline();
+    m_lab.setLive(live);
+}
+
+bool MainWindow::isBusy() const
+{
+    return m_lab.isActive();
+}
+
+void MainWindow::stop()
+{
+    m_lab.stop();
+}
+
+void MainWindow::removeCurrentRun()
+{
+    const RunEntry entry = *m_session.current();
+    if (entry.isLive)
+        stop();
+    m_session.remove(entry.number);
+    if (entry.isUnsavedMeasurement()) {
+        m_notices->post(
+            {Severity::Info, "Removed " + entry.title() + ", which was not saved.", "Undo", [this, entry] {
+                 RunEntry back = entry;
+                 back.isLive = false;
+                 back.running = nullptr;
+                 m_session.add(std::move(back));
+             }});
+    }
+}
+
+void MainWindow::followEdit()
+{
+    const bool isNewWorkload = std::exchange(m_isOpeningWorkload, false);
+    m_knobs->show();
+    if (isNewWorkload)
+        showTimeline();
+    if (m_lab.isLive())
+        return;
+    const RunEntry* shown = m_session.current();
+    const bool hasRunIt = m_lab.isActive() || (shown != nullptr && shown->wasRunHere);
+    if (isNewWorkload) {
+        m_lab.stop();
+        if (!m_opener.showRecording())
+            m_session.setCurrent(RunNumber::None);
+    } else if (hasRunIt && preferences::runsOnChange.get()) {
+        m_lab.run();
+    } else if ((hasRunIt || !m_opener.showRecording()) && shown != nullptr) {
+        m_notices->post({Severity::Info, knobsChanged, "Run", [this] { run(); }});
+        return;
+    }
+    m_notices->withdraw(knobsChanged);
+}
+
+void MainWindow::followCurrentRun()
+{
+    const RunEntry* entry = m_session.current();
+    setWindowTitle(entry ? entry->name + " – Streamscope" : "Streamscope");
+    // While the lab runs, the knobs may be ahead of the run that it has just begun.
+    if (entry != nullptr && entry->workload && !m_lab.isActive())
+        m_draft.restore(*entry->workload);
+    m_knobs->setVisible(entry == nullptr || entry->workload);
+    m_notices->withdraw(knobsChanged);
+}
+
+void MainWindow::explainMissingGpu()
+{
+    const Diagnosis& diagnosis = *m_lab.diagnosis();
+    if (diagnosis.canRunOnGpu() || m_lab.options().backend != Backend::Auto ||
+        m_notices->severity() != Severity::Info)
+        return;
+    // Someone who has come with a trace needs no GPU.
+    if (m_opener.isLoading() || m_knobs->isHidden())
+        return;
+    m_notices->post(
+        {Severity::Info,
+         sentence(diagnosis.obstacle()) +
+             " Meanwhile the lessons show recordings from a real GPU, and Run predicts with a model.",
+         "Use a remote GPU…", [this] { chooseMachine(); }});
+}
+
+void MainWindow::chooseMachine()
+{
+    askForLauncher(this, m_lab.options().launcher, [this](const Launcher& launcher) {
+        LabOptions options = m_lab.options();
+        options.launcher = launcher;
+        preferences::labLauncher.set(preferences::stored(launcher));
+        m_lab.setOptions(options);
+    });
+}
+
+void MainWindow::saveWorkload()
+{
+    if (!m_knobs->commitTyping())
+        return;
+    askWhereToSave(
+        this, "Save the knobs as a workload", m_draft.name(), {{"Workload", "toml"}},
+        [this](const std::filesystem::path& path) {
+            m_saver.write(
+                path,
+                [path, text = toToml(m_draft.workload())](const std::stop_token&) { writeFile(path, text); },
+                [this, path] {
+                    m_opener.openWorkload(fromPath(path));
+                    m_notices->post({.text = "Saved " + fromPath(path) +
+                                             ". Edit it in any editor: the window follows the file."});
+                });
+        });
+}
+
+void MainWindow::setTheme(const QString& name)
+{
+    preferences::theme.set(name);
+    applyLook();
+}
+
+void MainWindow::setPresenting(bool presenting)
+{
+    m_isPresenting = presenting;
+    m_page->setPresenting(presenting);
+    applyLook();
+}
+
+void MainWindow::applyLook()
+{
+    const QString name = preferences::theme.get();
+    const Theme& theme =
+        name == "dark" || (name != "light" && m_isDesktopDark) ? Theme::dark() : Theme::light();
+    const double magnification = m_isPresenting ? presentationMagnification : 1;
+    applyTheme(theme, magnification);
+    m_knobs->setMagnification(magnification);
+    m_page->timeline().setTheme(theme);
+    for (TimelineView* view : findChildren<TimelineView*>())
+        view->setTheme(theme);
+}
+
+QVariantMap MainWindow::layoutState() const
+{
+    QVariantMap state;
+    for (const QSplitter* splitter : centralWidget()->findChildren<QSplitter*>())
+        state[splitter->objectName()] = splitter->saveState();
+    return state;
+}
+
+void MainWindow::restoreLayout(const QVariantMap& state)
+{
+    for (QSplitter* splitter : centralWidget()->findChildren<QSplitter*>())
+        splitter->restoreState(state.value(splitter->objectName()).toByteArray());
+}
+
+void MainWindow::resetLayout()
+{
+    restoreLayout(m_firstLayout);
+    m_page->timeline().setLanes({});
+}
+
+void MainWindow::closeEvent(QCloseEvent* event)
+{
+    m_lab.stop();
+    // The run of `run --live -o FILE` is saved as it ends, which takes at most a second.
+    if (m_lab.isActive()) {
+        connect(&m_lab, &LabControl::ended, this, &QWidget::close,
+                static_cast<Qt::ConnectionType>(Qt::QueuedConnection | Qt::SingleShotConnection));
+        event->ignore();
+        return;
+    }
+    m_saver.finish();
+    if (!m_mayDiscard && std::ranges::any_of(m_session.entries(), &RunEntry::isUnsavedMeasurement)) {
+        askAboutUnsavedRuns();
+        event->ignore();
+        return;
+    }
+    preferences::geometry.set(saveGeometry());
+    preferences::splitters.set(layoutState());
+}
+
+void MainWindow::askAboutUnsavedRuns()
+{
+    const auto count = std::ranges::count_if(m_session.entries(), &RunEntry::isUnsavedMeasurement);
+    auto* box = new QMessageBox{QMessageBox::NoIcon, "Close Streamscope",
+                                toQt(counted(count, "measured run is", "measured runs are")) + " not saved.",
+                                QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, this};
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    box->button(QMessageBox::Save)->setText(count == 1 ? "&Save in a folder…" : "&Save all in a folder…");
+    box->button(QMessageBox::Discard)->setText("Close &without saving");
+    setTone(box->button(QMessageBox::Save), "primary");
+    const auto closeSoon = [this] { QMetaObject::invokeMethod(this, &QWidget::close, Qt::QueuedConnection); };
+    connect(box, &QDialog::finished, this, [this, closeSoon](int choice) {
+        m_mayDiscard = choice == QMessageBox::Discard;
+        if (m_mayDiscard)
+            closeSoon();
+        else if (choice == QMessageBox::Save)
+            m_saver.saveMeasuredRuns(closeSoon);
+    });
+    box->open();
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event)
+{
+    if (!localFiles(*event->mimeData()).isEmpty())
+        event->acceptProposedAction();
+}
+
+void MainWindow::dropEvent(QDropEvent* event)
+{
+    m_opener.open(localFiles(*event->mimeData()));
+    event->acceptProposedAction();
+}
+
+} // namespace streamscope

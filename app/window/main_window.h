@@ -1,0 +1,94 @@
+#pragma once
+
+#include "document/lab_control.h"
+#include "panels/workload_panel.h"
+#include "window/launch.h"
+#include "window/opener.h"
+#include "window/run_page.h"
+#include "window/saver.h"
+
+#include <QMainWindow>
+
+class QStackedWidget;
+
+namespace streamscope {
+
+/// Owns the open runs and the workload, and joins the panels to them. Its commands are in window_commands.h.
+class MainWindow final : public QMainWindow {
+    Q_OBJECT
+
+public:
+    /// Throws InputError where the lessons are missing.
+    explicit MainWindow(const WindowStart& start = {});
+    ~MainWindow() override;
+
+    Session& session() { return m_session; }
+    WorkloadDraft& draft() { return m_draft; }
+    LabControl& lab() { return m_lab; }
+    Opener& opener() { return m_opener; }
+    Saver& saver() { return m_saver; }
+    NoticeBar& notices() const { return *m_notices; }
+    SearchBar& search() const { return *m_search; }
+    WorkloadPanel& knobs() const { return *m_knobs; }
+    RunPage& page() const { return *m_page; }
+    /// As runWindow() returns it.
+    int exitStatus() const { return m_exitStatus; }
+
+    void showGallery();
+    bool showsGallery() const;
+    void showTimeline();
+    /// Both first take in what is typed into a knob, and do nothing if that is refused.
+    void run(int passes = 1);
+    void setLive(bool live);
+    bool isBusy() const;
+    void stop();
+    /// Can be undone for a measurement that is not saved.
+    void removeCurrentRun();
+    void chooseMachine();
+    void saveWorkload();
+    /// "light", "dark", or empty to follow the desktop.
+    void setTheme(const QString& name);
+    void setPresenting(bool presenting);
+    void resetLayout();
+
+signals:
+    /// The gallery has come or gone.
+    void pageChanged();
+
+protected:
+    void closeEvent(QCloseEvent* event) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+
+private:
+    void layOut(const QList<QAction*>& waysIn);
+    void connectLab();
+    void begin(const WindowStart& start);
+    void followEdit();
+    void followCurrentRun();
+    void explainMissingGpu();
+    void applyLook();
+    void askAboutUnsavedRuns();
+    QVariantMap layoutState() const;
+    void restoreLayout(const QVariantMap& state);
+
+    Session m_session;
+    WorkloadDraft m_draft;
+    LabControl m_lab{m_session, m_draft};
+    NoticeBar* m_notices;
+    SearchBar* m_search;
+    WorkloadPanel* m_knobs;
+    RunPage* m_page;
+    QTabWidget* m_tabs;
+    QStackedWidget* m_pages;
+    Opener m_opener;
+    Saver m_saver;
+    QVariantMap m_firstLayout;
+    bool m_isDesktopDark = false;
+    bool m_isPresenting = false;
+    bool m_isOpeningWorkload = false;
+    bool m_mayDiscard = false;
+    int m_exitStatus = 0;
+};
+
+} // namespace streamscope

@@ -1,0 +1,208 @@
+#include "window/opener.h"
+
+#include "base/files.h"
+#include "document/preferences.h"
+#include "document/qt_text.h"
+#include "formats/trace_file.h"
+#include "workload/lessons.h"
+
+#include <QFileInfo>
+
+namespace streamscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Bytes largestWorkload = mebibyte;
+
+bool hasExtension(const QString& name, const char* extension)
+{
+    return QFileInfo{name}.suffix().compare(QLatin1String{extension}, Qt::CaseInsensitive) == 0;
+}
+
+/// What a lesson's or workload file's argument names, and the variant.
+std::pair<QString, std::string> splitVariant(const QString& argument)
+{
+    const qsizetype colon = argument.lastIndexOf(':');
+    if (colon < 0 || QFileInfo{argument}.isFile())
+        return {argument, {}};
+    return {argument.left(colon), argument.mid(colon + 1).toStdString()};
+}
+
+bool isLesson(const QString& subject)
+{
+    return !QFileInfo{subject}.isFile() && !subject.contains('/') && !subject.contains('.');
+}
+
+QString nameOf(const std::vector<std::filesystem::path>& paths)
+{
+    const QString first = printable(paths.front().filename().string());
+    return paths.size() == 1 ? first : QString{"%1 and %2 more"}.arg(first).arg(paths.size() - 1);
+}
+
+void rememberFile(const std::filesystem::path& path)
+{
+    preferences::remember(preferences::recentFiles, QFileInfo{fromPath(path)}.absoluteFilePath());
+}
+
+} // namespace
+
+Opener::Opener(Session& session, WorkloadDraft& draft, NoticeBar& notices)
+    : m_session(session), m_draft(draft), m_notices(notices)
+{
+    m_progressTimer.setInterval(100ms);
+    connect(&m_progressTimer, &QTimer::timeout, this, &Opener::showProgress);
+    // An editor saves in several steps, and often by replacing the file, which only its folder sees.
+    m_settled.setSingleShot(true);
+    m_settled.setInterval(150ms);
+    connect(&m_watcher, &QFileSystemWatcher::fileChanged, &m_settled, qOverload<>(&QTimer::start));
+    connect(&m_watcher, &QFileSystemWatcher::directoryChanged, &m_settled, qOverload<>(&QTimer::start));
+    connect(&m_settled, &QTimer::timeout, this, &Opener::reloadDraft);
+}
+
+void Opener::open(const QStringList& arguments)
+{
+    std::vector<std::filesystem::path> foreign;
+    for (const QString& argument : arguments) {
+        const QString subject = splitVariant(argument).first;
+        if (hasExtension(subject, "toml") || isLesson(subject))
+            openWorkload(argument);
+        else if (hasExtension(argument, "sscope"))
+            openTraces({toPath(argument)});
+        else
+            foreign.push_back(toPath(argument));
+    }
+    if (!foreign.empty())
+        openTraces(foreign);
+}
+
+void Opener::openWorkload(const QString& argument)
+{
+    const auto [subject, variant] = splitVariant(argument);
+    try {
+        const std::filesystem::path path =
+            isLesson(subject) ? "" : toPath(QFileInfo{subject}.absoluteFilePath());
+        WorkloadFile file = path.empty() ? lessonNamed(subject.toStdString()) : loadWorkloadFile(path);
+        file.variant(variant);
+        if (!path.empty()) {
+            m_watchedText = readFile(path, largestWorkload);
+            rememberFile(path);
+        }
+        emit aboutToOpenWorkload();
+        m_draft.openFile(std::move(file), path, variant);
+        watchDraft();
+    } catch (const InputError& error) {
+        m_notices.postError(sentence(error.what()));
+    }
+}
+
+bool Opener::showRecording()
+{
+    m_recordings.cancel();
+    const Variant* variant = m_draft.variant();
+    if (!m_draft.isLesson() || variant == nullptr)
+        return false;
+    const std::filesystem::path path = recordingPath(m_draft.file().id, variant->name);
+    const RunEntry* shown = m_session.current();
+    const RunNumber before = shown ? shown->number : RunNumber::None;
+    const auto entries = m_session.entries();
+    if (const auto known = std::ranges::find(entries, path, &RunEntry::path); known != entries.end()) {
+        if (known->number != before)
+            m_session.change(known->number, [before](RunEntry& entry) { entry.predecessor = before; });
+        m_session.setCurrent(known->number);
+        return true;
+    }
+    if (!QFileInfo::exists(fromPath(path)))
+        return false;
+    const RunEntry entry{
+        .name = m_draft.name(), .workload = variant->workload, .path = path, .predecessor = before};
+    m_recordings.add([path](const std::stop_token&) { return makeRun(openTrace(path), Arrival::Opened); },
+                     [this, entry](RunPtr run) {
+                         RunEntry filled = entry;
+                         filled.run = std::move(run);
+                         m_session.add(std::move(filled));
+                     },
+                     [this](const QString& failure) { m_notices.postError(failure); });
+    return true;
+}
+
+void Opener::openTraces(const std::vector<std::filesystem::path>& paths)
+{
+    const auto load = [this, paths](const std::stop_token& stop) {
+        const LoadControl control{.progress = [this](double fraction) { m_progress = fraction; },
+                                  .stop = stop};
+        m_progress = 0;
+        TracePtr trace =
+            paths.size() == 1 ? openTrace(paths.front(), control) : streamscope::openTraces(paths, control);
+        control.reach(-1);
+        return makeRun(std::move(trace), Arrival::Opened);
+    };
+    m_progressText = "Opening " + nameOf(paths) + "…";
+    m_progressTimer.start();
+    m_traces.add(
+        load, [this, paths](const RunPtr& run) { adopt(run, paths); },
+        [this](const QString& failure) { m_notices.postError(failure); });
+}
+
+void Opener::showProgress()
+{
+    if (!m_traces.isBusy()) {
+        m_progressTimer.stop();
+        return;
+    }
+    // An earlier file's fault stays up.
+    if (m_notices.text() != m_progressText && m_notices.severity() != Severity::Error)
+        m_notices.post({Severity::Info, m_progressText, "Cancel", [this] { m_traces.cancel(); }});
+    if (m_notices.text() == m_progressText)
+        m_notices.setProgress(m_progress);
+}
+
+void Opener::adopt(const RunPtr& run, const std::vector<std::filesystem::path>& paths)
+{
+    m_recordings.cancel();
+    m_notices.withdraw(m_progressText);
+    if (paths.size() == 1)
+        rememberFile(paths.front());
+    m_session.add(
+        {.name = nameOf(paths), .run = run, .workload = workloadOf(run->info()), .path = paths.front()});
+    emit traceOpened();
+    const QStringList& caveats = run->caveats();
+    if (caveats.size() == 1)
+        m_notices.post({Severity::Warning, caveats.front()});
+    else if (!caveats.isEmpty())
+        m_notices.post({Severity::Warning, caveats.front(), QString{"Show all %1"}.arg(caveats.size()),
+                        [this] { emit warningsRequested(); }});
+}
+
+void Opener::watchDraft()
+{
+    if (const QStringList watched = m_watcher.files() + m_watcher.directories(); !watched.isEmpty())
+        m_watcher.removePaths(watched);
+    if (!m_draft.path().empty())
+        m_watcher.addPaths({fromPath(m_draft.path()), fromPath(m_draft.path().parent_path())});
+}
+
+void Opener::reloadDraft()
+{
+    const std::filesystem::path path = m_draft.path();
+    if (path.empty() || !QFileInfo::exists(fromPath(path)))
+        return;
+    watchDraft();
+    try {
+        const std::string text = readFile(path, largestWorkload);
+        if (std::exchange(m_watchedText, text) == text)
+            return;
+        WorkloadFile file = loadWorkloadFile(path);
+        const Variant* shown = m_draft.variant();
+        const bool staysOnVariant =
+            shown && std::ranges::count(file.variants, shown->name, &Variant::name) > 0;
+        const std::string variant = staysOnVariant ? shown->name : "";
+        m_draft.openFile(std::move(file), path, variant);
+        m_notices.postBriefly("Read " + fromPath(path.filename()) + " again.");
+    } catch (const InputError& error) {
+        m_notices.postError(sentence(error.what()) +
+                            " The knobs stay as they were until the file is mended.");
+    }
+}
+
+} // namespace streamscope

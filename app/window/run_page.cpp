@@ -1,0 +1,263 @@
+#include "window/run_page.h"
+
+#include "analysis/remedy.h"
+#include "document/qt_text.h"
+#include "panels/lesson_panel.h"
+#include "panels/look.h"
+
+#include <QBoxLayout>
+#include <QKeyEvent>
+#include <QLabel>
+#include <QSplitter>
+#include <QStackedWidget>
+
+namespace streamscope {
+namespace {
+
+/// What the corner under the findings shows.
+enum class Corner : std::uint8_t { Selection, Lesson, Hint };
+
+QWidget* makeHint()
+{
+    auto* area = new QScrollArea;
+    QVBoxLayout* column = scrollingColumn(area);
+    column->addWidget(
+        paragraph("Click a span to see why it started when it did.\n\nShift-drag over a stretch of time "
+                  "for its own figures and findings. The wheel zooms, and dragging pans.",
+                  "quiet"));
+    column->addStretch();
+    return area;
+}
+
+} // namespace
+
+RunPage::RunPage(Session& session, const WorkloadDraft& draft, SearchBar& search)
+    : m_session(session),
+      m_search(search),
+      m_timeline(new TimelineView),
+      m_figures(new FiguresBar),
+      m_tables(new TablesPanel{session, m_study}),
+      m_findings(new FindingsPanel{m_study, [this](CauseSet causes) { return describeRemedy(causes); }}),
+      m_details(new DetailsPanel),
+      m_corner(new QStackedWidget),
+      m_presenter(session, m_study, m_highlighter, *m_timeline, *m_figures)
+{
+    layOut(draft);
+    connectHighlights();
+    // In Live the selected span is another with every frame, far faster than its facts can be read.
+    m_selectionPause.setSingleShot(true);
+    m_selectionPause.setInterval(std::chrono::milliseconds{150});
+    connect(&m_selectionPause, &QTimer::timeout, this, &RunPage::showSelection);
+    connect(m_timeline, &TimelineView::selectionChanged, this, [this] {
+        const RunEntry* entry = m_session.current();
+        if (entry == nullptr || !entry->isLive || m_session.isFrozen())
+            showSelection();
+        else if (!m_selectionPause.isActive())
+            m_selectionPause.start();
+    });
+    connect(&m_study, &Study::insightChanged, this, &RunPage::showSelection, Qt::QueuedConnection);
+    connect(&session, &Session::currentChanged, this, [this] { m_findings->setConcealed(m_isPresenting); });
+    connect(m_details, &DetailsPanel::spanChosen, this, [this](SpanId span) {
+        if (const SpanPlace place = m_timeline->selection())
+            m_timeline->reveal({place.section, span});
+    });
+    connect(m_tables, &TablesPanel::spanChosen, this, &RunPage::revealInScope);
+    connect(m_findings, &FindingsPanel::tryRequested, this, &RunPage::tryFixes);
+    showSelection();
+}
+
+RunPage::~RunPage()
+{
+    // The panels refer to the study, which as a member would go before them.
+    m_timeline->disconnect(this);
+    qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
+}
+
+void RunPage::layOut(const WorkloadDraft& draft)
+{
+    auto* chart = new QWidget;
+    auto* column = new QVBoxLayout{chart};
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    column->addWidget(m_figures);
+    column->addWidget(m_timeline, 1);
+    m_corner->addWidget(m_details);
+    m_corner->addWidget(new LessonPanel{draft});
+    m_corner->addWidget(makeHint());
+
+    QSplitter* middle = makeSplitter("chartAndTables", Qt::Vertical, {{chart, 520, 1}, {m_tables, 160}});
+    QSplitter* side =
+        makeSplitter("findingsAndSelection", Qt::Vertical, {{m_findings, 390, 1}, {m_corner, 290, 1}});
+    side->setMinimumWidth(260);
+    auto* row = new QHBoxLayout{this};
+    row->setContentsMargins({});
+    row->addWidget(makeSplitter("chartAndFindings", Qt::Horizontal, {{middle, 800, 1}, {side, 320}}));
+    setFocusProxy(m_timeline);
+}
+
+void RunPage::connectHighlights()
+{
+    connect(&m_highlighter, &Highlighter::changed, this, &RunPage::showHighlight);
+    connect(m_findings, &FindingsPanel::showRequested, this, &RunPage::showFinding);
+    connect(m_tables, &TablesPanel::nameChosen, this,
+            [this](const QString& name) { m_highlighter.setHighlight(Highlighter::Name{name}); });
+    connect(&m_search, &SearchBar::stepRequested, this, &RunPage::goToMatch);
+    connect(&m_search, &SearchBar::dismissed, m_timeline, qOverload<>(&QWidget::setFocus));
+    connect(&m_search, &SearchBar::textChanged, this, [this] {
+        m_searches.cancel();
+        m_search.setResult({});
+        if (!m_search.text().isEmpty())
+            m_highlighter.setHighlight(Highlighter::Matches{m_search.text()});
+        else if (std::holds_alternative<Highlighter::Matches>(m_highlighter.highlight()))
+            m_highlighter.setHighlight({});
+    });
+    // A finding and a name belong to one run. A search and the critical path go on to the next.
+    connect(&m_session, &Session::currentChanged, this, [this] {
+        const Highlighter::Highlight& highlight = m_highlighter.highlight();
+        m_search.setResult({});
+        if (std::holds_alternative<Cause>(highlight) || std::holds_alternative<Highlighter::Name>(highlight))
+            m_highlighter.setHighlight({});
+    });
+}
+
+void RunPage::showHighlight()
+{
+    const Highlighter::Highlight& highlight = m_highlighter.highlight();
+    const Cause* cause = std::get_if<Cause>(&highlight);
+    m_findings->setShown(cause ? std::optional{*cause} : std::nullopt);
+    if (!std::holds_alternative<Highlighter::Name>(highlight))
+        m_tables->clearChoice();
+    if (!std::holds_alternative<Highlighter::Matches>(highlight))
+        m_search.clear();
+}
+
+void RunPage::showFinding(std::optional<Cause> cause)
+{
+    m_highlighter.setHighlight(cause ? Highlighter::Highlight{*cause} : std::monostate{});
+    const Insight* insight = m_study.insight();
+    const Finding* finding = cause && insight ? insight->ofPart->explanation().find(*cause) : nullptr;
+    if (finding && !finding->evidence.empty() &&
+        m_timeline->chart().sections.front().run == insight->scope->whole)
+        m_timeline->reveal({0, insight->scope->inWhole(finding->evidence.front())});
+}
+
+void RunPage::revealInScope(SpanId span)
+{
+    const auto& sections = m_timeline->chart().sections;
+    if (!m_study.scope() || sections.empty())
+        return;
+    const Run& listed = *m_study.scope()->whole;
+    const Run& drawn = *sections.front().run;
+    // In Live the table is of an earlier pass, whose spans nearly always have their likes under the same ids.
+    if (indexOf(span) < drawn.trace().spanCount() && drawn.label(span) == listed.label(span))
+        m_timeline->reveal({0, span});
+}
+
+void RunPage::setColourBy(ColourBy colourBy)
+{
+    m_timeline->setColourBy(colourBy);
+    m_highlighter.setColoursCauses(colourBy == ColourBy::Cause);
+}
+
+void RunPage::setPresenting(bool presenting)
+{
+    const double magnification = presenting ? presentationMagnification : 1;
+    m_isPresenting = presenting;
+    m_findings->setConcealed(presenting);
+    m_tables->setVisible(!presenting);
+    m_timeline->setMagnification(magnification);
+    m_figures->setMagnification(magnification);
+}
+
+void RunPage::goToMatch(bool backwards)
+{
+    if (m_search.text().isEmpty() || m_timeline->chart().sections.empty())
+        return;
+    const RunPtr run = m_timeline->chart().sections.front().run;
+    const SpanPlace selected = m_timeline->selection();
+    const SpanId from = selected.section == 0 ? selected.span : SpanId::None;
+    const Time time =
+        from == SpanId::None ? m_timeline->viewport().on(run->origin()).start : run->trace().start(from);
+    m_searches.cancel();
+    m_searches.add(
+        [run, text = m_search.text(), time, from, backwards](const std::stop_token&) {
+            return nextMatch(run->trace(), Emphasis::ofMatches(*run, text).details, time, from, backwards);
+        },
+        [this, run](Match match) {
+            m_search.setResult(match.count == 0 ? "No match"
+                                                : grouped(static_cast<std::int64_t>(match.rank)) + " of " +
+                                                      grouped(static_cast<std::int64_t>(match.count)));
+            const auto& sections = m_timeline->chart().sections;
+            if (match.count > 0 && !sections.empty() && sections.front().run == run)
+                m_timeline->reveal({0, match.span});
+        },
+        [this](const QString& failure) { emit failed(failure); });
+}
+
+void RunPage::keyPressEvent(QKeyEvent* event)
+{
+    if (event->key() == Qt::Key_Escape)
+        m_highlighter.setHighlight({});
+    else
+        QWidget::keyPressEvent(event);
+}
+
+void RunPage::showSelection()
+{
+    const SpanPlace place = m_timeline->selection();
+    if (!place) {
+        const RunEntry* entry = m_session.current();
+        const bool hasLesson =
+            (entry == nullptr || entry->workload) &&
+            static_cast<LessonPanel*>(m_corner->widget(static_cast<int>(Corner::Lesson)))->hasText();
+        m_corner->setCurrentIndex(static_cast<int>(hasLesson ? Corner::Lesson : Corner::Hint));
+        return;
+    }
+    const Run& run = *m_timeline->chart().sections[place.section].run;
+    const Analysis* analysis = m_study.analysisOf(run);
+    const std::optional<Lateness> lateness =
+        analysis ? std::optional{analysis->whyLate(place.span)} : std::nullopt;
+    m_details->showSpan(run, place.span, lateness, whyNoAnswer(place));
+    m_timeline->setHeldBy(lateness ? lateness->heldBy : SpanId::None);
+    m_corner->setCurrentIndex(static_cast<int>(Corner::Selection));
+}
+
+QString RunPage::whyNoAnswer(SpanPlace place) const
+{
+    const RunEntry* entry = m_session.current();
+    if (place.section != 0 || entry == nullptr)
+        return {};
+    if (entry->isLive && !m_session.isFrozen())
+        return "Press Space to freeze the view and see why it started when it did.";
+    if (m_study.state() == Study::State::Working)
+        return "Working out what it waited for…";
+    return m_study.state() == Study::State::TooLarge ? "Explain the trace to see what it waited for." : "";
+}
+
+QString RunPage::describeRemedy(CauseSet causes) const
+{
+    const RunEntry* entry = m_session.current();
+    const std::optional<Remedy> remedy =
+        entry && entry->workload ? remedyFor(*entry->workload, causes) : std::nullopt;
+    return remedy ? toQt(remedy->description) : QString{};
+}
+
+void RunPage::tryFixes(CauseSet causes)
+{
+    const RunEntry* entry = m_session.current();
+    const Insight* insight = m_study.insight();
+    const std::optional<Remedy> remedy =
+        entry && entry->workload ? remedyFor(*entry->workload, causes) : std::nullopt;
+    if (!remedy || insight == nullptr || !insight->ofWhole)
+        return;
+    m_trials.cancel();
+    // The trial is of the whole pass, whatever range is measured.
+    m_trials.add([whole = Insight{insight->scope, insight->ofWhole},
+                  causes](const std::stop_token&) { return predictedRun(whole, causes); },
+                 [this, workload = remedy->workload](const RunPtr& prediction) {
+                     emit fixChosen(workload, prediction);
+                 },
+                 [this](const QString& failure) { emit failed(failure); });
+}
+
+} // namespace streamscope

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "document/workload_draft.h"
+#include "panels/details_panel.h"
+#include "panels/findings_panel.h"
+#include "panels/search_bar.h"
+#include "panels/tables_panel.h"
+#include "window/chart_presenter.h"
+
+class QStackedWidget;
+
+namespace streamscope {
+
+/// The current run: its figures, chart and tables, and beside them its findings and the selected span.
+class RunPage final : public QWidget {
+    Q_OBJECT
+
+public:
+    /// `search` is placed by the caller.
+    RunPage(Session& session, const WorkloadDraft& draft, SearchBar& search);
+    ~RunPage() override;
+
+    const Study& study() const { return m_study; }
+    TimelineView& timeline() const { return *m_timeline; }
+    const FiguresBar& figures() const { return *m_figures; }
+    FindingsPanel& findings() const { return *m_findings; }
+    const DetailsPanel& details() const { return *m_details; }
+    TablesPanel& tables() const { return *m_tables; }
+    ChartPresenter& presenter() { return m_presenter; }
+    Highlighter& highlighter() { return m_highlighter; }
+
+    void setColourBy(ColourBy colourBy);
+    void goToMatch(bool backwards);
+    /// Larger text on the chart, and findings that wait to be revealed.
+    void setPresenting(bool presenting);
+
+signals:
+    void fixChosen(const streamscope::Workload& workload, const streamscope::RunPtr& prediction);
+    void failed(const QString& message);
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    void layOut(const WorkloadDraft& draft);
+    void connectHighlights();
+    void showHighlight();
+    void showFinding(std::optional<Cause> cause);
+    void showSelection();
+    QString whyNoAnswer(SpanPlace place) const;
+    void revealInScope(SpanId span);
+    QString describeRemedy(CauseSet causes) const;
+    void tryFixes(CauseSet causes);
+
+    Session& m_session;
+    SearchBar& m_search;
+    Study m_study;
+    Highlighter m_highlighter{m_study};
+    TimelineView* m_timeline;
+    FiguresBar* m_figures;
+    TablesPanel* m_tables;
+    FindingsPanel* m_findings;
+    DetailsPanel* m_details;
+    QStackedWidget* m_corner;
+    ChartPresenter m_presenter;
+    QTimer m_selectionPause;
+    bool m_isPresenting = false;
+    JobQueue m_searches;
+    JobQueue m_trials;
+};
+
+} // namespace streamscope

@@ -1,0 +1,154 @@
+#include "window/saver.h"
+
+#include "base/files.h"
+#include "document/preferences.h"
+#include "document/qt_text.h"
+#include "export/report.h"
+#include "formats/export/chrome_trace.h"
+#include "formats/export/csv_table.h"
+#include "panels/export_dialog.h"
+#include "panels/file_dialogs.h"
+
+#include <QApplication>
+#include <QClipboard>
+#include <QFileInfo>
+
+namespace streamscope {
+namespace {
+
+std::filesystem::path unusedPath(const std::filesystem::path& folder, const QString& name)
+{
+    std::filesystem::path path = folder / toPath(name + ".sscope");
+    for (int copy = 2; QFileInfo::exists(fromPath(path)); ++copy)
+        path = folder / toPath(QString{"%1-%2.sscope"}.arg(name).arg(copy));
+    return path;
+}
+
+void saveData(const Trace& trace, const std::filesystem::path& path, const std::stop_token& stop)
+{
+    const std::string extension = lowercase(path.extension().string());
+    if (extension == ".json")
+        saveChromeTrace(trace, path, {.stop = stop});
+    else if (extension == ".csv")
+        saveCsv(trace, path, {.stop = stop});
+    else
+        throw InputError(path.string() + ": the name must end in .json or .csv");
+}
+
+} // namespace
+
+Saver::Saver(Session& session, NoticeBar& notices, QWidget& window)
+    : m_session(session), m_notices(notices), m_window(window)
+{
+}
+
+void Saver::write(const std::filesystem::path& path, Writer writer, std::function<void()> written)
+{
+    m_notices.post({.text = "Writing " + fromPath(path.filename()) + "…",
+                    .actionName = "Cancel",
+                    .action = [this] { m_jobs.cancel(); }});
+    m_notices.setProgress(-1);
+    m_jobs.add(
+        [writer = std::move(writer)](const std::stop_token& stop) {
+            writer(stop);
+            return true;
+        },
+        [this, path, written = std::move(written)](bool) {
+            if (m_notices.severity() != Severity::Error)
+                m_notices.postBriefly("Saved " + fromPath(path));
+            if (written)
+                written();
+        },
+        [this](const QString& failure) { m_notices.postError(failure); });
+}
+
+void Saver::saveAs(const RunEntry& entry, const std::filesystem::path& path,
+                   const std::function<void()>& saved)
+{
+    write(
+        path, [run = entry.run, path](const std::stop_token&) { saveTrace(run->trace(), path); },
+        [this, number = entry.number, path, saved] {
+            m_session.change(number, [&](RunEntry& changed) { changed.path = path; });
+            preferences::remember(preferences::recentFiles, fromPath(path));
+            if (saved)
+                saved();
+        });
+}
+
+void Saver::saveRun()
+{
+    if (const RunEntry* entry = m_session.current()) {
+        // A copy: in Live, the pass on show is the one that is meant.
+        askWhereToSave(
+            &m_window, "Save run", entry->name, {{"Streamscope run", "sscope"}},
+            [this, shown = *entry](const std::filesystem::path& path) { saveAs(shown, path, {}); });
+    }
+}
+
+void Saver::saveMeasuredRuns(std::function<void()> saved)
+{
+    askForFolder(&m_window, "Save the measured runs in",
+                 [this, saved = std::move(saved)](const std::filesystem::path& folder) {
+                     const auto afterEach = [this, saved] {
+                         if (std::ranges::none_of(m_session.entries(), &RunEntry::isUnsavedMeasurement))
+                             saved();
+                     };
+                     for (const RunEntry& entry : m_session.entries()) {
+                         if (entry.isUnsavedMeasurement())
+                             saveAs(entry, unusedPath(folder, fileNameFor(entry.title())), afterEach);
+                     }
+                 });
+}
+
+void Saver::exportPicture(Poster view, const QString& name)
+{
+    auto* dialog = new ExportDialog{std::move(view), &m_window};
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &ExportDialog::copyRequested, this, [this, dialog] {
+        copyPicture(dialog->poster(), dialog->scale());
+        dialog->accept();
+    });
+    connect(dialog, &ExportDialog::saveRequested, this, [this, dialog, name] {
+        const auto save = [this, dialog](const std::filesystem::path& path) {
+            write(path, [poster = dialog->poster(), path, scale = dialog->scale()](const std::stop_token&) {
+                savePoster(poster, path, scale);
+            });
+            dialog->accept();
+        };
+        askWhereToSave(dialog, "Export picture", name, {{dialog->format().toUpper(), dialog->format()}},
+                       save);
+    });
+    dialog->open();
+}
+
+void Saver::copyPicture(const Poster& poster, double scale)
+{
+    m_jobs.add([poster, scale](const std::stop_token&) { return posterImage(poster, scale); },
+               [this](const QImage& image) {
+                   QApplication::clipboard()->setImage(image);
+                   m_notices.postBriefly("Copied the picture to the clipboard.");
+               },
+               [this](const QString& failure) { m_notices.postError(failure); });
+}
+
+void Saver::exportData(const TracePtr& trace, const QString& name)
+{
+    askWhereToSave(
+        &m_window, "Export data", name, {{"Chrome trace, for Perfetto", "json"}, {"Table of spans", "csv"}},
+        [this, trace](const std::filesystem::path& path) {
+            write(path, [trace, path](const std::stop_token& stop) { saveData(*trace, path, stop); });
+        });
+}
+
+void Saver::exportReport(const TracePtr& trace, Poster picture, const QString& name)
+{
+    picture.theme = &Theme::light();
+    askWhereToSave(&m_window, "Export report", name, {{"Web page", "html"}},
+                   [this, trace, picture](const std::filesystem::path& path) {
+                       write(path, [trace, picture, path](const std::stop_token& stop) {
+                           writeFile(path, reportOf(trace, posterSvg(picture).toStdString(), stop));
+                       });
+                   });
+}
+
+} // namespace streamscope

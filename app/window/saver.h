@@ -1,0 +1,39 @@
+#pragma once
+
+#include "document/job_queue.h"
+#include "document/session.h"
+#include "export/poster.h"
+#include "panels/notice_bar.h"
+
+namespace streamscope {
+
+/// Asks where a run, a picture or a report should go, and writes it in the background. A failure gets a
+/// message and leaves any earlier file as it was.
+class Saver final : public QObject {
+public:
+    Saver(Session& session, NoticeBar& notices, QWidget& window);
+
+    void saveRun();
+    /// Every measured run that is not yet saved, into one folder. `saved` is called only if all could be.
+    void saveMeasuredRuns(std::function<void()> saved);
+    void exportPicture(Poster view, const QString& name);
+    void copyPicture(const Poster& poster, double scale);
+    /// Chrome-trace JSON or CSV.
+    void exportData(const TracePtr& trace, const QString& name);
+    void exportReport(const TracePtr& trace, Poster picture, const QString& name);
+
+    using Writer = std::function<void(const std::stop_token&)>;
+    /// Runs `writer` elsewhere, and says how it went.
+    void write(const std::filesystem::path& path, Writer writer, std::function<void()> written = {});
+    void saveAs(const RunEntry& entry, const std::filesystem::path& path, const std::function<void()>& saved);
+    /// Waits for what is being written.
+    void finish() { m_jobs.finish(); }
+
+private:
+    Session& m_session;
+    NoticeBar& m_notices;
+    QWidget& m_window;
+    JobQueue m_jobs;
+};
+
+} // namespace streamscope

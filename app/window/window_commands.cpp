@@ -1,0 +1,395 @@
+#include "window/window_commands.h"
+
+#include "document/preferences.h"
+#include "document/qt_text.h"
+#include "panels/dialogs.h"
+#include "panels/file_dialogs.h"
+#include "panels/look.h"
+#include "panels/table_view.h"
+#include "window/main_window.h"
+#include "workload/lessons.h"
+
+#include <QComboBox>
+#include <QLabel>
+#include <QMenuBar>
+#include <QToolBar>
+#include <QToolButton>
+
+namespace streamscope {
+namespace {
+
+constexpr double clipboardScale = 2;
+
+QString machineText(const LabControl& lab)
+{
+    const std::optional<Diagnosis>& diagnosis = lab.diagnosis();
+    const Launcher& launcher = lab.options().launcher;
+    if (lab.options().backend == Backend::Model)
+        return "Model";
+    if (!diagnosis)
+        return "Looking for a GPU…";
+    if (!diagnosis->canRunOnGpu())
+        return lab.options().backend == Backend::Auto && !launcher.isRemote() ? "No GPU: model" : "No GPU";
+    const auto index = std::min<std::size_t>(lab.request().workload.knobs.gpu, diagnosis->devices.size() - 1);
+    return printable(diagnosis->devices.at(index).name) + (launcher.isRemote() ? ", remote" : "");
+}
+
+} // namespace
+
+WindowCommands::WindowCommands(MainWindow& window)
+    : QObject(&window),
+      m_window(window),
+      m_hasRun([&window] { return window.session().current() != nullptr && !window.showsGallery(); })
+{
+    addFileMenu();
+    addRunMenu();
+    addViewMenu();
+    addHelpMenu();
+    addToolBar();
+    connect(&window, &MainWindow::pageChanged, this, &WindowCommands::refresh);
+    connect(&window.lab(), &LabControl::stateChanged, this, &WindowCommands::refresh);
+    connect(&window.session(), &Session::listChanged, this, &WindowCommands::refresh);
+    connect(&window.session(), &Session::currentChanged, this, &WindowCommands::refresh);
+    connect(&window.page().highlighter(), &Highlighter::changed, this, &WindowCommands::refresh);
+    connect(&window.draft(), &WorkloadDraft::changed, this, &WindowCommands::showLesson);
+    showLesson();
+    refresh();
+}
+
+QList<QAction*> WindowCommands::waysIn() const
+{
+    return {named("open")};
+}
+
+QAction* WindowCommands::named(const char* name) const
+{
+    return findChild<QAction*>(name);
+}
+
+QAction* WindowCommands::add(QMenu* menu, Command command, std::function<void(bool on)> act)
+{
+    auto* action = new QAction{command.text, this};
+    action->setObjectName(command.name);
+    action->setShortcut(command.keys);
+    action->setCheckable(static_cast<bool>(command.isOn));
+    action->setIconVisibleInMenu(false);
+    if (command.icon != nullptr)
+        action->setIcon(themedIcon(command.icon));
+    const QString keys =
+        command.keys.isEmpty() ? "" : " (" + command.keys.toString(QKeySequence::NativeText) + ')';
+    action->setStatusTip(menu->parent() == m_window.menuBar() ? action->iconText() : command.help);
+    action->setToolTip((command.help.isEmpty() ? action->toolTip() : command.help) + keys);
+    connect(action, &QAction::triggered, this, [this, act = std::move(act)](bool on) {
+        act(on);
+        refresh();
+    });
+    menu->addAction(action);
+    m_commands.emplace_back(action, std::move(command));
+    return action;
+}
+
+void WindowCommands::addFileMenu()
+{
+    QMenu* menu = m_window.menuBar()->addMenu("&File");
+    Saver& saver = m_window.saver();
+    const auto shown = [this] { return m_window.session().current(); };
+    const auto poster = [this] { return m_window.page().presenter().poster(); };
+    const auto studied = [this, shown] {
+        const ScopePtr& scope = m_window.page().study().scope();
+        return (scope && scope->range ? scope->part : shown()->run)->sharedTrace();
+    };
+    add(menu,
+        {.name = "lessons",
+         .text = "&Lessons",
+         .keys = {"Ctrl+H"},
+         .icon = "home",
+         .help = "The gallery of lessons",
+         .isOn = [this] { return m_window.showsGallery(); }},
+        [this](bool on) { on ? m_window.showGallery() : m_window.showTimeline(); });
+    add(menu, {"open", "&Open a trace…", QKeySequence::Open, "open", "Open traces or a workload file"},
+        [this](bool) {
+            askWhatToOpen(&m_window, [this](const QStringList& files) { m_window.opener().open(files); });
+        });
+    QMenu* recent = menu->addMenu("Open &recent");
+    recent->setObjectName("recent");
+    connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecent(recent); });
+    menu->addSeparator();
+    add(menu, {.name = "save", .text = "&Save run…", .keys = QKeySequence::Save, .isEnabled = m_hasRun},
+        [&saver](bool) { saver.saveRun(); });
+    add(menu, {"saveWorkload", "Save knobs as a &workload…", {"Ctrl+Shift+S"}},
+        [this](bool) { m_window.saveWorkload(); });
+    menu->addSeparator();
+    add(menu,
+        {"exportPicture", "&Export picture…", {"Ctrl+E"}, "export", "Export as PNG, SVG or PDF", m_hasRun},
+        [&saver, shown, poster](bool) { saver.exportPicture(poster(), shown()->name); });
+    add(menu,
+        {.name = "copyPicture", .text = "&Copy picture", .keys = {"Ctrl+Shift+C"}, .isEnabled = m_hasRun},
+        [&saver, poster](bool) { saver.copyPicture(poster(), clipboardScale); });
+    add(menu,
+        {.name = "exportReport", .text = "Export re&port…", .keys = {"Ctrl+Shift+E"}, .isEnabled = m_hasRun},
+        [&saver, shown, poster, studied](bool) { saver.exportReport(studied(), poster(), shown()->name); });
+    add(menu, {.name = "exportData", .text = "Export &data…", .isEnabled = m_hasRun},
+        [&saver, shown, studied](bool) { saver.exportData(studied(), shown()->name); });
+    menu->addSeparator();
+    add(menu,
+        {.name = "closeRun", .text = "Remo&ve run from the list", .keys = {"Ctrl+W"}, .isEnabled = m_hasRun},
+        [this](bool) { m_window.removeCurrentRun(); });
+    add(menu, {"quit", "&Quit", {"Ctrl+Q"}}, [this](bool) { m_window.close(); });
+}
+
+void WindowCommands::fillRecent(QMenu* menu)
+{
+    menu->clear();
+    for (const QString& file : preferences::recentFiles.get())
+        menu->addAction(literalMenuText(file), this, [this, file] { m_window.opener().open({file}); });
+    if (menu->isEmpty())
+        menu->addAction("Files that you open or save are listed here")->setEnabled(false);
+}
+
+void WindowCommands::addRunMenu()
+{
+    QMenu* menu = m_window.menuBar()->addMenu("&Run");
+    LabControl& lab = m_window.lab();
+    Session& session = m_window.session();
+    add(menu, {"run", "&Run", {Qt::Key_F5}, "run", "Make one timed pass"}, [this](bool) { m_window.run(); });
+    add(menu, {"repeat", QString{"Run %1 &times"}.arg(mostPassesKept), {"Ctrl+F5"}},
+        [this](bool) { m_window.run(static_cast<int>(mostPassesKept)); });
+    add(menu,
+        {.name = "live",
+         .text = "&Live",
+         .keys = {Qt::Key_F6},
+         .icon = "live",
+         .help = "Repeat the workload, and follow the knobs",
+         .isOn = [&lab] { return lab.isLive(); }},
+        [this](bool on) { m_window.setLive(on); });
+    add(menu, {"stop", "&Stop", {"Shift+F5"}, "stop", {}, [this] { return m_window.isBusy(); }},
+        [this](bool) { m_window.stop(); });
+    add(menu,
+        {"freeze",
+         "&Freeze",
+         {Qt::Key_Space},
+         "freeze",
+         "Hold the view while the run goes on",
+         [this, &session] { return m_hasRun() && (m_window.isBusy() || session.isFrozen()); },
+         [&session] { return session.isFrozen(); }},
+        [&session](bool on) { session.setFrozen(on); });
+    menu->addSeparator();
+    add(menu,
+        {.name = "runsOnChange",
+         .text = "Run again when a knob &changes",
+         .isOn = [] { return preferences::runsOnChange.get(); }},
+        [](bool on) { preferences::runsOnChange.set(on); });
+    m_machineMenu = menu->addMenu("Run &on");
+    addMachineMenu(m_machineMenu);
+}
+
+void WindowCommands::addMachineMenu(QMenu* menu)
+{
+    LabControl& lab = m_window.lab();
+    const auto addChoice = [&]<typename Value>(const char* name, const QString& text,
+                                               Value LabOptions::* option, Value value) {
+        add(menu,
+            {.name = name,
+             .text = text,
+             .isOn = [&lab, option, value] { return lab.options().*option == value; }},
+            [&lab, option, value](bool) {
+                LabOptions options = lab.options();
+                options.*option = value;
+                lab.setOptions(options);
+            });
+    };
+    addChoice("backend:auto", "The GPU, or &else the model", &LabOptions::backend, Backend::Auto);
+    addChoice("backend:gpu", "The &GPU only", &LabOptions::backend, Backend::Gpu);
+    addChoice("backend:model", "The &model: a prediction", &LabOptions::backend, Backend::Model);
+    menu->addSeparator();
+    addChoice("timing:cupti", "Timed by &CUPTI: exact", &LabOptions::timing, Timing::Cupti);
+    addChoice("timing:events", "Timed by CUDA e&vents: approximate", &LabOptions::timing, Timing::Events);
+    menu->addSeparator();
+    add(menu, {"machine", "C&hoose or check the machine…"}, [this](bool) { m_window.chooseMachine(); });
+}
+
+void WindowCommands::addViewMenu()
+{
+    QMenu* menu = m_window.menuBar()->addMenu("&View");
+    RunPage& page = m_window.page();
+    Session& session = m_window.session();
+    const auto isPinned = [&session] {
+        return session.pinned() && session.current() && session.pinned()->number == session.current()->number;
+    };
+    add(menu, {.name = "find", .text = "&Find spans", .keys = QKeySequence::Find, .isEnabled = m_hasRun},
+        [this](bool) {
+            m_window.showTimeline();
+            m_window.search().begin();
+        });
+    add(menu, {.name = "findNext", .text = "Find &next", .keys = {Qt::Key_F3}, .isEnabled = m_hasRun},
+        [&page](bool) { page.goToMatch(false); });
+    add(menu, {.name = "findPrevious", .text = "Find pre&vious", .keys = {"Shift+F3"}, .isEnabled = m_hasRun},
+        [&page](bool) { page.goToMatch(true); });
+    add(menu, {.name = "fitAll", .text = "&Zoom to all", .keys = {"Ctrl+0"}, .isEnabled = m_hasRun},
+        [&page](bool) { page.timeline().fitAll(); });
+    menu->addSeparator();
+    add(menu,
+        {"criticalPath",
+         "&Critical path",
+         {"Ctrl+K"},
+         "path",
+         "Pick out what decided the wall time",
+         m_hasRun,
+         [&page] {
+             return std::holds_alternative<Highlighter::CriticalPath>(page.highlighter().highlight());
+         }},
+        [&page](bool on) {
+            page.highlighter().setHighlight(on ? Highlighter::Highlight{Highlighter::CriticalPath{}}
+                                               : std::monostate{});
+        });
+    QAction* pin =
+        add(menu,
+            {"pin",
+             "&Pin this run",
+             {"Ctrl+P"},
+             "pin",
+             "Keep this run under the others, on one time axis",
+             m_hasRun,
+             isPinned},
+            [&session](bool on) { session.setPinned(on ? session.current()->number : RunNumber::None); });
+    QAction* unpin = add(menu,
+                         {.name = "unpin",
+                          .text = "&Unpin",
+                          .keys = {"Ctrl+Shift+P"},
+                          .isEnabled = [&session] { return session.pinned() != nullptr; }},
+                         [&session](bool) { session.setPinned(RunNumber::None); });
+    page.tables().runs().setContextMenuPolicy(Qt::ActionsContextMenu);
+    page.tables().runs().addActions({pin, unpin, named("save"), named("closeRun")});
+
+    QMenu* colours = menu->addMenu("Colour &by");
+    constexpr auto colourNames = std::array{"colour:kind", "colour:stream", "colour:name", "colour:cause"};
+    for (const ColourBy colourBy : {ColourBy::Kind, ColourBy::Stream, ColourBy::Name, ColourBy::Cause}) {
+        add(colours,
+            {.name = colourNames.at(indexOf(colourBy)),
+             .text = toQt(nameOf(colourBy)),
+             .keys = {QString{"Ctrl+%1"}.arg(indexOf(colourBy) + 1)},
+             .help = "Colour by " + toQt(nameOf(colourBy)).toLower(),
+             .isOn = [&page, colourBy] { return page.timeline().chart().colourBy == colourBy; }},
+            [&page, colourBy](bool) { page.setColourBy(colourBy); });
+    }
+    const auto setScrolling = [this, &page](bool on) {
+        preferences::scrollsInLive.set(on);
+        m_window.lab().runner().keepHistory(on);
+        page.presenter().setScrolling(on);
+    };
+    add(menu,
+        {.name = "scroll",
+         .text = "&Scroll in Live",
+         .keys = {"Ctrl+L"},
+         .isOn = [] { return preferences::scrollsInLive.get(); }},
+        setScrolling);
+    setScrolling(preferences::scrollsInLive.get());
+    menu->addSeparator();
+
+    QMenu* themes = menu->addMenu("&Theme");
+    for (const auto& [name, text] :
+         {std::pair{"theme:", "As the &desktop"}, {"theme:light", "&Light"}, {"theme:dark", "D&ark"}}) {
+        const QString theme = QString{name}.section(':', 1);
+        add(themes,
+            {.name = name, .text = text, .isOn = [theme] { return preferences::theme.get() == theme; }},
+            [this, theme](bool) { m_window.setTheme(theme); });
+    }
+    add(menu,
+        {.name = "present",
+         .text = "Presentation &mode",
+         .keys = {Qt::Key_F11},
+         .isOn = [this] { return m_isPresenting; }},
+        [this](bool on) {
+            m_isPresenting = on;
+            m_window.setPresenting(on);
+        });
+    add(menu, {"resetLayout", "&Reset layout and lanes"}, [this](bool) { m_window.resetLayout(); });
+}
+
+void WindowCommands::addHelpMenu()
+{
+    QMenu* menu = m_window.menuBar()->addMenu("&Help");
+    add(menu, {"shortcuts", "&Shortcuts", {Qt::Key_F1}},
+        [this](bool) { showShortcuts(&m_window, findChildren<QAction*>()); });
+    add(menu, {"about", "&About Streamscope"}, [this](bool) { showAbout(&m_window); });
+}
+
+void WindowCommands::addToolBar()
+{
+    QToolBar* bar = m_window.addToolBar("Tools");
+    bar->setMovable(false);
+    bar->setIconSize({16, 16});
+    const auto addButton = [this, bar](const char* name, Qt::ToolButtonStyle style = Qt::ToolButtonIconOnly) {
+        bar->addAction(named(name));
+        auto* button = static_cast<QToolButton*>(bar->widgetForAction(named(name)));
+        button->setToolButtonStyle(style);
+        button->setAccessibleName(named(name)->iconText());
+        return button;
+    };
+    addButton("lessons");
+    addButton("open");
+    m_lessons = new QComboBox;
+    m_lessons->setObjectName("lesson");
+    m_lessons->setAccessibleName("Lesson");
+    m_lessons->setToolTip("The lesson or workload file that Run runs");
+    m_lessons->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    m_lessons->setMinimumContentsLength(32);
+    m_lessons->setMaxVisibleItems(30);
+    for (const WorkloadFile& lesson : lessons())
+        m_lessons->addItem(toQt(lesson.title), toQt(lesson.id));
+    connect(m_lessons, &QComboBox::activated, this, [this](int index) {
+        if (const QString id = m_lessons->itemData(index).toString(); !id.isEmpty())
+            m_window.opener().open({id});
+    });
+    bar->addWidget(m_lessons);
+    bar->addSeparator();
+
+    named("run")->setIcon(themedIcon("run", true));
+    setTone(addButton("run", Qt::ToolButtonTextBesideIcon), "primary");
+    for (const char* name : {"live", "stop", "freeze"})
+        addButton(name, Qt::ToolButtonTextBesideIcon);
+    m_machine = new QToolButton;
+    m_machine->setObjectName("machineButton");
+    m_machine->setAccessibleName("Where workloads run");
+    m_machine->setMenu(m_machineMenu);
+    m_machine->setPopupMode(QToolButton::InstantPopup);
+    setTone(m_machine, "menu");
+    bar->addSeparator();
+    bar->addWidget(m_machine);
+    m_activity = plainLabel({}, "quiet");
+    bar->addWidget(m_activity);
+    m_activity->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    bar->addWidget(&m_window.search());
+    for (const char* name : {"criticalPath", "pin"})
+        addButton(name);
+    named("exportPicture")->setIconText("Export");
+    addButton("exportPicture", Qt::ToolButtonTextBesideIcon);
+}
+
+void WindowCommands::showLesson()
+{
+    const WorkloadDraft& draft = m_window.draft();
+    const auto own = static_cast<int>(lessons().size());
+    m_lessons->removeItem(own);
+    if (!draft.isLesson())
+        m_lessons->addItem(draft.path().empty() ? printable(draft.file().title)
+                                                : fromPath(draft.path().filename()));
+    m_lessons->setCurrentIndex(draft.isLesson() ? m_lessons->findData(toQt(draft.file().id)) : own);
+}
+
+void WindowCommands::refresh()
+{
+    for (const auto& [action, command] : m_commands) {
+        action->setEnabled(!command.isEnabled || command.isEnabled());
+        action->setChecked(command.isOn && command.isOn());
+    }
+    const LabControl& lab = m_window.lab();
+    m_window.search().setEnabled(m_hasRun());
+    m_machine->setText(literalMenuText(machineText(lab)));
+    const QString obstacle = lab.diagnosis() ? sentence(lab.diagnosis()->obstacle()) : QString{};
+    m_machine->setToolTip(
+        literalHtml(obstacle.isEmpty() ? "Where workloads run, and what times them" : obstacle));
+    m_activity->setText(lab.isStarting() ? "Starting…" : "");
+}
+
+} // namespace streamscope

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <QKeySequence>
+#include <QObject>
+
+#include <functional>
+
+class QAction;
+class QComboBox;
+class QLabel;
+class QMenu;
+class QToolButton;
+
+namespace streamscope {
+
+class MainWindow;
+
+/// The window's menus, tool bar and shortcuts. Each action's object name is as given in window_commands.cpp.
+class WindowCommands final : public QObject {
+    Q_OBJECT
+
+public:
+    explicit WindowCommands(MainWindow& window);
+
+    /// What the gallery offers beside the lessons.
+    QList<QAction*> waysIn() const;
+
+private:
+    struct Command {
+        const char* name = "";
+        QString text;
+        QKeySequence keys;
+        const char* icon = nullptr;
+        QString help;
+        /// Asked whenever the window's state changes. Always enabled without it.
+        std::function<bool()> isEnabled;
+        /// Makes it a switch.
+        std::function<bool()> isOn;
+    };
+
+    QAction* add(QMenu* menu, Command command, std::function<void(bool on)> act);
+    QAction* named(const char* name) const;
+    void addFileMenu();
+    void addRunMenu();
+    void addMachineMenu(QMenu* menu);
+    void addViewMenu();
+    void addHelpMenu();
+    void addToolBar();
+    void fillRecent(QMenu* menu);
+    void refresh();
+    void showLesson();
+
+    MainWindow& m_window;
+    std::function<bool()> m_hasRun;
+    std::vector<std::pair<QAction*, Command>> m_commands;
+    QMenu* m_machineMenu = nullptr;
+    QComboBox* m_lessons = nullptr;
+    QToolButton* m_machine = nullptr;
+    QLabel* m_activity = nullptr;
+    bool m_isPresenting = false;
+};
+
+} // namespace streamscope

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "support/files.h"
+
+#include <QApplication>
+#include <QSettings>
+
+namespace streamscope::test {
+
+/// An application that needs no display, and leaves the user's own settings alone.
+class OffscreenApplication {
+public:
+    OffscreenApplication(int& count, char** arguments)
+    {
+        qputenv("QT_QPA_PLATFORM", "offscreen");
+        // The offscreen platform remarks on every window that it is given.
+        qputenv("QT_LOGGING_RULES", "default.warning=false");
+        qputenv("XDG_CONFIG_HOME", m_settings.path().c_str());
+        m_application.emplace(count, arguments);
+    }
+
+private:
+    ScratchFolder m_settings;
+    std::optional<QApplication> m_application;
+};
+
+} // namespace streamscope::test

@@ -1,0 +1,106 @@
+#include "app_support/window_driver.h"
+#include "document/figures.h"
+#include "support/files.h"
+
+#include <gmock/gmock.h>
+
+#include <QFile>
+
+// With OUT set to a folder, the pictures are kept there.
+namespace streamscope::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+class WindowOnGpu : public testing::Test, public WindowDriver {
+public:
+    void SetUp() override
+    {
+        await("the search for a GPU", [this] { return window.lab().diagnosis().has_value(); });
+        if (!window.lab().diagnosis()->canRunOnGpu())
+            GTEST_SKIP() << window.lab().diagnosis()->obstacle();
+        trigger("backend:gpu");
+    }
+
+    void keepScreenshot(const QString& name)
+    {
+        pass(100ms);
+        if (!keptIn.isEmpty())
+            window.grab().save(keptIn + '/' + name);
+    }
+
+    /// The middle one of several passes, since the first after a change can be slow.
+    double typicalOverlap(std::string_view allocation)
+    {
+        awaitPass("allocation", allocation);
+        await("nine passes", [this] { return current().passes.size() >= 9; });
+        std::vector<double> overlaps;
+        for (const TracePtr& trace : current().passes)
+            overlaps.push_back(statisticsOf(*trace).kernelOverlap);
+        std::ranges::sort(overlaps);
+        return overlaps[overlaps.size() / 2];
+    }
+
+    const QString keptIn = qEnvironmentVariable("OUT");
+    ScratchFolder folder;
+};
+
+TEST_F(WindowOnGpu, LiveShowsTheOverlapChangeWithTheAllocationMode)
+{
+    type("streams", "6");
+    type("buffer_size", "16 MiB");
+    trigger("live");
+    const double preallocated = typicalOverlap("preallocated");
+    EXPECT_EQ(current().run->provenance(), Provenance::Measured);
+    EXPECT_EQ(current().run->statistics().streams.size(), 6U);
+    EXPECT_EQ(current().workload->knobs.bufferSize(0), mebibyte * 16);
+    trigger("pin");
+
+    click("allocation:malloc-free");
+    const double mallocFree = typicalOverlap("malloc-free");
+    fmt::print("overlap: preallocated {:.2f}, malloc-free {:.2f}\n", preallocated, mallocFree);
+    EXPECT_GT(preallocated, 4.0);
+    EXPECT_LT(mallocFree, 1.1);
+    EXPECT_EQ(window.page().figures().figures()[1].value, overlapText(current().run->statistics()));
+    EXPECT_TRUE(window.lab().isLive());
+
+    trigger("exportPicture");
+    click("save");
+    chooseFile(folder / "live.png");
+    awaitNotice("Saved");
+    const QString path = QString::fromStdString(folder / "live.png");
+    const QImage picture{path};
+    ASSERT_EQ(picture.width(), 2800);
+    const auto* pixels = reinterpret_cast<const QRgb*>(picture.constBits());
+    const qsizetype count = picture.sizeInBytes() / 4;
+    EXPECT_GT(std::count(pixels, pixels + count, Theme::light().kernel.rgb()), count / 100);
+    EXPECT_GT(std::count(pixels, pixels + count, Theme::light().blocked.rgb()), count / 500);
+    if (!keptIn.isEmpty())
+        QFile::copy(path, keptIn + "/live-export.png");
+    keepScreenshot("live-window.png");
+}
+
+TEST_F(WindowOnGpu, TryItMeasuresWhatWasPredicted)
+{
+    window.opener().open({"malloc-free:malloc-free"});
+    trigger("run");
+    const RunPtr slow = awaitPass("allocation", "malloc-free");
+    awaitIdle();
+    awaitFindings();
+    click("preview:device-free");
+    await("the preview", [this] { return chart().sections.size() == 2; });
+    clickSpan("fast", 1);
+    keepScreenshot("preview-window.png");
+
+    click("try:device-free");
+    await("the trial", [this] { return current().prediction != nullptr; });
+    awaitIdle();
+    const Duration measured = current().run->statistics().wall;
+    EXPECT_EQ(current().run->provenance(), Provenance::Measured);
+    EXPECT_GT(ratio(slow->statistics().wall, measured), 1.5);
+    EXPECT_NEAR(ratio(current().prediction->statistics().wall, measured), 1, 0.2);
+    keepScreenshot("trial-window.png");
+}
+
+} // namespace
+} // namespace streamscope::test

@@ -29,6 +29,7 @@ public:
             "bundled recording.\nExit status: 0 done, 1 a gate failed, 2 bad usage or input, 3 the GPU or "
             "worker failed.");
         declareLabCommands();
+        declareRecord();
         declareTraceCommands();
         declareAnalysisCommands();
     }
@@ -136,6 +137,28 @@ private:
         pass.add_option("-o,--output", m_run.output, "Where the trace goes")->type_name("OUT.sscope");
     }
 
+    void declareRecord()
+    {
+        CLI::App& command = add("record", "Record a CUDA program as it runs, unmodified",
+                                [this] { return record(m_record); });
+        command.positionals_at_end(); // From the program's name on, every word is the program's.
+        addList(command, "PROGRAM", m_record.words, "The program and its arguments, after --")->required();
+        command.add_option("-o,--output", m_record.output, "Where the trace goes")->type_name("OUT.sscope");
+        command.add_flag("--live", m_record.live, "Show it in the window as it runs");
+        command.add_flag("--light", m_record.light, "Record GPU work and NVTX ranges, but no calls");
+        command.add_option("--delay", m_record.delay, "Keep nothing before this time, such as 10s")
+            ->type_name("TIME");
+        command.add_option("--duration", m_record.duration, "Keep this much; the program runs on")
+            ->type_name("TIME");
+        command.add_option("--range", m_record.range, "Keep what is issued inside NVTX ranges of this name")
+            ->type_name("NAME");
+        command.add_option("--cupti", m_record.cupti, "The CUPTI library to use, or its folder")
+            ->type_name("PATH");
+        command.add_option("--callbacks", m_record.callbacks, "Time the program's host callbacks")
+            ->type_name("auto|on|off");
+        addLauncher(command, m_record.launcher);
+    }
+
     void declareTraceCommands()
     {
         CLI::App& figures =
@@ -210,6 +233,7 @@ private:
     std::vector<std::string> m_files;
     bool m_json = false;
     RunArguments m_run;
+    RecordArguments m_record;
     TraceArguments m_trace;
     ExportArguments m_export;
     CompareArguments m_compare;

@@ -40,6 +40,19 @@ struct RunArguments {
     RunRequest request() const;
 };
 
+struct RecordArguments {
+    std::vector<std::string> words;
+    LauncherArguments launcher;
+    bool live = false;
+    bool light = false;
+    std::string callbacks = "auto";
+    std::string cupti;
+    std::string delay;
+    std::string duration;
+    std::string range;
+    std::string output;
+};
+
 struct ExportArguments {
     TraceArguments trace;
     std::string output;
@@ -52,6 +65,8 @@ struct ExportArguments {
 int doctor(const LauncherArguments& launcher, bool json);
 int listLessons(bool json);
 int run(const RunArguments& arguments);
+/// Returns the program's own exit status, once it has started.
+int record(const RecordArguments& arguments);
 int stats(const TraceArguments& trace, bool json);
 int exportAs(const ExportArguments& arguments);
 

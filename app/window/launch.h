@@ -1,6 +1,7 @@
 #pragma once
 
 #include "capture/lab.h"
+#include "capture/program_recording.h"
 
 #include <filesystem>
 
@@ -14,6 +15,8 @@ struct WindowStart {
     std::optional<RunRequest> run;
     /// Where that run is saved as it ends. Empty: nowhere.
     std::filesystem::path output;
+    /// Started at once. The program's exit status becomes the window's.
+    std::optional<RecordRequest> record;
 };
 
 /// Shows the window until the user closes it, and returns the exit status: 0, or 3 if `run` failed, or 2 if

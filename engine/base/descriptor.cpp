@@ -14,6 +14,17 @@
 #include <vector>
 
 namespace streamscope {
+namespace {
+
+bool dropWritten(std::string& bytes, ssize_t count)
+{
+    if (count < 0)
+        return errno == EAGAIN || errno == EINTR;
+    bytes.erase(0, static_cast<std::size_t>(count));
+    return true;
+}
+
+} // namespace
 
 Descriptor& Descriptor::operator=(Descriptor&& other) noexcept
 {
@@ -64,11 +75,17 @@ bool Descriptor::write(std::string_view bytes) const
 
 bool Descriptor::sendSome(std::string& bytes) const
 {
-    const ssize_t count = ::send(m_number, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (count < 0)
-        return errno == EAGAIN || errno == EINTR;
-    bytes.erase(0, static_cast<std::size_t>(count));
-    return true;
+    return dropWritten(bytes, ::send(m_number, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL));
+}
+
+bool Descriptor::writeSome(std::string& bytes) const
+{
+    return dropWritten(bytes, ::write(m_number, bytes.data(), bytes.size()));
+}
+
+void Descriptor::makeNonBlocking() const
+{
+    ::fcntl(m_number, F_SETFL, ::fcntl(m_number, F_GETFL) | O_NONBLOCK);
 }
 
 Channel makePipe()

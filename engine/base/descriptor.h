@@ -29,6 +29,9 @@ public:
     bool write(std::string_view bytes) const;
     /// For sockets: takes from `bytes` what fits now, without SIGPIPE. False once nobody listens.
     bool sendSome(std::string& bytes) const;
+    /// The same for any descriptor after makeNonBlocking(). SIGPIPE is the caller's to block.
+    bool writeSome(std::string& bytes) const;
+    void makeNonBlocking() const;
 
 private:
     int m_number = -1;

@@ -1,5 +1,7 @@
 #include "capture/child_process.h"
 
+#include "capture/signals.h"
+
 #include <fmt/format.h>
 
 #include <spawn.h>
@@ -48,6 +50,8 @@ public:
             if (spec.streams[target] != target)
                 posix_spawn_file_actions_adddup2(&m_actions, spec.streams[target], target);
         }
+        for (const int descriptor : spec.inherited)
+            posix_spawn_file_actions_adddup2(&m_actions, descriptor, descriptor);
         if (!spec.folder.empty())
             posix_spawn_file_actions_addchdir_np(&m_actions, spec.folder.c_str());
     }
@@ -61,6 +65,26 @@ private:
     posix_spawn_file_actions_t m_actions{};
 };
 
+class Attributes {
+public:
+    explicit Attributes(const ProcessSpec& spec)
+    {
+        const sigset_t blocked = signalSet(spec.blockedSignals);
+        posix_spawnattr_init(&m_attributes);
+        posix_spawnattr_setsigmask(&m_attributes, &blocked);
+        posix_spawnattr_setflags(&m_attributes, spec.ownGroup ? POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP
+                                                              : POSIX_SPAWN_SETSIGMASK);
+    }
+    ~Attributes() { posix_spawnattr_destroy(&m_attributes); }
+    Attributes(const Attributes&) = delete;
+    Attributes& operator=(const Attributes&) = delete;
+
+    const posix_spawnattr_t* get() const { return &m_attributes; }
+
+private:
+    posix_spawnattr_t m_attributes{};
+};
+
 } // namespace
 
 std::string ExitStatus::description() const
@@ -71,7 +95,7 @@ std::string ExitStatus::description() const
     return fmt::format("was killed by signal {} ({})", signal, name != nullptr ? name : "unknown");
 }
 
-ChildProcess::ChildProcess(const ProcessSpec& spec)
+ChildProcess::ChildProcess(const ProcessSpec& spec) : m_ownGroup(spec.ownGroup)
 {
     std::error_code ignored;
     if (spec.words.empty())
@@ -81,8 +105,9 @@ ChildProcess::ChildProcess(const ProcessSpec& spec)
 
     std::vector<std::string> words = spec.words;
     std::vector<std::string> environment = environmentWith(spec.environment);
-    const int error = posix_spawnp(&m_id, words.front().c_str(), FileActions{spec}.get(), nullptr,
-                                   pointersTo(words).data(), pointersTo(environment).data());
+    const int error =
+        posix_spawnp(&m_id, words.front().c_str(), FileActions{spec}.get(), Attributes{spec}.get(),
+                     pointersTo(words).data(), pointersTo(environment).data());
     if (error != 0)
         throw InputError(
             fmt::format("cannot start {}: {}", words.front(), std::generic_category().message(error)));
@@ -99,7 +124,7 @@ ChildProcess::~ChildProcess()
 void ChildProcess::signal(int number) const
 {
     if (!m_status)
-        ::kill(m_id, number);
+        ::kill(m_ownGroup ? -m_id : m_id, number);
 }
 
 std::optional<ExitStatus> ChildProcess::waitFor(Duration timeout)

@@ -22,6 +22,9 @@ struct ProcessSpec {
     std::string folder;                  ///< Empty: this process's.
     std::vector<Setting> environment;    ///< Set on top of this process's.
     std::array<int, 3> streams{0, 1, 2}; ///< What becomes its standard input, output and error.
+    std::vector<int> inherited;          ///< Descriptors that it gets under their own numbers.
+    std::vector<int> blockedSignals;     ///< It starts with these blocked and no others.
+    bool ownGroup = false;               ///< It leads a process group, and signal() reaches all of that.
 };
 
 /// A started program. It is killed with this object, if it still runs.
@@ -40,6 +43,7 @@ public:
 
 private:
     int m_id = 0;
+    bool m_ownGroup;
     std::optional<ExitStatus> m_status;
 };
 

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
+
 namespace streamscope {
 namespace {
 
@@ -17,12 +19,8 @@ ProcessSpec localSpec(const Launcher& launcher, std::string_view program, std::v
 {
     const std::filesystem::path path = helperPath(program);
     std::error_code ignored;
-    if (!std::filesystem::exists(path, ignored)) {
-        throw GpuError(
-            fmt::format("{} is missing, as it is from a build without the CUDA Toolkit. Install the "
-                        "toolkit (https://developer.nvidia.com/cuda-downloads) and build again.",
-                        path.string()));
-    }
+    if (!std::filesystem::exists(path, ignored))
+        throw GpuError(missingPart(path));
     arguments.insert(arguments.begin(), std::filesystem::absolute(path).string());
     return {std::move(arguments), launcher.folder, launcher.environment};
 }
@@ -36,8 +34,20 @@ std::filesystem::path helperPath(std::string_view program)
     return programDirectory() / program;
 }
 
+std::filesystem::path recorderPath()
+{
+    return programDirectory().parent_path() / "lib" / "libstreamscope_inject.so";
+}
+
+std::string missingPart(const std::filesystem::path& path)
+{
+    return fmt::format("{} is missing, as it is from a build without the CUDA Toolkit. Install the toolkit "
+                       "(https://developer.nvidia.com/cuda-downloads) and build again.",
+                       path.string());
+}
+
 Link::Link(const Launcher& launcher, std::string_view program, std::vector<std::string> arguments,
-           Listener listener)
+           Listener listener, std::vector<int> lent)
     : m_launcher(launcher), m_program(program), m_listener(std::move(listener))
 {
     arguments.insert(arguments.begin(), protocolArgument());
@@ -54,6 +64,9 @@ Link::Link(const Launcher& launcher, std::string_view program, std::vector<std::
         Channel output = makePipe();
         Channel errors = makePipe();
         spec.streams = {input.reading.number(), output.writing.number(), errors.writing.number()};
+        spec.inherited = std::move(lent);
+        // Ctrl-C reaches the whole process group. It is ours to act on, and must not cut the connection.
+        spec.blockedSignals = {SIGINT, SIGQUIT};
         m_process.emplace(spec);
         m_input = std::move(input.writing);
         m_output = std::move(output.reading);

@@ -14,6 +14,11 @@ inline constexpr std::string_view workerProgram = "streamscope-engine";
 /// Beside the running program. STREAMSCOPE_ENGINE names another worker.
 std::filesystem::path helperPath(std::string_view program);
 
+/// The library that CUDA loads into a recorded program.
+std::filesystem::path recorderPath();
+/// What to tell the user when one of those is not there.
+std::string missingPart(const std::filesystem::path& path);
+
 /// One of Streamscope's helper programs, here or behind a launcher, with commands going in and a .sscope
 /// stream coming out. It uses nothing but the process's own three streams. For one thread at a time.
 class Link {
@@ -24,9 +29,9 @@ public:
         std::function<void(std::string_view)> onChatter;
     };
 
-    /// Throws GpuError if the helper or the launcher cannot be started.
+    /// Throws GpuError if the helper or the launcher cannot be started. It inherits `lent`.
     Link(const Launcher& launcher, std::string_view program, std::vector<std::string> arguments,
-         Listener listener);
+         Listener listener, std::vector<int> lent = {});
 
     /// Never blocks.
     void send(std::string_view bytes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/descriptor.h"
+#include "capture/command.h"
 #include "capture/lab.h"
 
 // What goes to a helper program: its arguments, then commands on its standard input. What comes back is a
@@ -26,26 +27,6 @@ struct WorkerSetup {
 };
 
 inline constexpr std::string_view probeArgument = "--probe";
-
-/// A word and its fields, which may hold any bytes.
-struct Command {
-    std::string verb;
-    std::vector<std::string> fields;
-
-    std::string encoded() const;
-    friend bool operator==(const Command&, const Command&) = default;
-};
-
-/// Finds the commands in bytes that arrive in any pieces.
-class CommandReader {
-public:
-    void feed(std::string_view bytes) { m_pending += bytes; }
-    /// None until a whole one has come. Throws InputError for bytes that are no command.
-    std::optional<Command> next();
-
-private:
-    std::string m_pending;
-};
 
 /// A request as the worker gets it.
 struct Order {

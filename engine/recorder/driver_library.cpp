@@ -1,6 +1,7 @@
 #include "recorder/driver_library.h"
 
 #include "base/installation.h"
+#include "base/quantities.h"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
@@ -89,6 +90,19 @@ bool DriverLibrary::isCapturing(CUstream stream) const
 std::string cudaVersionText(int version)
 {
     return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+std::vector<DeviceId> machineDeviceNumbers()
+{
+    const std::string visible = environmentVariable("CUDA_VISIBLE_DEVICES").value_or("");
+    std::vector<DeviceId> numbers;
+    try {
+        for (const std::string_view entry : split(visible, ','))
+            numbers.push_back(static_cast<DeviceId>(parseInteger(entry, 0, 1023)));
+    } catch (const InputError&) {
+        numbers.clear();
+    }
+    return numbers;
 }
 
 std::vector<Setting> schedulingEnvironment()

@@ -35,6 +35,10 @@ private:
 /// "13.0" for 13000.
 std::string cudaVersionText(int version);
 
+/// The machine's number for each of this process's GPUs, so that processes with different
+/// CUDA_VISIBLE_DEVICES can share a trace. Empty unless that variable lists numbers.
+std::vector<DeviceId> machineDeviceNumbers();
+
 /// This process's CUDA_* variables that change scheduling. Nothing else of the environment is recorded.
 std::vector<Setting> schedulingEnvironment();
 

@@ -15,6 +15,8 @@ using namespace std::chrono_literals;
 
 /// About a second of a launch storm.
 constexpr std::size_t mostUncollected = 1U << 18U;
+/// A program may put a counter into the name of every range.
+constexpr std::size_t mostTexts = 1U << 18U;
 /// Anything shorter will have ended before a viewer could draw it as running.
 constexpr Duration worthShowingAfter = 5ms;
 
@@ -22,15 +24,22 @@ constexpr Duration worthShowingAfter = 5ms;
 struct Registry {
     std::mutex mutex;
     std::vector<std::unique_ptr<ThreadLog>> logs;
-    pthread_key_t threadEnd{};
+
     std::vector<HostEvent> spare;
     std::uint32_t rangeSerial = 0;
+    std::mutex textMutex;
+    std::set<std::string, std::less<>> texts;
 };
+
+Registry*& registrySlot()
+{
+    static auto* instance = new Registry;
+    return instance;
+}
 
 Registry& registry()
 {
-    static auto* const instance = new Registry;
-    return *instance;
+    return *registrySlot();
 }
 
 thread_local ThreadLog* currentLog = nullptr;
@@ -39,11 +48,12 @@ thread_local ThreadLog* currentLog = nullptr;
 
 std::string_view permanentText(std::string_view text)
 {
-    static auto* const mutex = new std::mutex;
-    static auto* const texts = new std::set<std::string, std::less<>>;
-    const std::scoped_lock lock{*mutex};
-    const auto known = texts->find(text);
-    return known != texts->end() ? *known : *texts->emplace(text).first;
+    Registry& all = registry();
+    const std::scoped_lock lock{all.textMutex};
+    if (const auto known = all.texts.find(text); known != all.texts.end())
+        return *known;
+    return all.texts.size() < mostTexts ? std::string_view{*all.texts.emplace(text).first}
+                                        : "(too many names)";
 }
 
 ThreadLog& ThreadLog::current()
@@ -86,19 +96,27 @@ void ThreadLog::keep(const HostEvent& event)
 ThreadLog* HostLog::enrol()
 {
     // A key's destructor runs after those of thread_local objects, which may still call CUDA.
-    static const bool haveKey = pthread_key_create(&registry().threadEnd, retire) == 0;
+    static pthread_key_t threadEnd;
+    static const bool haveKey = pthread_key_create(&threadEnd, retire) == 0;
     const std::scoped_lock lock{registry().mutex};
     ThreadLog* log = registry().logs.emplace_back(std::make_unique<ThreadLog>()).get();
     log->m_thread.id = gettid();
     log->m_closed.reserve(256);
     if (haveKey)
-        pthread_setspecific(registry().threadEnd, log);
+        pthread_setspecific(threadEnd, log);
     return log;
+}
+
+void HostLog::startAfresh()
+{
+    registrySlot() = new Registry;
+    currentLog = nullptr;
 }
 
 void HostLog::retire(void* log)
 {
-    currentLog = nullptr;
+    if (std::exchange(currentLog, nullptr) != log)
+        return; // It is the parent's, from before a fork.
     auto* ended = static_cast<ThreadLog*>(log);
     const std::scoped_lock lock{ended->m_mutex};
     ended->m_threadEnded = true;

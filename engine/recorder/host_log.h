@@ -41,7 +41,7 @@ struct HostThread {
     std::string_view name;
 };
 
-/// A copy that is never freed. Equal texts share one.
+/// A copy that is never freed, with a 0 behind it. Equal texts share one.
 std::string_view permanentText(std::string_view text);
 
 class ThreadLog {
@@ -104,6 +104,8 @@ public:
     /// back memory come in order of time. Returns how many were dropped because nobody collected them. For
     /// one thread at a time.
     static std::uint64_t collect(const Visitor& visit);
+    /// For a forked child, where other threads' logs and locks are of no use.
+    static void startAfresh();
 
 private:
     friend class ThreadLog;

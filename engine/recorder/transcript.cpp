@@ -58,7 +58,7 @@ LaneId Transcript::laneOf(StreamRef stream)
     StreamFacts& facts = m_streams[stream.id];
     const bool learnsFlavour = stream.flavour != StreamFlavour::Unknown && stream.flavour != facts.flavour;
     if (facts.lane == LaneId::None || learnsFlavour) {
-        facts.lane = m_sink->catalog().stream(m_process, stream.device, stream.id);
+        facts.lane = m_sink->catalog().stream(m_process, shownDevice(stream.device), stream.id);
         describeStream(stream.id, stream.flavour);
     }
     return facts.lane;
@@ -104,7 +104,7 @@ Bytes Transcript::account(const HostEvent& event)
     }
     if (event.role == CallRole::Malloc || event.role == CallRole::MallocAsync) {
         size = event.bytes;
-        note(m_blocks[event.address] = {event.device, size}, size);
+        note(m_blocks[event.address] = {shownDevice(event.device), size}, size);
     }
     return size;
 }
@@ -165,6 +165,7 @@ void Transcript::add(PoolState state)
     if (!takes({state.time, state.time}))
         return;
     state.time = relative(state.time);
+    state.device = shownDevice(state.device);
     m_sink->add(state);
 }
 

@@ -35,6 +35,13 @@ public:
     void showStream(StreamRef stream);
     void renameKernel(std::string_view symbol, std::string_view name);
 
+    /// From now on the process's GPU `n` is shown as `numbers[n]`.
+    void renumberDevices(std::vector<DeviceId> numbers) { m_deviceNumbers = std::move(numbers); }
+    DeviceId shownDevice(DeviceId device) const
+    {
+        return indexOf(device) < m_deviceNumbers.size() ? m_deviceNumbers[indexOf(device)] : device;
+    }
+
     /// Takes all that the threads have logged.
     void collectHostLog();
     void add(const HostThread& thread, const HostEvent& event);
@@ -73,6 +80,7 @@ private:
     ProcessId m_process;
     TraceSink* m_sink = nullptr;
     Time m_origin;
+    std::vector<DeviceId> m_deviceNumbers;
     std::unordered_map<std::uint32_t, StreamFacts> m_streams;
     std::unordered_map<std::int64_t, LaneId> m_threads;
     std::map<std::string, KernelName, std::less<>> m_kernelNames;

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "capture/local_socket.h"
+#include "collector/merged_trace.h"
+#include "collector/recorded_program.h"
+
+#include <list>
+
+namespace streamscope {
+
+/// One recording, from the viewer's order to the program's exit status. It never waits for the viewer while
+/// the program runs: records that do not fit its backlog are counted instead.
+class Collector {
+public:
+    Collector(Descriptor commands, Descriptor output, std::vector<Descriptor> lentStreams);
+
+    /// Returns once all has been sent, or the viewer has gone.
+    void serve();
+
+private:
+    struct Connection {
+        Connection(Descriptor accepted, MergedTrace& trace) : socket(std::move(accepted)), feed(trace) {}
+        Descriptor socket;
+        MergedTrace::Feed feed;
+    };
+
+    void start(const RecordOrder& order);
+    void obey(const Command& command);
+    void readCommands();
+    void exchange();
+    void receive(Connection& connection);
+    void forwardOutput(Descriptor& stream, NoticeKind kind);
+    bool isOver();
+    void conclude();
+    void sendRest();
+
+    Descriptor m_commands;
+    Descriptor m_output;
+    std::vector<Descriptor> m_lentStreams;
+    CommandReader m_reader;
+    std::string m_backlog;
+    RecordWriter m_writer;
+    LocalListener m_listener;
+    RecorderBrief m_brief;
+    std::optional<RecordedProgram> m_program;
+    std::optional<MergedTrace> m_trace;
+    std::list<Connection> m_connections;
+    std::optional<Time> m_stoppedAt;
+    std::optional<Time> m_exitedAt;
+    Time m_lastTick;
+};
+
+} // namespace streamscope

@@ -1,0 +1,16 @@
+// libstreamscope_inject.so. The driver and NVTX load it into a program and look these two up by name.
+#include "inject/nvtx_ranges.h"
+#include "inject/process_recorder.h"
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" int InitializeInjection()
+{
+    streamscope::startRecordingThisProcess();
+    return 1; // Anything else may keep CUDA from starting.
+}
+
+extern "C" int InitializeInjectionNvtx2(const void* (*exportTable)(std::uint32_t))
+{
+    return streamscope::takeOverNvtx(exportTable) ? 1 : 0;
+}
+// NOLINTEND(readability-identifier-naming)

@@ -121,7 +121,13 @@ TracePtr readAnyFormat(TraceInput& input, const fs::path& path)
         return importChromeTrace(input, title);
     if (isNsightReport(head, path))
         return readDatabase(input, path, title, true);
-    throw InputError(adviceOn(head, path));
+    if (const std::optional<std::string> advice = adviceOn(head, path))
+        throw InputError(*advice);
+    // Behind a program's log lines or a Markdown fence, which the reader steps over with a warning.
+    if (contains(head, R"("traceEvents")") || contains(head, R"("ph":)"))
+        return importChromeTrace(input, title);
+    throw InputError("it is not a trace that Streamscope reads: .sscope, PyTorch, JAX or TensorFlow JSON, an "
+                     "Nsight Systems report or export, or an nvprof database");
 }
 
 TracePtr readNamingFaults(const auto& source, const fs::path& path, const LoadControl& control)

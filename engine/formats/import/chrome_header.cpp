@@ -54,13 +54,13 @@ void completeLimits(DeviceInfo& device)
 std::vector<DeviceInfo> readDevices(Cursor& cursor)
 {
     auto devices = readObjects<DeviceInfo>(cursor, [&cursor](DeviceInfo& device, Raw key) {
-        const Raw text = cursor.value();
+        const std::string text = cursor.text();
         const std::int64_t number = json::integer(text).value_or(0);
         const std::string name = lowercase(key); // 2021 has "MultiProcessor".
         if (name == "id")
             device.id = DeviceId{plausibleCount(number)};
         else if (name == "name")
-            device.name = json::unescaped(text);
+            device.name = text;
         else if (name == "totalglobalmem")
             device.memory = plausibleSize(number);
         else if (name == "computemajor" || name == "major")

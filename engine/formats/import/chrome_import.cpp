@@ -18,6 +18,8 @@ using chrome::Event;
 using chrome::Field;
 using json::Raw;
 
+constexpr std::size_t longestCategory = 40;
+
 /// Microseconds in decimal, as nanoseconds.
 std::optional<Duration> durationOf(Raw text)
 {
@@ -142,6 +144,10 @@ private:
                 "Text that is not JSON was skipped. If it was once events, the figures are too low.");
         if (report.isCut)
             m_draft.outcome().ending = Ending::Cut;
+        if (m_unknownWork > 0)
+            m_draft.warn(fmt::format(
+                "{} a GPU and a stream but an unknown category, such as '{}': not counted as GPU work.",
+                counted(m_unknownWork, "event has", "events have"), m_unknownCategory));
         if (m_notShown > 0)
             m_draft.warn(fmt::format("{} not shown: counters, samples and asynchronous events are not read.",
                                      counted(m_notShown, "event is", "events are")));
@@ -199,6 +205,8 @@ private:
         if (category == Category::Unknown) {
             span.lane = m_rows.undecided(event);
             detail = chrome::xlaWork(event, m_draft);
+            if (event.has(Field::Device) && event.has(Field::Stream) && m_unknownWork++ == 0)
+                m_unknownCategory = validUtf8(event[Field::Category].substr(0, longestCategory));
         } else if (category <= Category::Memset) {
             span.lane = m_rows.stream(event);
             detail = chrome::pytorchWork(static_cast<SpanKind>(category), event, m_draft);
@@ -340,6 +348,8 @@ private:
     std::vector<Span> m_untimed;
     std::uint64_t m_untimedCount = 0;
     std::uint64_t m_notShown = 0;
+    std::uint64_t m_unknownWork = 0;
+    std::string m_unknownCategory;
     bool m_hasCategories = false;
 };
 

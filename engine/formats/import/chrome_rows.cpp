@@ -30,6 +30,16 @@ std::optional<std::pair<std::int64_t, std::string_view>> numberAfter(std::string
     return std::pair{*number, text.substr(digits.size())};
 }
 
+/// From "Stream #13(Compute)", with any kind of space.
+std::optional<std::int64_t> streamOfRow(std::string_view rowName)
+{
+    const std::string_view before = rowName.substr(0, rowName.find('#'));
+    const auto number = numberAfter(rowName, "#");
+    if (!number || !(sameName(before, "stream") || sameName(before, "stream\xC2\xA0")))
+        return std::nullopt;
+    return number->first;
+}
+
 /// TensorFlow 1 gives each stream a process, "/device:GPU:0/stream:13 Compute". Returns the GPU and stream.
 std::optional<std::pair<std::int64_t, std::int64_t>> oldTensorFlowStream(std::string_view processName)
 {
@@ -150,14 +160,13 @@ std::vector<Rows::Role> Rows::decideRoles()
         const std::string& processName = m_processNames[process];
         const std::string& rowName = m_threadNames[{process, number}];
         const auto gpu = numberAfter(processName, "/device:GPU:");
-        const auto stream = rowName.starts_with("Stream #") ? numberAfter(rowName, "#") : std::nullopt;
+        const auto stream = streamOfRow(rowName);
         Role& role = roles[indexOf(id)] = Role::Stream;
         if (const auto old = oldTensorFlowStream(processName))
             m_draft.lane(id) = {LaneKind::Stream, ProcessId::Unknown, DeviceId{plausibleCount(old->first)},
                                 old->second};
         else if (gpu && stream)
-            m_draft.lane(id) = {LaneKind::Stream, ProcessId::Unknown, deviceOf(process, gpu->first),
-                                stream->first};
+            m_draft.lane(id) = {LaneKind::Stream, ProcessId::Unknown, deviceOf(process, gpu->first), *stream};
         else
             role = repeatsOldTensorFlowStreams(processName) ? Role::Restated : Role::Host;
     }
@@ -171,10 +180,14 @@ std::vector<Rows::Role> Rows::decideRoles()
 void Rows::reviseUndecided(std::span<const Role> roles)
 {
     std::unordered_map<Correlation, SpanKind> issued;
+    std::size_t offStream = 0;
     m_draft.revise([&](Span& span) {
-        if (roles[indexOf(span.lane)] != Role::Stream)
-            return roles[indexOf(span.lane)] != Role::Restated;
+        const Role role = roles[indexOf(span.lane)];
         SpanDetail work = m_draft.detail(span.detail);
+        if (role != Role::Stream) {
+            offStream += role != Role::Decided && work.shape.grid.count() > 0 ? 1 : 0;
+            return role != Role::Restated;
+        }
         issued.emplace(span.correlation, work.kind);
         if (work.direction != CopyDirection::Unknown || work.kind == SpanKind::Memset) {
             work.name = StringId::Empty;
@@ -182,6 +195,10 @@ void Rows::reviseUndecided(std::span<const Role> roles)
         }
         return true;
     });
+    if (offStream > 0)
+        m_draft.warn(fmt::format("{} a kernel's grid but no known category, and no row named `Stream #N` of "
+                                 "a `/device:GPU:N`: not counted as GPU work.",
+                                 counted(offStream, "event has", "events have")));
     issued.erase(Correlation::None);
     m_draft.revise([&](Span& span) {
         if (roles[indexOf(span.lane)] != Role::Host)

@@ -117,48 +117,41 @@ void exportNsightReport(const fs::path& report, const fs::path& shownAs, const f
                         lastLineOf(log), advice));
 }
 
-std::string adviceOn(std::string_view head, const fs::path& path)
+std::optional<std::string> adviceOn(std::string_view head, const fs::path& path)
 {
     const std::string name = lowercase(path.filename().string());
     const std::string file = shellWord(path);
     if (hasHeading(head, "start(", "") && contains(lowercase(head), "duration ("))
         return "it is a CSV report from `nsys stats`, which lacks the calls and waits; run `nsys export "
-               "--type "
-               "sqlite REPORT.nsys-rep` and open the .sqlite file";
+               "--type sqlite REPORT.nsys-rep` and open the .sqlite file";
     if (hasHeading(head, "time(%)", "totaltime"))
         return "it is a CSV summary from `nsys stats`, which has no timeline; run `nsys export --type sqlite "
                "REPORT.nsys-rep` and open the .sqlite file";
     if (hasHeading(head, "start", "duration") || hasHeading(head, "type", "time(%)"))
         return "it is a CSV report from nvprof, which lacks the calls and waits; run `nvprof -o trace.nvvp "
-               "PROGRAM` "
-               "and open that database";
+               "PROGRAM` and open that database";
     if (hasHeading(head, "kind", "name") && contains(head, "start_ns"))
         return "it is a table that Streamscope exported for spreadsheets; to get a file that opens again, "
-               "run "
-               "`streamscope export TRACE -o trace.json`";
+               "run `streamscope export TRACE -o trace.json`";
     if (contains(head.substr(0, 8), "<?xml") && contains(head, "<session"))
         return "it is a Visual Profiler session file, which holds settings and no trace; open the database "
-               "that "
-               "`nvprof -o trace.nvvp PROGRAM` writes";
+               "that `nvprof -o trace.nvvp PROGRAM` writes";
     if (name.ends_with(".xplane.pb") || (head.starts_with('\n') && contains(head, "\x12") &&
                                          (contains(head, "/host:") || contains(head, "/device:"))))
-        return fmt::format(
-            "it is an XPlane file (.xplane.pb) from TensorFlow or JAX; open the .trace.json.gz beside "
-            "it, or `pip install xprof` and run: python -c \"import sys; from xprof.convert.raw_to_tool_data "
-            "import xspace_to_tool_data as convert; print(convert(sys.argv[1:], 'trace_viewer', {{}})[0])\" "
-            "{} > trace.json",
-            file);
+        return fmt::format("it is an XPlane file (.xplane.pb) from TensorFlow or JAX; open the "
+                           ".trace.json.gz beside it, or `pip install xprof` and run: python -c \"import "
+                           "sys; from xprof.convert.raw_to_tool_data import xspace_to_tool_data as convert; "
+                           "print(convert(sys.argv[1:], 'trace_viewer', {{}})[0])\" {} > trace.json",
+                           file);
     if (name.ends_with(".pftrace") || name.ends_with(".perfetto-trace"))
         return fmt::format("it is a Perfetto trace; run `traceconv json {} trace.json` and open that", file);
     if (head.starts_with("NVR\0"sv) || name.ends_with(".ncu-rep"))
         return "it is an Nsight Compute report, which times kernels one at a time and has no timeline; "
-               "record with "
-               "`streamscope record` or `nsys profile`";
+               "record with `streamscope record` or `nsys profile`";
     if (name.ends_with(".qdstrm"))
-        return fmt::format(
-            "it is an unfinished Nsight Systems capture; run `QdstrmImporter -i {}` and open the "
-            ".nsys-rep file",
-            file);
+        return fmt::format("it is an unfinished Nsight Systems capture; run `QdstrmImporter -i {}` and open "
+                           "the .nsys-rep file",
+                           file);
     if (head.starts_with("version https://git-lfs"))
         return "it is a Git LFS pointer and not the file itself; run `git lfs pull`";
     constexpr std::size_t tarMagicAt = 257;
@@ -168,9 +161,7 @@ std::string adviceOn(std::string_view head, const fs::path& path)
         head.starts_with("7z\xBC\xAF") || head.substr(std::min(head.size(), tarMagicAt)).starts_with("ustar"))
         return "it is an archive; unpack it and open the trace inside (only gzip and zstd are unpacked on "
                "the fly)";
-    return "it is not a trace that Streamscope reads: .sscope, PyTorch, JAX or TensorFlow JSON, an Nsight "
-           "Systems "
-           "report or export, or an nvprof database";
+    return std::nullopt;
 }
 
 } // namespace streamscope

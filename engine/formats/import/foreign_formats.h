@@ -14,6 +14,6 @@ void exportNsightReport(const std::filesystem::path& report, const std::filesyst
                         const std::filesystem::path& database, const LoadControl& control);
 
 /// What a file that no reader takes is, and how to make a trace of it. It completes "cannot open FILE: ".
-std::string adviceOn(std::string_view head, const std::filesystem::path& path);
+std::optional<std::string> adviceOn(std::string_view head, const std::filesystem::path& path);
 
 } // namespace streamscope

@@ -156,7 +156,13 @@ public:
         items('[', ']', readValue);
     }
 
-    std::string text() { return unescaped(value()); }
+    /// Empty for `null`.
+    std::string text()
+    {
+        const bool isBare = peek() != '"';
+        const Raw raw = value();
+        return isBare && raw == "null" ? std::string{} : unescaped(raw);
+    }
     std::int64_t number() { return integer(value()).value_or(0); }
 
 private:

@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "formats/import/json_cursor.h"
 #include "formats/missing_evidence.h"
 #include "trace/labels.h"
@@ -272,6 +273,35 @@ TEST(SeveralFiles, RanksShareOneAxisAndKeepTheirOwnGpusAndCalls)
                 ElementsAre(HasSubstr("share no clock")));
     EXPECT_THAT(caveatsOf(*openTraces(std::array{paths[0], rank(3, "1700000009000000000", 5)})),
                 ElementsAre(HasSubstr("different runs")));
+}
+
+std::string fixtureWith(std::string_view name, std::string_view text, std::string_view replacement)
+{
+    std::string file = readFile(sourcePath("tests/fixtures") / name, mebibyte);
+    return file.replace(file.find(text), text.size(), replacement);
+}
+
+TEST(ChromeImport, WorkThatItCannotPlaceIsNeverLeftOutInSilence)
+{
+    const TracePtr category = readJson(fixtureWith("pytorch.json", R"("kernel")", R"("npu_kernel")"));
+    EXPECT_EQ(statisticsOf(*category).kernels, 1);
+    EXPECT_THAT(category->warnings(), testing::Contains(HasSubstr("unknown category, such as 'npu_kernel'")));
+
+    const TracePtr row = readJson(fixtureWith("xla.json", "Stream #13", "Queue 13"));
+    EXPECT_EQ(statisticsOf(*row).kernels, 1);
+    EXPECT_THAT(row->warnings(), testing::Contains(HasSubstr("1 event has a kernel's grid")));
+}
+
+TEST(ChromeImport, PastedAndEditedFilesKeepTheirFigures)
+{
+    EXPECT_EQ(statisticsOf(*readJson(fixtureWith("xla.json", "Stream #", "stream\u00A0#"))).kernels, 2);
+    EXPECT_EQ(readJson(fixtureWith("pytorch.json", R"("Test GPU")", "null"))->info().devices.at(0).name, "");
+
+    const TracePtr fenced = readJson(fixtureWith("pytorch.json", "{", "step 1 done\n```json\n{") + "```\n");
+    EXPECT_EQ(statisticsOf(*fenced).kernels, 2);
+    EXPECT_EQ(fenced->info().devices.at(0).name, "Test GPU");
+    EXPECT_EQ(fenced->outcome().ending, Ending::Complete);
+    EXPECT_THAT(fenced->warnings(), testing::Contains(HasSubstr("Text that is not JSON was skipped")));
 }
 
 } // namespace

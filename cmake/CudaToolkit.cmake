@@ -33,4 +33,7 @@ set(CMAKE_CUDA_STANDARD 20)
 find_package(CUDAToolkit REQUIRED)
 find_path(STREAMSCOPE_CUPTI_INCLUDE cupti.h REQUIRED
           HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include")
+# conda keeps it beside nvcc, outside the folder that CMake takes for the toolkit's.
+cmake_path(GET CMAKE_CUDA_COMPILER PARENT_PATH nvcc_folder)
+find_program(STREAMSCOPE_BIN2C bin2c REQUIRED HINTS "${CUDAToolkit_BIN_DIR}" "${nvcc_folder}")
 set(STREAMSCOPE_HAVE_CUDA ON)

@@ -22,7 +22,7 @@ add_custom_command(
     OUTPUT first_use_image.h
     COMMAND "${CMAKE_CUDA_COMPILER}" -fatbin -std=c++20 ${nvcc_options} ${gencodes} -I "${CMAKE_CURRENT_SOURCE_DIR}/.."
             -o first_use.fatbin "${CMAKE_CURRENT_SOURCE_DIR}/first_use_kernel.cu"
-    COMMAND "${CUDAToolkit_BIN_DIR}/bin2c" --const --static --type longlong --name firstUseFatbin first_use.fatbin
+    COMMAND "${STREAMSCOPE_BIN2C}" --const --static --type longlong --name firstUseFatbin first_use.fatbin
             > first_use_image.h
     DEPENDS first_use_kernel.cu spin.cuh kernel_arguments.h
     VERBATIM)

@@ -24,3 +24,6 @@ foreach(name live)
     target_link_libraries(bench-${name} PRIVATE streamscope_app_support)
     target_precompile_headers(bench-${name} REUSE_FROM app_test_pch)
 endforeach()
+
+streamscope_tests(test-cli cli LIBRARIES streamscope_capture GTest::gmock_main)
+add_dependencies(test-cli streamscope)

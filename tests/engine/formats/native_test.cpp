@@ -11,6 +11,8 @@
 #include "support/random_trace.h"
 #include "support/trace_sketch.h"
 
+#include <random>
+
 namespace streamscope {
 namespace {
 
@@ -164,6 +166,34 @@ TEST(NativeFormat, AFileThatUnpacksWithoutEndIsRefused)
     wire::Encoder{record}(wire::Tag::Now, std::string((mebibyte * 15).size(), '\0'));
     const std::string chunk = packChunk(record);
     EXPECT_THAT([&] { read(nativeHeader() + chunk + chunk + chunk); }, refusedWith("1024 times its size"));
+}
+
+TEST(NativeFormat, ALaunchTakesUnder32Bytes)
+{
+    constexpr std::uint32_t launches = 20'000;
+    std::size_t size = 0;
+    RecordWriter writer{[&size](std::string_view piece) { size += piece.size(); }};
+    writer.begin({});
+    CatalogBuilder& catalog = writer.catalog();
+    const DetailId call =
+        catalog.intern({.kind = SpanKind::Call, .name = catalog.intern("cudaLaunchKernel")});
+    // Less regular than a real program: any of 300 kernels on any of 32 streams, up to a millisecond late.
+    std::mt19937 random{1};
+    const auto upTo = [&random](std::uint32_t most) { return static_cast<std::uint32_t>(random() % most); };
+    Time now = monotonicNow();
+    for (std::uint32_t launch = 1; launch <= launches; ++launch) {
+        now += Duration{20'000 + upTo(20'000)};
+        const Time start = now + Duration{upTo(1'000'000)};
+        const Correlation correlation{launch * 12 + upTo(12)};
+        writer.add(Span{{now, now + Duration{upTo(20'000)}}, catalog.thread({}, 1), call, correlation});
+        writer.add(Span{{start, start + Duration{upTo(1'000'000)}},
+                        catalog.stream({}, {}, upTo(32)),
+                        catalog.intern({.name = catalog.intern(fmt::format("kernel {}", upTo(300)))}),
+                        correlation});
+    }
+    writer.end({});
+    RecordProperty("bytes_a_launch", fmt::format("{:.1f}", static_cast<double>(size) / launches));
+    EXPECT_LT(size, launches * 32);
 }
 
 TEST(NativeFormat, TheFirstVersionStillOpens)

@@ -1,0 +1,115 @@
+#include "formats/native/chunks.h"
+#include "formats/native/wire.h"
+
+#include "command_fixture.h"
+#include "support/import_samples.h"
+
+namespace streamscope::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::AllOf;
+using testing::FieldsAre;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+const std::string pytorch = sourcePath("tests/fixtures/pytorch.json");
+
+using TraceCommands = CommandTest;
+
+TEST_F(TraceCommands, StatsTakesARangeATimeOrSeveralFiles)
+{
+    const auto kernels = [](int count) {
+        return FieldsAre(0, HasSubstr(fmt::format("\"kernels\": {},", count)), testing::_);
+    };
+    EXPECT_THAT(streamscope({"stats", pytorch, "--json"}), kernels(2));
+    EXPECT_THAT(streamscope({"stats", pytorch, "--json", "--range", "step"}), kernels(2));
+    EXPECT_THAT(streamscope({"stats", pytorch, "--json", "--range", "aten::item"}), kernels(0));
+    EXPECT_THAT(streamscope({"stats", pytorch, "--json", "--from", "1ms"}), kernels(1));
+    EXPECT_THAT(streamscope({"stats", pytorch, "--json", "--to", "500 us"}), kernels(1));
+    EXPECT_THAT(streamscope({"stats", pytorch, pytorch, "--json"}), kernels(4));
+    EXPECT_THAT(streamscope({"stats", pytorch, "--range", "stpe"}), refusal("did you mean 'step'"));
+    EXPECT_THAT(streamscope({"stats", pytorch, "--from", "1s"}), refusal("the trace runs from 0 to 2.30 ms"));
+}
+
+TEST_F(TraceCommands, TheExtensionChoosesTheFormat)
+{
+    const std::map<std::string, std::string> beginnings{
+        {"a.PNG", "\x89PNG"},      {"a.svg", "<?xml"},
+        {"a.pdf", "%PDF"},         {"a.csv", "\xEF\xBB\xBFkind,name,"},
+        {"a.json", "{"},           {"a.html", "<!DOCTYPE html>"},
+        {"a.sscope", "\x89SSCOPE"}};
+    for (const auto& [name, beginning] : beginnings) {
+        EXPECT_THAT(streamscope({"export", pytorch, "--title", "<Mine>", "-o", name}), FieldsAre(0, "", ""));
+        EXPECT_THAT(content(name), StartsWith(beginning)) << name;
+    }
+    EXPECT_THAT(content("a.html"),
+                AllOf(HasSubstr("<h1>&lt;Mine&gt;</h1>"), HasSubstr("<svg"), HasSubstr("host-sync")));
+    const std::string figures = streamscope({"stats", pytorch, "--json"}).output;
+    EXPECT_EQ(streamscope({"stats", "a.json", "--json"}).output, figures);
+    EXPECT_EQ(streamscope({"stats", "a.sscope", "--json"}).output, figures);
+    EXPECT_THAT(streamscope({"export", pytorch, "-o", "a.txt"}), refusal("must end in one of .png"));
+}
+
+TEST_F(TraceCommands, AnExportNeverReplacesItsSource)
+{
+    fs::copy_file(pytorch, folder / "only copy.json");
+    EXPECT_THAT(streamscope({"export", "only copy.json", "-o", "./only copy.json"}),
+                refusal("is the trace being exported"));
+    EXPECT_EQ(content("only copy.json"), readFile(pytorch, mebibyte));
+}
+
+TEST_F(TraceCommands, ADiskThatFillsLeavesTheEarlierFileAndNoOther)
+{
+    for (const std::string name : {"a.png", "a.svg", "a.pdf", "a.csv", "a.json", "a.html", "a.sscope"}) {
+        folder.write(name, "earlier");
+        EXPECT_THAT(streamscope({"export", "thrust-streams:par", "-o", name}, "trap '' XFSZ; ulimit -f 1;"),
+                    refusal("cannot write " + name));
+        EXPECT_EQ(content(name), "earlier");
+        fs::remove(folder / name);
+        EXPECT_EQ(std::distance(fs::directory_iterator{folder.path()}, {}), 2) << "the command's two streams";
+    }
+}
+
+std::string repeated(std::string_view text, std::size_t count)
+{
+    std::string all;
+    while (count-- > 0)
+        all += text;
+    return all;
+}
+
+TEST_F(TraceCommands, FilesPastEachLimitAreRefusedInLittleMemoryAndTime)
+{
+#ifdef STREAMSCOPE_SANITIZED
+    const std::string caps; // A sanitizer reserves terabytes of addresses.
+#else
+    const std::string caps = "ulimit -d 262144; ulimit -t 10;";
+#endif
+    const auto opening = [&](std::string_view bytes) {
+        return streamscope({"stats", folder.write("trace", bytes)}, caps);
+    };
+    const std::string event = R"([{"ph": "X", "name": )";
+    const std::string spaces = gzipped(std::string(mebibyte.size(), ' '));
+    const std::string letters = gzipped(std::string(mebibyte.size(), 'x'));
+    const std::string numbers = gzipped(repeated("1,", mebibyte.size() / 2));
+
+    // A gzip file may have many members, so each of these unpacks to 4 GiB.
+    EXPECT_THAT(opening(gzipped("[") + repeated(spaces, 4096)), refusal("250 times its size"));
+    EXPECT_THAT(opening(gzipped(event + '"') + repeated(letters, 4096)), refusal("string longer than 4 MiB"));
+    EXPECT_THAT(opening(gzipped(event + '[') + repeated(numbers, 4096)), refusal("value longer than 32 MiB"));
+    EXPECT_THAT(opening(event + std::string(mebibyte.size(), '[')), refusal("deeper than 64 levels"));
+    EXPECT_THAT(
+        opening(databaseBytes("nsight.sql", "INSERT INTO StringIds VALUES (99, hex(zeroblob(3000000)))")),
+        refusal("string longer than 4 MiB"));
+
+    std::string record;
+    wire::Encoder{record}(wire::Tag::Now, std::string((mebibyte * 15).size(), '\0'));
+    EXPECT_THAT(opening(nativeHeader() + repeated(packChunk(record), 300)), refusal("1024 times its size"));
+
+    fs::resize_file(folder.write("sparse", "["), (gibibyte * 65).size());
+    EXPECT_THAT(streamscope({"stats", "sparse"}, caps), refusal("larger than 64 GiB"));
+}
+
+} // namespace
+} // namespace streamscope::test

@@ -27,6 +27,7 @@ function(streamscope_tests name folder)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(stand_ins)
 add_subdirectory(fuzz)
 
 streamscope_tests(test-base engine/base LIBRARIES streamscope_base GTest::gmock_main)

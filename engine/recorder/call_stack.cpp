@@ -22,6 +22,15 @@ struct Frame {
     std::string text;
 };
 
+/// Asks the system as little as it can, because the program is waiting.
+std::string pathOf(const char* loadedName)
+{
+    std::error_code ignored;
+    static const auto* const program =
+        new std::string{std::filesystem::read_symlink("/proc/self/exe", ignored)};
+    return *loadedName == '\0' ? *program : std::filesystem::absolute(loadedName, ignored).string();
+}
+
 int describeIfInside(dl_phdr_info* file, std::size_t /*size*/, void* data)
 {
     auto& frame = *static_cast<Frame*>(data);
@@ -29,9 +38,7 @@ int describeIfInside(dl_phdr_info* file, std::size_t /*size*/, void* data)
     for (const auto& segment : std::span{file->dlpi_phdr, file->dlpi_phnum}) {
         if (segment.p_type != PT_LOAD || offset - segment.p_vaddr >= segment.p_memsz)
             continue;
-        std::error_code ignored;
-        const char* name = *file->dlpi_name != '\0' ? file->dlpi_name : "/proc/self/exe";
-        frame.text = fmt::format("{:x} {}\n", offset, std::filesystem::canonical(name, ignored).string());
+        frame.text = fmt::format("{:x} {}\n", offset, pathOf(file->dlpi_name));
         return 1;
     }
     return 0;

@@ -30,3 +30,10 @@ endif()
 if(STREAMSCOPE_FUZZ)
     add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
+
+# For files that include RapidJSON 1.1, which adds offsets to a null pointer while its buffer is still empty.
+function(streamscope_uses_rapidjson)
+    if(STREAMSCOPE_SANITIZE MATCHES undefined)
+        set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow SKIP_PRECOMPILE_HEADERS ON)
+    endif()
+endfunction()

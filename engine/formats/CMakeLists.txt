@@ -6,3 +6,4 @@ find_path(RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 
 streamscope_module(formats PUBLIC streamscope_trace PRIVATE SQLite::SQLite3 ZLIB::ZLIB PkgConfig::ZSTD)
 target_include_directories(streamscope_formats SYSTEM PRIVATE "${RAPIDJSON_INCLUDE}")
+streamscope_uses_rapidjson(json_writer.cpp)

@@ -7,8 +7,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// An allocation that the driver serves from memory it already holds returns well within this.
-constexpr Duration quickAllocation = 30us;
+/// A call that neither maps nor stages memory returns well within this.
+constexpr Duration quickCall = 30us;
 /// A kernel's first launch that takes this long was loading it. A trace's very first launch is not counted:
 /// profilers set themselves up in it.
 constexpr Duration slowFirstLaunch = 500us;
@@ -40,6 +40,12 @@ std::map<ProcessId, CommandIndex> lastIssues(const Recording& recording)
     return last;
 }
 
+bool recordsLoading(const Recording& recording)
+{
+    const TraceInfo& info = recording.trace->info();
+    return info.source != Source::Imported && info.timing != Timing::Events;
+}
+
 std::optional<Cause> causeOfCall(const Recording& recording, CommandIndex index)
 {
     const HostCommand& command = recording.program.commands[index];
@@ -59,12 +65,12 @@ std::optional<Cause> causeOfCall(const Recording& recording, CommandIndex index)
         if (recording.launchesBlock && call.role != CallRole::Copy)
             return Cause::LaunchBlocking;
     }
-    if (call.loadsCode ||
-        (command.workCount > 0 && recording.work[command.firstWork].isFirstUse && command.firstWork > 0 &&
-         call.role == CallRole::Launch && call.time.length() >= slowFirstLaunch))
+    if (call.loadsCode || (command.workCount > 0 && recording.work[command.firstWork].isFirstUse &&
+                           command.firstWork > 0 && call.role == CallRole::Launch &&
+                           call.time.length() >= slowFirstLaunch && !recordsLoading(recording)))
         return Cause::LazyLoading;
     const bool allocates = call.role == CallRole::Malloc || call.role == CallRole::MallocAsync;
-    if (waits || (allocates && call.time.length() >= quickAllocation) ||
+    if (waits || (allocates && call.time.length() >= quickCall) ||
         (call.role == CallRole::Other && command.workCount == 0 && call.time.length() >= longGap))
         return Cause::BlockingCall;
     return std::nullopt;
@@ -111,8 +117,7 @@ void findPoolReleases(Recording& recording)
             freed = true;
         } else if (isSynchronize(call.role) && std::exchange(freed, false)) {
             released = true;
-            call.releasesPool =
-                recording.program.commands[index].tail > recording.typical.wakeUp + quickAllocation;
+            call.releasesPool = recording.program.commands[index].tail > recording.typical.wakeUp + quickCall;
         } else if (call.role == CallRole::MallocAsync && call.cause && released) {
             call.blame = call.cause = Cause::PoolRelease;
             call.inferred = states.empty();
@@ -126,16 +131,32 @@ bool joinsOtherWaits(Cause cause)
            cause == Cause::PageableCopy || cause == Cause::BlockingCall;
 }
 
+/// Under its synchronous policy Thrust frees its scratch space, then synchronizes. The program made neither
+/// call, and one change of policy does away with both, so the policy is to blame whichever took longer.
+bool endsThrustAlgorithm(const Recording& recording, std::span<const CommandIndex> waits)
+{
+    return waits.size() == 2 && recording.calls[waits[0]].role == CallRole::Free &&
+           recording.calls[waits[1]].role == CallRole::StreamSync &&
+           !recording.thrustAlgorithmBefore(waits[0]).empty();
+}
+
 /// Removing one of several blocking calls in a row would only move the wait to the next.
 void joinWaits(Recording& recording)
 {
     std::vector<std::vector<CommandIndex>> open(recording.program.threadCount);
     const auto close = [&](std::vector<CommandIndex>& group) {
         if (group.size() > 1) {
-            const CommandIndex longest = std::ranges::max(
-                group, {}, [&](CommandIndex index) { return recording.calls[index].time.length(); });
+            const bool isThrusts = endsThrustAlgorithm(recording, group);
+            const CommandIndex leader =
+                isThrusts ? group.back() : std::ranges::max(group, {}, [&](CommandIndex index) {
+                    return recording.calls[index].time.length();
+                });
             for (const CommandIndex index : group)
-                recording.calls[index].blame = recording.calls[longest].cause;
+                recording.calls[index].blame = recording.calls[leader].cause;
+            if (isThrusts) {
+                recording.calls[leader].followsScratchFree = true;
+                recording.calls[leader].waited = recording.calls[leader].time.length();
+            }
         }
         group.clear();
     };

@@ -34,8 +34,8 @@ public:
     void addForEachSize(std::string_view name, std::vector<Step> steps,
                         std::vector<std::string> settings = {})
     {
-        settings.insert(settings.begin(), {"streams=8", "iterations=7", "synchronize=event",
-                                           "buffer_size=4KiB,64KiB,256KiB,1MiB,2MiB,4MiB,16MiB,64MiB"});
+        settings.insert(settings.begin(), {"streams=9", "iterations=7", "synchronize=event",
+                                           "buffer_size=4KiB,64KiB,256KiB,1MiB,2MiB,4MiB,16MiB,32MiB,64MiB"});
         add(name, std::move(steps), std::move(settings));
     }
 
@@ -74,7 +74,7 @@ std::vector<Workload> calibrationWorkloads()
     list.addForEachSize("malloc-free", {spin(20us), idle}, {"allocation=malloc-free"});
     list.addForEachSize("malloc", {spin(20us)}, {"allocation=malloc", "iterations=16"});
     list.addForEachSize("async", {spin(20us)}, {"allocation=async"});
-    list.addForEachSize("pool", {spin(20us)}, {"allocation=pool"});
+
     list.addForEachSize("pinning", {{CopyToDevice}, idle}, {"host_memory=pinned-each-time", "iterations=5"});
     for (const StepKind kind : {ThrustFill, ThrustTransform, ThrustSort, ThrustReduce, ThrustScan})
         list.addForEachSize(nameOf(kind), {{kind}}, {"thrust_policy=par_nosync", "thrust_scratch=caching"});
@@ -96,11 +96,10 @@ std::vector<Workload> calibrationWorkloads()
     list.add("vector", {{DeviceVector}}, {"streams=1"});
     list.add("graph-copies", {{CopyToDevice}, spin(20us), {Memset}, {CopyOnDevice}, {CopyToHost}},
              {"launch=graph", "streams=2", "iterations=20", "buffer_size=256KiB"});
-    list.add("callbacks", {spin(500us), {.kind = Callback, .duration = 50us}},
-             {"streams=1", "iterations=40"});
+    for (const Duration apart : {20us, 150us, 500us, 4000us})
+        list.add(fmt::format("callbacks-{}", apart / 1us),
+                 {spin(apart), {.kind = Callback, .duration = 50us}}, {"streams=1", "iterations=20"});
     list.add("callback-queue", {{.kind = Callback, .duration = 200us}, spin(20us)}, {"iterations=10"});
-    list.add("callback-idle", {pause, {.kind = Callback, .duration = 50us}, spin(20us)},
-             {"streams=1", "iterations=30", "synchronize=stream"});
     list.add("loading", {{.kind = Kernel, .duration = 100us, .firstUse = true}},
              {"streams=1", "iterations=1"});
     for (const int nodes : {4, 50, 500})

@@ -1,7 +1,5 @@
 #include "analysis/call_context.h"
 
-#include "trace/labels.h"
-
 namespace streamscope {
 
 namespace {
@@ -15,14 +13,13 @@ bool copiesValueOut(const Recording& recording, CommandIndex index)
            detail.bytes <= Bytes{16};
 }
 
-/// Thrust leaves no range in most programs, but its synchronize comes straight after its kernel.
-std::string algorithmBefore(const Recording& recording, const RecordedCall& call)
+/// Thrust leaves no range in most programs, but its calls come straight after its kernels.
+std::string algorithmAround(const Recording& recording, CommandIndex index)
 {
-    if (!isSynchronize(call.role) || call.awaited == noIndex ||
-        call.previous != recording.work[call.awaited].command)
-        return {};
-    std::string name = shortKernelName(recording.trace->name(recording.work[call.awaited].span));
-    return name.starts_with("thrust::") ? name : "";
+    const CallRole role = recording.calls[index].role;
+    const bool isThrusts =
+        role == CallRole::StreamSync || (role == CallRole::CopyAsync && copiesValueOut(recording, index));
+    return isThrusts ? recording.thrustAlgorithmBefore(index) : "";
 }
 
 } // namespace
@@ -61,7 +58,7 @@ CallContext contextOf(const Recording& recording, CommandIndex index)
                          (isSynchronize(call.role) && copiesValueOut(recording, call.previous));
     if (library != around.end())
         context.operation = trace.name(*library);
-    else if (std::string algorithm = algorithmBefore(recording, call); !algorithm.empty())
+    else if (std::string algorithm = algorithmAround(recording, index); !algorithm.empty())
         context.operation = std::move(algorithm);
     else if (!around.empty() && trace.time(around.back()).length() < recording.wall.length() / 2)
         context.operation = trace.name(around.back());

@@ -86,13 +86,15 @@ private:
         if (work.kind != SpanKind::Callback && direction == CopyDirection::Unknown)
             return;
         Server& server = serverFor(index, direction);
+        m_recording.work[index].eligible = readyOf(index);
         if (server.last != noIndex) {
             const Time freeAt = m_recording.work[server.last].time.end;
             if (freeAt > m_recording.work[index].time.start + clockTolerance)
                 return; // It ran beside the other, so they do not share an engine.
             if (freeAt + longGap < m_recording.work[index].time.start)
                 server.idleUntil = m_recording.work[index].time.start;
-            if (freeAt > readyOf(index)) {
+            const Duration handover = work.kind == SpanKind::Callback ? longGap : 5 * coincidence;
+            if (freeAt > readyOf(index) && m_recording.work[index].time.start - freeAt <= handover) {
                 // Some drivers serve copies strictly in order of issue, and leave the engine idle meanwhile.
                 if (work.kind == SpanKind::Copy && server.last < index &&
                     server.idleUntil > readyOf(index) + longGap)
@@ -126,7 +128,7 @@ private:
         Time& fullSince = m_fullSince[m_program.gpuOf(index)];
         const Time ready =
             readyOf(index) + coincidence < fullSince ? time.start : std::min(readyOf(index), time.start);
-        const Time opens = room.opening(ready, footprint, index).first;
+        const Time opens = room.opening(ready, footprint).first;
         Time from = std::max(time.start, opens);
         if (opens > ready + shortestWait) {
             plan(ready);

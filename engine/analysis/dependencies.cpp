@@ -77,6 +77,7 @@ private:
     std::vector<StreamState> m_streams;
     std::vector<ThreadState> m_threads;
     std::vector<Time> m_lastEnds; ///< For each GPU, of the work issued so far.
+    std::vector<Time> m_lastEndsBeforeCall;
     std::vector<CommandIndex> m_recordedBy;
     std::vector<Time> m_released;        ///< When each piece of work let its hardware queue move on.
     std::vector<std::uint32_t> m_queued; ///< For each command: its stream's unfinished launches as it began.
@@ -93,6 +94,7 @@ void DependencyFinder::run()
     for (CommandIndex index = 0; index < m_program.commands.size(); ++index) {
         HostCommand& command = m_program.commands[index];
         m_threads[command.thread].loadedCode |= m_recording.calls[index].loadsCode;
+        m_lastEndsBeforeCall = m_lastEnds;
         switch (command.action) {
         case Action::None: noteUnseenEffects(index); break;
         case Action::Issue:
@@ -101,11 +103,11 @@ void DependencyFinder::run()
             break;
         case Action::RecordEvent:
             ordering.recordEvent(command);
-            m_recordedBy[command.target] = index;
+            m_recordedBy[command.event] = index;
             break;
         case Action::WaitForEvent:
             ordering.waitForEvent(index);
-            follow(index, m_recordedBy[command.target]);
+            follow(index, m_recordedBy[command.event]);
             break;
         }
         if (m_recording.calls[index].span != SpanId::None)
@@ -353,11 +355,11 @@ void DependencyFinder::bindSynchronize(Ordering& ordering, CommandIndex index)
     HostCommand& command = m_program.commands[index];
     RecordedCall& call = m_recording.calls[index];
     const bool isStated =
-        call.role == CallRole::StreamSync ? command.stream != noIndex : command.target != noIndex;
+        call.role == CallRole::StreamSync ? command.stream != noIndex : command.event != noIndex;
     bool bound = false;
     if (call.role == CallRole::EventSync && isStated) {
         bound = bindByRule(ordering, index, Await::Event);
-        follow(index, m_recordedBy[command.target]);
+        follow(index, m_recordedBy[command.event]);
     } else {
         bound =
             bindByRule(ordering, index, call.role == CallRole::DeviceSync ? Await::Device : Await::Stream);
@@ -424,6 +426,8 @@ void DependencyFinder::bindByBehaviour(CommandIndex index)
     const Duration length = call.time.length();
     const bool allocates = call.role == CallRole::Malloc || call.role == CallRole::HostAlloc ||
                            call.role == CallRole::MallocAsync;
+    if (call.role == CallRole::GraphLaunch && length < longAllocation + 10us * command.workCount)
+        return; // Under a profiler it takes microseconds for each node.
     if (length < (allocates ? longAllocation : call.role == CallRole::Query ? longestWakeUp : longCall))
         return;
     const ProcessId process = m_recording.processOf(index);
@@ -432,14 +436,13 @@ void DependencyFinder::bindByBehaviour(CommandIndex index)
         m_ends.latestIn(process, {call.time.end - wakeUp, call.time.end}, command.firstWork);
     if (last == noIndex)
         return;
-    const auto issuedBefore = [&](Time end) {
-        return command.workCount == 0
-                   ? end >= m_lastEnds[m_program.gpuOf(last)]
-                   : end >= m_recording.work[command.firstWork].ready &&
-                         m_recording.work[command.firstWork].time.start <= call.time.end + wakeUp;
-    };
+    // A call that had handed its work over by then was not waiting to.
+    if (command.workCount > 0 &&
+        m_recording.work[command.firstWork].time.start + clockTolerance < endOf(last))
+        return;
     const Interval before{endOf(last) - length / 4, endOf(last) - longestWakeUp};
-    if (call.role != CallRole::Query && !issuedBefore(endOf(last)) &&
+    const bool drained = endOf(last) >= m_lastEndsBeforeCall[m_program.gpuOf(last)];
+    if (call.role != CallRole::Query && !drained &&
         m_ends.latestIn(process, before, command.firstWork) != noIndex)
         return;
     bindTo(index, last);

@@ -36,7 +36,15 @@ void Describer::hostSync()
         "The wait let the host use the result, and made later work in other streams start after it. "
         "Where those need it, use cudaEventRecord and cudaStreamWaitEvent, and synchronize before the "
         "host reads.";
-    if (isIn("thrust::")) {
+    if (m_recording.calls[m_command].followsScratchFree) {
+        m_finding.summary = fmt::format("Under the par policy, {} takes scratch space with cudaMalloc, waits "
+                                        "for the whole device in cudaFree, and synchronizes. "
+                                        "That held the host {}, while it had more work to issue.{}",
+                                        m_context.operation, howOften(), longestWait());
+        advise("Use the par_nosync policy, and synchronize once at the end. Before Thrust 3 it needs a "
+               "stream-ordered or caching allocator too.",
+               fmt::format("{}(thrust::cuda::par_nosync(allocator).on(stream), ...);", m_context.operation));
+    } else if (isIn("thrust::")) {
         advise("Use the par_nosync policy, and synchronize once at the end. An algorithm that returns a "
                "value to the "
                "host still waits: have CUB leave the value on the GPU.",
@@ -123,9 +131,9 @@ void Describer::hostAlloc()
 void Describer::poolRelease()
 {
     m_finding.title = "The memory pool gives its memory back";
-    m_finding.summary =
-        fmt::format("The pool released its memory at a synchronize, and {} had to map it again {}.",
-                    callInContext(), howOften());
+    m_finding.summary = fmt::format("The pool gives its memory back at a synchronize, and must map it again "
+                                    "in the next allocation. That held the host {}. The longest call was {}.",
+                                    howOften(), callInContext());
     advise(
         "Raise the pool's release threshold, so that it keeps what it has mapped.",
         "uint64_t keep = UINT64_MAX; cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep);");

@@ -54,7 +54,7 @@ public:
         }
         for (CauseTally& tally : m_tallies) {
             trim(tally);
-            if (tally.total > 0ns)
+            if (tally.count > 0)
                 std::erase_if(tally.longest, [](const CauseTally::Wait& wait) { return wait.length == 0ns; });
         }
         for (std::size_t cause = 0; cause < causeCount; ++cause)
@@ -78,8 +78,12 @@ private:
         const RecordedCall& call = recording.calls[index];
         if (call.cause && call.cause == call.blame)
             add(*call.cause, {index}, call.waited, call.inferred);
-        if (call.releasesPool)
+        else if (call.blame)
+            m_tallies[indexOf(*call.blame)].total += call.waited;
+        if (call.releasesPool) {
+            add(Cause::PoolRelease, {index}, 0ns, false);
             m_tallies[indexOf(Cause::PoolRelease)].total += command.tail;
+        }
         if (call.followsOwnCode)
             add(Cause::HostBusy, {index}, std::max(command.gap, command.handOff), false);
         if (command.action == Action::WaitForEvent && !call.carriesData)
@@ -137,7 +141,7 @@ public:
         Explanation explanation{.wall = m_recording.wall.length(), .replayWall = m_replayWall};
         CauseSet fixable;
         for (Finding& finding : m_candidates) {
-            if (finding.lost < m_leastLoss)
+            if (finding.lost < m_leastLoss || m_tallies[finding.cause].count == 0)
                 continue;
             if (finding.predictedWall)
                 fixable.insert(finding.cause);

@@ -1,5 +1,7 @@
 #include "analysis/recording.h"
 
+#include "trace/labels.h"
+
 namespace streamscope {
 
 bool Recording::isPageableCopy(WorkIndex index) const
@@ -43,6 +45,25 @@ Time Recording::launchOf(WorkIndex index) const
     const Interval call = calls[work[index].command].time;
     const bool wentOn = command.await != Await::Nothing || work[command.firstWork].time.start < call.end;
     return wentOn ? call.start : call.end;
+}
+
+std::string Recording::thrustAlgorithmBefore(CommandIndex index) const
+{
+    // An algorithm that returns a value synchronizes, copies, synchronizes again and frees.
+    constexpr int reach = 5;
+    for (int steps = 0;
+         steps < reach && program.commands[index].gap < longGap && calls[index].previous != noIndex;
+         ++steps) {
+        index = calls[index].previous;
+        const HostCommand& command = program.commands[index];
+        if (command.workCount == 0 || program.work[command.lastWork()].kind != SpanKind::Kernel)
+            continue;
+        const std::string_view kernel = trace->name(work[command.lastWork()].span);
+        const std::string name =
+            contains(kernel, "thrust::") || contains(kernel, "cub::") ? shortKernelName(kernel) : "";
+        return name.starts_with("thrust::") && framework == Framework::None ? name : "";
+    }
+    return {};
 }
 
 WorkIndex Recording::longestAwaitedBy(CommandIndex index) const

@@ -24,6 +24,7 @@ inline constexpr Duration shortestWait = std::chrono::microseconds{3};
 struct RecordedWork {
     Interval time;     ///< On the host's clock, and never before its stream's previous work has ended.
     Time ready;        ///< When what it last waited for happened.
+    Time eligible;     ///< The same, leaving out the wait for an engine or the callback thread.
     Duration waited{}; ///< How much later `ready` is than its launch and its own stream would have it.
     SpanId span = SpanId::None;
     CommandIndex command = noIndex;
@@ -53,11 +54,12 @@ struct RecordedCall {
     /// Blocking calls back to back are one wait, which has the cause of the longest.
     std::optional<Cause> blame;
     bool inferred = false;
-    bool loadsCode = false;    ///< The driver loaded code in it or just before it.
-    bool queueWasFull = false; ///< The driver said so.
-    bool carriesData = false;  ///< A wait for an event that plainly hands data on, like copy to kernel.
-    bool releasesPool = false; ///< A synchronize in which a pool gave its memory back.
-    bool joinsGraph = false;   ///< One of a run of launches that a graph could replace.
+    bool loadsCode = false;          ///< The driver loaded code in it or just before it.
+    bool queueWasFull = false;       ///< The driver said so.
+    bool carriesData = false;        ///< A wait for an event that plainly hands data on, like copy to kernel.
+    bool releasesPool = false;       ///< A synchronize in which a pool gave its memory back.
+    bool followsScratchFree = false; ///< Thrust's synchronize, after its cudaFree.
+    bool joinsGraph = false;         ///< One of a run of launches that a graph could replace.
     bool startsGraph = false;
     bool followsOwnCode = false; ///< A long gap precedes it that no other thread's wait explains.
 };
@@ -125,6 +127,8 @@ struct Recording {
     bool handsDataOn(WorkIndex from, WorkIndex to) const;
     /// When work's call let it go, or as early as it can have if the call went on for longer.
     Time launchOf(WorkIndex index) const;
+    /// "thrust::sort", if that is whose kernel the thread launched just before this call.
+    std::string thrustAlgorithmBefore(CommandIndex index) const;
     /// Of the work that a call waited for, the longest piece.
     WorkIndex longestAwaitedBy(CommandIndex index) const;
     /// The range or overhead on a command's thread that takes up most of `time`, if one takes half of it.

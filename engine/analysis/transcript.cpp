@@ -1,3 +1,4 @@
+#include "analysis/clock_margins.h"
 #include "analysis/recording.h"
 #include "base/quantities.h"
 
@@ -75,14 +76,7 @@ private:
     {
         return entry.issuer == SpanId::None ? std::span<const SpanId>{} : m_trace.workOf(entry.issuer);
     }
-    Interval onHostClock(SpanId work) const
-    {
-        const auto shift = m_shifts.find(m_trace.lane(work).process);
-        const Interval time = m_trace.time(work);
-        if (shift == m_shifts.end() || m_trace.kind(work) == SpanKind::Callback)
-            return time;
-        return {time.start + shift->second, time.end + shift->second};
-    }
+    Interval onHostClock(SpanId work) const;
 
     const Trace& m_trace;
     Recording m_out;
@@ -95,6 +89,22 @@ private:
     std::map<std::pair<std::uint32_t, ChannelId>, std::uint32_t> m_queues;
     std::unordered_map<std::uint64_t, std::uint32_t> m_footprints;
 };
+
+Interval Transcriber::onHostClock(SpanId work) const
+{
+    const Interval time = m_trace.time(work);
+    if (const SpanId call = m_trace.callOf(work);
+        m_trace.certainty(work) == Certainty::Approximate && call != SpanId::None) {
+        // A start event fires when the stream is ready, which can be long before a blocked launch lets go.
+        const bool wasHeld = m_trace.role(call) == CallRole::Launch && m_trace.end(call) < time.end;
+        return {std::clamp(wasHeld ? m_trace.end(call) : m_trace.start(call), time.start, time.end),
+                time.end};
+    }
+    const auto shift = m_shifts.find(m_trace.lane(work).process);
+    if (shift == m_shifts.end() || m_trace.kind(work) == SpanKind::Callback)
+        return time;
+    return {time.start + shift->second, time.end + shift->second};
+}
 
 std::vector<LaneId> Transcriber::lanesInOrder(bool streams) const
 {
@@ -201,47 +211,28 @@ void Transcriber::addThread(LaneId lane, std::vector<SpanId>& calls)
     }
 }
 
-/// Work cannot start before its call does, nor end after a synchronize that covers it has returned. Where
-/// the GPU's clock breaks one of these, moves it by as little as mends that without breaking the other.
 void Transcriber::alignClocks()
 {
-    struct Margins {
-        std::vector<Duration> early;
-        std::vector<Duration> late;
-        Duration roomBefore = Duration::max();
-        Duration roomAfter = Duration::max();
-    };
-    std::map<ProcessId, Margins> processes;
+    std::map<ProcessId, ClockMargins> processes;
     SpanId latest = SpanId::None;
     for (std::size_t index = 0; index < m_entries.size(); ++index) {
         const Entry& entry = m_entries[index];
         if (index > 0 && m_entries[index - 1].thread != entry.thread)
             latest = SpanId::None;
-        Margins& margins = processes[m_out.threadProcesses[entry.thread]];
+        ClockMargins& margins = processes[m_out.threadProcesses[entry.thread]];
         if (const auto work = workOf(entry); !work.empty() && isGpuWork(m_trace.kind(work.front()))) {
-            latest = work.back();
-            const Duration margin = m_trace.start(work.front()) - m_trace.start(entry.span);
-            margins.roomBefore = std::min(margins.roomBefore, margin);
-            if (margin < -1us)
-                margins.early.push_back(-margin);
+            latest = m_trace.certainty(work.front()) == Certainty::Exact ? work.back() : SpanId::None;
+            if (latest != SpanId::None)
+                margins.noteStart(m_trace.start(work.front()) - m_trace.start(entry.span));
         } else if (latest != SpanId::None && (entry.role == CallRole::DeviceSync ||
                                               (entry.role == CallRole::StreamSync &&
                                                m_trace.streamOf(entry.span) == m_trace.laneId(latest)))) {
-            const Duration margin = entry.time.end - m_trace.end(latest);
-            margins.roomAfter = std::min(margins.roomAfter, margin);
-            if (margin < -1us)
-                margins.late.push_back(-margin);
+            margins.noteEnd(entry.time.end - m_trace.end(latest));
         }
     }
     for (auto& [process, margins] : processes) {
-        const bool checked = margins.roomAfter != Duration::max();
-        Duration shift{};
-        if (margins.late.empty() && margins.early.size() >= (checked ? 1U : 2U))
-            shift = std::clamp(margins.roomAfter, Duration{},
-                               quantileOf(margins.early, checked ? 1.0 : 0.75) + 5us);
-        else if (margins.early.empty() && !margins.late.empty())
-            shift = -std::clamp(margins.roomBefore, Duration{}, quantileOf(margins.late, 1.0));
-        if (std::chrono::abs(shift) <= 1us || std::chrono::abs(shift) > 24h)
+        const Duration shift = margins.correction();
+        if (shift == Duration{})
             continue;
         m_shifts[process] = shift;
         m_out.warnings.push_back(
@@ -388,12 +379,12 @@ void Transcriber::readArguments(const Entry& entry, HostCommand& command)
     const std::pair key{m_out.threadProcesses[entry.thread], detail.event};
     if (entry.role == CallRole::EventRecord && command.stream != noIndex) {
         command.action = Action::RecordEvent;
-        command.target = m_events.try_emplace(key, m_events.size()).first->second;
+        command.event = m_events.try_emplace(key, m_events.size()).first->second;
     } else if (entry.role == CallRole::StreamWaitEvent && command.stream != noIndex) {
         command.action = Action::WaitForEvent;
-        command.target = m_events.try_emplace(key, m_events.size()).first->second;
+        command.event = m_events.try_emplace(key, m_events.size()).first->second;
     } else if (const auto known = m_events.find(key); known != m_events.end()) {
-        command.target = known->second;
+        command.event = known->second;
     }
 }
 

@@ -36,14 +36,22 @@ Latencies fitLatencies(const Recording& recording)
 {
     const Program& program = recording.program;
     std::array<std::vector<Duration>, indexOf(Handover::Immediate) + 1> samples;
+    Duration quickestWakeUp = Duration::max();
     for (WorkIndex index = 0; index < program.work.size(); ++index) {
         const RecordedWork& record = recording.work[index];
         const RecordedCall& call = recording.calls[record.command];
         const Time launched = recording.launchOf(index);
         const bool byLaunch = record.ready < launched;
-        if (byLaunch ? launched != call.time.end || call.span == SpanId::None ||
-                           program.commands[record.command].firstWork != index
-                     : record.ready < launched + shortestWait || recording.isPageableCopy(index))
+        // The callback thread's waking differs fifty-fold from one time to the next, so each keeps its own.
+        if (program.work[index].kind == SpanKind::Callback && record.link != LinkKind::Server)
+            quickestWakeUp = std::clamp(record.time.start - record.eligible, 0ns, quickestWakeUp);
+        if (byLaunch
+                ? launched != call.time.end || call.span == SpanId::None ||
+                      program.commands[record.command].firstWork != index
+                : record.ready < std::max(launched + shortestWait,
+                                          program.commands[record.command].firstWork == index ? call.time.end
+                                                                                              : launched) ||
+                      recording.isPageableCopy(index))
             continue;
         const Handover handover =
             handoverOf(byLaunch ? LinkKind::Launch : record.link,
@@ -57,11 +65,13 @@ Latencies fitLatencies(const Recording& recording)
         const auto handover = static_cast<Handover>(kind);
         std::vector<Duration>& found = samples[kind];
         const Duration median = quantileOf(found, 0.5);
-        if (!involvesCallback(handover))
-            std::erase_if(found, [&](Duration latency) { return latency > 2 * median + coincidence; });
+        std::erase_if(found, [&](Duration latency) { return latency > 2 * median + coincidence; });
         latencies[handover] = found.empty() ? assumedLatency(handover)
                                             : std::reduce(found.begin(), found.end()) / std::ssize(found);
     }
+    if (quickestWakeUp != Duration::max())
+        latencies[Handover::LaunchCallback] = latencies[Handover::ToCallback] = quickestWakeUp;
+    latencies[Handover::NextCallback] = std::min(latencies[Handover::NextCallback], quickestWakeUp);
     return latencies;
 }
 
@@ -97,6 +107,7 @@ public:
             const Time released = call.awaited == noIndex ? acted : m_recording.work[call.awaited].time.end;
             command.tail = call.time.end - std::max(acted, released);
         }
+        keepCallbacksInTurn();
         if (const Duration paused = Coverage{m_unexplained}.total();
             paused > m_recording.wall.length() / 50) {
             m_recording.warnings.push_back(
@@ -108,6 +119,23 @@ public:
     }
 
 private:
+    /// A callback that queued behind another waited for the thread to wake just as that one did.
+    void keepCallbacksInTurn()
+    {
+        std::vector<std::pair<Time, WorkIndex>> queued;
+        for (WorkIndex index = 0; index < m_program.work.size(); ++index) {
+            if (m_program.work[index].kind == SpanKind::Callback &&
+                m_recording.work[index].link == LinkKind::Server)
+                queued.emplace_back(m_recording.work[index].time.start, index);
+        }
+        std::ranges::sort(queued);
+        for (const auto& [start, index] : queued) {
+            const WorkIndex ahead = m_recording.work[index].heldBy;
+            const Time woken = m_recording.work[ahead].eligible + m_program.work[ahead].delay;
+            m_program.work[index].delay = std::max(woken + 1us - m_recording.work[index].eligible, 0ns);
+        }
+    }
+
     /// When a call handed its work over: as it returned, unless it went on for longer than that.
     Time issueTime(CommandIndex index) const
     {
@@ -116,16 +144,22 @@ private:
         const Interval call = m_recording.calls[index].time;
         if (m_recording.launchOf(first) == call.end)
             return call.end;
-        if (work.ready > call.start + m_recording.typical.launch)
-            return std::min(call.start + m_recording.typical.launch, call.end);
-        return std::clamp(work.time.start - m_program.latency(LinkKind::Launch, noIndex, first), call.start,
-                          call.end);
+        const bool awaits = m_program.commands[index].await != Await::Nothing;
+        const bool wasQueued = work.ready > call.start + m_recording.typical.launch &&
+                               (awaits || work.time.start - work.ready <= 3 * coincidence);
+        if (!wasQueued)
+            return std::clamp(work.time.start - m_program.latency(LinkKind::Launch, noIndex, first),
+                              call.start, call.end);
+        // Another thread's work that got ahead of this was handed over first.
+        const Time rival = work.heldBy < first ? m_issued[work.heldBy] + 1ns : Time::min();
+        return std::min(std::max(call.start + m_recording.typical.launch, rival), call.end);
     }
 
     void settle(WorkIndex index, Time issued)
     {
         Work& work = m_program.work[index];
         RecordedWork& record = m_recording.work[index];
+        m_issued.push_back(issued);
         Duration latency = m_program.latency(LinkKind::Launch, noIndex, index);
         const Duration afterHolder =
             record.heldBy == noIndex ? 0ns : m_program.latency(record.link, record.heldBy, index);
@@ -139,7 +173,9 @@ private:
         record.cause = causeOf(index);
         record.inferred = record.link == LinkKind::Queue && m_recording.queuesAreGuessed;
         const Duration late = record.time.start - record.ready - latency;
-        if (late > latency + coincidence)
+        if (work.kind == SpanKind::Callback && record.link != LinkKind::Server)
+            work.delay = std::max(late, 0ns);
+        else if (late > latency + coincidence && work.kind != SpanKind::Callback)
             explainLateStart(index, late);
         if (work.after == noIndex && record.likelyProducer != noIndex &&
             m_recording.work[record.likelyProducer].time.end <= record.time.start - work.delay)
@@ -251,6 +287,7 @@ private:
     Program& m_program;
     const WorkEnds& m_ends;
     bool m_mayLackWork;
+    std::vector<Time> m_issued; ///< For the work settled so far.
     std::vector<Interval> m_unexplained;
 };
 

@@ -117,10 +117,11 @@ std::optional<Footprint> footprintOf(const LaunchShape& shape, const DeviceInfo&
         taken[index] = std::min(wanted[index], perSm[index]);
         fitting[index] = times(perSm[index], taken[index]);
     }
-    const auto tightest = std::ranges::min_element(fitting);
+    const auto tightest = std::ranges::min_element(fitting) - fitting.begin();
     return Footprint{.block = {taken[0], taken[1], taken[2], taken[3]},
-                     .blocksThatFit = *tightest * sms,
-                     .limit = static_cast<Limit>(tightest - fitting.begin())};
+                     .blocksThatFit = fitting[tightest] * sms,
+                     .limit = static_cast<Limit>(tightest),
+                     .leftOver = perSm[tightest] - fitting[tightest] * taken[tightest]};
 }
 
 } // namespace streamscope

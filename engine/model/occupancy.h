@@ -2,7 +2,15 @@
 
 #include "trace/trace_info.h"
 
+#include <array>
+
 namespace streamscope {
+
+enum class Limit : std::uint8_t { Blocks, Threads, Registers, SharedMemory };
+constexpr auto namesOf(Limit)
+{
+    return nameList("block slots", "threads", "registers", "shared memory");
+}
 
 /// What blocks take of the SMs, summed over the GPU.
 struct Resources {
@@ -11,22 +19,21 @@ struct Resources {
     std::int64_t registers = 0;
     std::int64_t sharedBytes = 0;
 
+    std::int64_t of(Limit limit) const
+    {
+        return std::array{blocks, threads, registers, sharedBytes}[indexOf(limit)];
+    }
     void add(const Resources& each, std::int64_t count);
     /// How many times `each` fits in these.
     std::int64_t timesHolding(const Resources& each) const;
 };
-
-enum class Limit : std::uint8_t { Blocks, Threads, Registers, SharedMemory };
-constexpr auto namesOf(Limit)
-{
-    return nameList("block slots", "threads", "registers", "shared memory");
-}
 
 /// What one block of a kernel takes, and how many an empty GPU holds.
 struct Footprint {
     Resources block;
     std::int64_t blocksThatFit = 0;
     Limit limit = Limit::Blocks; ///< What runs out first.
+    std::int64_t leftOver = 0;   ///< How much of that an SM full of these blocks still has.
 };
 
 /// With the limits that the source left out taken from the compute capability, where that is known.

@@ -82,14 +82,14 @@ std::span<const Dependency> Ordering::issue(WorkIndex index)
 
 void Ordering::recordEvent(const HostCommand& command)
 {
-    m_events[command.target] = enter(command.stream);
+    m_events[command.event] = enter(command.stream);
 }
 
 std::span<const Dependency> Ordering::waitForEvent(CommandIndex index)
 {
     const HostCommand& command = m_program.commands[index];
-    merge(enter(command.stream), m_events[command.target], LinkKind::Event, index);
-    return m_events[command.target];
+    merge(enter(command.stream), m_events[command.event], LinkKind::Event, index);
+    return m_events[command.event];
 }
 
 std::span<const Dependency> Ordering::awaitedBy(const HostCommand& command)
@@ -101,7 +101,7 @@ std::span<const Dependency> Ordering::awaitedBy(const HostCommand& command)
         if (m_issueOrder[command.target] != 0)
             m_result.push_back({command.target});
         break;
-    case Await::Event: return m_events[command.target];
+    case Await::Event: return m_events[command.event];
     case Await::Stream:
         if (m_program.streams[command.stream].flavour == StreamFlavour::LegacyDefault)
             return enter(command.stream);

@@ -46,7 +46,8 @@ struct HostCommand {
     CommandIndex handedBy = noIndex;
     CommandIndex follows = noIndex; ///< Another thread's command that must act before this one does.
     StreamSlot stream = noIndex;    ///< Of an event's record or wait, Await::Stream and Await::Device.
-    std::uint32_t target = noIndex; ///< The event, or the work of Await::Work.
+    std::uint32_t event = noIndex;  ///< That it records or waits for.
+    WorkIndex target = noIndex;     ///< Of Await::Work.
     WorkIndex firstWork = 0;
     std::uint32_t workCount = 0;
     std::uint32_t thread = 0;

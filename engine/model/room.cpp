@@ -24,6 +24,43 @@ void skipRounds(std::span<Room::Batch> batches, std::int64_t running, Duration b
 
 } // namespace
 
+/// How many blocks of one kind fit beside the holds. A plain pool would add up the scraps that a full SM has
+/// left into room for more, so blocks too large for those scraps count against whole places as well.
+class Room::Vacancy {
+public:
+    Vacancy(const Room& room, const Footprint& footprint) : m_footprint(footprint), m_free(room.m_free)
+    {
+        if (footprint.leftOver == 0)
+            return;
+        for (const Hold& hold : room.m_holds)
+            m_bulk += bulkOf(hold);
+    }
+
+    void release(const Hold& hold)
+    {
+        m_free.add(hold.taken, 1);
+        m_bulk -= bulkOf(hold);
+    }
+
+    std::int64_t blocks() const
+    {
+        const std::int64_t each = m_footprint.block.of(m_footprint.limit);
+        const std::int64_t displaced = m_bulk == 0 ? 0 : (m_bulk + each - 1) / each;
+        return std::min(m_free.timesHolding(m_footprint.block), m_footprint.blocksThatFit - displaced);
+    }
+
+private:
+    std::int64_t bulkOf(const Hold& hold) const
+    {
+        const std::int64_t taken = hold.taken.of(m_footprint.limit);
+        return m_footprint.leftOver > 0 && taken > m_footprint.leftOver * hold.taken.blocks ? taken : 0;
+    }
+
+    const Footprint& m_footprint;
+    Resources m_free;
+    std::int64_t m_bulk = 0;
+};
+
 Duration Room::blockTime(Duration alone, std::int64_t blocks, const Footprint& footprint)
 {
     if (blocks > footprint.blocksThatFit)
@@ -39,13 +76,13 @@ void Room::plan(Time ready, std::int64_t blocks, const Footprint& footprint, Dur
     placement.admittedBy = ready < m_lastBlockStart ? m_lastOwner : noIndex;
     placement.crowdedBy = noIndex;
     Time now = std::max(ready, m_lastBlockStart);
-    Resources free = m_free;
+    Vacancy vacancy{*this, footprint};
     auto hold = m_holds.rbegin();
     std::int64_t waiting = blocks;
     std::int64_t running = 0;
     while (true) {
         for (; hold != m_holds.rend() && hold->end <= now; ++hold) {
-            free.add(hold->taken, 1);
+            vacancy.release(*hold);
             if (waiting == blocks && hold->end > ready)
                 placement.admittedBy = hold->owner;
         }
@@ -53,8 +90,7 @@ void Room::plan(Time ready, std::int64_t blocks, const Footprint& footprint, Dur
             running -= batches.front().blocks;
         const bool alone = hold == m_holds.rend();
         const std::int64_t wanted = std::min(waiting, footprint.blocksThatFit - running);
-        const std::int64_t placed =
-            alone ? wanted : std::min(wanted, free.timesHolding(footprint.block) - running);
+        const std::int64_t placed = alone ? wanted : std::min(wanted, vacancy.blocks() - running);
         if (placed > 0) {
             if (waiting == blocks)
                 placement.time.start = now;
@@ -97,23 +133,17 @@ void Room::commit(const Placement& placement, const Footprint& footprint, WorkIn
     }
 }
 
-std::pair<Time, std::int64_t> Room::opening(Time ready, const Footprint& footprint, WorkIndex owner) const
+std::pair<Time, std::int64_t> Room::opening(Time ready, const Footprint& footprint) const
 {
     Time now = std::max(ready, m_lastBlockStart);
-    Resources free = m_free;
-    // Pooled, the SMs would seem to hold more of one kernel's blocks than they do one by one.
-    std::int64_t allowed = footprint.blocksThatFit;
-    for (const Hold& hold : m_holds)
-        allowed -= hold.owner == owner ? hold.taken.blocks : 0;
+    Vacancy vacancy{*this, footprint};
     for (const Hold& hold : m_holds | std::views::reverse) {
         if (hold.end > now) {
-            if (const std::int64_t fitting = std::min(free.timesHolding(footprint.block), allowed);
-                fitting > 0)
+            if (const std::int64_t fitting = vacancy.blocks(); fitting > 0)
                 return {now, fitting};
             now = hold.end;
         }
-        free.add(hold.taken, 1);
-        allowed += hold.owner == owner ? hold.taken.blocks : 0;
+        vacancy.release(hold);
     }
     return {now, footprint.blocksThatFit};
 }

@@ -5,7 +5,8 @@
 namespace streamscope {
 
 /// The SMs of one GPU. Kernels hand out their blocks strictly in turn: one gets whatever room is left once
-/// the kernel before it has placed its last block. The SMs are pooled, so fragmentation is not modelled.
+/// the kernel before it has placed its last block. The SMs are pooled: which one a block is on is not
+/// modelled.
 class Room {
 public:
     /// Blocks that end together.
@@ -34,7 +35,7 @@ public:
     void commit(const Placement& placement, const Footprint& footprint, WorkIndex owner);
 
     /// The first moment from `ready` at which any such block can start, and how many can then.
-    std::pair<Time, std::int64_t> opening(Time ready, const Footprint& footprint, WorkIndex owner) const;
+    std::pair<Time, std::int64_t> opening(Time ready, const Footprint& footprint) const;
 
 private:
     struct Hold {
@@ -42,6 +43,8 @@ private:
         Resources taken;
         WorkIndex owner = noIndex;
     };
+
+    class Vacancy;
 
     Resources m_free;
     std::vector<Hold> m_holds; ///< The latest end first.

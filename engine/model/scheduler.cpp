@@ -368,7 +368,7 @@ void Scheduler::placeLowerKernels(std::uint32_t gpuIndex)
         WaitingKernel& kernel = gpu.lowerKernels.front();
         const Work& work = m_program.work[kernel.work];
         const Footprint& footprint = m_program.footprints[work.footprint];
-        const auto [opens, fitting] = gpu.room.opening(m_now, footprint, kernel.work);
+        const auto [opens, fitting] = gpu.room.opening(m_now, footprint);
         if (opens > m_now) {
             if (opens < gpu.wakesAt) {
                 gpu.wakesAt = opens;

@@ -67,7 +67,7 @@ public:
     {
         for (CommandIndex index = command; index-- > 0;) {
             const HostCommand& earlier = program.commands[index];
-            if (earlier.action == Action::RecordEvent && earlier.target == program.commands[command].target)
+            if (earlier.action == Action::RecordEvent && earlier.event == program.commands[command].event)
                 return endOfWorkBefore(index, earlier.stream);
         }
         return {};
@@ -84,10 +84,10 @@ private:
         const Duration duration = 10us + 1us * below(200);
         switch (below(16)) {
         case 0:
-        case 1: call({.stream = slot, .target = below(2), .action = Action::RecordEvent}); break;
+        case 1: call({.stream = slot, .event = below(2), .action = Action::RecordEvent}); break;
         case 2:
-        case 3: call({.stream = slot, .target = below(2), .action = Action::WaitForEvent}); break;
-        case 4: call({.stream = slot, .target = below(2), .await = static_cast<Await>(1 + below(3))}); break;
+        case 3: call({.stream = slot, .event = below(2), .action = Action::WaitForEvent}); break;
+        case 4: call({.stream = slot, .event = below(2), .await = static_cast<Await>(1 + below(3))}); break;
         case 5:
         case 6:
         case 7: copy(slot, duration, below(2)); break;

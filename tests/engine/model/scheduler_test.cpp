@@ -37,6 +37,16 @@ TEST_F(Scheduling, SharedMemoryFillsAGpuThatHasThreadsToSpare)
     EXPECT_EQ(program.footprints[0].limit, Limit::SharedMemory);
 }
 
+TEST_F(Scheduling, WhatFullSmsHaveLeftTakesSmallBlocksButAddsUpToNoLargeOne)
+{
+    const LaunchShape hungry{.block = {64, 1, 1}, .sharedMemory = kibibyte * 48};
+    kernel(stream(), 100us, 16, hungry);
+    const WorkIndex small = kernel(stream(), 300us, 4, {.block = {64, 1, 1}});
+    const WorkIndex large = kernel(stream(), 100us, 16, hungry);
+    EXPECT_EQ(run().work[small], micros(0, 300));
+    EXPECT_EQ(run().work[large], micros(100, 200));
+}
+
 TEST_F(Scheduling, AnUrgentKernelGetsInAfterOneWave)
 {
     kernel(stream(), 1000us, 80);

@@ -1,0 +1,98 @@
+#include "analysis/analysis.h"
+#include "analysis/comparison.h"
+#include "analysis/remedy.h"
+#include "recordings.h"
+
+// Analysis against the lessons' recordings from a real GPU.
+namespace streamscope::test {
+namespace {
+
+double errorOf(Duration predicted, Duration measured)
+{
+    return std::abs(ratio(predicted - measured, measured));
+}
+
+TEST(Recordings, EveryCauseHasALesson)
+{
+    CauseSet shown;
+    forEachCause([&](const WorkloadFile&, Cause cause) { shown.insert(cause); });
+    EXPECT_EQ(shown.list().size(), causeCount);
+}
+
+TEST(Recordings, TheFirstFindingIsTheLessonsCauseAndTheCureNoLongerHasIt)
+{
+    forEachCause([](const WorkloadFile& lesson, Cause cause) {
+        const Explanation slow = explain(recordingOf(lesson, lesson.slow));
+        ASSERT_FALSE(slow.findings.empty());
+        const Finding& first = slow.findings.front();
+        EXPECT_EQ(nameOf(first.cause), lesson.cause);
+        EXPECT_FALSE(first.evidence.empty() || first.summary.empty() || first.fix.empty());
+        EXPECT_EQ(first.predictedWall.has_value(), cause != Cause::GpuFull);
+        if (cause != Cause::GpuFull) {
+            EXPECT_EQ(explain(recordingOf(lesson, lesson.cure)).find(cause), nullptr);
+        }
+    });
+}
+
+TEST(Recordings, AnUnchangedReplayIsWithinTwoPercent)
+{
+    forEachRecording([](const TracePtr& trace) {
+        const Explanation explanation = explain(trace);
+        EXPECT_LE(errorOf(explanation.replayWall, trace->wall().length()), 0.02);
+        EXPECT_THAT(explanation.warnings, testing::IsEmpty());
+    });
+}
+
+TEST(Recordings, PredictionsMeetTheMeasuredCures)
+{
+    std::vector<double> errors;
+    forEachCause([&](const WorkloadFile& lesson, Cause cause) {
+        // Recording slows a graph's launch far more than it does anything else.
+        if (cause == Cause::GpuFull || cause == Cause::LaunchBound)
+            return;
+        const Duration predicted = Analysis{recordingOf(lesson, lesson.slow)}.predictWall({cause});
+        errors.push_back(errorOf(predicted, recordingOf(lesson, lesson.cure)->wall().length()));
+        EXPECT_LE(errors.back(), 0.20);
+    });
+    EXPECT_LE(spreadOf(errors).median, 0.05);
+}
+
+TEST(Recordings, APreviewIsAPredictedTraceThatNoLongerHasTheCause)
+{
+    forEachCause([](const WorkloadFile& lesson, Cause cause) {
+        if (cause == Cause::GpuFull)
+            return;
+        const Analysis analysis{recordingOf(lesson, lesson.slow)};
+        const TracePtr preview = analysis.predictTrace({cause});
+        EXPECT_EQ(preview->info().source, Source::Model);
+        EXPECT_EQ(preview->wall().length(), analysis.explanation().findings.front().predictedWall);
+        EXPECT_EQ(explain(preview).find(cause), nullptr);
+    });
+}
+
+TEST(Recordings, EveryFixHasAChangeToTryInTheLab)
+{
+    forEachCause([](const WorkloadFile& lesson, Cause cause) {
+        const auto remedy = remedyFor(lesson.variant(lesson.slow).workload, {cause});
+        EXPECT_EQ(remedy.has_value(), cause != Cause::GpuFull);
+    });
+}
+
+TEST(Recordings, AllWorkCanSayWhyItStartedWhenItDid)
+{
+    forEachRecording([](const TracePtr& trace) {
+        const Analysis analysis{trace};
+        for (const SpanId id : trace->spanIds() | std::views::take(500)) {
+            if (!isStreamWork(trace->kind(id)))
+                continue;
+            const Lateness answer = analysis.whyLate(id);
+            ASSERT_THAT(answer.sentence, testing::EndsWith("."));
+            ASSERT_NE(answer.heldBy, SpanId::None) << answer.sentence;
+            ASSERT_LE(trace->start(answer.heldBy), trace->start(id) + std::chrono::microseconds{10})
+                << answer.sentence;
+        }
+    });
+}
+
+} // namespace
+} // namespace streamscope::test

@@ -59,6 +59,9 @@ std::optional<Cause> causeOfCall(const Recording& recording, CommandIndex index)
         return Cause::DeviceFree;
     if (call.role == CallRole::HostAlloc || call.role == CallRole::HostFree)
         return Cause::HostAlloc;
+    if (command.workCount == 1 && !waits && call.time.length() >= quickCall &&
+        recording.isPageableCopy(command.firstWork))
+        return Cause::PageableCopy; // The time went into staging it.
     if (waits && command.workCount > 0 && command.target == command.lastWork()) {
         if (recording.isPageableCopy(command.target))
             return Cause::PageableCopy;

@@ -88,14 +88,8 @@ std::vector<Workload> calibrationWorkloads()
     list.add("engine", {{CopyToDevice}}, {"iterations=10"});
     list.add("duplex", {{.kind = CopyToDevice, .streams = {0}}, {.kind = CopyToHost, .streams = {1}}},
              {"streams=2", "iterations=20", "buffer_size=16MiB"});
-    list.add(
-        "pageable-behind", {spin(500us), {CopyToDevice}, spin(500us), {CopyToHost}},
-        {"streams=5", "iterations=3", "host_memory=pageable", "buffer_size=32KiB,256KiB,1MiB,4MiB,16MiB"});
     list.add("pool-growth", {spin(1ms)},
              {"streams=8", "iterations=3", "allocation=async", "buffer_size=10MiB"});
-    list.add("vector", {{DeviceVector}}, {"streams=1"});
-    list.add("graph-copies", {{CopyToDevice}, spin(20us), {Memset}, {CopyOnDevice}, {CopyToHost}},
-             {"launch=graph", "streams=2", "iterations=20", "buffer_size=256KiB"});
     for (const Duration apart : {20us, 150us, 500us, 4000us})
         list.add(fmt::format("callbacks-{}", apart / 1us),
                  {spin(apart), {.kind = Callback, .duration = 50us}}, {"streams=1", "iterations=20"});

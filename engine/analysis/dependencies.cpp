@@ -15,8 +15,6 @@ constexpr Duration longCall = 200us;
 /// Allocating is slow by itself, so it takes more to call it waiting.
 constexpr Duration longAllocation = 2ms;
 constexpr Duration longestWakeUp = 50us;
-/// The driver takes a pageable copy up to this size into the command itself, and returns.
-constexpr Bytes inlineCopy = kibibyte * 64;
 /// No driver's launch queue is known to fill with fewer launches.
 constexpr std::uint32_t shallowestQueue = 256;
 constexpr std::uint32_t usualQueueDepth = 1024;
@@ -311,8 +309,8 @@ void DependencyFinder::bindWait(Ordering& ordering, CommandIndex index)
         bindSynchronize(ordering, index);
     } else if (call.role == CallRole::Free || call.role == CallRole::HostFree) {
         // Freeing a null pointer returns at once, and freeing a pool's memory does not wait.
-        if (call.time.length() > 3us)
-            bindByRule(ordering, index, Await::Device);
+        if (call.time.length() > 3us && !bindByRule(ordering, index, Await::Device))
+            bindByBehaviour(index);
     } else if (command.workCount > 0 && waitsForOwnWork(index)) {
         bindTo(index, command.lastWork());
     } else if (command.workCount == 0 || !bindFullQueue(index)) {
@@ -390,7 +388,9 @@ bool DependencyFinder::waitsForOwnWork(CommandIndex index) const
     const bool crossesBus =
         detail.direction == CopyDirection::HostToDevice || detail.direction == CopyDirection::DeviceToHost;
     const bool staged = m_recording.isPageableCopy(command.lastWork()) &&
-                        (detail.direction != CopyDirection::HostToDevice || detail.bytes > inlineCopy);
+                        (detail.direction != CopyDirection::HostToDevice || detail.bytes > stagedAtOnce);
+    if (m_recording.isPageableCopy(command.lastWork()) && !staged && !outlastsIt)
+        return false;
     // A copy from pageable memory returns once its last piece is staged, a little before it ends.
     if (staged || (call.role == CallRole::Copy && crossesBus))
         return outlastsIt || work.ready <= call.time.end;

@@ -245,8 +245,11 @@ void Transcriber::orderCalls()
 {
     for (Entry& entry : m_entries) {
         const auto work = workOf(entry);
+        // A wait covers what other threads issue while it is getting under way.
+        const bool waits =
+            isSynchronize(entry.role) || entry.role == CallRole::Free || entry.role == CallRole::HostFree;
         entry.key = work.empty()
-                        ? entry.time.start
+                        ? entry.time.start + (waits ? std::min(entry.time.length(), coincidence) : 0ns)
                         : std::clamp(onHostClock(work.front()).start, entry.time.start, entry.time.end);
     }
     if (m_out.threadLanes.size() < 2)

@@ -69,6 +69,8 @@ struct ServerSpec {
     double duplexSlowdown = 1;        ///< How many times as long a copy takes while that one is busy too.
 };
 
+/// The driver stages a copy from pageable memory up to this size and returns, whatever the stream is doing.
+inline constexpr Bytes stagedAtOnce = mebibyte * 2;
 /// A smaller copy is mostly latency.
 inline constexpr Bytes busFillingCopy = kibibyte * 256;
 

@@ -135,6 +135,21 @@ private:
         addRun(pass, m_run);
         pass.add_flag("--live", m_run.live, "Open the window on the run");
         pass.add_option("-o,--output", m_run.output, "Where the trace goes")->type_name("OUT.sscope");
+
+        CLI::App& code = add("source", "Write a workload as a stand-alone .cu file",
+                             [this] { return writeSource(m_run); });
+        code.add_option("WORKLOAD", m_run.workload, "LESSON[:VARIANT], or a workload file")->required();
+        addList(code, "--set", m_run.settings, "Change a knob")->type_name("KEY=VALUE");
+        code.add_option("-o,--output", m_run.output, "Standard output without it")->type_name("OUT.cu");
+
+        CLI::App& survey =
+            add("what-blocks", "Measure which calls block the host or other streams on this GPU",
+                [this] { return whatBlocks(m_run, m_json); });
+        addList(survey, "--set", m_run.settings, "stream_kind, gpu, or a knob of CUDA's environment")
+            ->type_name("KEY=VALUE");
+        addJson(survey);
+        survey.add_option("-o,--output", m_run.output, "Standard output without it")->type_name("OUT.md");
+        addLauncher(survey, m_run.launcher);
     }
 
     void declareRecord()

@@ -65,6 +65,8 @@ struct ExportArguments {
 int doctor(const LauncherArguments& launcher, bool json);
 int listLessons(bool json);
 int run(const RunArguments& arguments);
+int writeSource(const RunArguments& arguments);
+int whatBlocks(const RunArguments& arguments, bool json);
 /// Returns the program's own exit status, once it has started.
 int record(const RecordArguments& arguments);
 int stats(const TraceArguments& trace, bool json);

@@ -23,6 +23,8 @@ struct RunRequest {
     bool repeat = false;           ///< Live: pass after pass, until stopped.
     Launcher launcher;
     std::string profile; ///< For the model: a file, or a bundled profile. Empty for the usual one.
+    /// On a GPU: each pass is followed by a trace for blockMapOf().
+    bool mapsBlocks = false;
 };
 
 /// Counts from 1, and comes back in TraceInfo::request.

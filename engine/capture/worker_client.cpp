@@ -36,7 +36,8 @@ bool WorkerClient::suits(const RunRequest& request) const
 
 void WorkerClient::start(RequestId id, const RunRequest& request)
 {
-    m_link.send(Order{id, request.workload, request.watched, request.repeat}.command().encoded());
+    m_link.send(
+        Order{id, request.workload, request.watched, request.repeat, request.mapsBlocks}.command().encoded());
     m_order = {id, request.watched, !request.workload.knobs.iterations};
 }
 

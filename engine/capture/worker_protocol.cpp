@@ -67,12 +67,12 @@ std::vector<std::string> WorkerSetup::arguments() const
 
 Order Order::fromCommand(const Command& command)
 {
-    if (command.verb != runVerb || command.fields.size() != 5)
+    if (command.verb != runVerb || command.fields.size() != 6)
         throw InputError(fmt::format("unknown command '{}'", command.verb));
     const auto& fields = command.fields;
     Order order{static_cast<RequestId>(parseInteger(fields[0], 1, std::numeric_limits<RequestId>::max())),
                 parseWorkloadFile(fields[4], "workload").variant({}).workload, parseSwitch(fields[1]),
-                parseSwitch(fields[2])};
+                parseSwitch(fields[2]), parseSwitch(fields[5])};
     order.workload.origin = fields[3];
     return order;
 }
@@ -80,7 +80,8 @@ Order Order::fromCommand(const Command& command)
 Command Order::command() const
 {
     return {std::string{runVerb},
-            {std::to_string(id), watched ? "1" : "0", repeat ? "1" : "0", workload.origin, toToml(workload)}};
+            {std::to_string(id), watched ? "1" : "0", repeat ? "1" : "0", workload.origin, toToml(workload),
+             mapsBlocks ? "1" : "0"}};
 }
 
 Descriptor claimStandardOutput()

@@ -34,6 +34,7 @@ struct Order {
     Workload workload;
     bool watched = false;
     bool repeat = false;
+    bool mapsBlocks = false;
 
     /// Throws InputError.
     static Order fromCommand(const Command& command);

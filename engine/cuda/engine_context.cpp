@@ -1,5 +1,6 @@
 #include "cuda/engine_context.h"
 
+#include "cuda/management_library.h"
 #include "cuda/probe.h"
 #include "cuda/work_timer.h"
 #include "recorder/cupti_recorder.h"
@@ -35,6 +36,7 @@ EngineContext::EngineContext(const WorkerSetup& setup) : m_gpu(setup.gpu)
     m_stamps = Block::pinned(bytesOf(sizeof(Stamp) * WorkTimer::stampsNeeded * mostStreams));
     m_counters = Block::device(bytesOf(sizeof(Counters)));
     setStop(false);
+    m_driverRelease = driverRelease();
 }
 
 TraceInfo EngineContext::describe(const Workload& workload) const
@@ -43,9 +45,19 @@ TraceInfo EngineContext::describe(const Workload& workload) const
     info.timing = m_cupti != nullptr ? Timing::Cupti : Timing::Events;
     info.devices = {m_device};
     info.driverVersion = cudaVersionText(DriverLibrary::find()->version());
+    info.driverRelease = m_driverRelease;
     info.toolkitVersion = cudaVersionText(CUDART_VERSION);
     info.environment = schedulingEnvironment();
     return info;
+}
+
+unsigned EngineContext::otherProcesses() const
+{
+    if (monotonicNow() >= m_nextCount) {
+        m_otherProcesses = otherProcessesOn(m_gpu);
+        m_nextCount = monotonicNow() + std::chrono::seconds{1};
+    }
+    return m_otherProcesses;
 }
 
 StreamView EngineContext::identify(cudaStream_t stream, std::uint32_t ownId) const

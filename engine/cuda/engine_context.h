@@ -19,6 +19,8 @@ public:
     CuptiRecorder* cupti() const { return m_cupti; }
     const std::vector<std::string>& warnings() const { return m_warnings; }
     TraceInfo describe(const Workload& workload) const;
+    /// That compute on this GPU, as of the last second.
+    unsigned otherProcesses() const;
 
     /// Under CUPTI its id. Otherwise `ownId` serves.
     StreamView identify(cudaStream_t stream, std::uint32_t ownId) const;
@@ -40,6 +42,9 @@ private:
     CuptiRecorder* m_cupti = nullptr;
     std::vector<std::string> m_warnings;
     DeviceInfo m_device;
+    std::string m_driverRelease;
+    mutable unsigned m_otherProcesses = 0;
+    mutable Time m_nextCount;
     Block m_hostStop;
     Block m_stamps;
     Block m_counters;

@@ -53,11 +53,6 @@ std::string threadName(const Knobs& knobs, int thread)
     return knobs.threadCount() == 1 ? "host" : fmt::format("host {}", thread + 1);
 }
 
-int poolSize(const Workload& workload)
-{
-    return workload.has(StepKind::Callback) ? std::min(workload.knobs.streams, 4) : 0;
-}
-
 } // namespace
 
 Executor::Executor(const EngineContext& context, Publisher& publisher, const Order& order,
@@ -74,13 +69,16 @@ Executor::Executor(const EngineContext& context, Publisher& publisher, const Ord
       m_shared{.workload = m_plan.workload(),
                .stop = m_stop.get_token(),
                .kernels = {order.workload, context.gpu()},
-               .callbacks = {order.workload.knobs.callbackWork, poolSize(order.workload), m_stop.get_token()},
+               .callbacks = {order.workload.knobs.callbackWork, callbackPoolSize(order.workload),
+                             m_stop.get_token()},
                .defaultStream = context.identify(nullptr, 0),
                .timerPolicy = timerPolicyFor(context, order)},
       m_team(m_plan.knobs().threadCount()),
       m_handles(m_plan.knobs().streams),
       m_streams(m_plan.knobs().streams)
 {
+    if (order.mapsBlocks)
+        m_shared.blocks.emplace();
     if (m_plan.knobs().allocation == Allocation::Pool)
         m_shared.pool = makeKeepingPool(context.gpu());
     for (const Step& step : order.workload.steps) {
@@ -191,6 +189,11 @@ Publisher::Pass Executor::describePass(std::uint32_t pass)
     if (usesGraphs() && m_context.cupti() == nullptr)
         description.warnings.emplace_back(
             "CUDA events cannot see inside a graph, so each graph counts as one kernel.");
+    if (const unsigned others = m_context.otherProcesses(); others > 0)
+        description.warnings.push_back(
+            fmt::format("{} using this GPU. It takes turns between processes, so times may be "
+                        "longer and less steady.",
+                        counted(others, "other process is", "other processes are")));
     description.poll = [this](Transcript& transcript) {
         if (m_shared.timerPolicy.events)
             check(cudaSetDevice(m_context.gpu()), "cudaSetDevice");
@@ -217,6 +220,8 @@ void Executor::prepare(std::uint32_t pass, bool rehearsing)
         m_clock.setStampClock(m_context.argumentsFor(0), m_context.stampsFor(0).front());
     if (m_shared.timerPolicy.events)
         m_clock.setEventClock();
+    if (m_shared.blocks)
+        m_shared.blocks->clear();
     m_context.clearCounters();
     forEachStream([&](LabStream& stream) { stream.prepare(pass, rehearsing); });
     check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
@@ -272,6 +277,8 @@ void Executor::runPass(std::uint32_t pass)
     m_publisher.closePass();
     verify(m_plan);
     m_publisher.endPass({ending, Interval{Time{}, Time{wall}}});
+    if (m_shared.blocks)
+        m_publisher.send(describePass(pass).info, m_shared.blocks->read(m_shared.kernels));
 }
 
 } // namespace streamscope

@@ -39,6 +39,23 @@ struct StopFlags {
     volatile int* onDevice = nullptr;
 };
 
+struct BlockNote {
+    std::uint64_t start;
+    std::uint64_t end;
+    std::uint32_t sm;
+    std::uint16_t stream;
+    std::uint16_t kernel;
+};
+
+/// Where blocks leave their notes, if `entries` is set. `count` goes on past the capacity.
+struct BlockNotes {
+    BlockNote* entries = nullptr;
+    unsigned long long* count = nullptr;
+    std::uint32_t capacity = 0;
+    std::uint16_t stream = 0;
+    std::uint16_t kernel = 0;
+};
+
 struct KernelArguments {
     StopFlags stop;
     Tally* tally = nullptr;
@@ -47,6 +64,7 @@ struct KernelArguments {
     std::uint32_t* data = nullptr;
     std::uint64_t count = 0;
     Pattern pattern;
+    BlockNotes notes;
 };
 
 } // namespace streamscope

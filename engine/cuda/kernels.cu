@@ -52,17 +52,17 @@ __global__ void spin(KernelArguments arguments)
 template <int copy>
 __global__ void rewrite(KernelArguments arguments)
 {
-    beginBlock(arguments);
+    const std::uint64_t start = beginBlock(arguments);
     const Pattern ramp{arguments.pattern.constant, arguments.pattern.linear};
-    finishBlock(arguments,
+    finishBlock(arguments, start,
                 !stopAsked(arguments.stop, false) && write(arguments, ramp) && compare(arguments, ramp));
 }
 
 template <int copy>
 __global__ void fill(KernelArguments arguments)
 {
-    beginBlock(arguments);
-    finishBlock(arguments, write(arguments, {arguments.pattern.constant}));
+    const std::uint64_t start = beginBlock(arguments);
+    finishBlock(arguments, start, write(arguments, {arguments.pattern.constant}));
 }
 
 __global__ void writePattern(KernelArguments arguments)

@@ -86,7 +86,7 @@ void LabStream::issue(const Step& step)
     case StepKind::CopyToDevice:
     case StepKind::CopyToHost:
     case StepKind::CopyOnDevice: copy(step); break;
-    case StepKind::Memset: fillBytes(); break;
+    case StepKind::Memset: fillBytes(step); break;
     case StepKind::RecordEvent: record(m_shared.events.at(step.event).get()); break;
     case StepKind::WaitEvent: {
         cudaEvent_t event = m_shared.events.at(step.event).get();
@@ -122,6 +122,11 @@ void LabStream::launch(const Step& step)
     arguments.nanoseconds = static_cast<std::uint64_t>(step.duration.count());
     arguments.data = m_buffers.device().data();
     arguments.count = m_buffers.count();
+    if (m_shared.blocks) {
+        arguments.notes = m_shared.blocks->notes();
+        arguments.notes.stream = static_cast<std::uint16_t>(m_index);
+        arguments.notes.kernel = static_cast<std::uint16_t>(&kernel - m_shared.kernels.kernels().data());
+    }
     arguments.pattern = patternWrittenBy(step.kind, m_index, m_buffers.count());
     timed(stream, {.name = kernel.symbol, .detail = {.shape = kernel.shape}}, true, [&](Stamp* stamp) {
         arguments.stamp = stamp;
@@ -213,15 +218,20 @@ void LabStream::copy(const Step& step)
     });
 }
 
-void LabStream::fillBytes()
+void LabStream::fillBytes(const Step& step)
 {
     const Bytes size = m_buffers.size();
     const auto byte = static_cast<int>(patternWrittenBy(StepKind::Memset, m_index, 0).constant & 0xFFU);
     const SpanDetail detail{.kind = SpanKind::Memset, .bytes = size, .destination = MemoryKind::Device};
-    timed(m_stream, {.name = "memset", .detail = detail}, false, [&](Stamp* /*stamp*/) {
-        traced("cudaMemsetAsync", {.stream = m_stream.ref, .bytes = size}, [&] {
-            return cudaMemsetAsync(m_buffers.device().data(), byte, size.size(), m_stream.handle);
-        });
+    const StreamView stream = step.onDefaultStream ? m_shared.defaultStream : m_stream;
+    void* data = m_buffers.device().data();
+    timed(stream, {.name = "memset", .detail = detail}, false, [&](Stamp* /*stamp*/) {
+        if (step.onDefaultStream) {
+            traced("cudaMemset", {.bytes = size}, [&] { return cudaMemset(data, byte, size.size()); });
+        } else {
+            traced("cudaMemsetAsync", {.stream = stream.ref, .bytes = size},
+                   [&] { return cudaMemsetAsync(data, byte, size.size(), stream.handle); });
+        }
     });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/block_log.h"
 #include "cuda/host_work.h"
 #include "cuda/kernel_table.h"
 #include "cuda/stream_buffers.h"
@@ -19,6 +20,7 @@ struct SharedResources {
     OwnedPool pool;
     StreamView defaultStream;
     TimerPolicy timerPolicy;
+    std::optional<BlockLog> blocks;
 };
 
 /// Does one stream's steps, and knows what they should have computed. Only its own host thread calls it,
@@ -54,7 +56,7 @@ private:
     void callThrust(const Step& step);
     void runThrust(const Step& step);
     void copy(const Step& step);
-    void fillBytes();
+    void fillBytes(const Step& step);
     void record(cudaEvent_t event);
     void synchronize(SyncScope scope);
     void timed(StreamView stream, const WorkRecord& work, bool canStamp, auto issue);

@@ -47,7 +47,9 @@ void Publisher::describe(const std::function<void(Transcript&)>& action)
 Time Publisher::beginPass(Pass pass)
 {
     const std::scoped_lock lock{m_mutex};
-    collect(true);
+    // CUPTI is not flushed: the pass's first launch would then pay for a fresh buffer on the GPU.
+    m_transcript.collectHostLog();
+    m_lastCallBefore = m_cupti != nullptr ? m_cupti->lastMutedCall() : Correlation::None;
     m_pass = std::move(pass);
     m_announced = false;
     m_recording = true;
@@ -81,13 +83,21 @@ void Publisher::endPass(const Outcome& outcome)
     m_pass.reset();
 }
 
+void Publisher::send(const TraceInfo& info, const BlockMap& blocks)
+{
+    const std::scoped_lock lock{m_mutex};
+    m_writer.begin(info);
+    writeBlockMap(blocks, m_writer);
+    m_writer.end({});
+}
+
 void Publisher::collect(bool gpuIsIdle)
 {
     const MutedScope muted;
     // Not in beginPass(), which is already on the pass's clock.
     if (m_recording && !std::exchange(m_announced, true)) {
         m_writer.begin(m_pass->info);
-        m_transcript.begin(m_writer, m_pass->info.clockOrigin);
+        m_transcript.begin(m_writer, m_pass->info.clockOrigin, m_lastCallBefore);
         for (const StreamRef stream : m_pass->streams)
             m_transcript.showStream(stream);
         for (const std::string& warning : m_pass->warnings)

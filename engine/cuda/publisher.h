@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/descriptor.h"
+#include "capture/block_map.h"
 #include "formats/native/record_writer.h"
 #include "recorder/transcript.h"
 
@@ -38,6 +39,9 @@ public:
     /// Does nothing unless a pass has begun.
     void endPass(const Outcome& outcome);
 
+    /// Between passes.
+    void send(const TraceInfo& info, const BlockMap& blocks);
+
 private:
     void run(const std::stop_token& quit);
     void collect(bool gpuIsIdle);
@@ -49,6 +53,7 @@ private:
     Transcript m_transcript;
     CuptiRecorder* m_cupti = nullptr;
     std::optional<Pass> m_pass;
+    Correlation m_lastCallBefore = Correlation::None;
     bool m_announced = false;
     bool m_recording = false;
     Time m_nextTick;

@@ -44,18 +44,31 @@ __device__ inline bool spinFor(std::uint64_t nanoseconds, StopFlags stop)
     return true;
 }
 
-/// The first block's start and the last block's end stand for the kernel's, until CUPTI says better.
-__device__ inline void beginBlock(const KernelArguments& arguments)
+__device__ inline void leaveNote(const BlockNotes& notes, std::uint64_t start)
+{
+    const std::uint64_t end = gpuNow();
+    std::uint32_t sm;
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+    if (const unsigned long long place = atomicAdd(notes.count, 1ULL); place < notes.capacity)
+        notes.entries[place] = {start, end, sm, notes.stream, notes.kernel};
+}
+
+/// Returns the time for finishBlock(). The first block's start and the last block's end stand for the
+/// kernel's, until CUPTI says better.
+__device__ inline std::uint64_t beginBlock(const KernelArguments& arguments)
 {
     if (arguments.stamp != nullptr && threadIdx.x == 0 && blockIdx.x == 0)
         arguments.stamp->start = gpuNow();
+    return arguments.notes.entries != nullptr ? gpuNow() : 0;
 }
 
-__device__ inline void finishBlock(const KernelArguments& arguments, bool completed)
+__device__ inline void finishBlock(const KernelArguments& arguments, std::uint64_t start, bool completed)
 {
     __syncthreads(); // Keeps the whole block on its SM for as long as any of it works.
     if (threadIdx.x != 0)
         return;
+    if (arguments.notes.entries != nullptr)
+        leaveNote(arguments.notes, start);
     if (completed)
         atomicAdd(&arguments.tally->finishedBlocks, 1ULL);
     if (arguments.stamp != nullptr && blockIdx.x == gridDim.x - 1)
@@ -64,8 +77,8 @@ __device__ inline void finishBlock(const KernelArguments& arguments, bool comple
 
 __device__ inline void spinBlock(const KernelArguments& arguments)
 {
-    beginBlock(arguments);
-    finishBlock(arguments, threadIdx.x == 0 && spinFor(arguments.nanoseconds, arguments.stop));
+    const std::uint64_t start = beginBlock(arguments);
+    finishBlock(arguments, start, threadIdx.x == 0 && spinFor(arguments.nanoseconds, arguments.stop));
 }
 
 } // namespace streamscope

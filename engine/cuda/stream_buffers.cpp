@@ -2,6 +2,7 @@
 
 #include "cuda/kernel_table.h"
 #include "cuda/kernels.h"
+#include "workload/plan.h"
 
 #include <algorithm>
 
@@ -12,25 +13,6 @@ namespace {
 constexpr std::uint32_t hostMark = 100'000;
 constexpr std::uint32_t freshMark = 200'000;
 constexpr std::uint32_t standingMark = 300'000;
-
-bool usesSpare(StepKind kind)
-{
-    return kind == StepKind::ThrustScan || kind == StepKind::CopyOnDevice;
-}
-
-bool anyStep(const Workload& workload, StreamIndex stream, auto test)
-{
-    return std::ranges::any_of(workload.steps,
-                               [&](const Step& step) { return step.appliesTo(stream) && test(step); });
-}
-
-/// Whether such a step may run while the iteration holds no buffer.
-bool runsOutsideAllocation(const Workload& workload, StreamIndex stream, bool (*uses)(StepKind))
-{
-    const bool placed = workload.has(StepKind::Allocate) || workload.has(StepKind::Release);
-    return anyStep(workload, stream,
-                   [&](const Step& step) { return uses(step.kind) && (placed || step.when != Phase::Each); });
-}
 
 } // namespace
 
@@ -43,13 +25,14 @@ StreamBuffers::StreamBuffers(const Workload& workload, StreamIndex index, Stream
 {
     const Knobs& knobs = workload.knobs;
     const auto has = [&](auto test) {
-        return anyStep(workload, index, [&](const Step& step) { return test(step.kind); });
+        return std::ranges::any_of(
+            workload.steps, [&](const Step& step) { return step.appliesTo(index) && test(step.kind); });
     };
     const bool preallocates =
         knobs.allocation == Allocation::Preallocated && (workload.loopsOn(index) || has(usesDeviceBuffer));
     if (preallocates || runsOutsideAllocation(workload, index, usesDeviceBuffer))
         m_standingDevice.block = Block::device(m_size);
-    if (has(usesSpare))
+    if (has(usesSpareBuffer))
         m_spare.block = Block::device(m_size);
 
     m_writesHost = has([](StepKind kind) { return kind == StepKind::CopyToHost; });

@@ -120,6 +120,8 @@ void CallTracer::onCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const CUpti_CallbackData& data) noexcept
 try {
     ThreadLog& log = ThreadLog::current();
+    if (log.muted > 0)
+        m_lastMutedCall = Correlation{data.correlationId};
     if (log.muted > 0 || id >= mostFunctions)
         return;
     const Function& function = (domain == CUPTI_CB_DOMAIN_RUNTIME_API ? m_runtime : m_driver)[id];

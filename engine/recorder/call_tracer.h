@@ -28,6 +28,8 @@ public:
     /// A stream or a context is going, and its handle may come back as another's.
     void forgetHandles() { ++m_generation; }
 
+    /// That of the latest call under a MutedScope.
+    Correlation lastMutedCall() const { return m_lastMutedCall; }
     /// CUPTI's id for a stream of that context.
     std::optional<StreamRef> identify(CUcontext context, CUstream stream, bool perThreadDefault) const;
 
@@ -55,6 +57,7 @@ private:
     std::vector<Function> m_driver;
     std::atomic<std::uint64_t> m_generation = 1;
     std::atomic<int> m_captures = 0;
+    std::atomic<Correlation> m_lastMutedCall = Correlation::None;
 };
 
 } // namespace streamscope

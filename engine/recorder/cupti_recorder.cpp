@@ -77,10 +77,12 @@ void CuptiRecorder::subscribe(const RecorderOptions& options)
 
 void CuptiRecorder::enableActivities(const RecorderOptions& options)
 {
-    std::uint8_t zeroed = 1; // Our thread clears the buffers, so the launching thread need not.
-    std::size_t size = sizeof zeroed;
-    m_cupti.check(m_cupti.setAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed),
-                  "take cleared buffers");
+    const auto set = [this](CUpti_ActivityAttribute attribute, auto value) {
+        std::size_t size = sizeof value;
+        m_cupti.check(m_cupti.setAttribute(attribute, &size, &value), "set up its buffers");
+    };
+    // Our thread clears the buffers, so the launching thread need not.
+    set(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, std::uint8_t{1});
     m_cupti.check(m_cupti.setThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM),
                   "use the system's thread ids");
     m_cupti.check(m_cupti.registerClock(readClock), "use the monotonic clock");

@@ -29,6 +29,7 @@ public:
     const CuptiLibrary& library() const { return m_cupti; }
     /// A stream of the newest context, which in the worker is the only one.
     std::optional<StreamRef> identify(CUstream stream) const;
+    Correlation lastMutedCall() const { return m_tracer.lastMutedCall(); }
     bool hasContext() const { return m_context != nullptr; }
 
 private:

@@ -4,9 +4,10 @@
 
 namespace streamscope {
 
-void Transcript::begin(TraceSink& sink, Time origin)
+void Transcript::begin(TraceSink& sink, Time origin, Correlation lastBefore)
 {
     m_sink = &sink;
+    m_lastBefore = lastBefore;
     m_origin = origin;
     m_threads.clear();
     for (auto& [id, facts] : m_streams)
@@ -140,7 +141,9 @@ void Transcript::add(const WorkRecord& work)
         reported = work.correlation;
     else if (reported == work.correlation)
         return;
-    if (!takes(work.time))
+    // The count wraps, so only the nearest calls can be said to come before.
+    const auto callsBefore = static_cast<std::uint32_t>(indexOf(m_lastBefore) - indexOf(work.correlation));
+    if (!takes(work.time) || (m_lastBefore != Correlation::None && callsBefore < m_reported.size()))
         return;
     SpanDetail detail = work.detail;
     detail.name =

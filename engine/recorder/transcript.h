@@ -24,8 +24,9 @@ class Transcript {
 public:
     explicit Transcript(ProcessId process) : m_process(process) {}
 
-    /// Times count from `origin`, and what ended before it is left out.
-    void begin(TraceSink& sink, Time origin);
+    /// Times count from `origin`. What ended before it is left out, and so is the work of calls up to
+    /// `lastBefore`.
+    void begin(TraceSink& sink, Time origin, Correlation lastBefore = Correlation::None);
     void end() { m_sink = nullptr; }
 
     /// What is left empty or Unknown stays as it was.
@@ -80,6 +81,7 @@ private:
     ProcessId m_process;
     TraceSink* m_sink = nullptr;
     Time m_origin;
+    Correlation m_lastBefore = Correlation::None;
     std::vector<DeviceId> m_deviceNumbers;
     std::unordered_map<std::uint32_t, StreamFacts> m_streams;
     std::unordered_map<std::int64_t, LaneId> m_threads;

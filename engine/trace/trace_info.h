@@ -97,6 +97,8 @@ struct TraceInfo {
     Profiler profiler = Profiler::Streamscope;
     std::vector<ProcessInfo> processes; ///< Those that have a name: see processLabel().
 
+    std::string driverRelease; ///< Such as "580.95.05", where known.
+
     const DeviceInfo* device(DeviceId id) const;
     std::optional<std::string> environmentValue(std::string_view name) const;
     friend bool operator==(const TraceInfo&, const TraceInfo&) = default;

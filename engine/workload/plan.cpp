@@ -7,9 +7,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Stream by stream without end would never reach the second stream, so it goes in batches.
-constexpr std::int64_t endlessBatch = 100;
-
 std::optional<SyncScope> scopeAfterIteration(HostSync synchronize)
 {
     switch (synchronize) {
@@ -112,6 +109,19 @@ void Plan::Cursor::queueNextTurn()
     m_turn += static_cast<std::int64_t>(taken);
     if (knobs.synchronize == HostSync::Round && m_turn % (turnsInARow * streamCount) == 0)
         m_queue.push_back({&m_plan->m_roundEnd, m_loopingStreams.back()});
+}
+
+bool runsOutsideAllocation(const Workload& workload, StreamIndex stream, bool (*uses)(StepKind))
+{
+    const bool placed = workload.has(StepKind::Allocate) || workload.has(StepKind::Release);
+    return std::ranges::any_of(workload.steps, [&](const Step& step) {
+        return step.appliesTo(stream) && uses(step.kind) && (placed || step.when != Phase::Each);
+    });
+}
+
+int callbackPoolSize(const Workload& workload)
+{
+    return workload.has(StepKind::Callback) ? std::min(workload.knobs.streams, 4) : 0;
 }
 
 Workload warmUpFor(const Workload& workload)

@@ -6,6 +6,9 @@
 
 namespace streamscope {
 
+/// Stream by stream without end would never reach the second stream, so it goes in batches.
+inline constexpr std::int64_t endlessBatch = 100;
+
 /// One step, done once on one stream. `step` lives as long as its Plan.
 struct Operation {
     const Step* step = nullptr;
@@ -49,6 +52,8 @@ public:
 
     const Workload& workload() const { return m_workload; }
     const Knobs& knobs() const { return m_workload.knobs; }
+    /// One stream's steps in one iteration.
+    std::span<const Step> iteration() const { return m_iteration; }
     Cursor cursor(int thread) const { return {*this, thread}; }
 
 private:
@@ -56,6 +61,12 @@ private:
     std::vector<Step> m_iteration;
     Step m_roundEnd;
 };
+
+/// Whether a step that `uses` a buffer may run on this stream while its iteration holds none.
+bool runsOutsideAllocation(const Workload& workload, StreamIndex stream, bool (*uses)(StepKind));
+
+/// How many threads take the callbacks' work when it is handed off.
+int callbackPoolSize(const Workload& workload);
 
 /// A short pass that touches all that the workload will (code, streams, pools), for running before it.
 Workload warmUpFor(const Workload& workload);

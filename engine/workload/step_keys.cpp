@@ -127,7 +127,8 @@ std::span<const StepKey> stepKeys()
         {"shared_memory", isOwnKernel, [](const Step& step) { return exactBytes(step.sharedMemory); },
          setSharedMemory},
         switchKey<&Step::onDefaultStream>(
-            "default_stream", isOneOf<StepKind::Kernel, StepKind::CopyToDevice, StepKind::CopyToHost>),
+            "default_stream", isOneOf<StepKind::Kernel, StepKind::CopyToDevice, StepKind::CopyToHost,
+                                      StepKind::CopyOnDevice, StepKind::Memset>),
         switchKey<&Step::firstUse>("first_use", isOneOf<StepKind::Kernel>),
         textKey<&Step::event>("event", isOneOf<StepKind::RecordEvent, StepKind::WaitEvent>),
         choiceKey<&Step::api>("api", isOneOf<StepKind::Callback>),

@@ -29,8 +29,10 @@ void validateStep(const Workload& workload, const Step& step)
     }
     if (step.when == Phase::After && !knobs.iterations)
         refuse(workload, step, "comes after a loop that never ends; give iterations a number");
-    if (isCopy(step.kind) && step.onDefaultStream && knobs.streamKind == StreamKind::NonBlocking)
-        refuse(workload, step, "is a plain cudaMemcpy, which would race with non-blocking streams");
+    if (usesDeviceBuffer(step.kind) && step.onDefaultStream && knobs.streamKind == StreamKind::NonBlocking)
+        refuse(workload, step,
+               fmt::format("is a plain {}, which would race with non-blocking streams",
+                           isCopy(step.kind) ? "cudaMemcpy" : "cudaMemset"));
     if (step.kind == StepKind::WaitEvent) {
         const auto recordsIt = [&](const Step& other) {
             return other.kind == StepKind::RecordEvent && other.event == step.event;

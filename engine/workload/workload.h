@@ -191,8 +191,9 @@ struct Step {
     GridSize grid;
     int block = 128;
     Bytes sharedMemory;
-    bool onDefaultStream = false; ///< A kernel launched without a stream, or a plain cudaMemcpy.
-    bool firstUse = false;        ///< Kernel: its code has not been used before the pass.
+    bool onDefaultStream =
+        false;             ///< A kernel launched without a stream, or a plain cudaMemcpy or cudaMemset.
+    bool firstUse = false; ///< Kernel: its code has not been used before the pass.
     std::string event;
     CallbackApi api = CallbackApi::LaunchHostFunc;
     SyncScope scope = SyncScope::Stream;
@@ -224,6 +225,17 @@ constexpr bool usesHostBuffer(StepKind kind)
 constexpr bool usesDeviceBuffer(StepKind kind)
 {
     return kind >= StepKind::MemoryKernel && kind <= StepKind::Memset && kind != StepKind::DeviceVector;
+}
+
+/// Where a scan or a copy on the device puts its result.
+constexpr bool usesSpareBuffer(StepKind kind)
+{
+    return kind == StepKind::ThrustScan || kind == StepKind::CopyOnDevice;
+}
+
+constexpr bool usesScratch(StepKind kind)
+{
+    return kind >= StepKind::ThrustSort && kind <= StepKind::ThrustScan;
 }
 
 /// "thrust::fill" for a Thrust step, and a kernel's own name or else its kind's.

@@ -79,7 +79,8 @@ void fields(auto& io, DeviceInfo& v)
 void fields(auto& io, TraceInfo& v)
 {
     io(v.source, v.timing, v.title, v.devices, v.driverVersion, v.toolkitVersion, v.environment, v.recordedAt,
-       v.origin, v.settings, v.workload, v.request, v.pass, v.clockOrigin, v.profiler, v.processes);
+       v.origin, v.settings, v.workload, v.request, v.pass, v.clockOrigin, v.profiler, v.processes,
+       v.driverRelease);
 }
 
 /// Appends values to a string: integers as varints, signed ones zigzagged, lists with their length.

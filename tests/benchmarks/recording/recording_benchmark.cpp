@@ -1,0 +1,159 @@
+// What recording costs a program, beside the program alone and beside Nsight Systems. Needs a GPU.
+// usage: bench-recording [PATH_OF_NSYS]
+#include "base/descriptor.h"
+#include "base/installation.h"
+#include "base/quantities.h"
+#include "capture/child_process.h"
+#include "capture/program_recording.h"
+#include "formats/trace_file.h"
+#include "trace/statistics.h"
+
+#include "support/files.h"
+
+#include <fmt/format.h>
+
+#include <future>
+#include <sstream>
+
+namespace streamscope {
+namespace {
+
+constexpr int rounds = 7;
+
+using Words = std::vector<std::string>;
+
+/// The numbers on sample-program's line of results.
+std::vector<std::int64_t> resultIn(const std::string& output)
+{
+    const std::size_t at = output.find("result ");
+    if (at == std::string::npos)
+        throw Error("the program gave no result: " + output);
+    std::istringstream line{output.substr(at + 7)};
+    return {std::istream_iterator<std::int64_t>{line}, {}};
+}
+
+Words sample(const std::string& name, std::int64_t count)
+{
+    return {programDirectory() / "sample-program", name, std::to_string(count)};
+}
+
+std::string runPlainly(const Words& words)
+{
+    Channel pipe = makePipe();
+    const ChildProcess process{
+        {.words = words, .streams = {0, pipe.writing.number(), pipe.writing.number()}}};
+    pipe.writing.close();
+    std::string output;
+    for (std::string more = pipe.reading.read(); !more.empty(); more = pipe.reading.read())
+        output += more;
+    return output;
+}
+
+/// As the window does it, with snapshots for a viewer.
+std::string runRecorded(const Words& words, const std::filesystem::path& trace, bool light = false)
+{
+    std::string output;
+    std::promise<RecordEnd> ended;
+    const ProgramRecording recording{
+        {.words = words, .options = {.light = light}, .output = trace, .watched = true},
+        {[](const TracePtr&) {}, [&](const RecordEnd& end) { ended.set_value(end); },
+         [&](std::string_view text, bool) { output += text; }}};
+    if (const RecordEnd end = ended.get_future().get(); !end.failure.empty())
+        throw Error(end.failure);
+    return output;
+}
+
+/// The median time of each way, which take turns.
+std::vector<double> interleaved(const std::vector<std::function<std::string()>>& ways)
+{
+    std::vector<std::vector<std::int64_t>> times(ways.size());
+    for (int round = 0; round < rounds; ++round) {
+        for (std::size_t way = 0; way < ways.size(); ++way)
+            times[way].push_back(resultIn(ways[way]()).at(0));
+    }
+    std::vector<double> medians;
+    for (auto& each : times) {
+        std::ranges::sort(each);
+        medians.push_back(static_cast<double>(each[rounds / 2]));
+    }
+    return medians;
+}
+
+void measureLaunchCost(const test::ScratchFolder& folder, const std::string& nsys)
+{
+    constexpr std::int64_t launches = 200'000;
+    const Words storm = sample("storm", launches);
+    Words underNsight{nsys, "profile", "-t", "cuda",         "-s", "none", "--cpuctxsw=none",
+                      "-f", "true",    "-o", folder / "peer"};
+    underNsight.insert(underNsight.end(), storm.begin(), storm.end());
+    std::vector<std::function<std::string()>> ways{[&] { return runPlainly(storm); },
+                                                   [&] { return runRecorded(storm, folder / "t"); },
+                                                   [&] { return runRecorded(storm, folder / "t", true); }};
+    if (!nsys.empty())
+        ways.emplace_back([&] { return runPlainly(underNsight); });
+    const std::vector<double> times = interleaved(ways);
+    const auto added = [&](std::size_t way) { return (times[way] - times[0]) / launches / 1000; };
+    fmt::print("{} empty launches, medians of {} interleaved rounds: {:.2f} µs each alone\n", launches,
+               rounds, times[0] / launches / 1000);
+    const auto names = nameList("", "record, live", "record --light, live", "Nsight Systems");
+    for (std::size_t way = 1; way < ways.size(); ++way)
+        fmt::print("  {:22} adds {:.2f} µs{}\n", names[way], added(way),
+                   nsys.empty() ? "" : fmt::format(", {:.2f} times Nsight's", added(way) / added(3)));
+}
+
+void measureSlowdown(const test::ScratchFolder& folder)
+{
+    const Words program = sample("milliseconds", 400);
+    const std::vector<double> times = interleaved(
+        {[&] { return runPlainly(program); }, [&] { return runRecorded(program, folder / "t"); }});
+    fmt::print("400 kernels of 1 ms, each waited for: {:.1f} ms alone, {:+.2f}% recorded\n", times[0] / 1e6,
+               (times[1] / times[0] - 1) * 100);
+}
+
+void measureLongRun(const test::ScratchFolder& folder)
+{
+    constexpr std::int64_t timed = 4'600'000;
+    constexpr std::int64_t launches = timed + timed / 10;
+    const auto result = resultIn(runRecorded(sample("storm", timed), folder / "t"));
+    const TracePtr trace = openTrace(folder / "t");
+    const Statistics statistics = statisticsOf(*trace);
+    const auto calls =
+        std::ranges::count(trace->spanIds(), CallRole::Launch, [&](SpanId id) { return trace->role(id); });
+    fmt::print("{} launches on {}: {} calls and {} kernels recorded, {} dropped, {:.1f} bytes a launch\n"
+               "  the program's peak memory: {} after a tenth of them, {} at the end\n",
+               launches, trace->info().devices.at(0).name, calls, statistics.kernels, statistics.dropped,
+               static_cast<double>(std::filesystem::file_size(folder / "t")) / launches,
+               formatBytes(kibibyte * result.at(1)), formatBytes(kibibyte * result.at(2)));
+}
+
+void measureKill(const test::ScratchFolder& folder)
+{
+    Duration longest{};
+    for (int round = 0; round < rounds; ++round) {
+        const Time killed =
+            timeAt(resultIn(runRecorded(sample("killed", 200 + 3 * round), folder / "t")).at(0));
+        const TracePtr trace = openTrace(folder / "t");
+        Time last;
+        for (const SpanId id : trace->spanIds())
+            last = trace->kind(id) == SpanKind::Kernel ? std::max(last, trace->end(id)) : last;
+        longest = std::max(longest, killed - trace->info().clockOrigin - last.time_since_epoch());
+    }
+    fmt::print("SIGKILL: the last recorded kernel ended at most {} before it, in {} runs\n",
+               formatDuration(longest), rounds);
+}
+
+} // namespace
+} // namespace streamscope
+
+int main(int count, char** values)
+try {
+    const streamscope::test::ScratchFolder folder;
+    streamscope::measureLaunchCost(folder, count > 1 ? values[1] : "");
+    streamscope::measureSlowdown(folder);
+    streamscope::measureLongRun(folder);
+    streamscope::measureKill(folder);
+    return 0;
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "bench-recording: %s\n", error.what());
+    return 1;
+}

@@ -1,0 +1,9 @@
+# These need a GPU, and are skipped without one.
+add_executable(sample-program sample_program.cu)
+target_compile_options(sample-program PRIVATE -g)
+target_link_libraries(sample-program PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(bench-recording ../benchmarks/recording/recording_benchmark.cpp)
+target_link_libraries(bench-recording PRIVATE streamscope_capture streamscope_support)
+target_precompile_headers(bench-recording REUSE_FROM test_pch)
+add_dependencies(bench-recording sample-program streamscope-record)

@@ -25,6 +25,7 @@ add_subdirectory(document)
 add_subdirectory(timeline)
 add_subdirectory(export)
 add_subdirectory(panels)
+add_subdirectory(experiments)
 add_subdirectory(window)
 add_subdirectory(cli)
 

@@ -5,6 +5,7 @@
 #include "cli/analysis_commands.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/sweep_command.h"
 #include "window/launch.h"
 #include "workload/lessons.h"
 
@@ -29,6 +30,7 @@ public:
             "bundled recording.\nExit status: 0 done, 1 a gate failed, 2 bad usage or input, 3 the GPU or "
             "worker failed.");
         declareLabCommands();
+        declareSweep();
         declareRecord();
         declareTraceCommands();
         declareAnalysisCommands();
@@ -152,6 +154,25 @@ private:
         addLauncher(survey, m_run.launcher);
     }
 
+    void declareSweep()
+    {
+        CLI::App& over = add("sweep", "Run a workload over the values of one knob or two",
+                             [this] { return sweep(m_sweep); });
+        addRun(over, m_sweep.run);
+        addList(over, "--over", m_sweep.over, "A knob and its values")
+            ->type_name("KEY=V1,V2,...")
+            ->required();
+        over.add_option("--repeat", m_sweep.repeat, "Passes for each point, of which it takes the median")
+            ->capture_default_str();
+        over.add_option("--metric", m_sweep.metric, "What a chart shows")
+            ->type_name("wall|overlap|host-blocked|peak-memory");
+        over.add_option("--chart", m_sweep.chart, "How it shows two knobs")->type_name("heat-map|lines");
+        over.add_option("--theme", m_sweep.theme, "A chart's colours")->type_name("light|dark");
+        over.add_option("-o,--output", m_sweep.run.output, "Its extension gives the format")
+            ->type_name("OUT.{csv,png,svg,pdf}")
+            ->required();
+    }
+
     void declareRecord()
     {
         CLI::App& command = add("record", "Record a CUDA program as it runs, unmodified",
@@ -252,6 +273,7 @@ private:
     TraceArguments m_trace;
     ExportArguments m_export;
     CompareArguments m_compare;
+    SweepArguments m_sweep;
 };
 
 } // namespace

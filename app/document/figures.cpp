@@ -33,7 +33,7 @@ std::vector<Figure> figuresOf(const Run& run, const Run* baseline)
     figures.push_back({.name = "Overlap", .value = overlapText(statistics), .help = overlapHelp});
     figures.push_back(
         {.name = "Host blocked",
-         .value = toQt(statistics.hostBlocked),
+         .value = statistics.hostBlocked == Duration{} ? "0" : toQt(statistics.hostBlocked),
          .help = "While a CUDA call kept a thread waiting for the GPU, without the last synchronize."});
     figures.push_back({.name = "GPU busy",
                        .value = toQt(statistics.gpuBusy),
@@ -74,7 +74,8 @@ QString figuresLine(const Run& run)
 {
     const Statistics& statistics = run.statistics();
     return QString{"wall %1 · overlap %2 · host blocked %3"}.arg(
-        toQt(statistics.wall), overlapText(statistics), toQt(statistics.hostBlocked));
+        toQt(statistics.wall), overlapText(statistics),
+        statistics.hostBlocked == Duration{} ? "0" : toQt(statistics.hostBlocked));
 }
 
 QString settingsLine(const Run& run)

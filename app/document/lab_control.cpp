@@ -45,7 +45,8 @@ RunRequest LabControl::request() const
             .backend = m_options.backend,
             .timing = m_options.timing,
             .watched = true,
-            .launcher = m_options.launcher};
+            .launcher = m_options.launcher,
+            .profile = m_options.profile};
 }
 
 void LabControl::run(int passes)

@@ -12,6 +12,7 @@ struct LabOptions {
     Backend backend = Backend::Auto;
     Timing timing = Timing::Cupti;
     Launcher launcher;
+    std::string profile; ///< The model's. Empty for the usual one.
 
     friend bool operator==(const LabOptions&, const LabOptions&) = default;
 };

@@ -73,10 +73,53 @@ Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin)
         for (const Row& row : m_trace->rows(static_cast<LaneId>(lane)))
             m_rows[lane].emplace_back(*m_trace, row);
     }
+    surveySpans();
+    if (isRunning() && !isLabRun())
+        findIssuedWork();
+}
+
+void Run::surveySpans()
+{
+    std::vector<SpanId> blocked;
     for (const SpanId id : m_trace->spanIds()) {
         m_kinds.at(indexOf(m_trace->kind(id))) = true;
-        m_hasBlockedCalls |= m_trace->isBlocked(id);
         m_hasApproximateSpans |= m_trace->certainty(id) != Certainty::Exact;
+        if (const SpanId call = m_trace->callOf(id); call != SpanId::None)
+            m_lastIssue = std::max(m_lastIssue, m_trace->start(call));
+        if (m_trace->isBlocked(id))
+            blocked.push_back(id);
+    }
+    for (const SpanId id : blocked)
+        (isFinalWait(id) ? m_hasFinalWaits : m_hasBlockedCalls) = true;
+}
+
+void Run::findIssuedWork()
+{
+    // A stream runs in order, so a call before the last reported one has lost its work and awaits none.
+    const Trace& trace = *m_trace;
+    std::vector<Time> lastReportedCall(m_rows.size(), Time::min());
+    std::vector<Time> lastEnd(m_rows.size(), Time::min());
+    std::vector<SpanId> unanswered;
+    for (const SpanId id : trace.spanIds()) {
+        const CallRole role = trace.role(id);
+        if (isGpuWork(trace.kind(id))) {
+            const std::size_t stream = indexOf(trace.laneId(id));
+            const SpanId call = trace.callOf(id);
+            lastEnd[stream] = std::max(lastEnd[stream], trace.end(id));
+            if (call != SpanId::None)
+                lastReportedCall[stream] = std::max(lastReportedCall[stream], trace.start(call));
+        } else if (role >= CallRole::Launch && role <= CallRole::Memset &&
+                   trace.detail(id).stream != LaneId::None && trace.workOf(id).empty()) {
+            unanswered.push_back(id);
+        }
+    }
+    for (const SpanId call : unanswered) {
+        const LaneId stream = trace.detail(call).stream;
+        if (trace.start(call) < lastReportedCall[indexOf(stream)])
+            continue;
+        IssuedWork& work = m_issued.try_emplace(stream, IssuedWork{0, Time::max()}).first->second;
+        ++work.count;
+        work.since = std::min(work.since, std::max(trace.start(call), lastEnd[indexOf(stream)]));
     }
 }
 

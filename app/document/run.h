@@ -27,6 +27,12 @@ struct GpuProfiles {
     LevelProfile memory;
 };
 
+/// Work that a running program has issued to one stream, and CUPTI has not yet reported.
+struct IssuedWork {
+    std::size_t count = 0;
+    Time since; ///< The earliest that it can have started.
+};
+
 /// A trace with all that showing it needs. Making one takes time in proportion to the trace, so that is never
 /// done on the GUI thread; after that it does not change.
 class Run {
@@ -64,11 +70,21 @@ public:
 
     bool has(SpanKind kind) const { return m_kinds.at(indexOf(kind)); }
     bool hasBlockedCalls() const { return m_hasBlockedCalls; }
+    /// A synchronize after which nothing was issued. It held nothing up, so "host blocked" leaves it out.
+    bool isFinalWait(SpanId span) const
+    {
+        return m_trace->isBlocked(span) && isSynchronize(m_trace->role(span)) &&
+               m_trace->end(span) > m_lastIssue;
+    }
+    bool hasFinalWaits() const { return m_hasFinalWaits; }
+    const std::map<LaneId, IssuedWork>& issued() const { return m_issued; }
     bool hasApproximateSpans() const { return m_hasApproximateSpans; }
 
 private:
     void nameDetails();
     void profileGpus();
+    void surveySpans();
+    void findIssuedWork();
 
     TracePtr m_trace;
     Provenance m_provenance;
@@ -80,7 +96,10 @@ private:
     std::vector<std::vector<RowSummary>> m_rows;
     std::map<DeviceId, GpuProfiles> m_gpus;
     std::array<bool, enumNames<SpanKind>.size()> m_kinds{};
+    std::map<LaneId, IssuedWork> m_issued;
+    Time m_lastIssue = Time::min();
     bool m_hasBlockedCalls = false;
+    bool m_hasFinalWaits = false;
     bool m_hasApproximateSpans = false;
 };
 

@@ -3,12 +3,10 @@
 #include "base/files.h"
 #include "document/figures.h"
 #include "document/qt_text.h"
+#include "export/canvas.h"
 #include "export/picture.h"
 
-#include <QBuffer>
 #include <QPainter>
-#include <QPdfWriter>
-#include <QSvgGenerator>
 
 #include <fmt/format.h>
 
@@ -71,14 +69,14 @@ Sheet::Sheet(const Poster& poster)
                                      PictureOptions::leastWidth, PictureOptions::mostWidth, poster.width));
     }
     constexpr qsizetype mostCaveats = 4;
-    m_settings = wrapped(settingsLine(m_run), appFont(12), m_innerWidth);
+    m_settings = wrapped(poster.subtitle.value_or(settingsLine(m_run)), appFont(12), m_innerWidth);
     for (const QString& caveat : m_run.caveats().mid(0, mostCaveats))
         m_caveats << wrapped(caveat, appFont(11), m_innerWidth);
     if (const qsizetype more = m_run.caveats().size() - mostCaveats; more > 0)
         m_caveats << "And " + toQt(counted(more, "more warning")) + ", which streamscope stats lists.";
 
     const double top = margin + titleHeight + lineHeight * static_cast<double>(m_settings.size()) + gap +
-                       figuresHeight + Geometry::rulerHeight;
+                       (poster.subtitle ? 0 : figuresHeight) + Geometry::rulerHeight;
     const double gutter = Geometry::gutterFor(m_tracks);
     m_plot = {margin + gutter, top, m_innerWidth - gutter, m_tracks.empty() ? 40 : m_tracks.back().bottom()};
     m_height = m_plot.bottom() + gap + ChartPainter::legendHeight(m_legend, m_innerWidth) +
@@ -115,10 +113,18 @@ void Sheet::paintHeader(ChartPainter& painter) const
     const Theme& theme = *m_poster.theme;
     QRectF line{margin, margin - 2, m_innerWidth, titleHeight};
     const QRectF rightPart = line.adjusted(m_innerWidth * 0.55, 0, 0, 0);
-    const double machine =
-        painter.paintText(rightPart, machineLine(m_run), appFont(12), theme.quietText, Qt::AlignRight);
-    line.setRight(line.right() - machine - gap - ChartPainter::badgeSize(m_run.provenance()).width());
-    painter.paintBadge(m_run.provenance(), {line.right(), line.center().y()});
+    // Runs that stand side by side each have their own label, which may differ.
+    const bool isOfOneKind =
+        !m_poster.subtitle || std::ranges::all_of(m_poster.chart.sections, [this](const Section& section) {
+            return section.run->provenance() == m_run.provenance() &&
+                   section.run->gpuName() == m_run.gpuName();
+        });
+    if (isOfOneKind) {
+        const double machine =
+            painter.paintText(rightPart, machineLine(m_run), appFont(12), theme.quietText, Qt::AlignRight);
+        line.setRight(line.right() - machine - gap - ChartPainter::badgeSize(m_run.provenance()).width());
+        painter.paintBadge(m_run.provenance(), {line.right(), line.center().y()});
+    }
     painter.paintText(line.adjusted(0, 0, -gap, 0), m_poster.title, appFont(18, QFont::DemiBold), theme.text);
 
     double top = margin + titleHeight;
@@ -126,7 +132,8 @@ void Sheet::paintHeader(ChartPainter& painter) const
         painter.paintText({margin, top, m_innerWidth, lineHeight}, settings, appFont(12), theme.quietText);
         top += lineHeight;
     }
-    paintFigures(painter, top + gap);
+    if (!m_poster.subtitle)
+        paintFigures(painter, top + gap);
 }
 
 void Sheet::paintFigures(ChartPainter& painter, double top) const
@@ -143,12 +150,11 @@ void Sheet::paintFigures(ChartPainter& painter, double top) const
     }
 }
 
-QByteArray pngOf(const QImage& image)
+Drawing drawingOf(const Poster& poster)
 {
-    QBuffer buffer;
-    if (!image.save(&buffer, "PNG"))
-        throw InputError("the picture could not be encoded as PNG");
-    return buffer.data();
+    const auto sheet = std::make_shared<const Sheet>(poster);
+    return {sheet->size(), poster.title,
+            [sheet](QPaintDevice& device, double scale) { sheet->paint(device, scale); }};
 }
 
 } // namespace
@@ -174,69 +180,22 @@ QSize posterSize(const Poster& poster)
 
 QImage posterImage(const Poster& poster, double scale)
 {
-    // Qt's rasterizer works in 16-bit coordinates.
-    constexpr double longestSide = 32'000;
-    constexpr double mostPixels = 400e6;
-    constexpr double leastScale = 0.1;
-    if (std::isnan(scale) || scale < leastScale)
-        throw InputError(fmt::format("a picture's scale must be at least {}, not {}", leastScale, scale));
-    const Sheet sheet{poster};
-    const QSizeF size = QSizeF{sheet.size()} * scale;
-    QImage image;
-    if (std::max(size.width(), size.height()) <= longestSide && size.width() * size.height() <= mostPixels)
-        image = QImage{size.toSize(), QImage::Format_RGB32};
-    if (image.isNull()) {
-        throw InputError(fmt::format("a PNG of {:.0f} by {:.0f} pixels is too large: lower the scale or the "
-                                     "width, or export SVG or PDF",
-                                     size.width(), size.height()));
-    }
-    sheet.paint(image, scale);
-    return image;
+    return imageOf(drawingOf(poster), scale);
 }
 
 QByteArray posterSvg(const Poster& poster)
 {
-    const Sheet sheet{poster};
-    QBuffer buffer;
-    QSvgGenerator generator;
-    generator.setOutputDevice(&buffer);
-    generator.setResolution(96);
-    generator.setSize(sheet.size());
-    generator.setViewBox(QRect{QPoint{}, sheet.size()});
-    // Qt before 6.5 writes these two unescaped, so they hold nothing from the trace.
-    generator.setTitle("CUDA stream timeline");
-    generator.setDescription("Drawn by Streamscope");
-    sheet.paint(generator, 1);
-    // The text stays text, so the viewer needs something to fall back on.
-    return QByteArray{buffer.data()}.replace("font-family=\"Inter\"",
-                                             "font-family=\"Inter, Helvetica, Arial, sans-serif\"");
+    return svgOf(drawingOf(poster));
 }
 
-QByteArray posterPdf(const Poster& poster)
+QByteArray posterBytes(const Poster& poster, const std::filesystem::path& name, double scale)
 {
-    const Sheet sheet{poster};
-    QBuffer buffer;
-    buffer.open(QIODevice::WriteOnly);
-    QPdfWriter writer{&buffer};
-    writer.setTitle(poster.title);
-    writer.setCreator("Streamscope");
-    writer.setResolution(72);
-    writer.setPageLayout({QPageSize{sheet.size(), QPageSize::Point, {}, QPageSize::ExactMatch},
-                          QPageLayout::Portrait, QMarginsF{}});
-    sheet.paint(writer, 1);
-    return buffer.data();
+    return fileBytes(drawingOf(poster), name, scale);
 }
 
 void savePoster(const Poster& poster, const std::filesystem::path& path, double scale)
 {
-    if (!isPicturePath(path))
-        throw InputError(fmt::format("{}: a picture's name must end in .png, .svg or .pdf", path.string()));
-    const std::string extension = lowercase(path.extension().string());
-    QByteArray bytes;
-    if (extension == ".png")
-        bytes = pngOf(posterImage(poster, scale));
-    else
-        bytes = extension == ".svg" ? posterSvg(poster) : posterPdf(poster);
+    const QByteArray bytes = posterBytes(poster, path, scale);
     writeFile(path, {bytes.constData(), static_cast<std::size_t>(bytes.size())});
 }
 

@@ -18,6 +18,8 @@ struct Poster {
     Viewport viewport;
     Annotations annotations;
     QString title;
+    /// For runs of equal rank. It takes the place of the first one's settings and figures.
+    std::optional<QString> subtitle;
     const Theme* theme = &Theme::light();
     int width = 1400;
 };
@@ -27,9 +29,10 @@ struct Poster {
 QSize posterSize(const Poster& poster);
 QImage posterImage(const Poster& poster, double scale);
 QByteArray posterSvg(const Poster& poster);
-QByteArray posterPdf(const Poster& poster);
 
-/// In the format that the extension names. `scale` is for PNG. A failure leaves an earlier file as it was.
+/// In the format that the extension names. `scale` is for PNG.
+QByteArray posterBytes(const Poster& poster, const std::filesystem::path& name, double scale);
+/// The same. A failure leaves an earlier file as it was.
 void savePoster(const Poster& poster, const std::filesystem::path& path, double scale);
 
 } // namespace streamscope

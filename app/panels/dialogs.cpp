@@ -96,6 +96,8 @@ void askForLauncher(QWidget* parent, const Launcher& launcher, std::function<voi
                        "&Use"};
     auto* form = new LauncherForm{dialog->form()};
     form->setLauncher(launcher);
+    if (!launcher.isRemote())
+        form->check();
     dialog->setApply([form, chosen = std::move(chosen)] { chosen(form->launcher()); });
     dialog->open();
 }

@@ -17,8 +17,7 @@ constexpr QSize previewSize{680, 420};
 
 QComboBox* choiceOf(const char* name, const QStringList& items)
 {
-    auto* box = new QComboBox;
-    box->setObjectName(name);
+    QComboBox* box = comboBox(name, name);
     box->addItems(items);
     return box;
 }
@@ -57,7 +56,7 @@ ExportDialog::ExportDialog(Poster view, QWidget* parent)
     auto* form = new QFormLayout;
     form->addRow("&Title", m_title);
     form->addRow("&Extent", m_extent);
-    form->addRow("Th&eme", m_theme);
+    form->addRow("T&heme", m_theme);
     form->addRow("&Format", m_format);
     form->addRow("&Width", m_width);
     form->addRow("Sca&le", m_scale);

@@ -75,8 +75,10 @@ void FiguresBar::paintEvent(QPaintEvent* /*event*/)
     const Run& run = *m_content.run;
 
     QRectF line{margin, 4, room - 2 * margin, titleHeight - 4};
-    const double machine = painter.paintText(line.adjusted(line.width() * 0.62, 0, 0, 0), machineLine(run),
-                                             appFont(12), theme.quietText, Qt::AlignRight);
+    const QRectF right = line.adjusted(line.width() * 0.6, 0, 0, 0);
+    const bool fits = QFontMetricsF{appFont(12)}.horizontalAdvance(machineLine(run)) <= right.width();
+    const double machine = painter.paintText(right, fits ? machineLine(run) : run.gpuName(), appFont(12),
+                                             theme.quietText, Qt::AlignRight);
     line.setRight(line.right() - machine - 8 - ChartPainter::badgeSize(run.provenance()).width());
     painter.paintBadge(run.provenance(), {line.right(), line.center().y()});
     line.adjust(0, 0, -10, 0);

@@ -57,6 +57,13 @@ void askWhatToOpen(QWidget* parent, std::function<void(const QStringList&)> chos
     dialog->open();
 }
 
+void askForFile(QWidget* parent, const QString& title, PathChosen chosen)
+{
+    QFileDialog* dialog = makeDialog(parent, title, firstOf(std::move(chosen)));
+    dialog->setFileMode(QFileDialog::ExistingFile);
+    dialog->open();
+}
+
 void askForFolder(QWidget* parent, const QString& title, PathChosen chosen)
 {
     QFileDialog* dialog = makeDialog(parent, title, firstOf(std::move(chosen)));

@@ -23,6 +23,7 @@ using PathChosen = std::function<void(const std::filesystem::path&)>;
 void askWhereToSave(QWidget* parent, const QString& title, const QString& name, const QList<FileKind>& kinds,
                     PathChosen chosen);
 void askWhatToOpen(QWidget* parent, std::function<void(const QStringList&)> chosen);
+void askForFile(QWidget* parent, const QString& title, PathChosen chosen);
 void askForFolder(QWidget* parent, const QString& title, PathChosen chosen);
 
 /// "sandbox:async, streams 8" as "sandbox-async-streams-8".

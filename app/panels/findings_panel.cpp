@@ -221,6 +221,7 @@ void FindingsPanel::setConcealed(bool concealed)
 {
     m_isConcealed = concealed;
     refresh();
+    emit concealedChanged();
 }
 
 QString FindingsPanel::statusText() const

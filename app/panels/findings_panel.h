@@ -25,11 +25,13 @@ public:
     void setShown(std::optional<Cause> cause);
     /// For teaching: the findings wait behind a button, for each run, until the audience has guessed.
     void setConcealed(bool concealed);
+    bool isConcealed() const { return m_isConcealed; }
     void refresh();
     /// All that it shows, as plain text.
     QString text() const;
 
 signals:
+    void concealedChanged();
     void showRequested(std::optional<streamscope::Cause> cause);
     void tryRequested(streamscope::CauseSet causes);
 

@@ -13,14 +13,6 @@
 namespace streamscope {
 namespace {
 
-QLineEdit* lineFor(const char* name, const QString& placeholder)
-{
-    auto* edit = new QLineEdit;
-    edit->setObjectName(name);
-    edit->setPlaceholderText(placeholder);
-    return edit;
-}
-
 QString reportOf(const Diagnosis& diagnosis)
 {
     QStringList lines;
@@ -32,10 +24,11 @@ QString reportOf(const Diagnosis& diagnosis)
 } // namespace
 
 LauncherForm::LauncherForm(QFormLayout& form)
-    : m_folder(lineFor("folder", "The current folder")),
+    : m_folder(lineEdit("folder", "Folder", "The current folder")),
       m_environment(new QPlainTextEdit),
-      m_command(lineFor("launcher", "This machine; or ssh HOST, srun --gpus=1, docker exec -i NAME")),
-      m_bundle(lineFor("bundle", "Where the bundle is unpacked there, if it is not on the PATH")),
+      m_command(
+          lineEdit("launcher", "Launcher", "This machine; or ssh HOST, srun --gpus=1, docker exec -i NAME")),
+      m_bundle(lineEdit("bundle", "Bundle", "Where the bundle is unpacked there, if it is not on the PATH")),
       m_result(paragraph({}, "quiet"))
 {
     m_environment->setObjectName("environment");

@@ -22,9 +22,10 @@ public:
     /// Throws InputError for an open quote or a malformed variable.
     Launcher launcher() const;
 
-private:
+    /// Asks what works where the form leads, and shows the answer.
     void check();
 
+private:
     QLineEdit* m_folder;
     QPlainTextEdit* m_environment;
     QLineEdit* m_command;

@@ -68,9 +68,11 @@ void LessonPanel::changeEvent(QEvent* event)
 
 void LessonPanel::showText()
 {
-    document()->setMarkdown(m_markdown,
-                            QTextDocument::MarkdownFeatures{QTextDocument::MarkdownDialectGitHub} |
-                                QTextDocument::MarkdownNoHTML);
+    document()->setMarkdown(
+        QString{m_draft.isLesson() ? "**About this lesson**" : "**About this workload**"} + "\n\n" +
+            m_markdown,
+        QTextDocument::MarkdownFeatures{QTextDocument::MarkdownDialectGitHub} |
+            QTextDocument::MarkdownNoHTML);
     restyle(*document());
     moveCursor(QTextCursor::Start);
 }

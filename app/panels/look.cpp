@@ -5,9 +5,11 @@
 
 #include <QApplication>
 #include <QBoxLayout>
+#include <QComboBox>
 #include <QFile>
 #include <QIconEngine>
 #include <QLabel>
+#include <QLineEdit>
 #include <QPainter>
 #include <QRegularExpression>
 #include <QScrollArea>
@@ -119,7 +121,8 @@ void applyTheme(const Theme& theme, double magnification)
         QApplication::setStyle("Fusion");
     QApplication::setFont(appFont(fontPixels));
     QApplication::setPalette(paletteOf(theme));
-    qApp->setStyleSheet(QString{"* { font-size: %1px; }\n"}.arg(fontPixels) + styleSheetOf(theme));
+    qApp->setStyleSheet(QString{"* { font-family: Inter; font-size: %1px; }\n"}.arg(fontPixels) +
+                        styleSheetOf(theme));
 }
 
 const Theme& appTheme()
@@ -188,6 +191,26 @@ QToolButton* iconButton(const char* icon, const QString& name)
     button->setToolTip(name);
     button->setAccessibleName(name);
     return button;
+}
+
+QComboBox* comboBox(const char* name, const QString& label)
+{
+    auto* box = new QComboBox;
+    box->setObjectName(name);
+    box->setAccessibleName(label);
+    box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    box->setMinimumContentsLength(4);
+    box->setMaxVisibleItems(30);
+    return box;
+}
+
+QLineEdit* lineEdit(const char* name, const QString& label, const QString& placeholder)
+{
+    auto* edit = new QLineEdit;
+    edit->setObjectName(name);
+    edit->setAccessibleName(label);
+    edit->setPlaceholderText(placeholder);
+    return edit;
 }
 
 QSplitter* makeSplitter(const char* name, Qt::Orientation orientation, std::initializer_list<Pane> panes)

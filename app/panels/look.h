@@ -4,7 +4,9 @@
 
 #include <QIcon>
 
+class QComboBox;
 class QLabel;
+class QLineEdit;
 class QScrollArea;
 class QSplitter;
 class QToolButton;
@@ -36,6 +38,10 @@ QLabel* heading(const QString& text);
 void setWeight(QWidget* widget, QFont::Weight weight, int pixels = 0);
 
 QToolButton* iconButton(const char* icon, const QString& name);
+
+/// `name` is the object's, and `label` is what a screen reader says. A combo box's items do not widen it.
+QComboBox* comboBox(const char* name, const QString& label);
+QLineEdit* lineEdit(const char* name, const QString& label, const QString& placeholder = {});
 
 struct Pane {
     QWidget* widget = nullptr;

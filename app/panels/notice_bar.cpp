@@ -24,6 +24,8 @@ NoticeBar::NoticeBar()
       m_expiry(new QTimer{this})
 {
     QToolButton* close = iconButton("close", "Dismiss");
+    m_button->setObjectName("noticeAction");
+    m_button->setAccessibleName("Act on the message");
     m_progress->setFixedWidth(180);
     m_progress->setTextVisible(false);
     auto* row = new QHBoxLayout{this};

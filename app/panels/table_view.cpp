@@ -1,6 +1,7 @@
 #include "panels/table_view.h"
 
 #include "document/qt_text.h"
+#include "timeline/theme.h"
 
 #include <QHeaderView>
 #include <QScopedValueRollback>
@@ -138,7 +139,10 @@ TableView::TableView(const QString& name, std::vector<Column> columns) : m_model
         if (columns[index].width == 0)
             header()->setSectionResizeMode(index, QHeaderView::Stretch);
         else
-            header()->resizeSection(index, columns[index].width);
+            header()->resizeSection(
+                index,
+                std::max(columns[index].width,
+                         qRound(QFontMetricsF{appFont(13)}.horizontalAdvance(columns[index].name)) + 34));
     }
     header()->setSortIndicator(-1, Qt::AscendingOrder);
     setSortingEnabled(true);

@@ -10,6 +10,9 @@
 
 #include <QBoxLayout>
 #include <QLabel>
+#include <QPlainTextEdit>
+#include <QRegularExpression>
+#include <QScrollBar>
 
 namespace streamscope {
 
@@ -101,6 +104,7 @@ TablesPanel::TablesPanel(Session& session, const Study& study)
            {"Most at once", 102},
            {"thread_local inits", 128, true, "How often a thread_local in them was initialized"}}}),
       m_warnings(new TableView{"Warnings", {{"What qualifies this run's figures", 0, false}}}),
+      m_output(new QPlainTextEdit),
       m_range(plainLabel({}, "quiet"))
 {
     setAccessibleName("Tables");
@@ -110,6 +114,14 @@ TablesPanel::TablesPanel(Session& session, const Study& study)
     addTab(m_streams, "Streams");
     addTab(m_callbacks, "Callbacks");
     addTab(m_warnings, "Warnings");
+    setTabVisible(addTab(m_output, "Output"), false);
+    m_output->setObjectName("programOutput");
+    m_output->setAccessibleName("The program's output");
+    m_output->setPlaceholderText("What the program prints appears here.");
+    m_output->setReadOnly(true);
+    m_output->setMaximumBlockCount(5000);
+    m_output->setLineWrapMode(QPlainTextEdit::NoWrap);
+    setTone(m_output, "sheet");
     m_range->setContentsMargins(0, 0, 10, 6);
     setCornerWidget(m_range);
     setTabVisible(indexOf(m_callbacks), false);
@@ -126,6 +138,29 @@ void TablesPanel::clearChoice()
 void TablesPanel::showWarnings()
 {
     setCurrentWidget(m_warnings);
+}
+
+void TablesPanel::beginOutput()
+{
+    m_output->clear();
+    setTabVisible(indexOf(m_output), true);
+    setCurrentWidget(m_output);
+}
+
+void TablesPanel::appendOutput(const QString& text)
+{
+    constexpr int longestLine = 2000;
+    static const QRegularExpression terminalCodes{"\x1b\\[[0-9;?]*[A-Za-z]"};
+    static const QRegularExpression longLine{QString{"([^\r\n]{%1})"}.arg(longestLine)};
+    QScrollBar& bar = *m_output->verticalScrollBar();
+    const bool follows = bar.value() == bar.maximum();
+    QTextCursor end{m_output->document()};
+    end.movePosition(QTextCursor::End);
+    if (end.positionInBlock() > longestLine)
+        end.insertBlock();
+    end.insertText(QString{text}.remove(terminalCodes).replace(longLine, "\\1\n"));
+    if (follows)
+        bar.setValue(bar.maximum());
 }
 
 void TablesPanel::showScope()

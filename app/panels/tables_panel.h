@@ -6,6 +6,7 @@
 #include <QTabWidget>
 
 class QLabel;
+class QPlainTextEdit;
 
 namespace streamscope {
 
@@ -23,6 +24,9 @@ public:
     /// The user no longer wants a name picked out.
     void clearChoice();
     void showWarnings();
+    /// Empties the tab of a recorded program's output, and brings it forward.
+    void beginOutput();
+    void appendOutput(const QString& text);
 
 signals:
     /// The user wants the spans of this name picked out.
@@ -44,6 +48,7 @@ private:
     TableView* m_streams;
     TableView* m_callbacks;
     TableView* m_warnings;
+    QPlainTextEdit* m_output;
     QLabel* m_range;
 };
 

@@ -58,14 +58,6 @@ bool variantsRepeatAKnob(const WorkloadFile& file)
     return std::ranges::equal(file.variants, knobNamed(buttonKnob).choices, {}, &Variant::name);
 }
 
-QComboBox* narrowComboBox()
-{
-    auto* box = new QComboBox;
-    box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    box->setMinimumContentsLength(4);
-    return box;
-}
-
 } // namespace
 
 WorkloadPanel::WorkloadPanel(WorkloadDraft& draft)
@@ -192,7 +184,7 @@ WorkloadPanel::Editor WorkloadPanel::buttonsEditor(const Knob& knob)
 
 WorkloadPanel::Editor WorkloadPanel::choiceEditor(const Knob& knob)
 {
-    QComboBox* box = narrowComboBox();
+    QComboBox* box = comboBox("", {});
     for (int index = 0; index < std::ssize(knob.choices); ++index) {
         box->addItem(toQt(knob.choices[index]));
         box->setItemData(index, toQt(knob.choiceHelp[index]), Qt::ToolTipRole);
@@ -204,7 +196,7 @@ WorkloadPanel::Editor WorkloadPanel::choiceEditor(const Knob& knob)
 
 WorkloadPanel::Editor WorkloadPanel::textEditor(const Knob& knob)
 {
-    QComboBox* box = narrowComboBox();
+    QComboBox* box = comboBox("", {});
     box->setEditable(true);
     box->setInsertPolicy(QComboBox::NoInsert);
     box->setCompleter(nullptr);

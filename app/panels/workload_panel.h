@@ -18,7 +18,7 @@ class WorkloadPanel final : public QScrollArea {
 public:
     explicit WorkloadPanel(WorkloadDraft& draft);
 
-    void setMagnification(double magnification) { setMinimumWidth(qRound(244 * magnification)); }
+    void setMagnification(double magnification) { setMinimumWidth(qRound(256 * magnification)); }
     /// Takes in what the user has typed and not yet entered. False if that was refused.
     bool commitTyping();
     /// Why the last edit was refused. Empty if it was not.

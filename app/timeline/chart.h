@@ -53,6 +53,7 @@ struct LaneArrangement {
     std::set<QString> hidden;
     std::map<QString, bool> collapsed;
     std::map<QString, QStringList> order; ///< For each group, its lanes' keys.
+    bool showsLevels = true;              ///< Kernels running and memory.
 };
 
 struct Chart {

@@ -135,7 +135,10 @@ void ChartPainter::paintHeading(const Geometry& geometry, const Track& track, do
     const Run& run = section.afterglow ? *section.afterglow : *section.run;
     rect.adjust(paintBadge(run.provenance(), {rect.left(), rect.center().y()}) + 9, 0, 0, 0);
     rect.adjust(paintText(rect, track.label, appFont(12, QFont::DemiBold), m_theme.text) + 12, 0, 0, 0);
-    paintText(rect, figuresLine(run) + " · " + run.gpuName(), appFont(12), m_theme.quietText);
+    const Bytes memory = run.statistics().peakMemory;
+    paintText(rect,
+              figuresLine(run) + (memory > Bytes{} ? " · peak " + toQt(memory) : "") + " · " + run.gpuName(),
+              appFont(12), m_theme.quietText);
 }
 
 void ChartPainter::paintName(const Geometry& geometry, const Track& track, double left)
@@ -214,6 +217,24 @@ void ChartPainter::paintTrack(const Geometry& geometry, const Track& track, Laye
                          isStream ? layer.overlapOn(track.device) : std::span<const LevelSample>{},
                          !track.collapsed});
     }
+    if (const auto issued = layer.run.issued().find(lane); issued != layer.run.issued().end())
+        paintIssued(geometry, track, layer.run, issued->second);
+}
+
+void ChartPainter::paintIssued(const Geometry& geometry, const Track& track, const Run& run, IssuedWork work)
+{
+    constexpr double narrowest = 8;
+    const Viewport time = Viewport::of({work.since, run.trace().extent().end}, run.origin());
+    QRectF bar = geometry.rowRect(track, 0);
+    const double left = std::min(geometry.xOf(time.start), geometry.xOf(time.end) - narrowest);
+    bar.setRight(std::min(geometry.xOf(time.end), bar.right()));
+    bar.setLeft(std::max(left, bar.left()));
+    if (bar.width() <= 0)
+        return;
+    m_rows.paintSwatch(bar, m_theme.range, Swatch::Dashed);
+    paintText(bar.adjusted(5, 0, -3, 0),
+              grouped(static_cast<std::int64_t>(work.count)) + " issued, not yet reported", appFont(11),
+              m_theme.quietText);
 }
 
 void ChartPainter::paintChevron(QPointF centre, bool collapsed)

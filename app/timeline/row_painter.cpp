@@ -271,7 +271,7 @@ void RowPainter::paintSwatch(const QRectF& rect, const QColor& colour, Swatch sw
     } else if (swatch == Swatch::OverlapBand) {
         m_painter.fillRect(rect.adjusted(0, rect.height() / 2, 0, 0), m_theme.overlap);
     } else if (swatch == Swatch::Dashed && rect.width() > 4) {
-        QPen pen{colour, 1, Qt::SolidLine, Qt::FlatCap};
+        QPen pen{colour == m_theme.range ? m_theme.call : colour, 1, Qt::SolidLine, Qt::FlatCap};
         pen.setDashPattern({3, 2});
         m_painter.setPen(pen);
         m_painter.setBrush(Qt::NoBrush);

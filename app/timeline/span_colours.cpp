@@ -43,7 +43,7 @@ QRgb SpanColours::unfaded(SpanId span, DetailId detail) const
         return cause == CauseColours::none ? m_kinds[indexOf(SpanKind::Range)]
                                            : m_series[cause % m_series.size()];
     }
-    if (kind == SpanKind::Call && trace.isBlocked(span))
+    if (kind == SpanKind::Call && trace.isBlocked(span) && !m_run.isFinalWait(span))
         return m_blocked;
     if (m_colourBy == ColourBy::Name && isStreamWork(kind)) {
         // By the text, so that a kernel has one colour in every run.
@@ -86,9 +86,13 @@ std::vector<LegendItem> legendOf(const Chart& chart, const Theme& theme)
             legend.push_back({"beside another stream (%)", theme.kernel, Swatch::OverlapBand});
         if (kind == SpanKind::Call && anyRun([](const Run& run) { return run.hasBlockedCalls(); }))
             legend.push_back({"host blocked", byCause ? theme.call : theme.blocked, Swatch::Hatched});
+        if (kind == SpanKind::Call && !byCause && anyRun([](const Run& run) { return run.hasFinalWaits(); }))
+            legend.push_back({"final synchronize", theme.call, Swatch::Hatched});
     }
     if (anyRun([](const Run& run) { return run.hasApproximateSpans(); }))
         legend.push_back({"approximate", theme.kernel, Swatch::Dashed});
+    if (anyRun([](const Run& run) { return run.isRunning() && !run.isLabRun() && run.has(SpanKind::Call); }))
+        legend.push_back({"issued, not yet reported", theme.range, Swatch::Dashed});
     return legend;
 }
 

@@ -43,7 +43,7 @@ std::vector<Group> groupsOf(const Run& run)
     std::erase_if(lanes, [&](LaneId id) {
         const bool awaitsWork = run.isRunning() && run.isLabRun() && catalog.lane(id).isStream() &&
                                 catalog.lane(id).flavour != StreamFlavour::LegacyDefault;
-        return run.rows(id).empty() && !awaitsWork;
+        return run.rows(id).empty() && !awaitsWork && !run.issued().contains(id);
     });
     std::map<ProcessId, std::size_t> processes;
     for (const LaneId id : lanes)
@@ -185,7 +185,7 @@ void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t inde
         if (!isPlain || !group.header.note.isEmpty())
             tracks.push_back(group.header);
         tracks.insert(tracks.end(), group.lanes.begin(), group.lanes.end());
-        if (group.isGpu && levelled.insert(group.header.device).second)
+        if (group.isGpu && chart.lanes.showsLevels && levelled.insert(group.header.device).second)
             addLevelTracks(tracks, section, chart, group.header);
     }
     for (Track& track : std::span{tracks}.subspan(first))

@@ -1,1 +1,1 @@
-streamscope_qt_module(window streamscope_panels)
+streamscope_qt_module(window streamscope_experiments)

@@ -8,11 +8,13 @@
 #include "panels/file_dialogs.h"
 #include "panels/gallery.h"
 #include "panels/look.h"
+#include "panels/record_dialog.h"
 #include "window/window_commands.h"
 
 #include <QApplication>
 #include <QBoxLayout>
 #include <QCloseEvent>
+#include <QFileInfo>
 #include <QMessageBox>
 #include <QMimeData>
 #include <QPushButton>
@@ -23,7 +25,7 @@
 namespace streamscope {
 namespace {
 
-constexpr int outputFailed = 2;
+constexpr int badInput = 2;
 constexpr int runFailed = 3;
 constexpr const char* knobsChanged = "The knobs have changed since the run on show.";
 
@@ -51,11 +53,11 @@ MainWindow::MainWindow(const WindowStart& start)
       m_search(new SearchBar),
       m_knobs(new WorkloadPanel{m_draft}),
       m_page(new RunPage{m_session, m_draft, *m_search}),
-      m_tabs(new QTabWidget),
+
       m_pages(new QStackedWidget),
       m_opener(m_session, m_draft, *m_notices),
       m_saver(m_session, *m_notices, *this),
-      m_isDesktopDark(isDesktopDark())
+      m_tabs(new ViewTabs{m_page, {m_session, m_draft, m_lab, m_saver}})
 {
     setWindowIcon(QIcon{fromPath(resourceDirectory() / "icons" / "streamscope.svg")});
     setAcceptDrops(true);
@@ -73,6 +75,14 @@ MainWindow::MainWindow(const WindowStart& start)
     connect(&m_opener, &Opener::aboutToOpenWorkload, this, [this] { m_isOpeningWorkload = true; });
     connect(&m_opener, &Opener::traceOpened, this, &MainWindow::showTimeline);
     connect(&m_opener, &Opener::warningsRequested, &m_page->tables(), &TablesPanel::showWarnings);
+    connect(&m_recorder, &RecordControl::printed, &m_page->tables(), &TablesPanel::appendOutput);
+    connect(&m_recorder, &RecordControl::ended, this, &MainWindow::finishRecording);
+    const auto closeIfWaiting = [this] {
+        if (!isBusy() && std::exchange(m_closesWhenIdle, false))
+            close();
+    };
+    connect(&m_lab, &LabControl::ended, this, closeIfWaiting, Qt::QueuedConnection);
+    connect(&m_recorder, &RecordControl::ended, this, closeIfWaiting, Qt::QueuedConnection);
     connect(m_page, &RunPage::failed, m_notices, &NoticeBar::postError);
     followCurrentRun();
     begin(start);
@@ -82,6 +92,7 @@ MainWindow::~MainWindow()
 {
     // These refer to members, which would go before them.
     m_lab.disconnect();
+    m_tabs->disconnect(this);
     qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
     delete findChild<WindowCommands*>();
     delete takeCentralWidget();
@@ -91,12 +102,9 @@ void MainWindow::layOut(const QList<QAction*>& waysIn)
 {
     auto* gallery = new Gallery{waysIn};
     connect(gallery, &Gallery::lessonChosen, this, [this](const QString& id) { m_opener.open({id}); });
-    m_page->timeline().setPlaceholder(
-        "Press Run (F5) to run the workload on the left, or drop a trace file here.");
-    m_tabs->setAccessibleName("Views");
-    m_tabs->setTabBarAutoHide(true);
-    m_tabs->setDocumentMode(true);
-    m_tabs->addTab(m_page, "Timeline");
+
+    connect(m_tabs, &QTabWidget::currentChanged, this, &MainWindow::showKnobsIfOfUse);
+    connect(m_tabs, &QTabWidget::currentChanged, this, &MainWindow::pageChanged);
     m_pages->addWidget(makeSplitter("knobsAndViews", Qt::Horizontal, {{m_knobs, 250}, {m_tabs, 1100, 1}}));
     m_pages->addWidget(gallery);
     connect(m_pages, &QStackedWidget::currentChanged, this, &MainWindow::pageChanged);
@@ -136,27 +144,40 @@ void MainWindow::connectLab()
 
 void MainWindow::begin(const WindowStart& start)
 {
-    if (!start.run) {
-        m_lab.setOptions({.launcher = preferences::launcherFrom(preferences::labLauncher.get())});
-        QStringList arguments;
-        for (const std::string& argument : start.arguments)
-            arguments << toQt(argument);
-        m_opener.open(arguments);
-        if (m_session.entries().empty() && !m_opener.isLoading() && m_draft.path().empty())
-            m_opener.showRecording();
-        if (arguments.isEmpty() && !preferences::hasLaunched.get())
-            showGallery();
-        preferences::hasLaunched.set(true);
+    if (start.run) {
+        beginRun(*start.run, start.output);
         return;
     }
-    m_draft.restore(start.run->workload);
-    m_lab.setOptions({start.run->backend, start.run->timing, start.run->launcher});
-    const auto finish = [this, output = start.output](RunNumber number, const QString& failure) {
+    m_lab.setOptions({.launcher = preferences::launcherFrom(preferences::labLauncher.get())});
+    if (start.record) {
+        const auto passOnStatus = [this](RunNumber, const RecordEnd& end) {
+            m_exitStatus = end.exitStatus.value_or(end.badRequest ? badInput : runFailed);
+        };
+        connect(&m_recorder, &RecordControl::ended, this, passOnStatus, Qt::SingleShotConnection);
+        record(*start.record);
+        return;
+    }
+    QStringList arguments;
+    for (const std::string& argument : start.arguments)
+        arguments << toQt(argument);
+    m_opener.open(arguments);
+    if (m_session.entries().empty() && !m_opener.isLoading() && m_draft.path().empty())
+        m_opener.showRecording();
+    if (arguments.isEmpty() && !preferences::hasLaunched.get())
+        showGallery();
+    preferences::hasLaunched.set(true);
+}
+
+void MainWindow::beginRun(const RunRequest& request, const std::filesystem::path& output)
+{
+    m_draft.restore(request.workload);
+    m_lab.setOptions({request.backend, request.timing, request.launcher, request.profile});
+    const auto finish = [this, output](RunNumber number, const QString& failure) {
         const RunEntry* entry = m_session.find(number);
         m_exitStatus = entry == nullptr || !failure.isEmpty() ? runFailed : 0;
         if (m_exitStatus != 0 || output.empty())
             return;
-        m_exitStatus = outputFailed;
+        m_exitStatus = badInput;
         m_saver.saveAs(*entry, output, [this] { m_exitStatus = 0; });
     };
     connect(&m_lab, &LabControl::ended, this, finish, Qt::SingleShotConnection);
@@ -207,12 +228,71 @@ void MainWindow::setLive(bool live)
 
 bool MainWindow::isBusy() const
 {
-    return m_lab.isActive();
+    return m_lab.isActive() || m_recorder.isActive() || m_tabs->isBusy();
 }
 
 void MainWindow::stop()
 {
     m_lab.stop();
+    m_recorder.stop();
+    m_tabs->cancelAll();
+}
+
+void MainWindow::openExperiment(const Experiment& experiment)
+{
+    m_pages->setCurrentIndex(0);
+    if (m_knobs->commitTyping())
+        m_tabs->open(experiment);
+}
+
+void MainWindow::recordProgram()
+{
+    askWhatToRecord(this, [this](RecordRequest request) { record(std::move(request)); });
+}
+
+void MainWindow::record(RecordRequest request)
+{
+    // The lab would share the GPU with the program, and distort both.
+    stop();
+    m_notices->clear();
+    if (!request.passesThrough)
+        m_page->tables().beginOutput();
+    m_opener.cancelRecording();
+    m_session.setCurrent(RunNumber::None);
+    m_recorder.start(std::move(request));
+    followCurrentRun();
+    showTimeline();
+}
+
+void MainWindow::finishRecording(RunNumber number, const RecordEnd& end)
+{
+    Notification news{Severity::Info};
+    QStringList lines{sentence(end.failure)};
+    if (end.exitStatus)
+        lines << QString{"The program ended with status %1."}.arg(*end.exitStatus);
+    for (const std::string& remark : end.remarks)
+        lines << sentence(remark);
+    if (end.wroteOutput)
+        lines << "Recorded " + toQt(counted(end.gpuOperations, "GPU operation")) + " in " +
+                     fromPath(m_recorder.output());
+    if (!end.remarks.empty() || end.exitStatus != 0)
+        news.severity = end.failure.empty() ? Severity::Warning : Severity::Error;
+    news.text = lines.join(' ').trimmed();
+
+    const RunEntry* entry = m_session.find(number);
+    if (entry != nullptr && end.wroteOutput && entry->run->trace().evictedSpans() > 0) {
+        news.text += ". The chart holds only the latest.";
+        news.actionName = "Open all of it";
+        news.action = [this, path = fromPath(m_recorder.output())] { m_opener.open({path}); };
+    } else if (entry == nullptr) {
+        news.actionName = "Record…";
+        news.action = [this] { recordProgram(); };
+    }
+    if (entry != nullptr && end.wroteOutput)
+        preferences::remember(preferences::recentFiles,
+                              QFileInfo{fromPath(m_recorder.output())}.absoluteFilePath());
+    followCurrentRun();
+    m_notices->post(std::move(news));
 }
 
 void MainWindow::removeCurrentRun()
@@ -246,6 +326,8 @@ void MainWindow::followEdit()
         m_lab.stop();
         if (!m_opener.showRecording())
             m_session.setCurrent(RunNumber::None);
+    } else if (m_tabs->isBusy()) {
+        return;
     } else if (hasRunIt && preferences::runsOnChange.get()) {
         m_lab.run();
     } else if ((hasRunIt || !m_opener.showRecording()) && shown != nullptr) {
@@ -262,24 +344,43 @@ void MainWindow::followCurrentRun()
     // While the lab runs, the knobs may be ahead of the run that it has just begun.
     if (entry != nullptr && entry->workload && !m_lab.isActive())
         m_draft.restore(*entry->workload);
-    m_knobs->setVisible(entry == nullptr || entry->workload);
+    showKnobsIfOfUse();
     m_notices->withdraw(knobsChanged);
+    QString advice = "Press Run (F5) to run the workload on the left, or drop a trace file here.";
+    if (m_recorder.isWaiting())
+        advice = "The program has been started. Its first CUDA call will appear here.";
+    else if (entry != nullptr)
+        advice = "This run has no calls and no GPU work to draw. Any warnings are listed below.";
+    m_page->timeline().setPlaceholder(advice);
+}
+
+void MainWindow::showKnobsIfOfUse()
+{
+    const RunEntry* entry = m_session.current();
+    const Experiment* experiment = m_tabs->currentExperiment();
+    const bool isOfLab = entry != nullptr ? entry->workload.has_value() : !m_recorder.isActive();
+    m_knobs->setVisible(experiment != nullptr ? experiment->usesKnobs : isOfLab);
 }
 
 void MainWindow::explainMissingGpu()
 {
     const Diagnosis& diagnosis = *m_lab.diagnosis();
-    if (diagnosis.canRunOnGpu() || m_lab.options().backend != Backend::Auto ||
-        m_notices->severity() != Severity::Info)
-        return;
+    const auto failed = std::ranges::find(diagnosis.checks, false, &Check::ok);
     // Someone who has come with a trace needs no GPU.
-    if (m_opener.isLoading() || m_knobs->isHidden())
+    if (diagnosis.canRunOnGpu() || failed == diagnosis.checks.end() ||
+        m_lab.options().backend != Backend::Auto || m_notices->severity() != Severity::Info ||
+        m_opener.isLoading() || m_knobs->isHidden())
         return;
+    const auto setUp = [this] { chooseMachine(); };
+    if (m_lab.options().launcher.isRemote()) {
+        m_notices->post({Severity::Warning, sentence(diagnosis.obstacle()), "Change the machine…", setUp});
+        return;
+    }
     m_notices->post(
         {Severity::Info,
-         sentence(diagnosis.obstacle()) +
-             " Meanwhile the lessons show recordings from a real GPU, and Run predicts with a model.",
-         "Use a remote GPU…", [this] { chooseMachine(); }});
+         "No GPU, so the lessons show recordings from a real one, and Run predicts with a model. " +
+             sentence(failed->finding),
+         "Set up a GPU…", setUp});
 }
 
 void MainWindow::chooseMachine()
@@ -327,13 +428,11 @@ void MainWindow::applyLook()
 {
     const QString name = preferences::theme.get();
     const Theme& theme =
-        name == "dark" || (name != "light" && m_isDesktopDark) ? Theme::dark() : Theme::light();
+        (isDesktopDark() && name != "light") || name == "dark" ? Theme::dark() : Theme::light();
     const double magnification = m_isPresenting ? presentationMagnification : 1;
     applyTheme(theme, magnification);
     m_knobs->setMagnification(magnification);
     m_page->timeline().setTheme(theme);
-    for (TimelineView* view : findChildren<TimelineView*>())
-        view->setTheme(theme);
 }
 
 QVariantMap MainWindow::layoutState() const
@@ -358,11 +457,10 @@ void MainWindow::resetLayout()
 
 void MainWindow::closeEvent(QCloseEvent* event)
 {
-    m_lab.stop();
-    // The run of `run --live -o FILE` is saved as it ends, which takes at most a second.
-    if (m_lab.isActive()) {
-        connect(&m_lab, &LabControl::ended, this, &QWidget::close,
-                static_cast<Qt::ConnectionType>(Qt::QueuedConnection | Qt::SingleShotConnection));
+    // A run is saved as it ends, which takes at most a second.
+    stop();
+    if (isBusy()) {
+        m_closesWhenIdle = true;
         event->ignore();
         return;
     }

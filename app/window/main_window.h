@@ -1,11 +1,13 @@
 #pragma once
 
 #include "document/lab_control.h"
+#include "document/record_control.h"
+#include "panels/saver.h"
 #include "panels/workload_panel.h"
 #include "window/launch.h"
 #include "window/opener.h"
 #include "window/run_page.h"
-#include "window/saver.h"
+#include "window/view_tabs.h"
 
 #include <QMainWindow>
 
@@ -25,6 +27,8 @@ public:
     Session& session() { return m_session; }
     WorkloadDraft& draft() { return m_draft; }
     LabControl& lab() { return m_lab; }
+    RecordControl& recorder() { return m_recorder; }
+    ViewTabs& tabs() const { return *m_tabs; }
     Opener& opener() { return m_opener; }
     Saver& saver() { return m_saver; }
     NoticeBar& notices() const { return *m_notices; }
@@ -44,6 +48,8 @@ public:
     void stop();
     /// Can be undone for a measurement that is not saved.
     void removeCurrentRun();
+    void openExperiment(const Experiment& experiment);
+    void recordProgram();
     void chooseMachine();
     void saveWorkload();
     /// "light", "dark", or empty to follow the desktop.
@@ -64,6 +70,10 @@ private:
     void layOut(const QList<QAction*>& waysIn);
     void connectLab();
     void begin(const WindowStart& start);
+    void beginRun(const RunRequest& request, const std::filesystem::path& output);
+    void record(RecordRequest request);
+    void finishRecording(RunNumber number, const RecordEnd& end);
+    void showKnobsIfOfUse();
     void followEdit();
     void followCurrentRun();
     void explainMissingGpu();
@@ -75,18 +85,21 @@ private:
     Session m_session;
     WorkloadDraft m_draft;
     LabControl m_lab{m_session, m_draft};
+    RecordControl m_recorder{m_session};
     NoticeBar* m_notices;
     SearchBar* m_search;
     WorkloadPanel* m_knobs;
     RunPage* m_page;
-    QTabWidget* m_tabs;
+
     QStackedWidget* m_pages;
     Opener m_opener;
     Saver m_saver;
+    ViewTabs* m_tabs;
     QVariantMap m_firstLayout;
-    bool m_isDesktopDark = false;
+
     bool m_isPresenting = false;
     bool m_isOpeningWorkload = false;
+    bool m_closesWhenIdle = false;
     bool m_mayDiscard = false;
     int m_exitStatus = 0;
 };

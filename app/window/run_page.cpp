@@ -57,6 +57,8 @@ RunPage::RunPage(Session& session, const WorkloadDraft& draft, SearchBar& search
     });
     connect(&m_study, &Study::insightChanged, this, &RunPage::showSelection, Qt::QueuedConnection);
     connect(&session, &Session::currentChanged, this, [this] { m_findings->setConcealed(m_isPresenting); });
+    connect(m_findings, &FindingsPanel::concealedChanged, this, &RunPage::showSelection,
+            Qt::QueuedConnection);
     connect(m_details, &DetailsPanel::spanChosen, this, [this](SpanId span) {
         if (const SpanPlace place = m_timeline->selection())
             m_timeline->reveal({place.section, span});
@@ -208,13 +210,13 @@ void RunPage::showSelection()
     if (!place) {
         const RunEntry* entry = m_session.current();
         const bool hasLesson =
-            (entry == nullptr || entry->workload) &&
+            !m_findings->isConcealed() && (entry == nullptr || entry->workload) &&
             static_cast<LessonPanel*>(m_corner->widget(static_cast<int>(Corner::Lesson)))->hasText();
         m_corner->setCurrentIndex(static_cast<int>(hasLesson ? Corner::Lesson : Corner::Hint));
         return;
     }
     const Run& run = *m_timeline->chart().sections[place.section].run;
-    const Analysis* analysis = m_study.analysisOf(run);
+    const Analysis* analysis = m_findings->isConcealed() ? nullptr : m_study.analysisOf(run);
     const std::optional<Lateness> lateness =
         analysis ? std::optional{analysis->whyLate(place.span)} : std::nullopt;
     m_details->showSpan(run, place.span, lateness, whyNoAnswer(place));

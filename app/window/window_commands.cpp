@@ -34,20 +34,35 @@ QString machineText(const LabControl& lab)
     return printable(diagnosis->devices.at(index).name) + (launcher.isRemote() ? ", remote" : "");
 }
 
+QToolButton* menuButton(QMenu* menu, const QString& name)
+{
+    auto* button = new QToolButton;
+    button->setText(name);
+    button->setAccessibleName(name);
+    button->setMenu(menu);
+    button->setPopupMode(QToolButton::InstantPopup);
+    setTone(button, "menu");
+    return button;
+}
+
 } // namespace
 
 WindowCommands::WindowCommands(MainWindow& window)
-    : QObject(&window),
-      m_window(window),
-      m_hasRun([&window] { return window.session().current() != nullptr && !window.showsGallery(); })
+    : QObject(&window), m_window(window), m_hasRun([&window] {
+          return window.session().current() != nullptr && !window.showsGallery() &&
+                 window.tabs().currentExperiment() == nullptr;
+      })
 {
     addFileMenu();
     addRunMenu();
+    addExperimentMenu();
     addViewMenu();
     addHelpMenu();
     addToolBar();
     connect(&window, &MainWindow::pageChanged, this, &WindowCommands::refresh);
     connect(&window.lab(), &LabControl::stateChanged, this, &WindowCommands::refresh);
+    connect(&window.recorder(), &RecordControl::stateChanged, this, &WindowCommands::refresh);
+    connect(&window.tabs(), &ViewTabs::busyChanged, this, &WindowCommands::refresh);
     connect(&window.session(), &Session::listChanged, this, &WindowCommands::refresh);
     connect(&window.session(), &Session::currentChanged, this, &WindowCommands::refresh);
     connect(&window.page().highlighter(), &Highlighter::changed, this, &WindowCommands::refresh);
@@ -58,7 +73,7 @@ WindowCommands::WindowCommands(MainWindow& window)
 
 QList<QAction*> WindowCommands::waysIn() const
 {
-    return {named("open")};
+    return {named("record"), named("open")};
 }
 
 QAction* WindowCommands::named(const char* name) const
@@ -100,7 +115,7 @@ void WindowCommands::addFileMenu()
     };
     add(menu,
         {.name = "lessons",
-         .text = "&Lessons",
+         .text = "Lesso&ns",
          .keys = {"Ctrl+H"},
          .icon = "home",
          .help = "The gallery of lessons",
@@ -110,6 +125,14 @@ void WindowCommands::addFileMenu()
         [this](bool) {
             askWhatToOpen(&m_window, [this](const QStringList& files) { m_window.opener().open(files); });
         });
+    add(menu,
+        {"record",
+         "Record a pro&gram…",
+         {"Ctrl+R"},
+         "record",
+         "Record any CUDA program as it runs",
+         [this] { return !m_window.recorder().isActive(); }},
+        [this](bool) { m_window.recordProgram(); });
     QMenu* recent = menu->addMenu("Open &recent");
     recent->setObjectName("recent");
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecent(recent); });
@@ -132,8 +155,14 @@ void WindowCommands::addFileMenu()
         [&saver, shown, studied](bool) { saver.exportData(studied(), shown()->name); });
     menu->addSeparator();
     add(menu,
-        {.name = "closeRun", .text = "Remo&ve run from the list", .keys = {"Ctrl+W"}, .isEnabled = m_hasRun},
-        [this](bool) { m_window.removeCurrentRun(); });
+        {.name = "closeRun",
+         .text = "C&lose the run or tab",
+         .keys = {"Ctrl+W"},
+         .isEnabled = [this] { return m_hasRun() || m_window.tabs().currentExperiment() != nullptr; }},
+        [this](bool) {
+            if (!m_window.tabs().closeCurrent())
+                m_window.removeCurrentRun();
+        });
     add(menu, {"quit", "&Quit", {"Ctrl+Q"}}, [this](bool) { m_window.close(); });
 }
 
@@ -205,7 +234,30 @@ void WindowCommands::addMachineMenu(QMenu* menu)
     addChoice("timing:cupti", "Timed by &CUPTI: exact", &LabOptions::timing, Timing::Cupti);
     addChoice("timing:events", "Timed by CUDA e&vents: approximate", &LabOptions::timing, Timing::Events);
     menu->addSeparator();
+    add(menu,
+        {.name = "profile",
+         .text = "Model another GPU, from a &profile…",
+         .isOn = [&lab] { return !lab.options().profile.empty(); }},
+        [this, &lab](bool on) {
+            const auto use = [&lab](const std::filesystem::path& path) {
+                LabOptions options = lab.options();
+                options.profile = path.string();
+                options.backend = path.empty() ? options.backend : Backend::Model;
+                lab.setOptions(options);
+            };
+            on ? askForFile(&m_window, "A profile that streamscope calibrate wrote", use) : use({});
+        });
     add(menu, {"machine", "C&hoose or check the machine…"}, [this](bool) { m_window.chooseMachine(); });
+}
+
+void WindowCommands::addExperimentMenu()
+{
+    m_experimentMenu = m_window.menuBar()->addMenu("E&xperiments");
+    int key = Qt::Key_1;
+    for (const Experiment& experiment : experiments) {
+        add(m_experimentMenu, {experiment.name, experiment.menuText, {Qt::ALT | static_cast<Qt::Key>(key++)}},
+            [this, &experiment](bool) { m_window.openExperiment(experiment); });
+    }
 }
 
 void WindowCommands::addViewMenu()
@@ -328,13 +380,12 @@ void WindowCommands::addToolBar()
     };
     addButton("lessons");
     addButton("open");
-    m_lessons = new QComboBox;
-    m_lessons->setObjectName("lesson");
-    m_lessons->setAccessibleName("Lesson");
+    addButton("record");
+    m_lessons = comboBox("lesson", "Lesson");
     m_lessons->setToolTip("The lesson or workload file that Run runs");
-    m_lessons->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    m_lessons->setMinimumContentsLength(32);
-    m_lessons->setMaxVisibleItems(30);
+
+    m_lessons->setMinimumContentsLength(27);
+
     for (const WorkloadFile& lesson : lessons())
         m_lessons->addItem(toQt(lesson.title), toQt(lesson.id));
     connect(m_lessons, &QComboBox::activated, this, [this](int index) {
@@ -346,16 +397,13 @@ void WindowCommands::addToolBar()
 
     named("run")->setIcon(themedIcon("run", true));
     setTone(addButton("run", Qt::ToolButtonTextBesideIcon), "primary");
-    for (const char* name : {"live", "stop", "freeze"})
-        addButton(name, Qt::ToolButtonTextBesideIcon);
-    m_machine = new QToolButton;
-    m_machine->setObjectName("machineButton");
-    m_machine->setAccessibleName("Where workloads run");
-    m_machine->setMenu(m_machineMenu);
-    m_machine->setPopupMode(QToolButton::InstantPopup);
-    setTone(m_machine, "menu");
+    addButton("live", Qt::ToolButtonTextBesideIcon);
+    addButton("stop");
+    addButton("freeze");
     bar->addSeparator();
+    m_machine = menuButton(m_machineMenu, "Where workloads run");
     bar->addWidget(m_machine);
+    bar->addWidget(menuButton(m_experimentMenu, "Experiments"));
     m_activity = plainLabel({}, "quiet");
     bar->addWidget(m_activity);
     m_activity->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);

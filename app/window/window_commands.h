@@ -43,6 +43,7 @@ private:
     void addFileMenu();
     void addRunMenu();
     void addMachineMenu(QMenu* menu);
+    void addExperimentMenu();
     void addViewMenu();
     void addHelpMenu();
     void addToolBar();
@@ -53,6 +54,7 @@ private:
     MainWindow& m_window;
     std::function<bool()> m_hasRun;
     std::vector<std::pair<QAction*, Command>> m_commands;
+    QMenu* m_experimentMenu = nullptr;
     QMenu* m_machineMenu = nullptr;
     QComboBox* m_lessons = nullptr;
     QToolButton* m_machine = nullptr;

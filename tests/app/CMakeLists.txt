@@ -13,13 +13,15 @@ target_precompile_headers(app_test_pch PRIVATE
 
 add_subdirectory(app_support)
 
-foreach(folder document timeline export)
+foreach(folder document timeline export window)
     streamscope_tests(test-${folder} ${folder} PCH app_test_pch LIBRARIES streamscope_app_support)
 endforeach()
 
+add_dependencies(test-window replay-worker)
+
 streamscope_tests(test-gpu-window ../gpu/window PCH app_test_pch LIBRARIES streamscope_app_support)
 
-foreach(name live)
+foreach(name live soak draw)
     add_executable(bench-${name} ../benchmarks/${name}/${name}_benchmark.cpp)
     target_link_libraries(bench-${name} PRIVATE streamscope_app_support)
     target_precompile_headers(bench-${name} REUSE_FROM app_test_pch)

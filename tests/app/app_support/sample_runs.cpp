@@ -29,7 +29,7 @@ TracePtr randomKernels(std::size_t count, int streams, unsigned seed)
         free[stream] = start + Duration{random() % scale};
         sketch.kernel(stream + 1, {start, free[stream]}, index % 3 == 0 ? "scale" : "reduce");
     }
-    return sketch.trace();
+    return std::move(sketch.builder).finish();
 }
 
 } // namespace streamscope::test

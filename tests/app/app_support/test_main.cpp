@@ -1,4 +1,4 @@
-#include "app_support/offscreen_application.h"
+#include "app_support/test_application.h"
 
 #include <gmock/gmock.h>
 
@@ -7,6 +7,6 @@ int main(int count, char** arguments)
     testing::InitGoogleMock(&count, arguments);
     if (GTEST_FLAG_GET(list_tests))
         return RUN_ALL_TESTS();
-    const streamscope::test::OffscreenApplication application{count, arguments};
+    const streamscope::test::TestApplication application{count, arguments};
     return RUN_ALL_TESTS();
 }

@@ -48,6 +48,14 @@ void WindowDriver::await(const std::string& what, const std::function<bool()>& c
                                  "; the notice says: " + window.notices().text().toStdString());
 }
 
+void WindowDriver::useBackend(const QString& backend)
+{
+    await("the search for a GPU", [this] { return window.lab().diagnosis().has_value(); });
+    if (backend == "gpu" && !window.lab().diagnosis()->canRunOnGpu())
+        throw GpuError(window.lab().diagnosis()->obstacle());
+    trigger("backend:" + backend);
+}
+
 QAction& WindowDriver::action(const QString& name)
 {
     auto* found = window.findChild<QAction*>(name);

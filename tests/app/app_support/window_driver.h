@@ -31,6 +31,8 @@ public:
         return *found;
     }
 
+    /// "gpu" or "model". Throws GpuError where there is no GPU for it.
+    void useBackend(const QString& backend);
     QAction& action(const QString& name);
     void trigger(const QString& name);
     void click(const QString& button);

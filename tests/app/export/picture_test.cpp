@@ -84,7 +84,7 @@ TEST(Picture, ScaleMultipliesThePixelsAndKeepsTheLayout)
 TEST(Picture, DenseTracesStayVectorsOfBoundedSize)
 {
     const Poster poster = Poster::of(makeRun(randomKernels(50'000, 4, 1), Arrival::Opened));
-    const QByteArray pdf = posterPdf(poster);
+    const QByteArray pdf = posterBytes(poster, "run.pdf", 1);
     EXPECT_TRUE(pdf.startsWith("%PDF"));
     EXPECT_FALSE(pdf.contains("/Subtype /Image"));
     EXPECT_TRUE(pdf.contains("/FontFile"));

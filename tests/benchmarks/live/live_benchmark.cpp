@@ -1,7 +1,8 @@
 // How long the real window takes to show what the GPU has done: from a kernel's end, and from a click on a
 // knob, to the end of the first frame that has it. The worker and the window read one monotonic clock.
-// Usage: bench-live [gpu|model]. Exit status 1 where a figure is over its budget.
-#include "app_support/offscreen_application.h"
+// Usage: bench-live [gpu|model], or bench-live --record PROGRAM [ARG]...
+// Exit status 1 where a figure is over its budget.
+#include "app_support/test_application.h"
 #include "app_support/window_driver.h"
 #include "base/quantities.h"
 
@@ -90,21 +91,72 @@ private:
     std::map<std::pair<RequestId, std::uint32_t>, WatchedPass> m_passes;
 };
 
-class LiveBenchmark : private WindowDriver {
+/// How long after its end each call, and each piece of work, of a recorded program is first on screen.
+class ProgramWatch final : public QObject {
 public:
-    explicit LiveBenchmark(const QString& backend)
+    explicit ProgramWatch(const TimelineView& view)
     {
-        window.resize(1920, 1080);
-        await("the search for a GPU", [this] { return window.lab().diagnosis().has_value(); });
-        if (backend == "gpu" && !window.lab().diagnosis()->canRunOnGpu())
-            throw GpuError(window.lab().diagnosis()->obstacle());
-        trigger("backend:" + backend);
+        connect(&view, &TimelineView::painted, this, [this, &view] {
+            if (!view.chart().sections.empty())
+                note(*view.chart().sections.front().run, monotonicNow());
+        });
     }
 
-    bool run()
+    std::vector<Duration> calls;
+    std::vector<Duration> work;
+    std::size_t framesWithIssuedWork = 0;
+
+private:
+    void note(const Run& run, Time now)
     {
+        const Trace& trace = run.trace();
+        const std::uint64_t gone = trace.evictedSpans();
+        framesWithIssuedWork += run.issued().empty() ? 0 : 1;
+        std::vector<std::uint64_t> unseen = std::exchange(m_running, {});
+        for (; m_next < gone + trace.spanCount(); ++m_next)
+            unseen.push_back(m_next);
+        for (const std::uint64_t serial : unseen) {
+            // One that was let go before any frame had it counts as late as the oldest that is kept.
+            const auto span = static_cast<SpanId>(serial - std::min(serial, gone));
+            const Duration delay = now - trace.info().clockOrigin - trace.end(span).time_since_epoch();
+            if (trace.certainty(span) == Certainty::Running)
+                m_running.push_back(serial);
+            else if (trace.kind(span) == SpanKind::Call)
+                calls.push_back(delay);
+            else if (isGpuWork(trace.kind(span)))
+                work.push_back(delay);
+        }
+    }
+
+    std::uint64_t m_next = 0;
+    std::vector<std::uint64_t> m_running;
+};
+
+class LiveBenchmark : private WindowDriver {
+public:
+    explicit LiveBenchmark(const WindowStart& start) : WindowDriver(start)
+    {
+        window.resize(1920, 1080);
         fmt::print("{:<52}{:>8}{:>10}{:>10}{:>10}{:>10}\n", "", "samples", "median", "p99", "worst",
                    "budget");
+    }
+
+    bool watchProgram()
+    {
+        const ProgramWatch watch{window.page().timeline()};
+        while (window.isBusy())
+            pass(100ms);
+        pass(100ms);
+        fmt::print(stderr, "{}\n", window.notices().text().toStdString());
+        report("Call's end to screen", watch.calls, 100ms);
+        report("Work's end to screen (CUPTI may hold it back)", watch.work, {});
+        fmt::print("{} frames drew work as issued\n", watch.framesWithIssuedWork);
+        return m_isWithinBudget;
+    }
+
+    bool runLab(const QString& backend)
+    {
+        useBackend(backend);
         report("Kernel end to screen: sandbox, the passes drawn", kernelDelays("sandbox", 150), 100ms);
         report("Kernel end to screen: beside a 1.5 s kernel", kernelDelays(fileOf(besideLongKernel), 3),
                100ms);
@@ -200,8 +252,15 @@ private:
 int main(int count, char** arguments)
 {
     try {
-        const streamscope::test::OffscreenApplication application{count, arguments};
-        return streamscope::test::LiveBenchmark{count > 1 ? arguments[1] : "gpu"}.run() ? 0 : 1;
+        const streamscope::test::TestApplication application{count, arguments};
+        if (count > 2 && std::string_view{arguments[1]} == "--record") {
+            const streamscope::RecordRequest request{.words = {arguments + 2, arguments + count}};
+            return streamscope::test::LiveBenchmark{{.record = request}}.watchProgram() ? 0 : 1;
+        }
+        return streamscope::test::LiveBenchmark{{.arguments = {"sandbox"}}}.runLab(count > 1 ? arguments[1]
+                                                                                             : "gpu")
+                   ? 0
+                   : 1;
     } catch (const std::exception& error) {
         std::fprintf(stderr, "bench-live: %s\n", error.what());
         return 3;

@@ -1,4 +1,4 @@
-#include "window/saver.h"
+#include "panels/saver.h"
 
 #include "base/files.h"
 #include "document/preferences.h"
@@ -22,6 +22,15 @@ std::filesystem::path unusedPath(const std::filesystem::path& folder, const QStr
     for (int copy = 2; QFileInfo::exists(fromPath(path)); ++copy)
         path = folder / toPath(QString{"%1-%2.sscope"}.arg(name).arg(copy));
     return path;
+}
+
+void copyFile(const std::filesystem::path& from, const std::filesystem::path& to)
+{
+    InputFile input{from};
+    OutputFile output{to};
+    for (std::string_view piece = input.read(); !piece.empty(); piece = input.read())
+        output.write(piece);
+    output.commit();
 }
 
 void saveData(const Trace& trace, const std::filesystem::path& path, const std::stop_token& stop)
@@ -62,11 +71,27 @@ void Saver::write(const std::filesystem::path& path, Writer writer, std::functio
         [this](const QString& failure) { m_notices.postError(failure); });
 }
 
+void Saver::writeBytes(const std::filesystem::path& path, const std::function<std::string()>& make)
+{
+    try {
+        write(path, [path, bytes = make()](const std::stop_token&) { writeFile(path, bytes); });
+    } catch (const InputError& error) {
+        m_notices.postError(sentence(error.what()));
+    }
+}
+
 void Saver::saveAs(const RunEntry& entry, const std::filesystem::path& path,
                    const std::function<void()>& saved)
 {
     write(
-        path, [run = entry.run, path](const std::stop_token&) { saveTrace(run->trace(), path); },
+        path,
+        [run = entry.run, whole = entry.path, path](const std::stop_token&) {
+            // Of a long recording the window holds only the end.
+            if (run->trace().evictedSpans() > 0 && !whole.empty() && !run->isLabRun())
+                copyFile(whole, path);
+            else
+                saveTrace(run->trace(), path);
+        },
         [this, number = entry.number, path, saved] {
             m_session.change(number, [&](RunEntry& changed) { changed.path = path; });
             preferences::remember(preferences::recentFiles, fromPath(path));

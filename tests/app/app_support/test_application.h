@@ -8,14 +8,15 @@
 namespace streamscope::test {
 
 /// An application that needs no display, and leaves the user's own settings alone.
-class OffscreenApplication {
+class TestApplication {
 public:
-    OffscreenApplication(int& count, char** arguments)
+    TestApplication(int& count, char** arguments)
     {
         qputenv("QT_QPA_PLATFORM", "offscreen");
         // The offscreen platform remarks on every window that it is given.
         qputenv("QT_LOGGING_RULES", "default.warning=false");
         qputenv("XDG_CONFIG_HOME", m_settings.path().c_str());
+        qputenv("XDG_CACHE_HOME", m_settings.path().c_str());
         m_application.emplace(count, arguments);
     }
 

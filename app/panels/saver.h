@@ -25,6 +25,8 @@ public:
     using Writer = std::function<void(const std::stop_token&)>;
     /// Runs `writer` elsewhere, and says how it went.
     void write(const std::filesystem::path& path, Writer writer, std::function<void()> written = {});
+    /// For small things. `make` is called at once, and may throw InputError.
+    void writeBytes(const std::filesystem::path& path, const std::function<std::string()>& make);
     void saveAs(const RunEntry& entry, const std::filesystem::path& path, const std::function<void()>& saved);
     /// Waits for what is being written.
     void finish() { m_jobs.finish(); }

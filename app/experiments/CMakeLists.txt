@@ -1,0 +1,1 @@
+streamscope_qt_module(experiments streamscope_panels)

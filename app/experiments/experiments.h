@@ -1,0 +1,26 @@
+#pragma once
+
+#include "experiments/experiment_page.h"
+
+// Each experiment is a page of its own, in the file of that name.
+namespace streamscope {
+
+ExperimentPage* makeComparePage(const Workbench& bench);
+ExperimentPage* makeAllocationPage(const Workbench& bench);
+ExperimentPage* makeSweepPage(const Workbench& bench);
+
+struct Experiment {
+    const char* name;
+    const char* title;
+    const char* menuText;
+    ExperimentPage* (*make)(const Workbench&);
+    bool usesKnobs = true;
+};
+
+inline constexpr auto experiments = std::to_array<Experiment>({
+    {"compare", "Compare", "&Compare two runs", makeComparePage, false},
+    {"allocations", "All allocation modes", "&All allocation modes", makeAllocationPage},
+    {"sweep", "Sweep", "&Sweep knobs", makeSweepPage},
+});
+
+} // namespace streamscope

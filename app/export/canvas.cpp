@@ -1,0 +1,99 @@
+#include "export/canvas.h"
+
+#include "base/installation.h"
+#include "export/picture.h"
+
+#include <QApplication>
+#include <QBuffer>
+#include <QPdfWriter>
+#include <QSvgGenerator>
+
+#include <fmt/format.h>
+
+namespace streamscope {
+
+QImage imageOf(const Drawing& drawing, double scale)
+{
+    // Qt's rasterizer works in 16-bit coordinates.
+    constexpr double longestSide = 32'000;
+    constexpr double mostPixels = 400e6;
+    constexpr double leastScale = 0.1;
+    if (std::isnan(scale) || scale < leastScale)
+        throw InputError(fmt::format("a picture's scale must be at least {}, not {}", leastScale, scale));
+    const QSizeF size = QSizeF{drawing.size} * scale;
+    QImage image;
+    if (std::max(size.width(), size.height()) <= longestSide && size.width() * size.height() <= mostPixels)
+        image = QImage{size.toSize(), QImage::Format_RGB32};
+    if (image.isNull()) {
+        throw InputError(fmt::format("a PNG of {:.0f} by {:.0f} pixels is too large: lower the scale or the "
+                                     "width, or export SVG or PDF",
+                                     size.width(), size.height()));
+    }
+    drawing.paint(image, scale);
+    return image;
+}
+
+QByteArray svgOf(const Drawing& drawing)
+{
+    QBuffer buffer;
+    QSvgGenerator generator;
+    generator.setOutputDevice(&buffer);
+    generator.setResolution(96);
+    generator.setSize(drawing.size);
+    generator.setViewBox(QRect{QPoint{}, drawing.size});
+    // Qt before 6.5 writes these two unescaped, so they hold nothing from the trace.
+    generator.setTitle("CUDA stream timeline");
+    generator.setDescription("Drawn by Streamscope");
+    drawing.paint(generator, 1);
+    // The text stays text, so the viewer needs something to fall back on.
+    return QByteArray{buffer.data()}.replace("font-family=\"Inter\"",
+                                             "font-family=\"Inter, Helvetica, Arial, sans-serif\"");
+}
+
+QByteArray pdfOf(const Drawing& drawing)
+{
+    QBuffer buffer;
+    buffer.open(QIODevice::WriteOnly);
+    QPdfWriter writer{&buffer};
+    writer.setTitle(drawing.title);
+    writer.setCreator("Streamscope");
+    writer.setResolution(72);
+    writer.setPageLayout({QPageSize{drawing.size, QPageSize::Point, {}, QPageSize::ExactMatch},
+                          QPageLayout::Portrait, QMarginsF{}});
+    drawing.paint(writer, 1);
+    return buffer.data();
+}
+
+QByteArray fileBytes(const Drawing& drawing, const std::filesystem::path& name, double scale)
+{
+    if (!isPicturePath(name))
+        throw InputError(fmt::format("{}: a picture's name must end in .png, .svg or .pdf", name.string()));
+    const std::string extension = lowercase(name.extension().string());
+    if (extension != ".png")
+        return extension == ".svg" ? svgOf(drawing) : pdfOf(drawing);
+    QBuffer buffer;
+    if (!imageOf(drawing, scale).save(&buffer, "PNG"))
+        throw InputError("the picture could not be encoded as PNG");
+    return buffer.data();
+}
+
+OffscreenApplication::OffscreenApplication()
+{
+    if (QCoreApplication::instance() != nullptr)
+        return;
+    // A server lacks a desktop's settings. Pictures need none, so nothing should complain of that.
+    if (std::error_code ignored;
+        !environmentVariable("FONTCONFIG_FILE") && !std::filesystem::exists("/etc/fonts/fonts.conf", ignored))
+        qputenv("FONTCONFIG_FILE", (resourceDirectory() / "fonts" / "fonts.conf").c_str());
+    const QtMessageHandler usual =
+        qInstallMessageHandler([](QtMsgType type, const QMessageLogContext&, const QString& message) {
+            if (type != QtWarningMsg || !message.startsWith("QStandardPaths"))
+                std::fputs(qPrintable(message + '\n'), stderr);
+        });
+    m_application = std::make_unique<QApplication>(m_count, m_arguments.data());
+    qInstallMessageHandler(usual);
+}
+
+OffscreenApplication::~OffscreenApplication() = default;
+
+} // namespace streamscope

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "capture/program_recording.h"
+
+class QWidget;
+
+namespace streamscope {
+
+/// File > Record a program. It opens on the last command, and remembers the one that is started.
+void askWhatToRecord(QWidget* parent, std::function<void(RecordRequest)> chosen);
+
+} // namespace streamscope

@@ -1,0 +1,163 @@
+#include "app_support/window_fixture.h"
+#include "base/files.h"
+#include "document/qt_text.h"
+#include "experiments/sweep_chart.h"
+#include "formats/trace_file.h"
+#include "panels/table_view.h"
+#include "support/errors.h"
+#include "workload/lessons.h"
+
+#include <QComboBox>
+#include <QTest>
+
+namespace streamscope::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Experiments : public WindowTest {
+public:
+    ExperimentPage& page() const { return *static_cast<ExperimentPage*>(window.tabs().currentWidget()); }
+    std::string status() const { return page().status().toStdString(); }
+    const Chart& pageChart() const { return page().findChild<TimelineView*>()->chart(); }
+
+    std::string exported(const QString& button, const char* name, bool asksFirst)
+    {
+        click(button);
+        if (asksFirst) {
+            find<QComboBox>("format").setCurrentText("SVG");
+            click("save");
+        }
+        chooseFile(folder / name);
+        awaitNotice("Saved");
+        return readFile(folder / name, mebibyte * 16);
+    }
+};
+
+TEST_F(Experiments, AllAllocationModesAreRankedInOneFigure)
+{
+    trigger("allocations");
+    awaitIdle();
+    const std::vector<Section>& sections = pageChart().sections;
+    ASSERT_EQ(sections.size(), 6U);
+    EXPECT_TRUE(std::ranges::is_sorted(
+        sections, {}, [](const Section& section) { return section.run->statistics().wall; }));
+    EXPECT_THAT(sections.back().caption.toStdString(), testing::StartsWith("6. malloc-free"));
+    EXPECT_EQ(window.session().entries().size(), 1U) << "its passes are not runs of the user's";
+    EXPECT_THAT(exported("exportAllocations", "modes.svg", true),
+                testing::AllOf(HasSubstr("6. malloc-free"), HasSubstr("peak 16 MiB"), HasSubstr("MEASURED")));
+}
+
+TEST_F(Experiments, ASweepsPointOpensItsTimeline)
+{
+    trigger("backend:model");
+    trigger("sweep");
+    type("firstValues", "1, 2,6 ,", false);
+    type("secondValues", "POOL, malloc_free");
+    awaitIdle();
+    const std::string csv = exported("exportSweep", "sweep.csv", false);
+    EXPECT_THAT(csv, testing::StartsWith("streams,allocation,wall_ns,"));
+    EXPECT_EQ(std::ranges::count(csv, '\n'), 7);
+    EXPECT_THAT(exported("exportSweep", "sweep.svg", false),
+                testing::AllOf(HasSubstr("PREDICTED"), testing::Not(HasSubstr("<image"))));
+
+    auto& plot = find<SweepChart>();
+    QTest::mouseClick(plot.findChild<QWidget*>(), Qt::LeftButton, {}, plot.placeOf(5).toPoint());
+    await("its run", [this] { return window.tabs().currentExperiment() == nullptr; });
+    EXPECT_EQ(current().run->statistics().streams.size(), 6U);
+    EXPECT_EQ(window.draft().workload().knobs.allocation, Allocation::MallocFree);
+    EXPECT_THAT(csv, HasSubstr(fmt::format("6,malloc-free,{},", current().run->statistics().wall.count())));
+}
+
+TEST_F(Experiments, ASweepNamesABadValueAndCanBeCancelled)
+{
+    trigger("backend:model");
+    trigger("sweep");
+    type("firstValues", "1, 999");
+    EXPECT_THAT(status(), HasSubstr("999"));
+    EXPECT_FALSE(window.isBusy());
+
+    type("firstValues", "1, 2, 64, 128");
+    EXPECT_TRUE(action("stop").isEnabled());
+    click("cancel");
+    EXPECT_EQ(status(), "Cancelled.");
+    trigger("run");
+    awaitPass("streams", "4");
+}
+
+TEST_F(Experiments, CompareSaysWhatChangedAndRepeatsToTellNoise)
+{
+    trigger("compare");
+    EXPECT_THAT(status(), HasSubstr("takes two runs"));
+    trigger("closeRun");
+    openLesson("malloc-free:malloc-free");
+    openLesson("malloc-free:async");
+    trigger("compare");
+    awaitIdle();
+    EXPECT_THAT(status(), HasSubstr("Faster by"));
+    EXPECT_EQ(pageChart().sections.at(0).run->info().origin, "malloc-free:malloc-free");
+    const QAbstractItemModel& table = *find<TableView>("Changes").model();
+    const QModelIndexList findings = table.match(table.index(0, 1), Qt::DisplayRole, "finding");
+    ASSERT_EQ(findings.size(), 1);
+    EXPECT_EQ(findings.front().siblingAtColumn(4).data().toString(), "gone");
+
+    click("swap");
+    awaitIdle();
+    EXPECT_THAT(status(), HasSubstr("Slower by"));
+    click("repeatBoth");
+    awaitIdle();
+    EXPECT_THAT(status(), HasSubstr("9 and 9 passes"));
+    EXPECT_EQ(pageChart().sections.at(1).run->provenance(), Provenance::Measured);
+}
+
+Sweep sandboxOver(const std::vector<std::string_view>& assignments)
+{
+    std::vector<SweepAxis> axes;
+    std::ranges::transform(assignments, std::back_inserter(axes), SweepAxis::parse);
+    return {{.workload = resolveWorkload("sandbox")}, axes, 1};
+}
+
+TEST(Sweep, RefusesWhatItCannotRunBeforeRunningAnything)
+{
+    const auto over = [](auto... assignments) { return [=] { sandboxOver({assignments...}); }; };
+    EXPECT_THAT(over("streams"), refusedWith("KEY=V1,V2"));
+    EXPECT_THAT(over("strems=1"), refusedWith("did you mean 'streams'"));
+    EXPECT_THAT(over("streams= ,"), refusedWith("streams", "values"));
+    EXPECT_THAT(over("streams=1", "Streams=2"), refusedWith("twice"));
+    EXPECT_THAT(over("streams=1", "gpu=0", "iterations=1"), refusedWith("one knob or two"));
+    EXPECT_THAT(over("iterations=4,until-stopped"), refusedWith("passes that end"));
+    EXPECT_THAT(SweepAxis::parse("buffer_size=4MiB, 4194304,1 mib").values, ElementsAre("4 MiB", "1 MiB"));
+}
+
+TEST(Sweep, GoesOnPastAPointThatFailsAndStartsCudaOnceForEachValue)
+{
+    const TracePtr recording = openTrace(recordingPath("sandbox", "pool"));
+    std::vector<int> connections;
+    Sweep sweep = sandboxOver({"max_connections=1,8", "buffer_size=1MiB,1GiB"});
+    sweep.run(
+        [&](const RunRequest& request) {
+            connections.push_back(request.workload.knobs.maxConnections);
+            return request.workload.knobs.bufferSize(0) < gibibyte ? recording
+                                                                   : throw GpuError("=out of memory");
+        },
+        [](auto...) {});
+    EXPECT_THAT(connections, ElementsAre(1, 1, 8, 8));
+    const std::string csv = sweep.csv();
+    EXPECT_THAT(csv, HasSubstr(fmt::format("\n8,1048576,{},", recording->wall().length().count())));
+    EXPECT_THAT(csv, HasSubstr("\n8,1073741824,,,,,,,0,,,,\"'=out of memory\"\n"));
+}
+
+TEST(Sweep, GivesUpWhereNothingRuns)
+{
+    int attempts = 0;
+    const auto fail = [&attempts](const RunRequest&) -> TracePtr {
+        ++attempts;
+        throw GpuError("no driver");
+    };
+    EXPECT_THROW(sandboxOver({"streams=1,2,3,4,5,6"}).run(fail, [](auto...) {}), GpuError);
+    EXPECT_EQ(attempts, 3);
+}
+
+} // namespace
+} // namespace streamscope::test

@@ -47,7 +47,7 @@ std::string objection(const fs::path& layer, const std::string& header, bool isO
     static const std::vector<fs::path> order = layers();
     const auto needsToolkit = [](const fs::path& folder) {
         return *folder.begin() == "engine" &&
-               std::ranges::find(order, folder) > std::ranges::find(order, "engine/capture");
+               std::ranges::find(order, folder) >= std::ranges::find(order, "engine/recorder");
     };
     if (isOurs) {
         if (contains(header, ".."))

@@ -127,6 +127,8 @@ void RecordDecoder::readDetail(wire::Decoder& record)
     detail.name = lookUp(trace.strings, detail.name, StringId::Empty);
     detail.site = lookUp(trace.strings, detail.site, StringId::Empty);
     detail.stream = lookUp(trace.lanes, detail.stream, LaneId::None);
+    if (detail.stream != LaneId::None && !trace.sink->catalog().lane(detail.stream).isStream())
+        detail.stream = LaneId::None;
     trace.details[id] = trace.sink->catalog().intern(detail);
 }
 
@@ -143,8 +145,11 @@ void RecordDecoder::readSpan(wire::Decoder& record)
                                                 static_cast<std::uint64_t>(packed.correlationStep)),
         .certainty = packed.certainty,
     };
+    const Catalog& catalog = trace.sink->catalog();
     if (m_previous.lane == LaneId::None || m_previous.detail == DetailId::None)
         trace.sink->lose("their names were in a damaged part of the file", 1);
+    else if (catalog.lane(m_previous.lane).isStream() != isGpuWork(catalog.detail(m_previous.detail).kind))
+        trace.sink->lose("they put GPU work on a thread, or host time on a stream", 1);
     else
         trace.sink->add(m_previous);
 }

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/quantities.h"
+#include "capture/record_protocol.h"
 #include "capture/worker_protocol.h"
 #include "trace/labels.h"
 #include "workload/knobs.h"
@@ -53,6 +54,10 @@ void readCommands(std::string_view input)
         require(again.next() == command);
         if (command->verb == "setup")
             WorkerSetup::fromArguments(command->fields);
+        else if (command->verb == "record")
+            RecordOrder::fromCommand(*command);
+        else if (command->verb == "brief" && !command->fields.empty())
+            RecorderBrief::fromText(command->fields.front());
         else if (command->verb != stopVerb)
             Order::fromCommand(*command);
     }
@@ -63,8 +68,11 @@ std::vector<std::string> commandSeeds()
     const Order order{1,
                       parseWorkloadFile(filesIn("resources/lessons").front(), "seed").variant({}).workload};
     const WorkerSetup setup{.environment = {{"CUDA_LAUNCH_BLOCKING", "1"}}};
-    return {order.command().encoded() + Command{std::string{stopVerb}}.encoded(),
-            Command{"setup", setup.arguments()}.encoded()};
+    return {
+        order.command().encoded() + Command{std::string{stopVerb}}.encoded(),
+        RecordOrder{{.duration = Duration{5}, .range = "step"}, {"python", "train.py"}}.command().encoded(),
+        Command{"brief", {RecorderBrief{.socket = "socket"}.text()}}.encoded(),
+        Command{"setup", setup.arguments()}.encoded()};
 }
 
 /// All that people type, and the names in their traces. The first byte chooses the parser.

@@ -49,57 +49,68 @@ std::string headlineOf(const Trace& trace)
                        s.memsets, s.gpuBusy.count(), s.gpuWork.count());
 }
 
-/// What a user would do with a trace that has opened. None of it may refuse.
-void use(const TracePtr& trace)
+/// A refusal is a fault here, because the trace has already opened.
+void requireReadsBack(const Trace& trace, const std::string& saved)
 try {
-    std::size_t inRows = 0;
-    for (const LaneId lane : displayOrder(trace->catalog())) {
-        for (const Row& row : trace->rows(lane)) {
-            inRows += row.size();
-            require(std::ranges::adjacent_find(row, [&](SpanId a, SpanId b) {
-                        return trace->end(a) > trace->start(b);
-                    }) == row.end());
-        }
-    }
-    require(inRows == trace->spanCount());
-    statisticsJson(*trace);
-    htmlReport(*trace, {});
-    exported(*trace, saveCsv);
-    launchedIn(*trace, trace->wall());
-    explain(trace);
-    if (trace->spanCount() > 0)
-        require(headlineOf(*readTrace(nativeBytes(*trace), "saved")) == headlineOf(*trace));
-    const std::string json = exported(*trace, saveChromeTrace);
-    require(test::isStrictJson(json), json);
+    if (trace.spanCount() > 0)
+        require(headlineOf(*readTrace(saved, "saved")) == headlineOf(trace), headlineOf(trace));
 } catch (const InputError& error) {
     require(false, error.what());
 }
 
-void readFileOfAnyFormat(std::string_view input)
+TracePtr readChecked(std::string_view input)
 {
-    use(readTrace(input, "input", tightLimits));
+    TracePtr trace = readTrace(input, "input", tightLimits);
+    const auto overlap = [&trace](SpanId a, SpanId b) { return trace->end(a) > trace->start(b); };
+    std::size_t inRows = 0;
+    for (const LaneId lane : displayOrder(trace->catalog())) {
+        for (const Row& row : trace->rows(lane)) {
+            inRows += row.size();
+            require(std::ranges::adjacent_find(row, overlap) == row.end());
+        }
+    }
+    require(inRows == trace->spanCount());
+    return trace;
 }
 
-/// No mutation passes a checksum, so these are packed afterwards.
+/// Whatever an importer makes is also a .sscope file, so what holds for those holds for it.
+void readForeignFile(std::string_view input)
+{
+    const TracePtr trace = readChecked(input);
+    requireReadsBack(*trace, nativeBytes(*trace));
+}
+
+void readChunks(std::string_view input)
+{
+    readChecked(input);
+}
+
+/// No mutation passes a checksum, so the records are packed afterwards. They can make any trace at all, so
+/// this goes on to everything that a user would do with one.
 void readRecords(std::string_view input)
 {
-    readFileOfAnyFormat(nativeHeader() + packChunk(input));
+    const TracePtr trace = readChecked(nativeHeader() + packChunk(input));
+    require(test::isStrictJson(statisticsJson(*trace)));
+    htmlReport(*trace, {});
+    exported(*trace, saveCsv);
+    launchedIn(*trace, trace->wall());
+    explain(trace);
+    const std::string json = exported(*trace, saveChromeTrace);
+    require(test::isStrictJson(json), json);
+    requireReadsBack(*trace, json);
 }
 
 std::vector<std::string> jsonSeeds()
 {
     const std::string pytorch = readFile(test::sourcePath("tests/fixtures/pytorch.json"), mebibyte);
+    const std::string xla = readFile(test::sourcePath("tests/fixtures/xla.json"), mebibyte);
     std::string wide = "\xFF\xFE";
-    for (const char c : pytorch)
+    for (const char c : xla)
         wide += {c, '\0'};
     std::string packed(ZSTD_compressBound(pytorch.size()), '\0');
     packed.resize(ZSTD_compress(packed.data(), packed.size(), pytorch.data(), pytorch.size(), 1));
-    return {pytorch,
-            readFile(test::sourcePath("tests/fixtures/xla.json"), mebibyte),
-            exported(*test::randomTrace(1, 8), saveChromeTrace),
-            test::gzipped(pytorch),
-            packed,
-            wide};
+    return {pytorch, xla, exported(*test::randomTrace(1, 4), saveChromeTrace), test::gzipped(pytorch),
+            packed,  wide};
 }
 
 std::vector<std::string> databaseSeeds()
@@ -111,7 +122,7 @@ std::vector<std::string> databaseSeeds()
 
 std::vector<std::string> nativeSeeds()
 {
-    return {nativeBytes(*test::randomTrace(1, 10)), nativeBytes(*test::randomTrace(2, 40)),
+    return {nativeBytes(*test::randomTrace(1, 10)), nativeBytes(*test::randomTrace(2, 20)),
             nativeBytes(*readTrace(jsonSeeds().front(), "seed"))};
 }
 
@@ -129,9 +140,9 @@ std::vector<std::string> recordSeeds()
 
 std::vector<Target> traceTargets()
 {
-    return {{"json", readFileOfAnyFormat, jsonSeeds},
-            {"database", readFileOfAnyFormat, databaseSeeds},
-            {"chunks", readFileOfAnyFormat, nativeSeeds},
+    return {{"json", readForeignFile, jsonSeeds},
+            {"database", readForeignFile, databaseSeeds},
+            {"chunks", readChunks, nativeSeeds},
             {"records", readRecords, recordSeeds}};
 }
 

@@ -192,7 +192,8 @@ std::string provenanceOf(const TraceInfo& info)
 std::string statisticsText(const Trace& trace)
 {
     const TraceInfo& info = trace.info();
-    std::string text = terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
+    std::string text =
+        terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
     for (FigureTable& table : statisticsTables(trace))
         text += '\n' + aligned(std::move(table));
     const std::vector<std::string> caveats = caveatsOf(trace);

@@ -8,7 +8,7 @@ namespace streamscope::test {
 
 /// Matches a callable that throws an InputError whose message holds every one of `parts`.
 template <typename... Parts>
-auto refusedWith(Parts... parts)
+auto refusedWith(const Parts&... parts)
 {
     return testing::ThrowsMessage<InputError>(testing::AllOf(testing::HasSubstr(parts)...));
 }

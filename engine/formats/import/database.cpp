@@ -83,7 +83,7 @@ Database::Database(const std::filesystem::path& path, const LoadControl& control
     const auto [pageSize, pages] = pagesOf(path);
     const std::uint64_t size = std::filesystem::file_size(path);
     m_isCutShort = size < pageSize * pages;
-    m_pages = static_cast<double>(size / pageSize + 1);
+    m_pages = 1 + static_cast<double>(size) / static_cast<double>(pageSize);
 }
 
 Database::Statement Database::prepare(const std::string& query) const

@@ -127,7 +127,7 @@ std::optional<std::int64_t> thousandths(Raw text)
     std::uint64_t fraction = 0;
     if (at != end && *at == '.') {
         ++at;
-        for (const unsigned worth : {100U, 10U, 1U}) {
+        for (const std::uint64_t worth : {100U, 10U, 1U}) {
             if (at != end && isDigit(*at))
                 fraction += worth * static_cast<unsigned>(*at++ - '0');
         }

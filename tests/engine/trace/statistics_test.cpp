@@ -180,9 +180,9 @@ TEST(SortTimes, AgreesWithTheStandardSortOnEveryRange)
 
 TEST(Coverage, AnyHintGivesTheSameAnswer)
 {
-    std::vector<Interval> stripes;
-    for (int stripe = 0; stripe < 100; ++stripe)
-        stripes.push_back({timeAt(stripe * 10L), timeAt(stripe * 10L + 4)});
+    std::vector<Interval> stripes(100);
+    for (std::int64_t stripe = 0; stripe < 100; ++stripe)
+        stripes[stripe] = {timeAt(stripe * 10), timeAt(stripe * 10 + 4)};
     const Coverage coverage{stripes};
     for (std::size_t guess = 0; guess < 110; ++guess) {
         std::size_t hint = guess;

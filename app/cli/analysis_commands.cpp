@@ -1,12 +1,16 @@
 #include "cli/analysis_commands.h"
 
 #include "analysis/analysis.h"
+#include "analysis/calibration.h"
 #include "analysis/comparison.h"
 #include "analysis/report.h"
+#include "base/files.h"
 #include "base/quantities.h"
 #include "capture/blocking_lab.h"
 #include "cli/console.h"
+#include "formats/trace_file.h"
 #include "trace/statistics.h"
+#include "workload/knobs.h"
 
 #include <fmt/format.h>
 
@@ -16,6 +20,7 @@ namespace streamscope::cli {
 namespace {
 
 constexpr std::int64_t mostRepeats = 10'000;
+constexpr int calibrationRounds = 3;
 
 using Sides = std::array<std::vector<RunSummary>, 2>;
 
@@ -101,6 +106,45 @@ Sides runSides(const CompareArguments& arguments)
 }
 
 } // namespace
+
+int calibrate(const CalibrateArguments& arguments)
+{
+    checkWritable(arguments.output);
+    RunRequest request{.backend = Backend::Gpu, .launcher = arguments.launcher.parsed()};
+    std::vector<Workload> workloads = calibrationWorkloads();
+    for (Workload& workload : workloads)
+        setKnob(workload.knobs, "gpu", arguments.gpu);
+    const std::filesystem::path kept = arguments.keep;
+    if (std::error_code error; !kept.empty() && !std::filesystem::create_directories(kept, error) && error)
+        throw InputError(fmt::format("cannot make the folder {}: {}", arguments.keep, error.message()));
+
+    BlockingLab lab{printChatter};
+    std::vector<TracePtr> traces;
+    for (int round = 1; round <= calibrationRounds; ++round) {
+        for (const Workload& workload : workloads) {
+            request.workload = workload;
+            const Trace& trace = *traces.emplace_back(lab.measure(request));
+            if (trace.info().timing != Timing::Cupti)
+                throw GpuError("calibration needs CUPTI, which did not start; streamscope doctor says why");
+            if (!kept.empty())
+                saveTrace(trace, (kept / workload.origin).replace_extension(fmt::format("{}.sscope", round)));
+        }
+        printMessage(fmt::format("round {} of {} done", round, calibrationRounds));
+    }
+    const DeviceProfile profile = fitProfile(traces);
+    writeFile(arguments.output, toToml(profile));
+    const auto speed = [&](Cost cost) {
+        return static_cast<double>(gibibyte.count()) /
+               static_cast<double>(profile.cost(cost, gibibyte).count());
+    };
+    printResult(
+        terminalSafe(fmt::format("MEASURED on {}: a launch takes {}, and pinned copies run at {:.0f} GB/s in "
+                                 "and {:.0f} GB/s out. Use it with --profile {}",
+                                 profile.device.name, formatDuration(profile.cost(Cost::Launch, 1)),
+                                 speed(Cost::CopyToDevice), speed(Cost::CopyToHost), arguments.output)) +
+        "\n");
+    return Done;
+}
 
 int explainTrace(const TraceArguments& trace, bool json)
 {

@@ -14,6 +14,14 @@ struct CompareArguments {
     std::vector<std::string> failOn;
 };
 
+struct CalibrateArguments {
+    LauncherArguments launcher;
+    std::string gpu = "0";
+    std::string keep; ///< A folder for the recordings. May be empty.
+    std::string output;
+};
+
+int calibrate(const CalibrateArguments& arguments);
 int explainTrace(const TraceArguments& trace, bool json);
 int compareRuns(const CompareArguments& arguments, bool json);
 

@@ -117,7 +117,9 @@ private:
         command.add_option("--backend", run.backend, "auto takes the GPU where there is one")
             ->type_name("auto|gpu|model");
         command.add_option("--timing", run.timing, "What times the GPU's work")->type_name("cupti|events");
-        command.add_option("--profile", run.profile, "The device that the model stands for")
+        command
+            .add_option("--profile", run.profile,
+                        "The GPU that the model stands for: a bundled name, or a file from calibrate")
             ->type_name("PROFILE.toml");
         addLauncher(command, run.launcher);
     }
@@ -241,6 +243,16 @@ private:
             if (earlier-- <= 0)
                 option->needs(repeat);
         }
+
+        CLI::App& measure =
+            add("calibrate", "Measure this GPU for the model", [this] { return calibrate(m_calibrate); });
+        measure.add_option("-o,--output", m_calibrate.output, "Where the profile goes")
+            ->type_name("PROFILE.toml")
+            ->required();
+        measure.add_option("--gpu", m_calibrate.gpu, "Which GPU, counted from 0")->type_name("NUMBER");
+        measure.add_option("--keep", m_calibrate.keep, "Also save the runs that it is read from")
+            ->type_name("FOLDER");
+        addLauncher(measure, m_calibrate.launcher);
     }
 
     /// A bare word that is neither a file nor a lesson would otherwise open the window, only to fail there.
@@ -274,6 +286,7 @@ private:
     ExportArguments m_export;
     CompareArguments m_compare;
     SweepArguments m_sweep;
+    CalibrateArguments m_calibrate;
 };
 
 } // namespace

@@ -149,6 +149,8 @@ int run(const RunArguments& arguments)
         if (!end.failure.empty())
             printMessage("what had been recorded is in " + arguments.output);
     }
+    if (end.badInput)
+        throw InputError(end.failure);
     if (!end.failure.empty())
         throw GpuError(end.failure);
     if (!trace)

@@ -14,20 +14,6 @@ namespace {
 /// A replay further than this from the wall time has missed something that matters.
 constexpr double trustedReplayError = 0.05;
 
-Recording takeApart(TracePtr trace, const std::stop_token& stop)
-{
-    Recording recording = transcribe(std::move(trace));
-    throwIfStopped(stop);
-    const WorkEnds ends{recording};
-    findDependencies(recording, ends);
-    throwIfStopped(stop);
-    findContention(recording);
-    settleWaits(recording, ends);
-    throwIfStopped(stop);
-    blameHost(recording);
-    return recording;
-}
-
 Explanation explainRecording(const Recording& recording, std::span<const Node> path,
                              const std::stop_token& stop)
 {
@@ -46,6 +32,20 @@ Explanation explainRecording(const Recording& recording, std::span<const Node> p
 }
 
 } // namespace
+
+Recording takeApart(TracePtr trace, const std::stop_token& stop)
+{
+    Recording recording = transcribe(std::move(trace));
+    throwIfStopped(stop);
+    const WorkEnds ends{recording};
+    findDependencies(recording, ends);
+    throwIfStopped(stop);
+    findContention(recording);
+    settleWaits(recording, ends);
+    throwIfStopped(stop);
+    blameHost(recording);
+    return recording;
+}
 
 struct Analysis::State {
     Recording recording;

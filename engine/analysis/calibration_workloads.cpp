@@ -1,6 +1,5 @@
 #include "analysis/calibration.h"
 #include "workload/knobs.h"
-#include "workload/step_keys.h"
 
 #include <fmt/format.h>
 
@@ -17,7 +16,7 @@ Step spin(Duration duration, GridSize grid = {})
 
 Step sweeping(StepKind kind, GridSize grid)
 {
-    return {.kind = kind, .grid = grid, .block = 256};
+    return {.kind = kind, .grid = grid, .block = narrowGridBlock};
 }
 
 class WorkloadList {
@@ -50,7 +49,7 @@ std::vector<Workload> calibrationWorkloads()
     const Step pause{.kind = Sleep, .duration = 50us};
     const Step record{.kind = RecordEvent, .event = "shared"};
     const Step wait{.kind = WaitEvent, .event = "shared"};
-    const GridSize narrow{calibrationNarrowBlocks};
+    const GridSize narrow{narrowGridBlocks};
     const GridSize wide{100, true};
     WorkloadList list;
 

@@ -135,6 +135,9 @@ struct Recording {
     SpanId namedTimeIn(CommandIndex index, Interval time) const;
 };
 
+/// Throws Cancelled if asked to stop.
+Recording takeApart(TracePtr trace, const std::stop_token& stop = {});
+
 class WorkEnds;
 
 // The steps that make one, in order.

@@ -403,7 +403,7 @@ void Transcriber::emitWork(SpanId span)
                                          : detail.shape.grid.count();
         work.blocks = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(blocks, 1, noIndex));
     }
-    if (detail.kind == SpanKind::Kernel && detail.channel != ChannelId::Unknown)
+    if (detail.channel != ChannelId::Unknown)
         work.queue = m_queues.try_emplace({gpu, detail.channel}, m_queues.size()).first->second;
     m_program.work.push_back(work);
     m_out.work.push_back({.time = onHostClock(span),

@@ -34,6 +34,8 @@ BlockingLab::Result BlockingLab::run(RunRequest request, const std::function<boo
 TracePtr BlockingLab::measure(RunRequest request)
 {
     Result result = run(std::move(request));
+    if (result.end.badInput)
+        throw InputError(result.end.failure);
     if (!result.end.failure.empty())
         throw GpuError(result.end.failure);
     if (!result.trace)

@@ -1,5 +1,6 @@
 #include "capture/lab.h"
 
+#include "capture/model_client.h"
 #include "capture/worker_client.h"
 
 #include <deque>
@@ -9,6 +10,20 @@
 namespace streamscope {
 
 using namespace std::chrono_literals;
+
+namespace {
+
+/// Looking for a GPU costs a process, and one may yet turn up, as when another program lets go of it.
+constexpr Duration timeBetweenLooksForGpu = 30s;
+
+/// Whoever names a machine or a GPU wants to hear that it is not there.
+bool mayUseModel(const RunRequest& request)
+{
+    return request.backend == Backend::Auto && !request.launcher.isRemote() &&
+           request.workload.knobs.gpu == 0;
+}
+
+} // namespace
 
 /// Carries out the Lab's wishes in order, on a thread of its own.
 class Lab::Supervisor {
@@ -22,6 +37,8 @@ public:
 
     Supervisor(LabListener listener, Duration patience)
         : m_listener(std::move(listener)),
+          m_workerListener{m_listener.onTrace, [this](const RunEnd& end) { noteEndOnGpu(end); },
+                           m_listener.onChatter},
           m_patience(patience),
           m_thread([this](const std::stop_token& quit) { run(quit); })
     {
@@ -49,14 +66,19 @@ private:
         }
     }
 
-    /// Waits for the worker or the next wish.
+    /// Waits for the model, the worker or the next wish.
     void attend()
     {
-        if (!m_worker) {
+        if (m_model) {
+            if (!m_model->pump(m_doorbell))
+                m_model.reset();
+        } else if (!m_worker) {
             std::array watches{Watch{m_doorbell.descriptor()}};
             waitFor(watches, 1s);
         } else if (!m_worker->pump(&m_doorbell)) {
             m_worker.reset();
+            if (const std::optional<Wish> wish = std::exchange(m_awaitingGpu, {}))
+                start(*wish);
         }
     }
 
@@ -81,36 +103,101 @@ private:
 
     void grant(const Wish& wish)
     {
-        if (wish.kind != Wish::Kind::Prepare && m_worker && !m_worker->settle())
-            m_worker.reset();
-        if (wish.kind == Wish::Kind::Stop)
+        if (wish.kind == Wish::Kind::Prepare) {
+            prepare(wish.request);
             return;
-        const bool starts = wish.kind == Wish::Kind::Start;
-        try {
-            if (starts && isOvertaken()) {
-                m_listener.onEnd({wish.id});
-            } else if (starts) {
-                validate(wish.request.workload);
-                workerFor(wish.request).start(wish.id, wish.request);
-            } else if (!m_worker || m_worker->isIdle()) {
-                workerFor(wish.request);
-            }
-        } catch (const Error& error) {
-            if (starts)
-                m_listener.onEnd({wish.id, error.what(), dynamic_cast<const GpuError*>(&error) != nullptr});
         }
+        if (m_model)
+            m_model->stop();
+        m_model.reset();
+        if (m_worker && !m_worker->settle())
+            m_worker.reset();
+        if (const std::optional<Wish> replaced = std::exchange(m_awaitingGpu, {}))
+            m_listener.onEnd({replaced->id});
+        if (wish.kind == Wish::Kind::Start)
+            start(wish);
+    }
+
+    void prepare(const RunRequest& request)
+    {
+        try {
+            if (!usesModel(request) && !m_model && (!m_worker || m_worker->isIdle()))
+                workerFor(request);
+        } catch (const Error&) {
+            return; // The request that needs this worker will say why there is none.
+        }
+    }
+
+    void start(const Wish& wish)
+    {
+        if (isOvertaken()) {
+            m_listener.onEnd({wish.id});
+            return;
+        }
+        try {
+            validate(wish.request.workload);
+            if (usesModel(wish.request) || !startOnGpu(wish))
+                m_model.emplace(wish.id, wish.request, m_listener);
+        } catch (const Error& error) {
+            const bool lacksGpu = dynamic_cast<const GpuError*>(&error) != nullptr;
+            m_listener.onEnd({wish.id, error.what(), lacksGpu, !lacksGpu});
+        }
+    }
+
+    /// False if the model is to stand in.
+    bool startOnGpu(const Wish& wish)
+    {
+        try {
+            workerFor(wish.request).start(wish.id, wish.request);
+        } catch (const GpuError& error) {
+            if (!mayUseModel(wish.request))
+                throw;
+            noteNoGpu(error.what());
+            return false;
+        }
+        if (mayUseModel(wish.request))
+            m_awaitingGpu = wish;
+        return true;
+    }
+
+    void noteEndOnGpu(const RunEnd& end)
+    {
+        if (m_awaitingGpu && end.gpuUnavailable) {
+            noteNoGpu(end.failure);
+        } else {
+            m_awaitingGpu.reset();
+            m_listener.onEnd(end);
+        }
+    }
+
+    void noteNoGpu(const std::string& reason)
+    {
+        m_nextLookForGpu = monotonicNow() + timeBetweenLooksForGpu;
+        if (std::exchange(m_whyNoGpu, reason) != reason && m_listener.onChatter)
+            m_listener.onChatter("No GPU to run on, so the model predicts the run. " + reason + "\n");
+    }
+
+    bool usesModel(const RunRequest& request) const
+    {
+        return request.backend == Backend::Model ||
+               (mayUseModel(request) && monotonicNow() < m_nextLookForGpu);
     }
 
     WorkerClient& workerFor(const RunRequest& request)
     {
         if (!m_worker || !m_worker->suits(request))
-            m_worker.emplace(request, m_listener, m_patience);
+            m_worker.emplace(request, m_workerListener, m_patience);
         return *m_worker;
     }
 
     LabListener m_listener;
+    LabListener m_workerListener;
     Duration m_patience;
     std::optional<WorkerClient> m_worker;
+    std::optional<ModelClient> m_model;
+    std::optional<Wish> m_awaitingGpu; ///< The current request, if the model is to take it for want of a GPU.
+    Time m_nextLookForGpu = Time::min();
+    std::string m_whyNoGpu;
     Doorbell m_doorbell;
     std::mutex m_mutex;
     std::deque<Wish> m_wishes;

@@ -36,6 +36,8 @@ struct RunEnd {
     std::string failure;
     /// The failure came before CUDA had started: there is no worker, driver or GPU to run anything on.
     bool gpuUnavailable = false;
+    /// The fault is in the workload or the profile, not in a GPU or a worker.
+    bool badInput = false;
 };
 
 /// Called on the Lab's own thread. Hand the work on and return: the worker's pipe waits meanwhile.
@@ -50,8 +52,9 @@ struct LabListener {
     std::function<void(std::string_view)> onChatter;
 };
 
-/// Runs workloads in a worker process, which it starts when needed and keeps from request to request. A
-/// worker that fails, dies or hangs costs only that request. No member blocks but the destructor, briefly.
+/// Runs workloads on the model, or in a worker process, which it starts when needed and keeps from request to
+/// request. A worker that fails, dies or hangs costs only that request. No member blocks but the destructor,
+/// briefly.
 class Lab {
 public:
     /// A worker that has said nothing for `patience` counts as hung.

@@ -34,6 +34,8 @@ struct Footprint {
     std::int64_t blocksThatFit = 0;
     Limit limit = Limit::Blocks; ///< What runs out first.
     std::int64_t leftOver = 0;   ///< How much of that an SM full of these blocks still has.
+
+    std::int64_t wavesOf(std::int64_t blocks) const { return (blocks + blocksThatFit - 1) / blocksThatFit; }
 };
 
 /// With the limits that the source left out taken from the compute capability, where that is known.

@@ -64,7 +64,7 @@ private:
 Duration Room::blockTime(Duration alone, std::int64_t blocks, const Footprint& footprint)
 {
     if (blocks > footprint.blocksThatFit)
-        alone /= (blocks + footprint.blocksThatFit - 1) / footprint.blocksThatFit;
+        alone /= footprint.wavesOf(blocks);
     return std::max(alone, Duration{1});
 }
 

@@ -33,7 +33,9 @@ QString extentText(Extent3 extent)
 void addLaunchShape(std::vector<Fact>& facts, const LaunchShape& shape)
 {
     if (shape.grid.count() > 0)
-        facts.push_back({"Grid", extentText(shape.grid) + " blocks of " + extentText(shape.block)});
+        facts.push_back({"Grid", extentText(shape.grid) +
+                                     (shape.grid.count() == 1 ? " block of " : " blocks of ") +
+                                     extentText(shape.block) + " threads"});
     if (shape.registersPerThread > 0)
         facts.push_back({"Registers", QString::number(shape.registersPerThread) + " a thread"});
     if (shape.sharedMemory > Bytes{})

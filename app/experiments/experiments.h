@@ -8,6 +8,9 @@ namespace streamscope {
 ExperimentPage* makeComparePage(const Workbench& bench);
 ExperimentPage* makeAllocationPage(const Workbench& bench);
 ExperimentPage* makeSweepPage(const Workbench& bench);
+ExperimentPage* makeBlockingPage(const Workbench& bench);
+ExperimentPage* makeSmPage(const Workbench& bench);
+ExperimentPage* makeCodePage(const Workbench& bench);
 
 struct Experiment {
     const char* name;
@@ -21,6 +24,9 @@ inline constexpr auto experiments = std::to_array<Experiment>({
     {"compare", "Compare", "&Compare two runs", makeComparePage, false},
     {"allocations", "All allocation modes", "&All allocation modes", makeAllocationPage},
     {"sweep", "Sweep", "&Sweep knobs", makeSweepPage},
+    {"blocking", "What blocks", "&What blocks on this GPU?", makeBlockingPage},
+    {"blocks", "SM view", "S&M view", makeSmPage},
+    {"code", "Code", "Show the c&ode", makeCodePage},
 });
 
 } // namespace streamscope

@@ -1,7 +1,7 @@
 #include "panels/table_view.h"
 
 #include "document/qt_text.h"
-#include "timeline/theme.h"
+#include "panels/look.h"
 
 #include <QHeaderView>
 #include <QScopedValueRollback>
@@ -67,6 +67,8 @@ public:
     {
         if (role == Qt::TextAlignmentRole)
             return alignment(index.column());
+        if (role == Qt::ForegroundRole && m_row(rowAt(index.row())).at(index.column()).isAlarming)
+            return appTheme().worse;
         if (role != Qt::DisplayRole && (role != Qt::ToolTipRole || m_columns[index.column()].isNumeric))
             return {};
         const QString text = m_row(rowAt(index.row())).at(index.column()).text;

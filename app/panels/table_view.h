@@ -29,6 +29,7 @@ public:
 
         QString text;
         std::optional<double> number; ///< What it sorts by, if not its text.
+        bool isAlarming = false;
     };
     using Row = std::function<std::vector<Cell>(std::size_t row)>;
 

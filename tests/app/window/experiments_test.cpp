@@ -1,13 +1,18 @@
 #include "app_support/window_fixture.h"
 #include "base/files.h"
 #include "document/qt_text.h"
+#include "experiments/line_diff.h"
+#include "experiments/sm_load.h"
 #include "experiments/sweep_chart.h"
 #include "formats/trace_file.h"
 #include "panels/table_view.h"
 #include "support/errors.h"
+#include "trace/trace_builder.h"
+#include "workload/cuda_source.h"
 #include "workload/lessons.h"
 
 #include <QComboBox>
+#include <QPlainTextEdit>
 #include <QTest>
 
 namespace streamscope::test {
@@ -109,6 +114,64 @@ TEST_F(Experiments, CompareSaysWhatChangedAndRepeatsToTellNoise)
     awaitIdle();
     EXPECT_THAT(status(), HasSubstr("9 and 9 passes"));
     EXPECT_EQ(pageChart().sections.at(1).run->provenance(), Provenance::Measured);
+}
+
+TEST_F(Experiments, TheCodeFollowsTheKnobsWithTheChangedLinesMarked)
+{
+    trigger("code");
+    const auto& code = find<QPlainTextEdit>("source");
+    EXPECT_TRUE(code.extraSelections().isEmpty());
+    click("allocation:async");
+    std::string marked;
+    for (const QTextEdit::ExtraSelection& mark : code.extraSelections())
+        marked += code.toPlainText()
+                      .section('\n', mark.cursor.blockNumber(), mark.cursor.blockNumber())
+                      .toStdString();
+    EXPECT_THAT(marked, testing::AllOf(HasSubstr("cudaMallocAsync"), HasSubstr("cudaFreeAsync"),
+                                       testing::Not(HasSubstr("#include"))));
+    EXPECT_EQ(exported("saveSource", "async.cu", false), cudaSource(window.draft().workload()));
+}
+
+TEST(ExperimentsWithoutGpu, ThatMustMeasureSayWhatToDo)
+{
+    const ReplayedGpu gpu{"no-gpu"};
+    WindowDriver driver;
+    driver.awaitNotice("No GPU");
+    for (const char* name : {"blocking", "blocks"}) {
+        driver.trigger(name);
+        EXPECT_THAT(driver.find<ExperimentPage>(name).status().toStdString(),
+                    HasSubstr("Choose or check the machine"));
+    }
+}
+
+TEST(LineDiff, TellsChangedLinesFromRemovedOnes)
+{
+    const auto lines = [](const char* text) { return QString{text}.split(' '); };
+    const LineDiff diff = diffLines(lines("a b c d e f"), lines("new a B c f"));
+    EXPECT_THAT(diff.changed, ElementsAre(0, 2));
+    EXPECT_THAT(diff.removedBefore, ElementsAre(4));
+}
+
+TEST(SmLoad, GivesEachBlockItsShareOfItsSm)
+{
+    TraceBuilder builder;
+    builder.setInfo({.devices = {{.computeMajor = 9, .smCount = 4}}});
+    // Two blocks of 1,024 threads fill an SM of this kind.
+    writeBlockMap(
+        {.blocks = {{{timeAt(0), timeAt(400)}, 1, 0, 0}, {{timeAt(150), timeAt(300)}, 1, 2, 0}},
+         .kernels = {{"wide", {.grid = {1, 1, 1}, .block = {1024, 1, 1}, .registersPerThread = 16}}}},
+        builder);
+    const SmLoad load{*std::move(builder).finish()};
+    const std::vector<SmLoad::Shares> cells = load.sample({timeAt(0), 0, 100, 4});
+    const auto row = [&cells](std::size_t sm, std::size_t stream) {
+        return std::array{cells[sm * 4][stream], cells[sm * 4 + 1][stream], cells[sm * 4 + 2][stream],
+                          cells[sm * 4 + 3][stream]};
+    };
+    EXPECT_THAT(row(1, 0), testing::Each(0.5F));
+    EXPECT_THAT(row(1, 2), ElementsAre(0, 0.25F, 0.5F, 0));
+    EXPECT_THAT(row(2, 0), testing::Each(0));
+    EXPECT_DOUBLE_EQ(load.meanShare(), 0.5 * 550 / 400 / 4);
+    EXPECT_THAT(load.blocksAt(1, timeAt(200)), HasSubstr("1 block of wide (stream 3): 50% of the SM"));
 }
 
 Sweep sandboxOver(const std::vector<std::string_view>& assignments)

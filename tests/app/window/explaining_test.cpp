@@ -133,7 +133,7 @@ TEST_F(Explaining, PresentationHidesFindingsUntilRevealedAndStillHitsSpans)
     trigger("present");
     pass(std::chrono::milliseconds{20});
     EXPECT_THAT(findings(), Not(HasSubstr("device-free")));
-    clickSpan("fast", 3);
+    clickSpan("fast", 1);
     EXPECT_EQ(current().run->label(view().selection().span), "fast");
     EXPECT_THAT(window.page().details().text().toStdString(), Not(HasSubstr("cudaFree")));
     click("reveal");

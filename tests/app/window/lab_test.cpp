@@ -207,7 +207,7 @@ TEST_P(WorkerFault, IsNamedAndTheWindowAndEarlierRunsSurvive)
 
 INSTANTIATE_TEST_SUITE_P(Window, WorkerFault,
                          testing::Values(std::pair{"killed", "killed by signal"},
-                                         std::pair{"wrong-result", "wrong"}));
+                                         std::pair{"wrong-result", "Wrong result"}));
 
 TEST(HungWorker, IsEndedByStop)
 {

@@ -1,9 +1,11 @@
 #include "app_support/window_driver.h"
 #include "document/figures.h"
+#include "panels/table_view.h"
 #include "support/files.h"
 
 #include <gmock/gmock.h>
 
+#include <QComboBox>
 #include <QFile>
 
 // With OUT set to a folder, the pictures are kept there.
@@ -20,11 +22,13 @@ public:
         if (!window.lab().diagnosis()->canRunOnGpu())
             GTEST_SKIP() << window.lab().diagnosis()->obstacle();
         trigger("backend:gpu");
+        window.resize(1440, 860);
     }
 
     void keepScreenshot(const QString& name)
     {
-        pass(100ms);
+        window.notices().clear();
+        pass(300ms);
         if (!keptIn.isEmpty())
             window.grab().save(keptIn + '/' + name);
     }
@@ -39,6 +43,13 @@ public:
             overlaps.push_back(statisticsOf(*trace).kernelOverlap);
         std::ranges::sort(overlaps);
         return overlaps[overlaps.size() / 2];
+    }
+
+    /// Waits for the experiment on show, and returns its line of text.
+    std::string outcome()
+    {
+        EXPECT_TRUE(eventually([this] { return !window.isBusy(); }, 120s));
+        return static_cast<ExperimentPage*>(window.tabs().currentWidget())->status().toStdString();
     }
 
     const QString keptIn = qEnvironmentVariable("OUT");
@@ -100,6 +111,69 @@ TEST_F(WindowOnGpu, TryItMeasuresWhatWasPredicted)
     EXPECT_GT(ratio(slow->statistics().wall, measured), 1.5);
     EXPECT_NEAR(ratio(current().prediction->statistics().wall, measured), 1, 0.2);
     keepScreenshot("trial-window.png");
+
+    trigger("compare");
+    outcome();
+    click("repeatBoth");
+    EXPECT_THAT(outcome(), testing::StartsWith("Faster by"));
+    keepScreenshot("compare.png");
+}
+
+TEST_F(WindowOnGpu, AllocationModesRankMallocFreeLast)
+{
+    window.resize(1440, 960);
+    trigger("allocations");
+    const std::string status = outcome();
+    const std::vector<Section>& ranked =
+        window.tabs().currentWidget()->findChild<TimelineView*>()->chart().sections;
+    ASSERT_EQ(ranked.size(), 6U) << status;
+    EXPECT_THAT(ranked.back().caption.toStdString(), testing::HasSubstr("malloc-free"));
+    keepScreenshot("allocations.png");
+}
+
+TEST_F(WindowOnGpu, ASweepRunsEveryPoint)
+{
+    type("buffer_size", "16 MiB");
+    trigger("sweep");
+    click("runSweep");
+    EXPECT_THAT(outcome(), testing::StartsWith("Click a point"));
+    keepScreenshot("sweep.png");
+    find<QComboBox>("metric").setCurrentText("Overlap");
+    find<QComboBox>("form").setCurrentText("Lines");
+    keepScreenshot("sweep-lines.png");
+}
+
+TEST_F(WindowOnGpu, TheSurveyFindsThatFreeWaitsForOtherStreams)
+{
+    trigger("blocking");
+    ASSERT_THAT(outcome(), testing::StartsWith("MEASURED"));
+    const QAbstractItemModel& table = *find<TableView>("What blocks").model();
+    const auto waitsForOthers = [&table](const char* call) {
+        return table.match(table.index(0, 1), Qt::DisplayRole, call)
+            .value(0)
+            .siblingAtColumn(3)
+            .data()
+            .toString();
+    };
+    EXPECT_EQ(waitsForOthers("cudaFree"), "yes");
+    EXPECT_EQ(waitsForOthers("cudaFreeAsync"), "no");
+    keepScreenshot("blocking.png");
+}
+
+TEST_F(WindowOnGpu, TheSmViewShowsAFullGpu)
+{
+    window.opener().open({"gpu-full:threads"});
+    trigger("blocks");
+    EXPECT_THAT(outcome(), testing::ContainsRegex("took (8[0-9]|9[0-9]|100)%"));
+    keepScreenshot("sm-full.png");
+    window.opener().open({"priorities"});
+    trigger("blocks");
+    EXPECT_THAT(outcome(), testing::HasSubstr("blocks on"));
+    keepScreenshot("sm-priorities.png");
+    window.opener().open({"sandbox"});
+    trigger("blocks");
+    EXPECT_THAT(outcome(), testing::StartsWith("128 blocks"));
+    keepScreenshot("sm-sandbox.png");
 }
 
 } // namespace

@@ -1,0 +1,82 @@
+// Which block of the knobs' workload ran on which SM, and when.
+#include "base/files.h"
+#include "document/qt_text.h"
+#include "experiments/experiments.h"
+#include "experiments/sm_chart.h"
+#include "export/picture.h"
+#include "panels/file_dialogs.h"
+#include "panels/look.h"
+
+#include <QPushButton>
+
+namespace streamscope {
+namespace {
+
+QString summaryOf(const SmLoad& load)
+{
+    const auto count = [](std::size_t number) { return grouped(static_cast<std::int64_t>(number)); };
+    QString text = QString{"%1 blocks on %2 of %3 SMs. While any ran, they took %4 of the GPU's room."}.arg(
+        count(load.map().blocks.size()), count(load.smsUsed()), count(load.smCount()),
+        percent(load.meanShare()));
+    if (load.map().leftOut > 0)
+        text += " The last " + count(load.map().leftOut) + " are left out: lower the iterations to see all.";
+    return text;
+}
+
+class SmPage final : public ExperimentPage {
+public:
+    explicit SmPage(const Workbench& workbench) : ExperimentPage(workbench)
+    {
+        m_run = addButton("runBlocks", "Map the blocks", [this] { run(); }, true);
+        addExport("exportBlocks", "Export figure…", [this] {
+            askWhereToSave(
+                this, "Export the SM view", "SM view", {{"PNG", "png"}},
+                [this](const std::filesystem::path& path) {
+                    bench().saver.write(path, [drawing = m_chart->drawing(), path](const std::stop_token&) {
+                        writeFile(path, fileBytes(drawing, path, PictureOptions{}.scale).toStdString());
+                    });
+                });
+        });
+        setBody(m_chart);
+        m_chart->setTheme(appTheme());
+    }
+
+    void begin() override { m_run->click(); }
+
+private:
+    void restyle() override { m_chart->setTheme(appTheme()); }
+
+    void run()
+    {
+        if (!bench().draft.workload().has(isOwnKernel))
+            throw InputError("only the lab's own kernels can say where they ran, and this workload has none. "
+                             "Try the lesson on a full GPU");
+        RunRequest request = requestForGpu();
+        request.mapsBlocks = true;
+        requireEnd(request.workload);
+        launch(
+            "Running one pass…",
+            [request](const Task& task) { return std::make_shared<const SmLoad>(*task.measure(request)); },
+            [this](const std::shared_ptr<const SmLoad>& load) {
+                const bool hasBlocks = !load->map().blocks.empty();
+                setHasResult(hasBlocks);
+                setStatus(hasBlocks ? summaryOf(*load)
+                                    : "The pass reported no blocks. Choose knobs that launch a kernel.",
+                          "");
+                if (hasBlocks)
+                    m_chart->setLoad(load);
+            });
+    }
+
+    QPushButton* m_run = nullptr;
+    SmChart* m_chart = new SmChart;
+};
+
+} // namespace
+
+ExperimentPage* makeSmPage(const Workbench& bench)
+{
+    return new SmPage{bench};
+}
+
+} // namespace streamscope

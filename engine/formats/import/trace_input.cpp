@@ -7,6 +7,12 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <thread>
+#include <utility>
+
 namespace streamscope {
 
 /// One step from the disk to the parser.
@@ -35,7 +41,8 @@ public:
         return count + fill(buffer.subspan(count));
     }
 
-    Bytes produced() const { return m_produced; }
+    /// Any thread may ask.
+    Bytes produced() const { return bytesOf(m_produced); }
 
 protected:
     /// Writes at least one byte, or none at the end.
@@ -52,13 +59,13 @@ private:
             m_ended = count == 0;
             total += count;
         }
-        m_produced += bytesOf(total);
+        m_produced += total;
         return total;
     }
 
     std::string m_buffer;
     std::string_view m_waiting;
-    Bytes m_produced;
+    std::atomic<std::size_t> m_produced = 0;
     bool m_ended = false;
 };
 
@@ -281,6 +288,75 @@ private:
     const LoadControl& m_control;
 };
 
+/// Unpacking takes about as long as parsing, so past the first pieces it runs ahead on a thread of its own.
+class ReadAheadLayer final : public Layer {
+public:
+    explicit ReadAheadLayer(std::unique_ptr<Layer> source) : m_source(std::move(source)) {}
+
+private:
+    static constexpr Bytes pieceSize = kibibyte * 512;
+    static constexpr std::size_t mostPieces = 4;
+
+    std::size_t produce(std::span<char> buffer) override
+    {
+        if (!m_thread.joinable()) {
+            if (m_source->produced() < pieceSize * 2)
+                return m_source->read(buffer);
+            m_thread = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
+        }
+        if (m_given == m_current.size()) {
+            std::unique_lock lock{m_mutex};
+            m_changed.wait(lock, [this] { return !m_ready.empty() || m_ended; });
+            if (m_ready.empty() && m_fault)
+                std::rethrow_exception(m_fault);
+            if (m_ready.empty())
+                return 0;
+            m_spare = std::exchange(m_current, std::move(m_ready.front()));
+            m_ready.pop_front();
+            m_given = 0;
+            m_changed.notify_all();
+        }
+        const std::size_t count = m_current.copy(buffer.data(), buffer.size(), m_given);
+        m_given += count;
+        return count;
+    }
+
+    void run(const std::stop_token& stop)
+    {
+        std::exception_ptr fault;
+        try {
+            for (std::string piece; !stop.stop_requested();) {
+                piece.resize(pieceSize.size());
+                piece.resize(m_source->read(piece));
+                std::unique_lock lock{m_mutex};
+                if (piece.empty() ||
+                    !m_changed.wait(lock, stop, [this] { return m_ready.size() < mostPieces; }))
+                    break;
+                m_ready.push_back(std::exchange(piece, std::exchange(m_spare, {})));
+                m_changed.notify_all();
+            }
+        } catch (...) {
+            fault = std::current_exception();
+        }
+        const std::scoped_lock lock{m_mutex};
+        m_fault = std::move(fault);
+        m_ended = true;
+        m_changed.notify_all();
+    }
+
+    std::unique_ptr<Layer> m_source;
+    std::string m_current;
+    std::size_t m_given = 0;
+
+    std::mutex m_mutex;
+    std::condition_variable_any m_changed;
+    std::deque<std::string> m_ready;
+    std::string m_spare;
+    std::exception_ptr m_fault;
+    bool m_ended = false;
+    std::jthread m_thread; ///< Last, so that it ends before the rest.
+};
+
 } // namespace
 
 TraceInput::TraceInput(const std::filesystem::path& path, const LoadControl& control)
@@ -319,6 +395,8 @@ void TraceInput::addDecoders()
     }
     if (const std::optional<bool> bigEndian = utf16Order(head()))
         m_top = std::make_unique<Utf16Layer>(std::move(m_top), *bigEndian);
+    if (m_top.get() != m_bottom)
+        m_top = std::make_unique<ReadAheadLayer>(std::move(m_top));
     m_isPlainFile = m_isPlainFile && m_top.get() == m_bottom;
 }
 

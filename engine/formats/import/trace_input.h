@@ -27,6 +27,7 @@ public:
     /// Whether read() gives exactly what lies on the disk, so that a library can open the file itself.
     bool isPlainFile() const { return m_isPlainFile; }
     /// A sentence on why unpacking ended early or cannot be trusted. Empty if all is well.
+    /// Ask only once all has been read.
     const std::string& damage() const { return m_damage; }
     const LoadControl& control() const { return m_control; }
 

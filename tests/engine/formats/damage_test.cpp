@@ -212,6 +212,20 @@ TEST(ImportLimits, AFilePastOneIsRefusedAndOneWithinItOpens)
                 refusedWith("more than 3 times over"));
 }
 
+TEST(Loading, ALargeArchiveReadsAheadWithoutLosingBytesFaultsOrAStop)
+{
+    const std::string packed = gzipped(manyKernels(40'000));
+    EXPECT_EQ(readJson(packed)->spanCount(), 40'000);
+    EXPECT_THAT(readJson(packed.substr(0, packed.size() * 9 / 10))->warnings(),
+                testing::Contains(HasSubstr("ends early")));
+    std::stop_source stop;
+    const auto stopHalfWay = [&stop](double fraction) {
+        if (fraction > 0.5)
+            stop.request_stop();
+    };
+    EXPECT_THROW(readJson(packed, {stopHalfWay, stop.get_token()}), Cancelled);
+}
+
 TEST(Loading, ReportsProgressAndStopsWhenAsked)
 {
     const std::string text = manyKernels(10'000);

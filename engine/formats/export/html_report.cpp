@@ -47,6 +47,18 @@ std::string escaped(std::string_view text)
     return html;
 }
 
+/// Options and commands stand between backquotes in our notes.
+std::string withCode(std::string_view note)
+{
+    const std::vector<std::string_view> parts = split(note, '`');
+    if (parts.size() % 2 == 0)
+        return escaped(note);
+    std::string html;
+    for (std::size_t index = 0; index < parts.size(); ++index)
+        html += index % 2 == 0 ? escaped(parts[index]) : "<code>" + escaped(parts[index]) + "</code>";
+    return html;
+}
+
 std::string tableHtml(const FigureTable& table)
 {
     std::string html = fmt::format("<h2>{}</h2>\n<table>\n", escaped(table.title));
@@ -166,7 +178,7 @@ std::string htmlReport(const Trace& trace, const ReportContent& content)
     if (!notes.empty()) {
         html += "<h2>Notes</h2>\n<ul>\n";
         for (const std::string& note : notes)
-            html += fmt::format("<li>{}</li>\n", escaped(note));
+            html += fmt::format("<li>{}</li>\n", withCode(note));
         html += "</ul>\n";
     }
 

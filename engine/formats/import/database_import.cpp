@@ -285,6 +285,10 @@ TracePtr importDatabase(const std::filesystem::path& path, std::string_view titl
     draft.info().title = title;
     if (!knownDamage.empty())
         draft.warn(knownDamage);
+    if (std::error_code none; std::filesystem::file_size(path.string() + "-wal", none) > 0 && !none)
+        draft.warn(
+            "The database's latest rows are still in its -wal file, which is not read. Let the program that "
+            "writes it finish, or run `sqlite3 FILE 'PRAGMA wal_checkpoint(TRUNCATE)'`.");
     Duration base{};
     if (database.has("StringTable") || database.has(activityTable("CONCURRENT_KERNEL")))
         NvprofImporter{database, draft}.read();

@@ -83,6 +83,10 @@ public:
     {
         if (!m_file)
             throw InputError(lastSystemError());
+        if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
+            throw InputError(
+                "it is a folder; name the traces in it, as in FOLDER/*.json.gz (JAX and TensorFlow "
+                "put theirs under plugins/profile)");
     }
 
 private:

@@ -265,7 +265,7 @@ TEST(OtherFiles, AreNamedWithTheWayToGetATrace)
     EXPECT_THAT(refused(""), refusedWith("cannot open file: it is empty"));
     const ScratchFolder folder;
     EXPECT_THAT([&] { openTrace(folder / "absent.json"); }, refusedWith("absent.json", "No such file"));
-    EXPECT_THAT([&] { openTrace(folder.path()); }, refusedWith("Is a directory"));
+    EXPECT_THAT([&] { openTrace(folder.path()); }, refusedWith("it is a folder"));
 }
 
 } // namespace

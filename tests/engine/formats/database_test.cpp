@@ -156,6 +156,14 @@ TEST_F(DatabaseImport, ACorruptPageCostsItsRowsAndTheyAreCounted)
     EXPECT_THAT(caveatsOf(*trace), Contains(HasSubstr("CUPTI_ACTIVITY_KIND_KERNEL is cut off or corrupt")));
 }
 
+TEST_F(DatabaseImport, RowsLeftInAWriteAheadLogAreNotMissedInSilence)
+{
+    const fs::path path = make("nsight.sql");
+    EXPECT_THAT(openTrace(path)->warnings(), IsEmpty());
+    writeFile(path.string() + "-wal", "frames");
+    EXPECT_THAT(openTrace(path)->warnings(), Contains(HasSubstr("-wal file")));
+}
+
 TEST_F(DatabaseImport, ACutFileKeepsItsEarlierRows)
 {
     const std::string bytes = largeExport();

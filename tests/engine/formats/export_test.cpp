@@ -180,6 +180,12 @@ TEST(HtmlReport, HoldsPictureFindingsAndFiguresWithNamesAsText)
 
 /// Public traces cannot be part of the project. Name a folder of them that has an expected.json, which maps
 /// each file's name to the keys that `stats --json` must print.
+TEST(HtmlReport, SetsANotesOptionsAsCode)
+{
+    EXPECT_THAT(htmlReport(*twoStreams(), {.notes = {"Use `a<b`.", "One ` alone."}}),
+                AllOf(HasSubstr("<li>Use <code>a&lt;b</code>.</li>"), HasSubstr("<li>One ` alone.</li>")));
+}
+
 TEST(PublicTraces, GiveTheirExpectedFiguresAlsoAfterAnExport)
 {
     const std::optional<std::string> folder = environmentVariable("STREAMSCOPE_TRACES");

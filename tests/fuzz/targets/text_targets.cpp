@@ -4,6 +4,7 @@
 #include "base/quantities.h"
 #include "capture/record_protocol.h"
 #include "capture/worker_protocol.h"
+#include "model/profile.h"
 #include "trace/labels.h"
 #include "workload/knobs.h"
 #include "workload/plan.h"
@@ -38,6 +39,14 @@ void readWorkload(std::string_view input)
         for (int count = 0; count < 100 && cursor.next(); ++count) {
         }
     }
+}
+
+void readProfile(std::string_view input)
+{
+    const DeviceProfile profile = parseProfile(input, "input.toml");
+    require(parseProfile(toToml(profile), "input.toml") == profile);
+    for (std::size_t cost = 0; cost < enumNames<Cost>.size(); ++cost)
+        profile.cost(static_cast<Cost>(cost), gibibyte);
 }
 
 void readCommands(std::string_view input)
@@ -137,6 +146,7 @@ std::vector<std::string> wordSeeds()
 std::vector<Target> textTargets()
 {
     return {{"workload", readWorkload, [] { return filesIn("resources/lessons"); }},
+            {"profile", readProfile, [] { return filesIn("resources/profiles"); }},
             {"protocol", readCommands, commandSeeds},
             {"words", readWords, wordSeeds}};
 }

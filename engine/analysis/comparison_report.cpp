@@ -83,9 +83,9 @@ void writeSide(JsonWriter& json, std::string_view key, const Comparison::Side& s
 
 std::string changeText(const Change<Duration>& change)
 {
-    if (change.difference() == Duration{})
-        return "same";
     const std::optional<double> relative = relativeChange(change);
+if (change.difference() == Duration{} || std::abs(relative.value_or(1)) < 0.0005)
+ return "same";
     const std::string text =
         !relative ? "new"
         : change.after.median == Duration{}
@@ -105,8 +105,8 @@ std::string verdictOf(const Comparison& comparison)
 {
     const Change<Duration>& wall = comparison.wall;
     const std::string amount = formatDuration(std::chrono::abs(wall.difference()));
-    if (wall.difference() == Duration{})
-        return "The wall time is the same.";
+    if (changeText(wall) == "same")
+return "The wall time is the same.";
     if (wall.significance == Significance::Noise)
         return fmt::format("No difference: the {} between the medians is within the noise.", amount);
     const bool mayBeNoise =

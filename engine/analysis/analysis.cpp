@@ -116,7 +116,8 @@ Lateness Analysis::whyLate(SpanId span) const
 
 Duration Analysis::predictWall(CauseSet fixes) const
 {
-    return replayWall(m_state->recording, fixes);
+    Program scratch;
+    return replayWall(m_state->recording, fixes, scratch);
 }
 
 TracePtr Analysis::predictTrace(CauseSet fixes) const

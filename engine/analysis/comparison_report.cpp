@@ -84,8 +84,8 @@ void writeSide(JsonWriter& json, std::string_view key, const Comparison::Side& s
 std::string changeText(const Change<Duration>& change)
 {
     const std::optional<double> relative = relativeChange(change);
-if (change.difference() == Duration{} || std::abs(relative.value_or(1)) < 0.0005)
- return "same";
+    if (change.difference() == Duration{} || std::abs(relative.value_or(1)) < 0.0005)
+        return "same";
     const std::string text =
         !relative ? "new"
         : change.after.median == Duration{}
@@ -106,7 +106,7 @@ std::string verdictOf(const Comparison& comparison)
     const Change<Duration>& wall = comparison.wall;
     const std::string amount = formatDuration(std::chrono::abs(wall.difference()));
     if (changeText(wall) == "same")
-return "The wall time is the same.";
+        return "The wall time is the same.";
     if (wall.significance == Significance::Noise)
         return fmt::format("No difference: the {} between the medians is within the noise.", amount);
     const bool mayBeNoise =

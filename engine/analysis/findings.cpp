@@ -23,6 +23,16 @@ constexpr CauseSet serializers{
     Cause::HostSync,  Cause::DeviceFree,   Cause::HostAlloc,      Cause::PageableCopy,  Cause::DefaultStream,
     Cause::EventWait, Cause::HostCallback, Cause::LaunchBlocking, Cause::HardwareQueue, Cause::BlockingCall};
 
+/// Each thread holds a copy of the program, so the largest get only two.
+std::size_t replayThreadsFor(const Recording& recording)
+{
+    constexpr std::size_t mostCommandsCopied = 12'000'000;
+    if (recording.work.size() < leastWorkForThreads)
+        return 1;
+    const std::size_t affordable = std::clamp<std::size_t>(mostCommandsCopied / recording.calls.size(), 2, 8);
+    return std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, affordable);
+}
+
 class Tallies {
 public:
     explicit Tallies(const Recording& recording)
@@ -165,17 +175,15 @@ private:
                 m_replays.push_back({set});
         }
         std::atomic<std::size_t> next = first;
-        const auto work = [&] {
+        const auto work = [&](Program& scratch) {
             for (std::size_t at = next++; at < m_replays.size() && !m_stop.stop_requested(); at = next++)
-                m_replays[at].wall = replayWall(m_recording, m_replays[at].fixes);
+                m_replays[at].wall = replayWall(m_recording, m_replays[at].fixes, scratch);
         };
-        // Each replay holds a copy of the program, so two at a time is as far as memory should go.
-        std::future<void> helper;
-        if (m_replays.size() > first + 1 && m_recording.work.size() >= leastWorkForThreads)
-            helper = std::async(std::launch::async, work);
-        work();
-        if (helper.valid())
-            helper.get();
+        std::vector<std::future<void>> helpers;
+        for (std::size_t helper = 1; helper < std::min(m_scratch.size(), m_replays.size() - first); ++helper)
+            helpers.push_back(std::async(std::launch::async, work, std::ref(m_scratch[helper])));
+        work(m_scratch.front());
+        std::ranges::for_each(helpers, &std::future<void>::get);
         throwIfStopped(m_stop);
 
         std::vector<Duration> walls(sets.size());
@@ -302,6 +310,7 @@ private:
     CauseSet m_serializers; ///< Those that the trace has.
     std::array<Finding, causeCount> m_candidates;
     std::vector<Replay> m_replays;
+    std::vector<Program> m_scratch{replayThreadsFor(m_recording)};
 };
 
 Node lastToEnd(const Recording& recording)

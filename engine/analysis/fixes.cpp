@@ -11,21 +11,27 @@ constexpr std::uint32_t mostConnections = 32;
 /// What a copy takes however small it is.
 constexpr Duration shortestCopy = 2us;
 
+/// The causes whose fix changes work, and not only calls.
+constexpr CauseSet workCauses{Cause::DefaultStream, Cause::EventWait,   Cause::HostCallback,
+                              Cause::LazyLoading,   Cause::LaunchBound, Cause::HardwareQueue,
+                              Cause::CopyEngine};
+
 /// Each member applies one fix. docs/causes.md says what each stands for.
 class Fixer {
 public:
-    Fixer(const Recording& recording, CauseSet fixes)
-        : m_recording(recording), m_fixes(fixes), m_program(recording.program)
+    Fixer(const Recording& recording, CauseSet fixes, Program& program)
+        : m_recording(recording), m_fixes(fixes), m_program(program)
     {
     }
 
-    Program run() &&
+    void run()
     {
         for (CommandIndex index = 0; index < m_program.commands.size(); ++index)
             fixCall(index);
-        for (WorkIndex index = 0; index < m_program.work.size(); ++index)
+        for (WorkIndex index = 0; !(m_fixes & workCauses).empty() && index < m_program.work.size(); ++index)
             fixWork(index);
-        moveBlockingCopies();
+        if (m_hasPlainCopy)
+            moveBlockingCopies();
         if (has(Cause::DefaultStream))
             dropDefaultStream();
         if (has(Cause::HardwareQueue))
@@ -35,7 +41,6 @@ public:
         if (has(Cause::LaunchQueueFull) ||
             (has(Cause::HardwareQueue) && m_recording.connections == static_cast<int>(mostConnections)))
             issueInTurn();
-        return std::move(m_program);
     }
 
 private:
@@ -47,6 +52,7 @@ private:
         const RecordedCall& call = m_recording.calls[index];
         const TypicalCosts& typical = m_recording.typical;
         const Duration release = call.releasesPool ? command.tail - typical.wakeUp : 0ns;
+        m_hasPlainCopy |= call.role == CallRole::Copy;
         if (has(call.blame))
             unblock(index);
         if (call.releasesPool) {
@@ -57,7 +63,7 @@ private:
             command.gap = std::min(command.gap, typical.gap);
             command.handOff = std::min(command.handOff, typical.gap);
         }
-        if (command.action == Action::WaitForEvent && !call.carriesData && has(Cause::EventWait))
+        if (has(Cause::EventWait) && command.action == Action::WaitForEvent && !call.carriesData)
             remove(command);
         if (call.role == CallRole::HostFunction && has(Cause::HostCallback))
             command.cost = command.tail = 0ns;
@@ -268,14 +274,16 @@ private:
 
     const Recording& m_recording;
     CauseSet m_fixes;
-    Program m_program;
+    Program& m_program;
+    bool m_hasPlainCopy = false;
 };
 
 } // namespace
 
-Program withFixes(const Recording& recording, CauseSet fixes)
+void applyFixes(const Recording& recording, CauseSet fixes, Program& program)
 {
-    return Fixer{recording, fixes}.run();
+    program = recording.program;
+    Fixer{recording, fixes, program}.run();
 }
 
 } // namespace streamscope

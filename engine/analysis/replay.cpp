@@ -116,17 +116,19 @@ private:
 
 } // namespace
 
-Duration replayWall(const Recording& recording, CauseSet fixes)
+Duration replayWall(const Recording& recording, CauseSet fixes, Program& scratch)
 {
     const Time start = recording.wall.start;
-    const Schedule times =
-        fixes.empty() ? schedule(recording.program, start) : schedule(withFixes(recording, fixes), start);
+    if (!fixes.empty())
+        applyFixes(recording, fixes, scratch);
+    const Schedule times = schedule(fixes.empty() ? recording.program : scratch, start);
     return wallEnd(recording, times, fixes) - start;
 }
 
 TracePtr replayTrace(const Recording& recording, CauseSet fixes)
 {
-    const Program program = withFixes(recording, fixes);
+    Program program;
+    applyFixes(recording, fixes, program);
     const Schedule times = schedule(program, recording.wall.start);
 
     TraceInfo info = recording.trace->info();

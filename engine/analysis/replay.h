@@ -6,9 +6,11 @@ namespace streamscope {
 
 /// The recorded program as it would be with these causes fixed. Commands and work keep their places, though
 /// a command may come to issue another's work.
-Program withFixes(const Recording& recording, CauseSet fixes);
+/// It is written over `program`, whose memory is used again.
+void applyFixes(const Recording& recording, CauseSet fixes, Program& program);
 
-Duration replayWall(const Recording& recording, CauseSet fixes);
+/// `scratch` saves a series of replays from allocating a program each.
+Duration replayWall(const Recording& recording, CauseSet fixes, Program& scratch);
 TracePtr replayTrace(const Recording& recording, CauseSet fixes);
 
 } // namespace streamscope

@@ -51,20 +51,6 @@ std::int64_t times(std::int64_t available, std::int64_t each)
 
 } // namespace
 
-void Resources::add(const Resources& each, std::int64_t count)
-{
-    blocks += each.blocks * count;
-    threads += each.threads * count;
-    registers += each.registers * count;
-    sharedBytes += each.sharedBytes * count;
-}
-
-std::int64_t Resources::timesHolding(const Resources& each) const
-{
-    return std::min({times(blocks, each.blocks), times(threads, each.threads),
-                     times(registers, each.registers), times(sharedBytes, each.sharedBytes)});
-}
-
 DeviceInfo withArchitectureLimits(DeviceInfo device)
 {
     const auto after = std::ranges::upper_bound(architectures, device.computeMajor * 10 + device.computeMinor,

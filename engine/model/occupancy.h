@@ -23,9 +23,27 @@ struct Resources {
     {
         return std::array{blocks, threads, registers, sharedBytes}[indexOf(limit)];
     }
-    void add(const Resources& each, std::int64_t count);
-    /// How many times `each` fits in these.
-    std::int64_t timesHolding(const Resources& each) const;
+    void add(const Resources& each, std::int64_t count)
+    {
+        blocks += each.blocks * count;
+        threads += each.threads * count;
+        registers += each.registers * count;
+        sharedBytes += each.sharedBytes * count;
+    }
+    /// How many times `each` fits in these, up to `most`.
+    std::int64_t timesHolding(const Resources& each, std::int64_t most) const
+    {
+        // Most kernels fit, and finding that out takes no division.
+        const auto limit = [&most](std::int64_t available, std::int64_t taken) {
+            if (taken > 0 && taken * most > available)
+                most = std::max<std::int64_t>(available, 0) / taken;
+        };
+        limit(threads, each.threads);
+        limit(blocks, each.blocks);
+        limit(registers, each.registers);
+        limit(sharedBytes, each.sharedBytes);
+        return most;
+    }
 };
 
 /// What one block of a kernel takes, and how many an empty GPU holds.

@@ -42,11 +42,11 @@ public:
         m_bulk -= bulkOf(hold);
     }
 
-    std::int64_t blocks() const
+    std::int64_t blocks(std::int64_t most) const
     {
         const std::int64_t each = m_footprint.block.of(m_footprint.limit);
         const std::int64_t displaced = m_bulk == 0 ? 0 : (m_bulk + each - 1) / each;
-        return std::min(m_free.timesHolding(m_footprint.block), m_footprint.blocksThatFit - displaced);
+        return m_free.timesHolding(m_footprint.block, std::min(most, m_footprint.blocksThatFit - displaced));
     }
 
 private:
@@ -90,7 +90,7 @@ void Room::plan(Time ready, std::int64_t blocks, const Footprint& footprint, Dur
             running -= batches.front().blocks;
         const bool alone = hold == m_holds.rend();
         const std::int64_t wanted = std::min(waiting, footprint.blocksThatFit - running);
-        const std::int64_t placed = alone ? wanted : std::min(wanted, vacancy.blocks() - running);
+        const std::int64_t placed = alone ? wanted : vacancy.blocks(wanted + running) - running;
         if (placed > 0) {
             if (waiting == blocks)
                 placement.time.start = now;
@@ -139,7 +139,7 @@ std::pair<Time, std::int64_t> Room::opening(Time ready, const Footprint& footpri
     Vacancy vacancy{*this, footprint};
     for (const Hold& hold : m_holds | std::views::reverse) {
         if (hold.end > now) {
-            if (const std::int64_t fitting = vacancy.blocks(); fitting > 0)
+            if (const std::int64_t fitting = vacancy.blocks(footprint.blocksThatFit); fitting > 0)
                 return {now, fitting};
             now = hold.end;
         }

@@ -15,12 +15,16 @@ const std::string withoutGpu = "export CUDA_VISIBLE_DEVICES=-1;";
 TEST_F(AnalysisCommands, ExplainPrintsFindingsAsTextAndJson)
 {
     EXPECT_THAT(streamscope({"explain", "malloc-free:malloc-free"}),
-                FieldsAre(0, AllOf(HasSubstr("1. cudaFree waits for the whole device"), HasSubstr("Predicted:")), ""));
+                FieldsAre(0,
+                          AllOf(HasSubstr("1. cudaFree waits for the whole device"), HasSubstr("Predicted:")),
+                          ""));
     EXPECT_THAT(streamscope({"explain", "malloc-free:async"}), FieldsAre(0, HasSubstr("No findings"), ""));
     const CommandResult json = streamscope({"explain", "gpu-full", "--json"});
-    for (const char* key : {"wall_ns", "replay_wall_ns", "findings", "confidence", "lost_ns", "count", "summary", "evidence", "fix"})
+    for (const char* key : {"wall_ns", "replay_wall_ns", "findings", "confidence", "lost_ns", "count",
+                            "summary", "evidence", "fix"})
         EXPECT_THAT(json.output, HasSubstr(fmt::format("\"{}\": ", key)));
-    EXPECT_THAT(json.output, AllOf(HasSubstr(R"("cause": "gpu-full")"), HasSubstr(R"("predicted_wall_ns": null)")));
+    EXPECT_THAT(json.output,
+                AllOf(HasSubstr(R"("cause": "gpu-full")"), HasSubstr(R"("predicted_wall_ns": null)")));
     EXPECT_THAT(streamscope({"explain", "gpu-full", "--range", "none"}), refusal("unknown range"));
 }
 
@@ -33,14 +37,17 @@ TEST_F(AnalysisCommands, CompareIsAGate)
                 FieldsAre(1, HasSubstr("\"failed_gates\": [\n"), HasSubstr("the limit is +5%")));
     EXPECT_EQ(streamscope({"compare", fast, slow, "--fail-slower", "400"}).status, 0);
     EXPECT_EQ(streamscope({"compare", slow, fast, "--fail-slower", "0", "--fail-on", "host-sync"}).status, 0);
-    EXPECT_THAT(streamscope({"compare", slow, slow, "--fail-on", "device-free, Host_Sync"}), FieldsAre(1, testing::_, HasSubstr("host-sync costs")));
+    EXPECT_THAT(streamscope({"compare", slow, slow, "--fail-on", "device-free, Host_Sync"}),
+                FieldsAre(1, testing::_, HasSubstr("host-sync costs")));
 }
 
 TEST_F(AnalysisCommands, CompareRefusesAGateThatCouldNeverFail)
 {
     for (const char* percent : {"", "nan", "five", "-1", "5,5"})
-        EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--fail-slower", percent}), refusal("--fail-slower"));
-    EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--fail-on", "host-synch"}), refusal("did you mean 'host-sync'"));
+        EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--fail-slower", percent}),
+                    refusal("--fail-slower"));
+    EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--fail-on", "host-synch"}),
+                refusal("did you mean 'host-sync'"));
     EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--fail-on", ""}), refusal("cause"));
     EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--set", "streams=2"}), refusal("--repeat"));
     EXPECT_THAT(streamscope({"compare", "sandbox", "missing.sscope"}), refusal("missing.sscope"));
@@ -51,21 +58,30 @@ TEST_F(AnalysisCommands, CompareTakesRepeatsFromFoldersOrRunsThem)
     std::filesystem::create_directory(folder / "before");
     EXPECT_THAT(streamscope({"compare", "before", "sandbox"}), refusal("holds no traces"));
     for (const char* iterations : {"7", "8", "9"})
-        streamscope({"run", "sandbox", "--backend", "model", "--set", fmt::format("iterations={}", iterations), "-o", fmt::format("before/{}.sscope", iterations)});
-    EXPECT_THAT(streamscope({"compare", "before", "before"}).output, AllOf(HasSubstr("median of 3 runs"), HasSubstr(" ms to ")));
-    EXPECT_THAT(streamscope({"compare", "sandbox:pool", "sandbox:malloc-free", "--repeat", "3", "--backend", "model", "--json"}).output,
+        streamscope({"run", "sandbox", "--backend", "model", "--set",
+                     fmt::format("iterations={}", iterations), "-o",
+                     fmt::format("before/{}.sscope", iterations)});
+    EXPECT_THAT(streamscope({"compare", "before", "before"}).output,
+                AllOf(HasSubstr("median of 3 runs"), HasSubstr(" ms to ")));
+    EXPECT_THAT(streamscope({"compare", "sandbox:pool", "sandbox:malloc-free", "--repeat", "3", "--backend",
+                             "model", "--json"})
+                    .output,
                 AllOf(HasSubstr(R"("runs": 3)"), HasSubstr(R"("significance": "real")")));
 }
 
 TEST_F(AnalysisCommands, WithoutAGpuAutoPredictsAndGpuFails)
 {
-    EXPECT_THAT(streamscope({"run", "sandbox", "-o", "auto.sscope"}, withoutGpu), FieldsAre(0, HasSubstr("PREDICTED for"), HasSubstr("No GPU")));
-    EXPECT_THAT(streamscope({"explain", "auto.sscope"}).output, AllOf(HasSubstr("PREDICTED"), Not(HasSubstr("MEASURED"))));
+    EXPECT_THAT(streamscope({"run", "sandbox", "-o", "auto.sscope"}, withoutGpu),
+                FieldsAre(0, HasSubstr("PREDICTED for"), HasSubstr("No GPU")));
+    EXPECT_THAT(streamscope({"explain", "auto.sscope"}).output,
+                AllOf(HasSubstr("PREDICTED"), Not(HasSubstr("MEASURED"))));
     EXPECT_EQ(streamscope({"run", "sandbox", "--backend", "gpu", "-o", "gpu.sscope"}, withoutGpu).status, 3);
     folder.write("mine.toml", "earlier");
     EXPECT_EQ(streamscope({"calibrate", "-o", "mine.toml"}, withoutGpu).status, 3);
     EXPECT_EQ(content("mine.toml"), "earlier");
-    EXPECT_THAT(streamscope({"run", "sandbox", "--backend", "model", "--profile", "mine.toml", "-o", "x.sscope"}), refusal("mine.toml:1"));
+    EXPECT_THAT(
+        streamscope({"run", "sandbox", "--backend", "model", "--profile", "mine.toml", "-o", "x.sscope"}),
+        refusal("mine.toml:1"));
 }
 
 } // namespace

@@ -25,7 +25,8 @@ constexpr auto shapes = std::to_array<Shape>({
         steps = [{ do = "kernel", duration = "100 us", grid = "60%" }])"},
     {"4 threads that synchronize", 8, R"(knobs = { host_threads = 4, synchronize = "stream" }
         steps = [{ do = "kernel", duration = "200 us" }, { do = "copy-to-host" }])"},
-    {"seven causes at once", 20, R"(knobs = { allocation = "malloc-free", host_memory = "pageable", synchronize = "round", buffer_size = "256 KiB" }
+    {"seven causes at once", 20,
+     R"(knobs = { allocation = "malloc-free", host_memory = "pageable", synchronize = "round", buffer_size = "256 KiB" }
         steps = [{ do = "wait-event", event = "e" }, { do = "copy-to-device" }, { do = "kernel", duration = "300 us" },
                  { do = "record-event", event = "e" }, { do = "kernel", duration = "20 us", default_stream = true },
                  { do = "callback", duration = "50 us" }, { do = "copy-to-host" }, { do = "sleep", duration = "150 us" }])"},
@@ -41,13 +42,15 @@ Stopwatch timeOf(const std::function<void()>& action)
     const Time start = monotonicNow();
     const std::clock_t ticks = std::clock();
     action();
-    return {monotonicNow() - start, std::chrono::duration<double>{static_cast<double>(std::clock() - ticks) / CLOCKS_PER_SEC}};
+    return {monotonicNow() - start,
+            std::chrono::duration<double>{static_cast<double>(std::clock() - ticks) / CLOCKS_PER_SEC}};
 }
 
 void run(std::span<const std::int64_t> sizes)
 {
     const DeviceProfile profile = loadProfile();
-    fmt::print("{:<28}{:>11}{:>11}{:>10}{:>11}{:>9}{:>11}\n", "Trace", "Operations", "Spans", "Findings", "Elapsed s", "CPU s", "stats CPU");
+    fmt::print("{:<28}{:>11}{:>11}{:>10}{:>11}{:>9}{:>11}\n", "Trace", "Operations", "Spans", "Findings",
+               "Elapsed s", "CPU s", "stats CPU");
     for (const Shape& shape : shapes) {
         for (const std::int64_t operations : sizes) {
             Workload workload = parseWorkloadFile(shape.workload, shape.name).variants.front().workload;
@@ -57,8 +60,9 @@ void run(std::span<const std::int64_t> sizes)
             std::size_t findings = 0;
             const Stopwatch baseline = timeOf([&] { counts = statisticsOf(*trace); });
             const Stopwatch timing = timeOf([&] { findings = explain(trace).findings.size(); });
-            fmt::print("{:<28}{:>11}{:>11}{:>10}{:>11.2f}{:>9.2f}{:>11.2f}\n", shape.name, counts.kernels + counts.copies + counts.callbacks,
-                       trace->spanCount(), findings, timing.elapsed.count(), timing.processor.count(), baseline.processor.count());
+            fmt::print("{:<28}{:>11}{:>11}{:>10}{:>11.2f}{:>9.2f}{:>11.2f}\n", shape.name,
+                       counts.kernels + counts.copies + counts.callbacks, trace->spanCount(), findings,
+                       timing.elapsed.count(), timing.processor.count(), baseline.processor.count());
             std::fflush(stdout);
         }
     }

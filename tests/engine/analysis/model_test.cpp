@@ -20,9 +20,11 @@ TEST(Model, DoesWhatTheGpuDidInEveryLessonInAboutAsLong)
     std::vector<double> errors;
     forEachRecording([&](const TracePtr& recording) {
         const Statistics measured = statisticsOf(*recording);
-        const Statistics predicted = statisticsOf(*predict(parseWorkloadFile(recording->info().workload, "").variants[0].workload, profile));
-        EXPECT_EQ(std::tuple(predicted.kernels, predicted.copies, predicted.callbacks, predicted.streams.size()),
-                  std::tuple(measured.kernels, measured.copies, measured.callbacks, measured.streams.size()));
+        const Statistics predicted = statisticsOf(
+            *predict(parseWorkloadFile(recording->info().workload, "").variants[0].workload, profile));
+        EXPECT_EQ(
+            std::tuple(predicted.kernels, predicted.copies, predicted.callbacks, predicted.streams.size()),
+            std::tuple(measured.kernels, measured.copies, measured.callbacks, measured.streams.size()));
         errors.push_back(std::abs(ratio(predicted.wall, measured.wall) - 1));
     });
     EXPECT_LE(spreadOf(errors).median, 0.10);
@@ -88,7 +90,8 @@ TEST(Calibration, FindsTheCostsOfAnotherMachine)
     EXPECT_THAT(fitted.duplexPercent, testing::Each(testing::AllOf(testing::Ge(145), testing::Le(151))));
     for (std::size_t index = 0; index < slower.costs.size(); ++index) {
         for (const auto& [amount, time] : slower.costs[index].points) {
-            EXPECT_NEAR(fitted.costs[index].at(amount).count(), time.count(), 5000 + std::abs(time.count()) / 10)
+            EXPECT_LE(std::chrono::abs(fitted.costs[index].at(amount) - time),
+                      std::chrono::microseconds{5} + std::chrono::abs(time) / 10)
                 << enumNames<Cost>[index] << " at " << amount;
         }
     }

@@ -27,7 +27,8 @@ protected:
 
     std::size_t countOf(Ending ending) const
     {
-        return std::ranges::count(traces, ending, [](const TracePtr& trace) { return trace->outcome().ending; });
+        return std::ranges::count(traces, ending,
+                                  [](const TracePtr& trace) { return trace->outcome().ending; });
     }
 
     std::vector<TracePtr> traces;
@@ -45,7 +46,8 @@ private:
     std::condition_variable m_reported;
 
 protected:
-    Lab lab{{[this](const TracePtr& trace) { report(traces, trace); }, [this](const RunEnd& end) { report(ends, end); }}};
+    Lab lab{{[this](const TracePtr& trace) { report(traces, trace); },
+             [this](const RunEnd& end) { report(ends, end); }}};
 };
 
 TEST_F(ModelBackend, AWatchedPassGrowsIntoTheSameTraceAsAnUnwatchedOne)
@@ -57,7 +59,8 @@ TEST_F(ModelBackend, AWatchedPassGrowsIntoTheSameTraceAsAnUnwatchedOne)
     ASSERT_TRUE(eventually([&] { return !ends.empty(); }));
     ASSERT_GT(countOf(Ending::Running), 0U);
     const Trace& growing = *traces[traces.size() / 2];
-    EXPECT_TRUE(std::ranges::any_of(growing.spanIds(), [&](SpanId span) { return growing.certainty(span) == Certainty::Running; }));
+    EXPECT_TRUE(std::ranges::any_of(
+        growing.spanIds(), [&](SpanId span) { return growing.certainty(span) == Certainty::Running; }));
     const Trace& last = *traces.back();
     EXPECT_EQ(last.info().request, id);
     EXPECT_EQ(last.info().source, Source::Model);
@@ -74,7 +77,8 @@ TEST_F(ModelBackend, LiveRepeatsUntilAnotherRequestReplacesIt)
     ASSERT_TRUE(eventually([&] { return countOf(Ending::Complete) >= 3; }));
     const RequestId second = lab.start(onModel("sandbox", {"streams=2"}));
     ASSERT_TRUE(eventually([&] { return ends.size() == 2; }));
-    EXPECT_THAT(ends, testing::ElementsAre(testing::Field(&RunEnd::request, first), testing::Field(&RunEnd::request, second)));
+    EXPECT_THAT(ends, testing::ElementsAre(testing::Field(&RunEnd::request, first),
+                                           testing::Field(&RunEnd::request, second)));
     EXPECT_GE(traces[traces.size() - 2]->info().pass, 2U);
     EXPECT_EQ(statisticsOf(*traces.back()).streams.size(), 2U);
 }
@@ -101,16 +105,20 @@ TEST_F(ModelBackend, ABadProfileOrWorkloadCostsOnlyItsRequest)
     BlockingLab blocking;
     RunRequest request = onModel("sandbox");
     request.profile = "no-such-gpu";
-    EXPECT_THAT([&] { blocking.measure(request); }, testing::ThrowsMessage<InputError>(HasSubstr("unknown profile")));
-    EXPECT_THAT([&] { blocking.measure(onModel("sandbox:malloc", {"iterations=1000000", "buffer_size=4MiB"})); },
-                testing::ThrowsMessage<InputError>(HasSubstr("device memory")));
+    EXPECT_THAT([&] { blocking.measure(request); },
+                testing::ThrowsMessage<InputError>(HasSubstr("unknown profile")));
+    EXPECT_THAT(
+        [&] { blocking.measure(onModel("sandbox:malloc", {"iterations=1000000", "buffer_size=4MiB"})); },
+        testing::ThrowsMessage<InputError>(HasSubstr("device memory")));
     EXPECT_EQ(statisticsOf(*blocking.measure(onModel("sandbox"))).kernels, 32U);
 }
 
 /// A request whose worker can find no GPU, on any machine.
 RunRequest withoutGpu(Backend backend)
 {
-    return {.workload = resolveWorkload("sandbox"), .backend = backend, .launcher = {.environment = {{"CUDA_VISIBLE_DEVICES", "-1"}}}};
+    return {.workload = resolveWorkload("sandbox"),
+            .backend = backend,
+            .launcher = {.environment = {{"CUDA_VISIBLE_DEVICES", "-1"}}}};
 }
 
 TEST(Backends, AutoTakesTheModelWhereThereIsNoGpuAndSaysSoOnce)

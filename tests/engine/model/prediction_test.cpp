@@ -61,7 +61,9 @@ TEST(Prediction, EveryKnobMakesItsDifference)
     for (const Knob& knob : allKnobs())
         untried.insert(knob.key);
     for (const Case& one : cases) {
-        const double change = ratio(predicted(one.lesson, {one.setting})->wall().length(), predicted(one.lesson)->wall().length()) - 1;
+        const double change = ratio(predicted(one.lesson, {one.setting})->wall().length(),
+                                    predicted(one.lesson)->wall().length()) -
+                              1;
         EXPECT_GE(change / one.change, 1) << one.setting << " gave " << change;
         untried.erase(split(one.setting, '=').front());
     }
@@ -71,9 +73,11 @@ TEST(Prediction, EveryKnobMakesItsDifference)
 TEST(Prediction, ThrustsScratchComesFromWhereTheKnobsSay)
 {
     const auto allocator = [](const std::vector<std::string>& settings) {
-        const TracePtr trace = predict(withSettings({.steps = {{StepKind::ThrustSort}}}, settings), profile());
+        const TracePtr trace =
+            predict(withSettings({.steps = {{StepKind::ThrustSort}}}, settings), profile());
         const auto strings = trace->catalog().strings();
-        const auto found = std::ranges::find_if(strings, [](const std::string& name) { return name.starts_with("cudaMalloc"); });
+        const auto found = std::ranges::find_if(
+            strings, [](const std::string& name) { return name.starts_with("cudaMalloc"); });
         return found == strings.end() ? "none" : *found;
     };
     EXPECT_EQ(allocator({}), "cudaMalloc");
@@ -91,9 +95,11 @@ TEST(Prediction, PeakMemoryFollowsTheAllocationMode)
 
 TEST(Prediction, RefusesWhatTheGpuWould)
 {
-    EXPECT_THAT([] { predicted("sandbox", {"streams=64", "buffer_size=8GiB"}); }, refusedWith("512 GiB of device memory"));
+    EXPECT_THAT([] { predicted("sandbox", {"streams=64", "buffer_size=8GiB"}); },
+                refusedWith("512 GiB of device memory"));
     EXPECT_THAT([] { predicted("sandbox:malloc", {"iterations=100000"}); }, refusedWith("device memory"));
-    EXPECT_THAT([] { predict({.steps = {{.sharedMemory = mebibyte}}}, profile()); }, refusedWith("shared memory"));
+    EXPECT_THAT([] { predict({.steps = {{.sharedMemory = mebibyte}}}, profile()); },
+                refusedWith("shared memory"));
     EXPECT_THAT([] { predicted("sandbox", {"iterations=until-stopped"}); }, refusedWith("until stopped"));
 }
 

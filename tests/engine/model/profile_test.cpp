@@ -49,7 +49,8 @@ TEST(Profile, TheFirstVersionReadsAndWritesBackTheSame)
 
 TEST(Profile, ReadsAsAnEditorMaySaveIt)
 {
-    const std::string saved = "\xEF\xBB\xBF" + with(with(firstVersion(), "\n", "\r\n"), "sm_count", "SM-Count");
+    const std::string saved =
+        "\xEF\xBB\xBF" + with(with(firstVersion(), "\n", "\r\n"), "sm_count", "SM-Count");
     EXPECT_EQ(parseProfile(saved, "mine.toml"), parseProfile(firstVersion(), "mine.toml"));
 }
 
@@ -62,8 +63,10 @@ TEST(Profile, AGpusNameStaysText)
 
 TEST(Profile, AFaultIsNamedWithItsLineAndKey)
 {
-    EXPECT_THAT(reading("\nversion = 1", "\nversion = 2"), refusedWith("mine.toml:2: version", "version 2 profile", "newer Streamscope"));
-    EXPECT_THAT(reading("sm_count = 132", "sm_count = 0"), refusedWith("mine.toml:11: sm_count", "from 1 to"));
+    EXPECT_THAT(reading("\nversion = 1", "\nversion = 2"),
+                refusedWith("mine.toml:2: version", "version 2 profile", "newer Streamscope"));
+    EXPECT_THAT(reading("sm_count = 132", "sm_count = 0"),
+                refusedWith("mine.toml:11: sm_count", "from 1 to"));
     EXPECT_THAT(reading("opening = ", "opening = -"), refusedWith("opening", "from 0 to"));
     EXPECT_THAT(reading("\nwake_up =", "\n#"), refusedWith("wake_up", "needs this key"));
     EXPECT_THAT(reading("launch = [[1,", "launch = [[2,"), refusedWith("launch", "twice"));
@@ -78,7 +81,8 @@ TEST(Profile, IsFoundByNameOrPath)
         EXPECT_THAT(lowercase(loadProfile(name).device.name), testing::HasSubstr(name));
     EXPECT_EQ(loadProfile(" H200"), loadProfile("h200"));
     const ScratchFolder folder;
-    EXPECT_EQ(loadProfile(folder.write("mine", with(firstVersion(), "H200", "X")).string()).device.name, "NVIDIA X");
+    EXPECT_EQ(loadProfile(folder.write("mine", with(firstVersion(), "H200", "X")).string()).device.name,
+              "NVIDIA X");
     EXPECT_THAT([] { loadProfile("h20"); }, refusedWith("unknown profile 'h20'", "h200"));
     EXPECT_THAT([] { loadProfile("missing.toml"); }, refusedWith("missing.toml"));
 }
@@ -87,7 +91,8 @@ TEST(Profile, AnAlgorithmIsScaledToItsBuffer)
 {
     const DeviceProfile profile = parseProfile(firstVersion(), "mine.toml");
     for (const std::int64_t mebibytes : {3, 16, 256})
-        EXPECT_EQ(profile.algorithm(StepKind::ThrustFill, mebibyte * mebibytes).at(0).shape.grid.x, 512 * mebibytes);
+        EXPECT_EQ(profile.algorithm(StepKind::ThrustFill, mebibyte * mebibytes).at(0).shape.grid.x,
+                  512 * mebibytes);
 }
 
 } // namespace

@@ -178,6 +178,23 @@ void joinWaits(Recording& recording)
     std::ranges::for_each(open, close);
 }
 
+/// A free after the last launch holds nothing up, but the fix that changes the others changes it too.
+void includeLastFree(Recording& recording)
+{
+    std::vector<CauseSet> freesOf(recording.program.threadCount);
+    for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
+        RecordedCall& call = recording.calls[index];
+        if (call.role != CallRole::Free && call.role != CallRole::HostFree)
+            continue;
+        const Cause cause = call.role == CallRole::Free ? Cause::DeviceFree : Cause::HostAlloc;
+        CauseSet& blamed = freesOf[recording.program.commands[index].thread];
+        if (call.blame == cause)
+            blamed.insert(cause);
+        else if (!call.cause && call.awaited != noIndex && blamed.contains(cause))
+            call.blame = cause;
+    }
+}
+
 /// Whatever does away with a cudaFree does away with the cudaMalloc before it, and the one after the last.
 void pairAllocations(Recording& recording)
 {
@@ -388,6 +405,7 @@ void blameHost(Recording& recording)
     findPoolReleases(recording);
     joinWaits(recording);
     pairAllocations(recording);
+    includeLastFree(recording);
     HandOffFinder{recording}.run();
     findStarvedRuns(recording);
     findSharedDefaultStream(recording);

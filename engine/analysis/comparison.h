@@ -63,7 +63,7 @@ struct WorkChange {
     Change<Duration> total;
 };
 
-/// A side has a finding if most of its runs do. Where it has not, its loss is 0.
+/// A side has a finding if at least half of its runs do. Where it has not, its loss is 0.
 struct FindingChange {
     Cause cause = Cause::HostSync;
     std::string title;

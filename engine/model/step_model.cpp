@@ -244,17 +244,21 @@ void StepModel::launchGraph(std::span<const Step* const> steps, StreamIndex stre
     m_writer.call("cudaGraphLaunch", command);
 }
 
-void StepModel::copy(StreamSlot slot, const Piece& piece, bool isAsync)
+void StepModel::copy(StreamSlot slot, Piece piece, bool isAsync)
 {
     const SpanDetail& detail = piece.detail;
+    const bool in = detail.source == MemoryKind::Pageable;
+    const bool out = detail.destination == MemoryKind::Pageable;
+    Duration tail = m_profile.cost(in ? Cost::PageableToDeviceTail : Cost::PageableToHostTail, detail.bytes);
+    // Threads share the staging buffer, so the next copy must wait until the host has emptied it.
+    if (out && m_knobs.threadCount() > 1 && tail > 0ns)
+        piece.work.duration += std::exchange(tail, 0ns);
     HostCommand command{.cost = callCost(Cost::CopyCall)};
     addWork(command, slot, piece);
-    const bool in = detail.source == MemoryKind::Pageable;
-    if (in || detail.destination == MemoryKind::Pageable) {
+    if (in || out) {
         command.cost =
             m_profile.cost(in ? Cost::PageableToDeviceLead : Cost::PageableToHostLead, detail.bytes);
-        const Duration tail =
-            m_profile.cost(in ? Cost::PageableToDeviceTail : Cost::PageableToHostTail, detail.bytes);
+
         if (in && detail.bytes <= stagedAtOnce && command.await == Await::Nothing)
             command.tail = piece.work.duration + tail;
         else

@@ -29,7 +29,7 @@ private:
 
     void launch(StreamSlot slot, const Piece& piece, CommandIndex since = noIndex);
     void launchOwnKernel(const Step& step, StreamIndex stream);
-    void copy(StreamSlot slot, const Piece& piece, bool isAsync);
+    void copy(StreamSlot slot, Piece piece, bool isAsync);
     void fillBytes(StreamSlot slot, const Piece& piece);
     void callback(const Step& step, StreamSlot slot);
     void issueAlgorithm(const Step& step, StreamSlot slot, Bytes size);

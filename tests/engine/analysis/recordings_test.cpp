@@ -2,6 +2,7 @@
 #include "analysis/comparison.h"
 #include "analysis/remedy.h"
 #include "recordings.h"
+#include "trace/statistics.h"
 
 // Analysis against the lessons' recordings from a real GPU.
 namespace streamscope::test {
@@ -68,6 +69,15 @@ TEST(Recordings, APreviewIsAPredictedTraceThatNoLongerHasTheCause)
         EXPECT_EQ(preview->wall().length(), analysis.explanation().findings.front().predictedWall);
         EXPECT_EQ(explain(preview).find(cause), nullptr);
     });
+}
+
+TEST(Recordings, APreviewWithoutCudaFreeHasNoneLeft)
+{
+    const TracePtr preview =
+        Analysis{recordingOf(lessonNamed("malloc-free"), "malloc-free")}.predictTrace({Cause::DeviceFree});
+    for (const SpanId id : preview->spanIds())
+        EXPECT_NE(preview->name(id), "cudaFree");
+    EXPECT_EQ(statisticsOf(*preview).hostBlocked, Duration{});
 }
 
 TEST(Recordings, EveryFixHasAChangeToTryInTheLab)

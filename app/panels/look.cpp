@@ -121,8 +121,7 @@ void applyTheme(const Theme& theme, double magnification)
         QApplication::setStyle("Fusion");
     QApplication::setFont(appFont(fontPixels));
     QApplication::setPalette(paletteOf(theme));
-    qApp->setStyleSheet(QString{"* { font-family: Inter; font-size: %1px; }\n"}.arg(fontPixels) +
-                        styleSheetOf(theme));
+    qApp->setStyleSheet(QString{"* { font-size: %1px; }\n"}.arg(fontPixels) + styleSheetOf(theme));
 }
 
 const Theme& appTheme()

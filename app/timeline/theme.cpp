@@ -110,6 +110,8 @@ QFont appFont(int pixels, QFont::Weight weight)
     font.setPixelSize(pixels);
     font.setWeight(weight);
     font.setHintingPreference(QFont::PreferNoHinting);
+    // Inter would turn the x of a kernel's "128x64" into a times sign, and "->" into an arrow.
+    font.setStyleStrategy(QFont::PreferNoShaping);
     return font;
 }
 

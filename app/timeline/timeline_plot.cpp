@@ -41,8 +41,8 @@ public:
     }
 
 protected:
-    /// The ruler and the lanes' names lie outside the axes.
-    QRect clipRect() const override { return mParentPlot->viewport(); }
+    /// The ruler and the lanes' names lie outside the axes. QCustomPlot moves a clip up by a pixel.
+    QRect clipRect() const override { return mParentPlot->viewport().adjusted(0, 0, 0, 1); }
 
     void draw(QCPPainter* canvas) override
     {

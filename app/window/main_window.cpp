@@ -29,11 +29,14 @@ constexpr int badInput = 2;
 constexpr int runFailed = 3;
 constexpr const char* knobsChanged = "The knobs have changed since the run on show.";
 
-/// Asked before the first theme replaces the desktop's palette.
-bool isDesktopDark()
+const Theme& applyPreferredTheme(double magnification)
 {
-    static const bool isDark = QApplication::palette().color(QPalette::Window).lightness() < 128;
-    return isDark;
+    // Asked before the first theme replaces the desktop's palette.
+    static const bool isDesktopDark = QApplication::palette().color(QPalette::Window).lightness() < 128;
+    const QString name = preferences::theme.get();
+    applyTheme(name == "dark" || (name != "light" && isDesktopDark) ? Theme::dark() : Theme::light(),
+               magnification);
+    return appTheme();
 }
 
 QStringList localFiles(const QMimeData& data)
@@ -49,7 +52,8 @@ QStringList localFiles(const QMimeData& data)
 } // namespace
 
 MainWindow::MainWindow(const WindowStart& start)
-    : m_notices(new NoticeBar),
+    : m_theme(&applyPreferredTheme(1)),
+      m_notices(new NoticeBar),
       m_search(new SearchBar),
       m_knobs(new WorkloadPanel{m_draft}),
       m_page(new RunPage{m_session, m_draft, *m_search}),
@@ -62,7 +66,7 @@ MainWindow::MainWindow(const WindowStart& start)
     setWindowIcon(QIcon{fromPath(resourceDirectory() / "icons" / "streamscope.svg")});
     setAcceptDrops(true);
     setContextMenuPolicy(Qt::NoContextMenu);
-    applyLook();
+    m_page->timeline().setTheme(*m_theme);
     layOut((new WindowCommands{*this})->waysIn());
     resize(QSize{1500, 900}.boundedTo(screen()->availableSize() - QSize{0, 30}));
     restoreGeometry(preferences::geometry.get());
@@ -103,8 +107,8 @@ void MainWindow::layOut(const QList<QAction*>& waysIn)
     auto* gallery = new Gallery{waysIn};
     connect(gallery, &Gallery::lessonChosen, this, [this](const QString& id) { m_opener.open({id}); });
 
-    connect(m_tabs, &QTabWidget::currentChanged, this, &MainWindow::showKnobsIfOfUse);
-    connect(m_tabs, &QTabWidget::currentChanged, this, &MainWindow::pageChanged);
+    connect(m_tabs, &QTabWidget::currentChanged, this, &MainWindow::followPage);
+
     m_pages->addWidget(makeSplitter("knobsAndViews", Qt::Horizontal, {{m_knobs, 250}, {m_tabs, 1100, 1}}));
     m_pages->addWidget(gallery);
     connect(m_pages, &QStackedWidget::currentChanged, this, &MainWindow::pageChanged);
@@ -315,7 +319,7 @@ void MainWindow::removeCurrentRun()
 void MainWindow::followEdit()
 {
     const bool isNewWorkload = std::exchange(m_isOpeningWorkload, false);
-    m_knobs->show();
+
     if (isNewWorkload)
         showTimeline();
     if (m_lab.isLive())
@@ -344,7 +348,7 @@ void MainWindow::followCurrentRun()
     // While the lab runs, the knobs may be ahead of the run that it has just begun.
     if (entry != nullptr && entry->workload && !m_lab.isActive())
         m_draft.restore(*entry->workload);
-    showKnobsIfOfUse();
+    followPage();
     m_notices->withdraw(knobsChanged);
     QString advice = "Press Run (F5) to run the workload on the left, or drop a trace file here.";
     if (m_recorder.isWaiting())
@@ -354,12 +358,18 @@ void MainWindow::followCurrentRun()
     m_page->timeline().setPlaceholder(advice);
 }
 
-void MainWindow::showKnobsIfOfUse()
+bool MainWindow::isOnLab() const
 {
     const RunEntry* entry = m_session.current();
     const Experiment* experiment = m_tabs->currentExperiment();
     const bool isOfLab = entry != nullptr ? entry->workload.has_value() : !m_recorder.isActive();
-    m_knobs->setVisible(experiment != nullptr ? experiment->usesKnobs : isOfLab);
+    return experiment != nullptr ? experiment->usesKnobs : isOfLab;
+}
+
+void MainWindow::followPage()
+{
+    m_knobs->setVisible(isOnLab());
+    emit pageChanged();
 }
 
 void MainWindow::explainMissingGpu()
@@ -369,7 +379,7 @@ void MainWindow::explainMissingGpu()
     // Someone who has come with a trace needs no GPU.
     if (diagnosis.canRunOnGpu() || failed == diagnosis.checks.end() ||
         m_lab.options().backend != Backend::Auto || m_notices->severity() != Severity::Info ||
-        m_opener.isLoading() || m_knobs->isHidden())
+        m_opener.isLoading() || !isOnLab())
         return;
     const auto setUp = [this] { chooseMachine(); };
     if (m_lab.options().launcher.isRemote()) {
@@ -426,13 +436,10 @@ void MainWindow::setPresenting(bool presenting)
 
 void MainWindow::applyLook()
 {
-    const QString name = preferences::theme.get();
-    const Theme& theme =
-        (isDesktopDark() && name != "light") || name == "dark" ? Theme::dark() : Theme::light();
     const double magnification = m_isPresenting ? presentationMagnification : 1;
-    applyTheme(theme, magnification);
+    m_theme = &applyPreferredTheme(magnification);
     m_knobs->setMagnification(magnification);
-    m_page->timeline().setTheme(theme);
+    m_page->timeline().setTheme(*m_theme);
 }
 
 QVariantMap MainWindow::layoutState() const

@@ -41,6 +41,8 @@ public:
     void showGallery();
     bool showsGallery() const;
     void showTimeline();
+    /// Whether what is on show has to do with the knobs, as a trace of another program has not.
+    bool isOnLab() const;
     /// Both first take in what is typed into a knob, and do nothing if that is refused.
     void run(int passes = 1);
     void setLive(bool live);
@@ -58,7 +60,7 @@ public:
     void resetLayout();
 
 signals:
-    /// The gallery has come or gone.
+    /// The gallery, a tab or the knobs have come or gone.
     void pageChanged();
 
 protected:
@@ -73,7 +75,7 @@ private:
     void beginRun(const RunRequest& request, const std::filesystem::path& output);
     void record(RecordRequest request);
     void finishRecording(RunNumber number, const RecordEnd& end);
-    void showKnobsIfOfUse();
+    void followPage();
     void followEdit();
     void followCurrentRun();
     void explainMissingGpu();
@@ -86,6 +88,7 @@ private:
     WorkloadDraft m_draft;
     LabControl m_lab{m_session, m_draft};
     RecordControl m_recorder{m_session};
+    const Theme* m_theme; ///< Before the widgets, which take the application's font as they are made.
     NoticeBar* m_notices;
     SearchBar* m_search;
     WorkloadPanel* m_knobs;

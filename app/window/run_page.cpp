@@ -2,7 +2,7 @@
 
 #include "analysis/remedy.h"
 #include "document/qt_text.h"
-#include "panels/lesson_panel.h"
+
 #include "panels/look.h"
 
 #include <QBoxLayout>
@@ -12,24 +12,6 @@
 #include <QStackedWidget>
 
 namespace streamscope {
-namespace {
-
-/// What the corner under the findings shows.
-enum class Corner : std::uint8_t { Selection, Lesson, Hint };
-
-QWidget* makeHint()
-{
-    auto* area = new QScrollArea;
-    QVBoxLayout* column = scrollingColumn(area);
-    column->addWidget(
-        paragraph("Click a span to see why it started when it did.\n\nShift-drag over a stretch of time "
-                  "for its own figures and findings. The wheel zooms, and dragging pans.",
-                  "quiet"));
-    column->addStretch();
-    return area;
-}
-
-} // namespace
 
 RunPage::RunPage(Session& session, const WorkloadDraft& draft, SearchBar& search)
     : m_session(session),
@@ -39,10 +21,14 @@ RunPage::RunPage(Session& session, const WorkloadDraft& draft, SearchBar& search
       m_tables(new TablesPanel{session, m_study}),
       m_findings(new FindingsPanel{m_study, [this](CauseSet causes) { return describeRemedy(causes); }}),
       m_details(new DetailsPanel),
+      m_lesson(new LessonPanel{draft}),
       m_corner(new QStackedWidget),
+      m_hint(paragraph("Click a span to see why it started when it did. Shift-drag over a stretch of time "
+                       "for its own figures and findings.",
+                       "quiet")),
       m_presenter(session, m_study, m_highlighter, *m_timeline, *m_figures)
 {
-    layOut(draft);
+    layOut();
     connectHighlights();
     // In Live the selected span is another with every frame, far faster than its facts can be read.
     m_selectionPause.setSingleShot(true);
@@ -63,6 +49,7 @@ RunPage::RunPage(Session& session, const WorkloadDraft& draft, SearchBar& search
         if (const SpanPlace place = m_timeline->selection())
             m_timeline->reveal({place.section, span});
     });
+    connect(&draft, &WorkloadDraft::changed, this, &RunPage::showSelection);
     connect(m_tables, &TablesPanel::spanChosen, this, &RunPage::revealInScope);
     connect(m_findings, &FindingsPanel::tryRequested, this, &RunPage::tryFixes);
     showSelection();
@@ -75,7 +62,7 @@ RunPage::~RunPage()
     qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
 }
 
-void RunPage::layOut(const WorkloadDraft& draft)
+void RunPage::layOut()
 {
     auto* chart = new QWidget;
     auto* column = new QVBoxLayout{chart};
@@ -84,12 +71,17 @@ void RunPage::layOut(const WorkloadDraft& draft)
     column->addWidget(m_figures);
     column->addWidget(m_timeline, 1);
     m_corner->addWidget(m_details);
-    m_corner->addWidget(new LessonPanel{draft});
-    m_corner->addWidget(makeHint());
+    m_corner->addWidget(m_lesson);
+    m_hint->setContentsMargins(12, 8, 12, 10);
 
     QSplitter* middle = makeSplitter("chartAndTables", Qt::Vertical, {{chart, 520, 1}, {m_tables, 160}});
-    QSplitter* side =
-        makeSplitter("findingsAndSelection", Qt::Vertical, {{m_findings, 390, 1}, {m_corner, 290, 1}});
+    auto* side = new QWidget;
+    auto* sideColumn = new QVBoxLayout{side};
+    sideColumn->setContentsMargins({});
+    sideColumn->setSpacing(0);
+    sideColumn->addWidget(
+        makeSplitter("findingsAndSelection", Qt::Vertical, {{m_findings, 390, 1}, {m_corner, 290, 1}}), 1);
+    sideColumn->addWidget(m_hint);
     side->setMinimumWidth(260);
     auto* row = new QHBoxLayout{this};
     row->setContentsMargins({});
@@ -207,21 +199,20 @@ void RunPage::keyPressEvent(QKeyEvent* event)
 void RunPage::showSelection()
 {
     const SpanPlace place = m_timeline->selection();
-    if (!place) {
-        const RunEntry* entry = m_session.current();
-        const bool hasLesson =
-            !m_findings->isConcealed() && (entry == nullptr || entry->workload) &&
-            static_cast<LessonPanel*>(m_corner->widget(static_cast<int>(Corner::Lesson)))->hasText();
-        m_corner->setCurrentIndex(static_cast<int>(hasLesson ? Corner::Lesson : Corner::Hint));
+    const RunEntry* entry = m_session.current();
+    const bool hasLesson =
+        m_lesson->hasText() && !m_findings->isConcealed() && (entry == nullptr || entry->workload);
+    m_corner->setCurrentWidget(place ? static_cast<QWidget*>(m_details) : m_lesson);
+    m_corner->setVisible(place || hasLesson);
+    m_hint->setVisible(m_corner->isHidden() && entry != nullptr);
+    if (!place)
         return;
-    }
     const Run& run = *m_timeline->chart().sections[place.section].run;
     const Analysis* analysis = m_findings->isConcealed() ? nullptr : m_study.analysisOf(run);
     const std::optional<Lateness> lateness =
         analysis ? std::optional{analysis->whyLate(place.span)} : std::nullopt;
     m_details->showSpan(run, place.span, lateness, whyNoAnswer(place));
     m_timeline->setHeldBy(lateness ? lateness->heldBy : SpanId::None);
-    m_corner->setCurrentIndex(static_cast<int>(Corner::Selection));
 }
 
 QString RunPage::whyNoAnswer(SpanPlace place) const

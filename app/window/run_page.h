@@ -1,8 +1,8 @@
 #pragma once
 
-#include "document/workload_draft.h"
 #include "panels/details_panel.h"
 #include "panels/findings_panel.h"
+#include "panels/lesson_panel.h"
 #include "panels/search_bar.h"
 #include "panels/tables_panel.h"
 #include "window/chart_presenter.h"
@@ -42,7 +42,7 @@ protected:
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
-    void layOut(const WorkloadDraft& draft);
+    void layOut();
     void connectHighlights();
     void showHighlight();
     void showFinding(std::optional<Cause> cause);
@@ -61,7 +61,9 @@ private:
     TablesPanel* m_tables;
     FindingsPanel* m_findings;
     DetailsPanel* m_details;
-    QStackedWidget* m_corner;
+    LessonPanel* m_lesson;
+    QStackedWidget* m_corner; ///< Under the findings: the selection, or else the lesson.
+    QLabel* m_hint;
     ChartPresenter m_presenter;
     QTimer m_selectionPause;
     bool m_isPresenting = false;

@@ -24,6 +24,7 @@ void ViewTabs::open(const Experiment& experiment)
         page->setAccessibleName(experiment.title);
         QToolButton* close = iconButton("close", QString{"Close "} + experiment.title);
         close->setIconSize({10, 10});
+        close->setFocusPolicy(Qt::NoFocus);
         tabBar()->setTabButton(addTab(page, experiment.title), QTabBar::RightSide, close);
         connect(close, &QToolButton::clicked, page, [this, page] { closeTab(page); });
         connect(page, &ExperimentPage::busyChanged, this, &ViewTabs::busyChanged);

@@ -67,6 +67,7 @@ WindowCommands::WindowCommands(MainWindow& window)
     connect(&window.session(), &Session::currentChanged, this, &WindowCommands::refresh);
     connect(&window.page().highlighter(), &Highlighter::changed, this, &WindowCommands::refresh);
     connect(&window.draft(), &WorkloadDraft::changed, this, &WindowCommands::showLesson);
+    connect(&window, &MainWindow::pageChanged, this, &WindowCommands::showLesson);
     showLesson();
     refresh();
 }
@@ -384,7 +385,9 @@ void WindowCommands::addToolBar()
     m_lessons = comboBox("lesson", "Lesson");
     m_lessons->setToolTip("The lesson or workload file that Run runs");
 
-    m_lessons->setMinimumContentsLength(27);
+    m_lessons->setMinimumContentsLength(31);
+    m_lessons->setMinimumWidth(140);
+    m_lessons->setPlaceholderText("Choose a lesson");
 
     for (const WorkloadFile& lesson : lessons())
         m_lessons->addItem(toQt(lesson.title), toQt(lesson.id));
@@ -422,7 +425,10 @@ void WindowCommands::showLesson()
     if (!draft.isLesson())
         m_lessons->addItem(draft.path().empty() ? printable(draft.file().title)
                                                 : fromPath(draft.path().filename()));
-    m_lessons->setCurrentIndex(draft.isLesson() ? m_lessons->findData(toQt(draft.file().id)) : own);
+    if (!m_window.isOnLab())
+        m_lessons->setCurrentIndex(-1);
+    else
+        m_lessons->setCurrentIndex(draft.isLesson() ? m_lessons->findData(toQt(draft.file().id)) : own);
 }
 
 void WindowCommands::refresh()

@@ -17,7 +17,7 @@ foreach(folder document timeline export window)
     streamscope_tests(test-${folder} ${folder} PCH app_test_pch LIBRARIES streamscope_app_support)
 endforeach()
 
-add_dependencies(test-window replay-worker)
+add_dependencies(test-window replay-worker streamscope-record)
 
 streamscope_tests(test-gpu-window ../gpu/window PCH app_test_pch LIBRARIES streamscope_app_support)
 
@@ -29,3 +29,4 @@ endforeach()
 
 streamscope_tests(test-cli cli LIBRARIES streamscope_capture GTest::gmock_main)
 add_dependencies(test-cli streamscope)
+add_dependencies(bench-soak replay-worker)

@@ -1,28 +1,28 @@
 #pragma once
 
+#include "export/canvas.h"
 #include "support/files.h"
 
-#include <QApplication>
-#include <QSettings>
+#include <optional>
 
 namespace streamscope::test {
 
 /// An application that needs no display, and leaves the user's own settings alone.
 class TestApplication {
 public:
-    TestApplication(int& count, char** arguments)
+    TestApplication()
     {
-        qputenv("QT_QPA_PLATFORM", "offscreen");
+
         // The offscreen platform remarks on every window that it is given.
         qputenv("QT_LOGGING_RULES", "default.warning=false");
         qputenv("XDG_CONFIG_HOME", m_settings.path().c_str());
         qputenv("XDG_CACHE_HOME", m_settings.path().c_str());
-        m_application.emplace(count, arguments);
+        m_application.emplace();
     }
 
 private:
     ScratchFolder m_settings;
-    std::optional<QApplication> m_application;
+    std::optional<OffscreenApplication> m_application;
 };
 
 } // namespace streamscope::test

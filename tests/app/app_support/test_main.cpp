@@ -7,6 +7,6 @@ int main(int count, char** arguments)
     testing::InitGoogleMock(&count, arguments);
     if (GTEST_FLAG_GET(list_tests))
         return RUN_ALL_TESTS();
-    const streamscope::test::TestApplication application{count, arguments};
+    const streamscope::test::TestApplication application;
     return RUN_ALL_TESTS();
 }

@@ -108,7 +108,7 @@ int main(int count, char** arguments)
 {
     using namespace streamscope;
     try {
-        const test::TestApplication application{count, arguments};
+        const test::TestApplication application;
         std::vector<std::string_view> millions{arguments + 1, arguments + count};
         if (millions.empty())
             millions = {"10", "50"};

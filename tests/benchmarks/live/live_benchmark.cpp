@@ -1,6 +1,6 @@
 // How long the real window takes to show what the GPU has done: from a kernel's end, and from a click on a
 // knob, to the end of the first frame that has it. The worker and the window read one monotonic clock.
-// Usage: bench-live [gpu|model], or bench-live --record PROGRAM [ARG]...
+// Usage: bench-live, or bench-live --record PROGRAM [ARG]...
 // Exit status 1 where a figure is over its budget.
 #include "app_support/test_application.h"
 #include "app_support/window_driver.h"
@@ -154,14 +154,19 @@ public:
         return m_isWithinBudget;
     }
 
-    bool runLab(const QString& backend)
+    bool runLab()
     {
-        useBackend(backend);
+        useBackend("gpu");
         report("Kernel end to screen: sandbox, the passes drawn", kernelDelays("sandbox", 150), 100ms);
         report("Kernel end to screen: beside a 1.5 s kernel", kernelDelays(fileOf(besideLongKernel), 3),
                100ms);
         report("Kernel end to screen: engine blocked in cudaFree",
                kernelDelays(fileOf(blockedInFree), 3, "cudaFree"), 100ms);
+
+        trigger("timing:events");
+        report("Kernel end to screen: the same, timed by events",
+               kernelDelays(fileOf(blockedInFree), 3, "cudaFree"), 100ms);
+        trigger("timing:cupti");
 
         window.opener().open({"sandbox"});
         trigger("live");
@@ -252,15 +257,12 @@ private:
 int main(int count, char** arguments)
 {
     try {
-        const streamscope::test::TestApplication application{count, arguments};
+        const streamscope::test::TestApplication application;
         if (count > 2 && std::string_view{arguments[1]} == "--record") {
             const streamscope::RecordRequest request{.words = {arguments + 2, arguments + count}};
             return streamscope::test::LiveBenchmark{{.record = request}}.watchProgram() ? 0 : 1;
         }
-        return streamscope::test::LiveBenchmark{{.arguments = {"sandbox"}}}.runLab(count > 1 ? arguments[1]
-                                                                                             : "gpu")
-                   ? 0
-                   : 1;
+        return streamscope::test::LiveBenchmark{{.arguments = {"sandbox"}}}.runLab() ? 0 : 1;
     } catch (const std::exception& error) {
         std::fprintf(stderr, "bench-live: %s\n", error.what());
         return 3;

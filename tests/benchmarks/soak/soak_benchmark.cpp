@@ -3,6 +3,7 @@
 // Usage: bench-soak [gpu|model] [SECONDS]. Exit status 1 where a figure is over its budget.
 #include "app_support/test_application.h"
 #include "app_support/window_driver.h"
+#include "base/installation.h"
 #include "base/quantities.h"
 #include "document/qt_text.h"
 
@@ -37,7 +38,7 @@ Duration threadCpuTime()
 }
 
 /// This process starts nothing but workers.
-int killWorkers()
+int killChildren()
 {
     int killed = 0;
     for (const auto& task : std::filesystem::directory_iterator{"/proc/self/task"}) {
@@ -72,7 +73,7 @@ private:
 
 class Soak : private WindowDriver {
 public:
-    explicit Soak(const QString& backend)
+    explicit Soak(const QString& backend) : m_isOfModel(backend == "model")
     {
         useBackend(backend);
         trigger("live");
@@ -126,7 +127,7 @@ private:
         else if (draw < 96)
             stop();
         else
-            m_kills += killWorkers();
+            killWorker();
         pass(std::chrono::milliseconds{below(300)});
         if (!window.lab().isLive())
             trigger("live");
@@ -144,18 +145,33 @@ private:
         m_slowestStop = std::max(m_slowestStop, monotonicNow() - start);
     }
 
+    /// The model has no process to kill, so for that moment the recordings' player takes its place.
+    void killWorker()
+    {
+        if (m_isOfModel) {
+            type("streams", "4");
+            type("buffer_size", "4 MiB");
+            trigger("backend:gpu");
+            awaitFreshPass();
+        }
+        m_kills += killChildren();
+        awaitNotice("killed");
+        if (m_isOfModel)
+            trigger("backend:model");
+    }
+
     void awaitFreshPass()
     {
-        const Time since = monotonicNow();
         window.session().setFrozen(false);
+        const RunPtr before = current().run;
         await("a pass after a stop or a kill", [&] {
-            if (!window.lab().isLive())
-                action("live").trigger();
-            return current().run->info().clockOrigin > since &&
-                   current().workload == window.draft().workload();
+            const RunEntry& entry = current();
+            return entry.run != before && !entry.run->isRunning() && entry.isLive &&
+                   !window.lab().isStarting() && entry.workload == window.draft().workload();
         });
     }
 
+    bool m_isOfModel;
     std::mt19937 m_random{1};
     int m_actions = 0;
     int m_stops = 0;
@@ -170,9 +186,12 @@ int main(int count, char** arguments)
 {
     using namespace streamscope;
     try {
-        const test::TestApplication application{count, arguments};
+        const test::TestApplication application;
         const std::chrono::seconds length{count > 2 ? parseInteger(arguments[2], 1, 86'400) : 600};
-        return test::Soak{count > 1 ? arguments[1] : "model"}.run(length) ? 0 : 1;
+        const QString backend = count > 1 ? arguments[1] : "model";
+        if (backend == "model")
+            qputenv("STREAMSCOPE_ENGINE", (programDirectory() / "replay-worker").c_str());
+        return test::Soak{backend}.run(length) ? 0 : 1;
     } catch (const std::exception& error) {
         std::fprintf(stderr, "bench-soak: %s\n", error.what());
         return 3;

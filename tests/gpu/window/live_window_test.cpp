@@ -1,5 +1,7 @@
 #include "app_support/window_driver.h"
+#include "base/installation.h"
 #include "document/figures.h"
+#include "formats/trace_file.h"
 #include "panels/table_view.h"
 #include "support/files.h"
 
@@ -7,6 +9,7 @@
 
 #include <QComboBox>
 #include <QFile>
+#include <QPlainTextEdit>
 
 // With OUT set to a folder, the pictures are kept there.
 namespace streamscope::test {
@@ -117,6 +120,24 @@ TEST_F(WindowOnGpu, TryItMeasuresWhatWasPredicted)
     click("repeatBoth");
     EXPECT_THAT(outcome(), testing::StartsWith("Faster by"));
     keepScreenshot("compare.png");
+}
+
+TEST_F(WindowOnGpu, RecordsAProgramFromItsDialog)
+{
+    // Any CUDA program will do, and the lab's worker is one: the command runs it as a child.
+    trigger("record");
+    type("program", QString::fromStdString(programDirectory() / "streamscope"), false);
+    type("arguments", "run malloc-free:malloc-free --backend gpu --timing events -o inner.sscope", false);
+    type("folder", QString::fromStdString(folder.path()), false);
+    click("accept");
+    EXPECT_THAT(awaitNotice("The program ended"), testing::HasSubstr("with status 0"));
+    EXPECT_EQ(current().run->provenance(), Provenance::Measured);
+    EXPECT_GE(current().run->statistics().kernels, 11U);
+    EXPECT_EQ(openTrace(current().path)->spanCount(), current().run->trace().spanCount());
+    EXPECT_THAT(find<QPlainTextEdit>("programOutput").toPlainText().toStdString(),
+                testing::HasSubstr("MEASURED"));
+    awaitFindings();
+    keepScreenshot("record.png");
 }
 
 TEST_F(WindowOnGpu, AllocationModesRankMallocFreeLast)

@@ -110,7 +110,7 @@ void Describer::deviceFree()
                          "and retries."
                        : "Allocate once and reuse the buffer, or use the stream-ordered allocator.",
             "cudaMallocAsync(&p, bytes, stream); ... cudaFreeAsync(p, stream);",
-            "os.environ[\"PYTORCH_CUDA_ALLOC_CONF\"] = \"expandable_segments:True\"  # and no empty_cache()");
+            R"py(os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"  # and no empty_cache())py");
     }
 }
 

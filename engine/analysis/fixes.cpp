@@ -39,7 +39,7 @@ public:
         if (has(Cause::LaunchQueueFull))
             m_program.launchQueueDepth = 0;
         if (has(Cause::LaunchQueueFull) ||
-            (has(Cause::HardwareQueue) && m_recording.connections == static_cast<int>(mostConnections)))
+            (has(Cause::HardwareQueue) && std::cmp_equal(m_recording.connections, mostConnections)))
             issueInTurn();
     }
 

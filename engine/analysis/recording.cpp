@@ -2,6 +2,8 @@
 
 #include "trace/labels.h"
 
+#include <cmath>
+
 namespace streamscope {
 
 bool Recording::isPageableCopy(WorkIndex index) const
@@ -124,8 +126,7 @@ Duration quantileOf(std::vector<Duration>& samples, double share, Duration fallb
 {
     if (samples.empty())
         return fallback;
-    const auto chosen =
-        samples.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(samples.size() - 1) + 0.5);
+    const auto chosen = samples.begin() + std::lround(share * static_cast<double>(samples.size() - 1));
     std::ranges::nth_element(samples, chosen);
     return *chosen;
 }

@@ -29,7 +29,7 @@ void ModelClient::beginPass()
     TraceInfo info = describePrediction(m_request.workload, m_profile);
     info.request = m_id;
     info.pass = m_passesBegun++;
-    m_pass.emplace();
+    m_pass = std::make_unique<Pass>();
     m_pass->builder.setInfo(info);
     m_pass->predictor.emplace(m_request.workload, m_profile, m_pass->builder);
     nextStretch();

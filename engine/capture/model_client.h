@@ -44,7 +44,7 @@ private:
     DeviceProfile m_profile;
     bool m_isEndless;
     bool m_isPaced;
-    std::optional<Pass> m_pass;
+    std::unique_ptr<Pass> m_pass;
     std::uint32_t m_passesBegun = 0;
     Time m_nextPassAt;
     LiveView m_view;

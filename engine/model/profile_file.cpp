@@ -233,6 +233,7 @@ std::string toToml(const DeviceProfile& profile)
     for (std::size_t index = 0; index < profile.costs.size(); ++index) {
         const auto& points = profile.costs[index].points;
         std::vector<std::string> items;
+        items.reserve(points.size());
         for (const auto& [amount, time] : points)
             items.push_back(fmt::format("[{}, {}]", amount, time.count()));
         const bool isConstant = points.size() == 1 && points.contains(0);

@@ -58,7 +58,7 @@ void ProgramWriter::addStream(StreamFlavour flavour, std::int32_t priority, std:
     const auto number = std::ssize(m_streamLanes);
     m_out.program.streams.push_back({RealGpu, flavour, priority});
     // The default stream gets a lane only if it is used.
-    m_streamLanes.push_back(number == defaultStream
+    m_streamLanes.push_back(flavour == StreamFlavour::LegacyDefault
                                 ? LaneId::None
                                 : m_catalog.describe({LaneKind::Stream, process, DeviceId::First, number,
                                                       std::move(name), flavour, priority}));

@@ -53,8 +53,9 @@ std::string diagnosisText(const Diagnosis& diagnosis)
     if (!diagnosis.canRunOnGpu())
         return text +
                "\nNothing can run on a GPU. Recordings and traces open, and the lab runs on its model.\n";
-    return text + (diagnosis.hasCupti() ? "\nEverything works.\n"
-                                        : "\nThe lab runs on the GPU, timed by CUDA events.\n");
+    return text + (std::ranges::all_of(diagnosis.checks, &Check::ok) ? "\nEverything works.\n"
+                   : diagnosis.hasCupti() ? "\nThe lab runs on the GPU.\n"
+                                          : "\nThe lab runs on the GPU, timed by CUDA events.\n");
 }
 
 std::string summaryOf(const Trace& trace)

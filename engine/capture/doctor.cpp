@@ -19,8 +19,8 @@ constexpr std::string_view remedyKey = "remedy";
 
 const Check* firstObstacle(const std::vector<Check>& checks)
 {
-    const auto found =
-        std::ranges::find_if(checks, [](const Check& c) { return !c.ok && c.subject != "cupti"; });
+    const auto found = std::ranges::find_if(
+        checks, [](const Check& c) { return !c.ok && c.subject != "cupti" && c.subject != "record"; });
     return found == checks.end() ? nullptr : &*found;
 }
 

@@ -9,7 +9,7 @@ namespace streamscope {
 
 /// One thing that running on a GPU needs.
 struct Check {
-    std::string subject; ///< "worker", "driver", "gpu" or "cupti".
+    std::string subject; ///< "worker", "driver", "gpu", "cupti" or "record".
     bool ok = false;
     std::string finding;
     std::string remedy; ///< Empty when it is ok.

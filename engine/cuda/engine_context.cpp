@@ -10,6 +10,13 @@
 #include <fmt/format.h>
 
 namespace streamscope {
+namespace {
+
+/// The driver maps memory in these. Room left in one of ours would make the workload's small allocations
+/// cheaper than they are in a program of its own.
+constexpr Bytes driverPage = mebibyte * 2;
+
+} // namespace
 
 EngineContext::EngineContext(const WorkerSetup& setup) : m_gpu(setup.gpu)
 {
@@ -32,9 +39,9 @@ EngineContext::EngineContext(const WorkerSetup& setup) : m_gpu(setup.gpu)
         throw GpuError(fmt::format("There is no GPU {}: this machine has {}, counted from 0.", m_gpu, count));
     check(cudaSetDevice(m_gpu), "cudaSetDevice");
     m_device = driver.describe(static_cast<DeviceId>(m_gpu));
-    m_hostStop = Block::pinned(bytesOf(sizeof(int)));
+    m_hostStop = Block::pinned(driverPage);
     m_stamps = Block::pinned(bytesOf(sizeof(Stamp) * WorkTimer::stampsNeeded * mostStreams));
-    m_counters = Block::device(bytesOf(sizeof(Counters)));
+    m_counters = Block::device(std::max(driverPage, bytesOf(sizeof(Counters))));
     setStop(false);
     m_driverRelease = driverRelease();
 }

@@ -195,8 +195,6 @@ Publisher::Pass Executor::describePass(std::uint32_t pass)
                         "longer and less steady.",
                         counted(others, "other process is", "other processes are")));
     description.poll = [this](Transcript& transcript) {
-        if (m_shared.timerPolicy.events)
-            check(cudaSetDevice(m_context.gpu()), "cudaSetDevice");
         for (const auto& stream : m_streams)
             stream->poll(m_clock, transcript);
     };

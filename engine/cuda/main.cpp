@@ -35,8 +35,7 @@ void runOrder(const EngineContext& context, Publisher& publisher, const OrderDes
     RequestId request = 0;
     try {
         const EngineContext context{setup};
-        if (context.cupti() != nullptr)
-            publisher.useCupti(*context.cupti());
+        publisher.attach(context.gpu(), context.cupti());
         publisher.notify({NoticeKind::Ready});
         while (true) {
             context.setStop(false);

@@ -2,6 +2,8 @@
 
 #include "base/installation.h"
 #include "base/quantities.h"
+#include "capture/link.h"
+#include "capture/record_protocol.h"
 #include "cuda/kernel_table.h"
 #include "cuda/kernels.h"
 #include "recorder/cupti_recorder.h"
@@ -24,6 +26,16 @@ Check checkCupti(bool haveDriver)
                 "lab is "
                 "timed by CUDA events, and other programs cannot be recorded."};
     }
+}
+
+Check checkRecorder()
+{
+    for (const std::filesystem::path& part : {helperPath(collectorProgram), recorderPath()}) {
+        if (std::error_code ignored; !std::filesystem::exists(part, ignored))
+            return {"record", false, fmt::format("{} is missing.", part.string()),
+                    "Unpack the whole bundle, or install again."};
+    }
+    return {"record", true, fmt::format("{}.", recorderPath().string())};
 }
 
 Check tryKernel(Check gpus)
@@ -100,6 +112,7 @@ Diagnosis probeMachine()
         diagnosis.checks.push_back(gpus.ok ? tryKernel(gpus) : gpus);
     }
     diagnosis.checks.push_back(cupti);
+    diagnosis.checks.push_back(checkRecorder());
     return diagnosis;
 }
 

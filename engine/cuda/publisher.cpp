@@ -1,5 +1,6 @@
 #include "cuda/publisher.h"
 
+#include "cuda/cuda_check.h"
 #include "recorder/cupti_recorder.h"
 
 #include <unistd.h>
@@ -26,10 +27,15 @@ Publisher::Publisher(Descriptor output)
 {
 }
 
-void Publisher::useCupti(CuptiRecorder& recorder)
+void Publisher::attach(int gpu, CuptiRecorder* recorder)
 {
-    const std::scoped_lock lock{m_mutex};
-    m_cupti = &recorder;
+    std::unique_lock lock{m_mutex};
+    m_cupti = recorder;
+    // Now, and not at its first poll, when the driver may be busy with a cudaFree.
+    m_gpuToAdopt = gpu;
+    m_nextTick = monotonicNow();
+    m_changed.notify_all();
+    m_changed.wait(lock, [this] { return !m_gpuToAdopt; });
 }
 
 void Publisher::notify(const Notice& notice)
@@ -119,6 +125,11 @@ void Publisher::run(const std::stop_token& quit)
         const Time due = m_nextTick;
         if (m_changed.wait_for(lock, quit, due - monotonicNow(), [&] { return m_nextTick != due; }))
             continue;
+        if (m_gpuToAdopt) {
+            const MutedScope muted;
+            checkQuietly(cudaSetDevice(*std::exchange(m_gpuToAdopt, std::nullopt)), "cudaSetDevice");
+            m_changed.notify_all();
+        }
         if (m_recording) {
             try {
                 collect(false);

@@ -27,7 +27,8 @@ public:
 
     explicit Publisher(Descriptor output);
 
-    void useCupti(CuptiRecorder& recorder);
+    /// Once CUDA has started. `recorder` is null when timing by events.
+    void attach(int gpu, CuptiRecorder* recorder);
     void notify(const Notice& notice);
     /// For what outlasts a pass: the names of streams and kernels.
     void describe(const std::function<void(Transcript&)>& action);
@@ -51,6 +52,7 @@ private:
     Descriptor m_output;
     RecordWriter m_writer;
     Transcript m_transcript;
+    std::optional<int> m_gpuToAdopt;
     CuptiRecorder* m_cupti = nullptr;
     std::optional<Pass> m_pass;
     Correlation m_lastCallBefore = Correlation::None;

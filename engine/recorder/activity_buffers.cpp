@@ -8,21 +8,26 @@ namespace streamscope {
 std::span<std::uint8_t> ActivityBuffers::lend()
 {
     const std::scoped_lock lock{m_mutex};
-    if (m_free.empty()) {
-        if (bufferSize * std::ssize(m_all) >= m_limit)
-            return {};
-        return m_all.emplace_back(std::make_unique<Buffer>())->bytes;
+    const bool mayGrow = m_held + m_nextSize <= m_limit;
+    for (const Bytes size : {m_nextSize, m_nextSize == smallSize ? largeSize : smallSize}) {
+        if (auto& free = freeOfSize(size); !free.empty()) {
+            const std::span buffer{free.back(), size.size()};
+            free.pop_back();
+            return buffer;
+        }
+        if (mayGrow) {
+            m_held += size;
+            return m_all.emplace_back(size.size());
+        }
     }
-    std::uint8_t* buffer = m_free.back();
-    m_free.pop_back();
-    return {buffer, bufferSize.size()};
+    return {};
 }
 
-void ActivityBuffers::takeBack(std::uint8_t* buffer, std::size_t used)
+void ActivityBuffers::takeBack(std::span<std::uint8_t> buffer, std::size_t used)
 {
     const std::scoped_lock lock{m_mutex};
-    if (buffer != nullptr)
-        m_filled.emplace_back(buffer, used);
+    if (buffer.data() != nullptr)
+        m_filled.push_back({buffer, used});
 }
 
 void ActivityBuffers::drain(const std::function<void(std::span<std::uint8_t>)>& read)
@@ -30,13 +35,16 @@ void ActivityBuffers::drain(const std::function<void(std::span<std::uint8_t>)>& 
     std::unique_lock lock{m_mutex};
     const auto filled = std::exchange(m_filled, {});
     lock.unlock();
-    for (const std::span<std::uint8_t> records : filled) {
-        read(records);
-        std::fill_n(records.data(), bufferSize.size(), 0);
+    Bytes total;
+    for (const auto& [buffer, used] : filled) {
+        read(buffer.first(used));
+        std::ranges::fill(buffer, 0);
+        total += bytesOf(used);
     }
     lock.lock();
-    for (const std::span<std::uint8_t> records : filled)
-        m_free.push_back(records.data());
+    for (const auto& [buffer, used] : filled)
+        freeOfSize(bytesOf(buffer.size())).push_back(buffer.data());
+    m_nextSize = total >= largeSize * 2 ? largeSize : smallSize;
 }
 
 } // namespace streamscope

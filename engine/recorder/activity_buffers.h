@@ -14,26 +14,38 @@ namespace streamscope {
 class ActivityBuffers {
 public:
     /// CUPTI withholds a buffer while one record in it is unfinished, so small ones are reported sooner.
-    static constexpr Bytes bufferSize = kibibyte * 8;
+    static constexpr Bytes smallSize = kibibyte * 8;
+    /// Each change of buffer costs the launching thread, so a storm of launches gets large ones.
+    static constexpr Bytes largeSize = kibibyte * 64;
 
     explicit ActivityBuffers(Bytes limit) : m_limit(limit) {}
 
     /// Zeroed. Empty once the limit is reached: CUPTI then drops records and counts them.
     std::span<std::uint8_t> lend();
-    void takeBack(std::uint8_t* buffer, std::size_t used);
+    /// `buffer` is as it was lent.
+    void takeBack(std::span<std::uint8_t> buffer, std::size_t used);
     /// For one thread at a time, which holds no lock while it reads.
     void drain(const std::function<void(std::span<std::uint8_t>)>& read);
 
 private:
-    struct alignas(8) Buffer {
-        std::array<std::uint8_t, bufferSize.size()> bytes{};
+    struct Filled {
+        std::span<std::uint8_t> buffer;
+        std::size_t used = 0;
     };
+
+    std::vector<std::uint8_t*>& freeOfSize(Bytes size)
+    {
+        return size == largeSize ? m_freeLarge : m_freeSmall;
+    }
 
     Bytes m_limit;
     std::mutex m_mutex;
-    std::vector<std::unique_ptr<Buffer>> m_all;
-    std::vector<std::uint8_t*> m_free;
-    std::vector<std::span<std::uint8_t>> m_filled;
+    std::vector<std::vector<std::uint8_t>> m_all;
+    Bytes m_held;
+    Bytes m_nextSize = smallSize;
+    std::vector<std::uint8_t*> m_freeSmall;
+    std::vector<std::uint8_t*> m_freeLarge;
+    std::vector<Filled> m_filled;
 };
 
 } // namespace streamscope

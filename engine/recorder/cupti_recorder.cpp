@@ -2,6 +2,8 @@
 
 #include "recorder/activity_decoder.h"
 
+#include <utility>
+
 namespace streamscope {
 namespace {
 
@@ -25,9 +27,9 @@ void CUPTIAPI lendBuffer(std::uint8_t** buffer, std::size_t* size, std::size_t* 
 }
 
 void CUPTIAPI takeBuffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
-                         std::size_t /*size*/, std::size_t used)
+                         std::size_t size, std::size_t used)
 {
-    activeBuffers->takeBack(buffer, used);
+    activeBuffers->takeBack({buffer, size}, used);
 }
 
 std::uint64_t CUPTIAPI readClock()
@@ -48,7 +50,10 @@ CuptiRecorder& CuptiRecorder::start(const RecorderOptions& options)
 }
 
 CuptiRecorder::CuptiRecorder(const RecorderOptions& options)
-    : m_cupti(CuptiLibrary::load()), m_tracer(m_cupti, options.tracer), m_buffers(bufferLimit)
+    : m_cupti(CuptiLibrary::load()),
+      m_tracer(m_cupti, options.tracer),
+      m_buffers(bufferLimit),
+      m_flusher([this] { flush(0); })
 {
 }
 
@@ -83,6 +88,10 @@ void CuptiRecorder::enableActivities(const RecorderOptions& options)
     };
     // Our thread clears the buffers, so the launching thread need not.
     set(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, std::uint8_t{1});
+    // After a flush the next launch clears a whole buffer on the GPU, which takes 0.5 ms at the usual 3 MB.
+    set(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE, (kibibyte * 256).size());
+    set(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, std::size_t{3000});
+    set(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_PRE_ALLOCATE_VALUE, std::size_t{8});
     m_cupti.check(m_cupti.setThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM),
                   "use the system's thread ids");
     m_cupti.check(m_cupti.registerClock(readClock), "use the monotonic clock");
@@ -125,22 +134,36 @@ std::optional<StreamRef> CuptiRecorder::identify(CUstream stream) const
     return m_tracer.identify(m_context, stream, false);
 }
 
-void CuptiRecorder::collect(Transcript& transcript, Flush flush)
+void CuptiRecorder::flush(std::uint32_t flags)
 {
     const MutedScope muted;
+    const std::scoped_lock lock{m_flushMutex};
+    // After a fatal error CUPTI has shut itself down, and must not be called.
+    if (m_fatalError != CUPTI_SUCCESS || !hasContext())
+        return;
+    std::size_t dropped = 0;
+    CUptiResult result = m_cupti.flushAll(flags);
+    if (result == CUPTI_SUCCESS)
+        result = m_cupti.droppedRecords(nullptr, 0, &dropped);
+    m_dropped += dropped;
+    if (result != CUPTI_SUCCESS)
+        m_flushError = result;
+}
+
+void CuptiRecorder::collect(Transcript& transcript, Flush which)
+{
+    if (which == Flush::Everything)
+        flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    else
+        m_flusher.request(std::chrono::milliseconds{3});
     try {
-        // After a fatal error CUPTI has shut itself down, and must not be called.
         m_cupti.check(m_fatalError, "go on recording");
-        if (hasContext()) {
-            m_cupti.check(m_cupti.flushAll(flush == Flush::Everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0),
-                          "hand over its records");
-            std::size_t dropped = 0;
-            m_cupti.check(m_cupti.droppedRecords(nullptr, 0, &dropped), "count dropped records");
-            transcript.lose("GPU work came faster than it could be written", dropped);
-        }
+        m_cupti.check(m_flushError.exchange(CUPTI_SUCCESS), "hand over its records");
     } catch (const CuptiError& error) {
-        transcript.warn(error.what());
+        if (std::exchange(m_lastComplaint, error.what()) != error.what() || which == Flush::Everything)
+            transcript.warn(m_lastComplaint);
     }
+    transcript.lose("GPU work came faster than it could be written", m_dropped.exchange(0));
     // Calls first: an overhead record belongs on the lane of a thread that has made one.
     transcript.collectHostLog();
     m_buffers.drain([&](std::span<std::uint8_t> records) {

@@ -2,6 +2,7 @@
 
 #include "recorder/activity_buffers.h"
 #include "recorder/call_tracer.h"
+#include "recorder/flusher.h"
 #include "recorder/transcript.h"
 
 namespace streamscope {
@@ -24,7 +25,7 @@ public:
         Everything ///< Unfinished records too, which are then lost: only when the GPU is idle, or at exit.
     };
     /// Moves what has been recorded into the transcript. For one thread at a time.
-    void collect(Transcript& transcript, Flush flush);
+    void collect(Transcript& transcript, Flush which);
 
     const CuptiLibrary& library() const { return m_cupti; }
     /// A stream of the newest context, which in the worker is the only one.
@@ -34,6 +35,7 @@ public:
 
 private:
     explicit CuptiRecorder(const RecorderOptions& options);
+    void flush(std::uint32_t flags);
     void subscribe(const RecorderOptions& options);
     void enableActivities(const RecorderOptions& options);
     void onResource(CUpti_CallbackId id, const CUpti_ResourceData& data);
@@ -46,6 +48,11 @@ private:
     ActivityBuffers m_buffers;
     std::atomic<CUcontext> m_context = nullptr;
     std::atomic<CUptiResult> m_fatalError = CUPTI_SUCCESS;
+    std::atomic<CUptiResult> m_flushError = CUPTI_SUCCESS;
+    std::atomic<std::uint64_t> m_dropped = 0;
+    std::string m_lastComplaint;
+    std::mutex m_flushMutex;
+    Flusher m_flusher;
 };
 
 } // namespace streamscope

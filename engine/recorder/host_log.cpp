@@ -44,6 +44,19 @@ Registry& registry()
 
 thread_local ThreadLog* currentLog = nullptr;
 
+void prefetchForWriting(const HostEvent* event)
+{
+    constexpr std::size_t cacheLine = 64;
+    for (std::size_t offset = 0; offset < sizeof(HostEvent); offset += cacheLine) {
+        const char* line = reinterpret_cast<const char*>(event) + offset;
+#ifdef __x86_64__
+        asm("prefetchw %0" : : "m"(*line)); // The builtin prefetches for reading unless told the processor.
+#else
+        __builtin_prefetch(line, 1);
+#endif
+    }
+}
+
 } // namespace
 
 std::string_view permanentText(std::string_view text)
@@ -91,6 +104,9 @@ void ThreadLog::keep(const HostEvent& event)
         m_closed.push_back(event);
     else
         ++m_dropped;
+    // The collecting thread read this memory last, and the next unlock would wait for it to change cores.
+    if (m_closed.size() + 2 < m_closed.capacity())
+        prefetchForWriting(m_closed.data() + m_closed.size() + 1);
 }
 
 ThreadLog* HostLog::enrol()

@@ -28,5 +28,5 @@ foreach(name live soak draw)
 endforeach()
 
 streamscope_tests(test-cli cli LIBRARIES streamscope_capture GTest::gmock_main)
-add_dependencies(test-cli streamscope)
+add_dependencies(test-cli streamscope replay-worker streamscope-record)
 add_dependencies(bench-soak replay-worker)

@@ -7,3 +7,6 @@ add_executable(bench-recording ../benchmarks/recording/recording_benchmark.cpp)
 target_link_libraries(bench-recording PRIVATE streamscope_capture streamscope_support)
 target_precompile_headers(bench-recording REUSE_FROM test_pch)
 add_dependencies(bench-recording sample-program streamscope-record)
+
+streamscope_tests(test-gpu lab LIBRARIES streamscope_capture streamscope_analysis GTest::gmock_main)
+add_dependencies(test-gpu sample-program streamscope-engine streamscope-record)

@@ -1,0 +1,133 @@
+#include "command_fixture.h"
+#include "formats/trace_file.h"
+#include "workload/lessons.h"
+
+namespace streamscope::test {
+namespace {
+
+using testing::AllOf;
+using testing::FieldsAre;
+using testing::HasSubstr;
+
+class LabCommands : public CommandTest {
+protected:
+    static std::string replaying(const std::string& fault = "none")
+    {
+        return "export " +
+               joinCommand(std::array{"STREAMSCOPE_ENGINE=" + (programDirectory() / "replay-worker").string(),
+                                      "REPLAY_FAULT=" + fault}) +
+               ";";
+    }
+};
+
+TEST_F(LabCommands, RunWritesThePassAndSaysWhereItRan)
+{
+    EXPECT_THAT(streamscope({"run", "sandbox", "--set", "Allocation = Malloc_Free", "-o", "t"}, replaying()),
+                FieldsAre(0, HasSubstr("MEASURED on NVIDIA"), ""));
+    EXPECT_EQ(openTrace(folder / "t")->spanCount(),
+              openTrace(resolveTracePath("sandbox:malloc-free"))->spanCount());
+}
+
+TEST_F(LabCommands, AFailedRunIsStatus3AndReplacesNothing)
+{
+    folder.write("t", "earlier");
+    for (const auto& [fault, message] :
+         {std::pair{"no-gpu", "no GPU"}, {"killed", "signal 9"}, {"wrong-result", "Wrong result"}})
+        EXPECT_THAT(streamscope({"run", "sandbox", "--backend", "gpu", "-o", "t"}, replaying(fault)),
+                    FieldsAre(3, "", HasSubstr(message)));
+    EXPECT_EQ(content("t"), "earlier");
+}
+
+TEST_F(LabCommands, NameWhatIsWrong)
+{
+    EXPECT_THAT(streamscope({"run", "sandbx", "-o", "t"}), refusal("sandbox"));
+    EXPECT_THAT(streamscope({"run", "sandbox", "--set", "strems=2", "-o", "t"}),
+                refusal("did you mean 'streams'"));
+    EXPECT_THAT(streamscope({"run", "sandbox", "-o", "missing/t"}), refusal("missing/t"));
+    EXPECT_THAT(streamscope({"run", "sandbox"}), refusal("-o"));
+    EXPECT_THAT(streamscope({"what-blocks", "--set", "streams=3"}), refusal("takes only"));
+    EXPECT_THAT(streamscope({"record", "--delay", "soon", "-o", "t", "--", "true"}), refusal("--delay"));
+    EXPECT_THAT(streamscope({"record", "--", "true"}), refusal("-o"));
+}
+
+TEST_F(LabCommands, DoctorAndLessonsGiveJson)
+{
+    EXPECT_THAT(streamscope({"doctor", "--json"}, replaying("no-gpu")),
+                FieldsAre(0, AllOf(HasSubstr("\"gpu\": false"), HasSubstr("nvidia-smi")), ""));
+    EXPECT_THAT(streamscope({"doctor", "--launcher", "false"}),
+                FieldsAre(3, HasSubstr("exited with status 1"), ""));
+    EXPECT_THAT(streamscope({"lessons", "--json"}).output,
+                AllOf(HasSubstr("\"id\": \"thrust-streams\""), HasSubstr("\"late-malloc\"")));
+}
+
+/// Between them these hold every line that can be emitted.
+TEST_F(LabCommands, SourceCompilesWithPlainNvcc)
+{
+    const auto nvcc = [&](const std::string& arguments) {
+        return ChildProcess{
+            {.words = {"sh", "-c", "nvcc " + arguments + " >log 2>&1"}, .folder = folder.path()}}
+            .waitFor(std::chrono::minutes{10})
+            .value()
+            .code;
+    };
+    if (nvcc("--version") != 0)
+        GTEST_SKIP() << "nvcc is not on PATH";
+    const std::string every = sourcePath("tests/fixtures/every-step.toml");
+    for (const std::string& workload :
+         {every + ":threads", every + ":pool", std::string{"graphs:graph"}, std::string{"malloc-free"}}) {
+        ASSERT_EQ(streamscope({"source", workload, "-o", "w.cu"}).status, 0);
+        // The front end finds every error, in a third of the time.
+        EXPECT_EQ(nvcc("-Werror all-warnings --cuda w.cu"), 0) << workload << "\n" << content("log");
+    }
+}
+
+/// Here, and behind a launcher that is only another process.
+class RecordCommand : public CommandTest, public testing::WithParamInterface<const char*> {
+protected:
+    void SetUp() override
+    {
+        if (!std::filesystem::exists(programDirectory() / "../lib/libstreamscope_inject.so"))
+            GTEST_SKIP() << "built without the CUDA Toolkit";
+    }
+    std::string recordOf(const std::string& script) const
+    {
+        return joinCommand(std::vector<std::string>{programDirectory() / "streamscope", "record",
+                                                    "--launcher", GetParam(), "-o", "t", "--", "sh", "-c",
+                                                    script});
+    }
+    int shell(const std::string& script) const
+    {
+        return ChildProcess{{.words = {"sh", "-c", script}, .folder = folder.path()}}
+            .waitFor(std::chrono::minutes{1})
+            .value()
+            .shellStatus();
+    }
+};
+
+TEST_P(RecordCommand, PassesInputOutputAndStatusThrough)
+{
+    EXPECT_EQ(shell("head -c 5000000 /dev/urandom >in; " + recordOf("cat; echo oops >&2; exit 9") +
+                    " <in >out 2>errors"),
+              9);
+    EXPECT_TRUE(content("out") == content("in"));
+    EXPECT_THAT(content("errors"), AllOf(testing::StartsWith("oops\n"), HasSubstr("never used CUDA")));
+}
+
+TEST_P(RecordCommand, PassesSignalsOn)
+{
+    const std::string program = "trap 'exit 5' TERM; touch ready; for i in $(seq 500); do sleep 0.1; done";
+    EXPECT_EQ(
+        shell(recordOf(program) + " 2>errors & until [ -e ready ]; do sleep 0.01; done; kill $!; wait $!"),
+        5);
+}
+
+TEST_P(RecordCommand, EndsAProgramWhoseReaderHasGone)
+{
+    EXPECT_EQ(shell("{ " + recordOf("exec yes") + " 2>errors; echo $? >status; } | head -1 >out"), 0);
+    EXPECT_EQ(content("status"), "141\n");
+}
+
+INSTANTIATE_TEST_SUITE_P(Launchers, RecordCommand, testing::Values("", "env"));
+
+} // namespace
+} // namespace streamscope::test

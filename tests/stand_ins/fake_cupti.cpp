@@ -1,0 +1,208 @@
+#include "fake_cupti.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <set>
+#include <utility>
+
+namespace {
+
+using Function = std::pair<CUpti_CallbackDomain, CUpti_CallbackId>;
+
+struct State {
+    const std::map<Function, const char*> names{
+        {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000},
+         "cudaLaunchKernel_v7000"},
+        {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020},
+         "cudaGetLastError_v3020"},
+        {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020}, "cudaMalloc_v3020"},
+        {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaFree_v3020}, "cudaFree_v3020"},
+        {{CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel}, "cuLaunchKernel"},
+        {{CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchHostFunc}, "cuLaunchHostFunc"}};
+    CUpti_CallbackFunc subscriber = nullptr;
+    void* userData = nullptr;
+    std::set<Function> enabled;
+    CUpti_BuffersCallbackRequestFunc requestBuffer = nullptr;
+    CUpti_BuffersCallbackCompleteFunc completeBuffer = nullptr;
+    std::atomic<std::uint32_t> lastCorrelation = 0;
+    std::mutex mutex;
+    std::uint8_t* buffer = nullptr;
+    std::size_t size = 0;
+    std::size_t used = 0;
+    std::size_t dropped = 0;
+
+    CUcontext context() { return reinterpret_cast<CUcontext>(this); }
+    void handOver()
+    {
+        if (buffer != nullptr)
+            completeBuffer(nullptr, 0, std::exchange(buffer, nullptr), std::exchange(size, 0),
+                           std::exchange(used, 0));
+    }
+};
+
+State& state = *new State;
+
+} // namespace
+
+namespace streamscope::test {
+
+void createFakeContext()
+{
+    const CUpti_ResourceData data{.context = state.context()};
+    if (state.subscriber != nullptr)
+        state.subscriber(state.userData, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+                         &data);
+}
+
+std::uint32_t fakeCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, void* parameters,
+                       const std::function<void()>& body)
+{
+    thread_local std::uint32_t outer = 0;
+    const std::uint32_t earlier = outer;
+    outer = earlier != 0 ? earlier : ++state.lastCorrelation;
+    int success = 0;
+    CUpti_CallbackData data{.functionParams = parameters,
+                            .functionReturnValue = &success,
+                            .context = state.context(),
+                            .correlationId = outer};
+    for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
+        data.callbackSite = site;
+        if (state.enabled.contains({domain, id}))
+            state.subscriber(state.userData, domain, id, &data);
+        if (site == CUPTI_API_ENTER && body)
+            body();
+    }
+    return std::exchange(outer, earlier);
+}
+
+void reportFakeKernel(const CUpti_ActivityKernel9& kernel)
+{
+    const std::scoped_lock lock{state.mutex};
+    if (state.requestBuffer == nullptr)
+        return;
+    if (state.used + sizeof kernel > state.size) {
+        state.handOver();
+        std::size_t mostRecords = 0;
+        state.requestBuffer(&state.buffer, &state.size, &mostRecords);
+    }
+    if (state.buffer == nullptr) {
+        ++state.dropped;
+        return;
+    }
+    std::memcpy(state.buffer + state.used, &kernel, sizeof kernel);
+    state.used += sizeof kernel;
+}
+
+} // namespace streamscope::test
+
+// The parameters' names are CUPTI's.
+// NOLINTBEGIN(readability-*)
+CUptiResult cuptiGetVersion(std::uint32_t* version)
+{
+    *version = CUPTI_API_VERSION;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** text)
+{
+    *text = "a fake error";
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*handle*/, CUpti_CallbackFunc callback, void* userData)
+{
+    if (std::getenv("FAKE_CUPTI_TAKEN") != nullptr)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    state.subscriber = callback;
+    state.userData = userData;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(std::uint32_t /*enable*/, CUpti_SubscriberHandle /*handle*/,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    state.enabled.emplace(domain, id);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, std::uint32_t id, const char** name)
+{
+    const auto found = state.names.find({domain, id});
+    if (found == state.names.end())
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    *name = found->second;
+    return CUPTI_SUCCESS;
+}
+
+/// A fake stream is a pointer to its id.
+CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream stream, std::uint8_t /*perThread*/,
+                               std::uint32_t* id)
+{
+    *id = stream != nullptr ? *reinterpret_cast<const std::uint32_t*>(stream) : 0;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext /*context*/, std::uint32_t* device)
+{
+    *device = 0;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType /*type*/)
+{
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute /*attribute*/, std::size_t* /*size*/,
+                                      void* /*value*/)
+{
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc /*clock*/)
+{
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind /*kind*/)
+{
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete)
+{
+    state.requestBuffer = request;
+    state.completeBuffer = complete;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushAll(std::uint32_t /*flags*/)
+{
+    const std::scoped_lock lock{state.mutex};
+    state.handOver();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t size, CUpti_Activity** record)
+{
+    std::uint8_t* next = *record == nullptr
+                             ? buffer
+                             : reinterpret_cast<std::uint8_t*>(*record) + sizeof(CUpti_ActivityKernel9);
+    if (next >= buffer + size)
+        return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    *record = reinterpret_cast<CUpti_Activity*>(next);
+    return (*record)->kind == CUPTI_ACTIVITY_KIND_INVALID ? CUPTI_ERROR_INVALID_KIND : CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, std::uint32_t /*stream*/,
+                                              std::size_t* dropped)
+{
+    const std::scoped_lock lock{state.mutex};
+    *dropped = std::exchange(state.dropped, 0);
+    return CUPTI_SUCCESS;
+}
+// NOLINTEND(readability-*)

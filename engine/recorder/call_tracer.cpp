@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 
 namespace streamscope {
 namespace {
@@ -26,6 +27,7 @@ struct PendingCall {
     CallArguments arguments;
     bool perThreadDefault = false;
     CUcontext context = nullptr;
+    std::string_view stack;
 };
 
 struct KnownStream {
@@ -36,6 +38,8 @@ struct KnownStream {
 };
 
 thread_local constinit PendingCall pending;
+/// For each role, whether this thread's last such call took long.
+thread_local constinit std::bitset<64> tookLong;
 thread_local constinit std::array<KnownStream, 61> knownStreams;
 
 CUstream explicitHandle(CUstream stream, bool perThreadDefault)
@@ -141,6 +145,10 @@ void CallTracer::enter(const Function& function, const CUpti_CallbackData& data,
     if (pending.depth++ == 0) {
         pending = {.depth = 1, .correlation = Correlation{data.correlationId}};
         log.open({.role = function.role, .name = function.name, .correlation = pending.correlation});
+        // Before a wait a stack costs nothing, since the GPU is still at work. After it the GPU idles
+        // meanwhile.
+        if (m_options.stacks && tookLong[indexOf(function.role)])
+            pending.stack = currentStack();
     }
     const bool queuesCallback =
         function.special == Special::HostFunction || function.special == Special::StreamCallback;
@@ -208,8 +216,10 @@ void CallTracer::finishCall(const Function& function, bool succeeded, ThreadLog&
         call.event = arguments.event;
         call.address = arguments.address;
         call.device = stream ? stream->device : DeviceId{device};
-        if (m_options.stacks && call.time.length() >= worthAStack)
-            call.site = currentStack();
+        const bool isSlow = m_options.stacks && call.time.length() >= worthAStack;
+        tookLong[indexOf(function.role)] = isSlow;
+        if (isSlow)
+            call.site = pending.stack.empty() ? currentStack() : pending.stack;
         return succeeded || function.role != CallRole::Query; // A polling loop would flood the trace.
     });
 }

@@ -98,6 +98,8 @@ int main(int count, char** values)
         measure(times, [](cudaStream_t stream) { empty<<<1, 1, 0, stream>>>(); });
     } else if (name == "milliseconds") {
         measure(times, step);
+    } else if (name == "queued-milliseconds") {
+        measure(times, [](cudaStream_t) { spin<<<1, 1, 0, streams[0]>>>(1'000'000); });
     } else if (name == "free") {
         step(streams[0]);
         nvtxRangePushA("measured");

@@ -1,5 +1,5 @@
 // What recording costs a program, beside the program alone and beside Nsight Systems. Needs a GPU.
-// usage: bench-recording [PATH_OF_NSYS]
+// usage: bench-recording [all|launch|slowdown|long|kill] [PATH_OF_NSYS]
 #include "base/descriptor.h"
 #include "base/installation.h"
 #include "base/quantities.h"
@@ -103,11 +103,15 @@ void measureLaunchCost(const test::ScratchFolder& folder, const std::string& nsy
 
 void measureSlowdown(const test::ScratchFolder& folder)
 {
-    const Words program = sample("milliseconds", 400);
-    const std::vector<double> times = interleaved(
-        {[&] { return runPlainly(program); }, [&] { return runRecorded(program, folder / "t"); }});
-    fmt::print("400 kernels of 1 ms, each waited for: {:.1f} ms alone, {:+.2f}% recorded\n", times[0] / 1e6,
-               (times[1] / times[0] - 1) * 100);
+    for (const auto& [name, manner] :
+         {std::pair{"queued-milliseconds", "queued"}, {"milliseconds", "each waited for"}}) {
+        const Words program = sample(name, 300);
+        const std::vector<double> times = interleaved(
+            {[&] { return runPlainly(program); }, [&] { return runRecorded(program, folder / "t"); },
+             [&] { return runRecorded(program, folder / "t", true); }});
+        fmt::print("300 kernels of 1 ms, {}: {:.1f} ms alone, {:+.2f}% recorded, {:+.2f}% with --light\n",
+                   manner, times[0] / 1e6, (times[1] / times[0] - 1) * 100, (times[2] / times[0] - 1) * 100);
+    }
 }
 
 void measureLongRun(const test::ScratchFolder& folder)
@@ -147,11 +151,20 @@ void measureKill(const test::ScratchFolder& folder)
 
 int main(int count, char** values)
 try {
-    const streamscope::test::ScratchFolder folder;
-    streamscope::measureLaunchCost(folder, count > 1 ? values[1] : "");
-    streamscope::measureSlowdown(folder);
-    streamscope::measureLongRun(folder);
-    streamscope::measureKill(folder);
+    using namespace streamscope;
+    const std::string_view part = count > 1 ? values[1] : "all";
+    constexpr auto parts = nameList("all", "launch", "slowdown", "long", "kill");
+    if (std::ranges::count(parts, part) == 0)
+        throw InputError(unknownName("part", part, parts));
+    const test::ScratchFolder folder;
+    if (part == "all" || part == "launch")
+        measureLaunchCost(folder, count > 2 ? values[2] : "");
+    if (part == "all" || part == "slowdown")
+        measureSlowdown(folder);
+    if (part == "all" || part == "long")
+        measureLongRun(folder);
+    if (part == "all" || part == "kill")
+        measureKill(folder);
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "bench-recording: %s\n", error.what());

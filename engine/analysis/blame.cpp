@@ -46,6 +46,15 @@ bool recordsLoading(const Recording& recording)
     return info.source != Source::Imported && info.timing != Timing::Events;
 }
 
+/// Libraries load their kernels as they first need them, with calls of their own.
+bool isSlowLoadingCall(const Recording& recording, const RecordedCall& call)
+{
+    if (call.role != CallRole::Other || call.time.length() < longGap)
+        return false;
+    const std::string_view name = recording.trace->name(call.span);
+    return contains(name, "LibraryLoad") || contains(name, "ModuleLoad") || name.ends_with("GetFunction");
+}
+
 std::optional<Cause> causeOfCall(const Recording& recording, CommandIndex index)
 {
     const HostCommand& command = recording.program.commands[index];
@@ -68,9 +77,10 @@ std::optional<Cause> causeOfCall(const Recording& recording, CommandIndex index)
         if (recording.launchesBlock && call.role != CallRole::Copy)
             return Cause::LaunchBlocking;
     }
-    if (call.loadsCode || (command.workCount > 0 && recording.work[command.firstWork].isFirstUse &&
-                           command.firstWork > 0 && call.role == CallRole::Launch &&
-                           call.time.length() >= slowFirstLaunch && !recordsLoading(recording)))
+    if (call.loadsCode || isSlowLoadingCall(recording, call) ||
+        (command.workCount > 0 && recording.work[command.firstWork].isFirstUse && command.firstWork > 0 &&
+         call.role == CallRole::Launch && call.time.length() >= slowFirstLaunch &&
+         !recordsLoading(recording)))
         return Cause::LazyLoading;
     const bool allocates = call.role == CallRole::Malloc || call.role == CallRole::MallocAsync;
     if (waits || (allocates && call.time.length() >= quickCall) ||
@@ -94,7 +104,7 @@ void nameCauses(Recording& recording)
         const bool idle = call.cause == Cause::HostSync && call.awaited == noIndex;
         call.waited = idle ? 0ns : call.time.length();
         if (call.cause == Cause::LazyLoading) {
-            call.inferred = !call.loadsCode;
+            call.inferred = !call.loadsCode && call.role == CallRole::Launch;
             call.waited += call.loadsCode ? command.gap : 0ns;
         } else if (call.cause == Cause::LaunchBlocking) {
             call.inferred = !recording.trace->info().environmentValue("CUDA_LAUNCH_BLOCKING");

@@ -81,6 +81,13 @@ TEST_F(Mechanisms, ACallThatNoListNamesIsKnownByItsWaiting)
     EXPECT_THAT(explanation.findings[0].predictedWall, isAbout(6ms));
 }
 
+TEST_F(Mechanisms, ALibraryThatLoadsItsOwnKernelsIsLoadingLazily)
+{
+    const Explanation explanation =
+        withAfterEachKernel([&](int) { callUntil(now + 5000, "cuLibraryLoadData"); });
+    EXPECT_THAT(causesIn(explanation), ElementsAre(Cause::LazyLoading));
+}
+
 TEST_F(Mechanisms, APollingLoopIsASynchronize)
 {
     const Explanation explanation = withAfterEachKernel([&](int number) {
@@ -102,6 +109,21 @@ TEST_F(Mechanisms, ASynchronizeAndItsReadBackAreOneWait)
     ASSERT_THAT(causesIn(explanation), ElementsAre(Cause::HostSync));
     EXPECT_THAT(explanation.findings[0].predictedWall, isAbout(6ms));
     EXPECT_THAT(explanation.findings[0].ordering, HasSubstr("synchronize before the host reads"));
+}
+
+TEST_F(Mechanisms, ThrustsScratchSpaceIsBlamedOnItsPolicy)
+{
+    for (int turn = 0; turn < 6; ++turn) {
+        callUntil(now + 60, "cudaMalloc");
+        run(1 + turn % 2, 2000, "void cub::detail::radix_sort::DeviceRadixSortOnesweepKernel<int>(int*)");
+        waitForAll("cudaFree");
+        synchronize(1 + turn % 2);
+    }
+    const Explanation explanation = explain(finish());
+    ASSERT_THAT(causesIn(explanation), ElementsAre(Cause::HostSync));
+    EXPECT_THAT(explanation.findings[0].summary, HasSubstr("cudaFree"));
+    EXPECT_THAT(explanation.findings[0].fix, HasSubstr("thrust::sort(thrust::cuda::par_nosync"));
+    EXPECT_THAT(explanation.findings[0].predictedWall, isAbout(6ms));
 }
 
 TEST_F(Mechanisms, AFindingNamesTheLineThatMadeTheCall)

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <deque>
 
 namespace streamscope {
 namespace {
@@ -172,7 +173,8 @@ void DependencyFinder::surveyLaunches()
 /// have kept some kernel from starting when it did.
 void DependencyFinder::guessQueues()
 {
-    if (m_program.queueCount != 0)
+    if (std::ranges::any_of(m_recording.trace->catalog().details(),
+                            [](const SpanDetail& detail) { return detail.channel != ChannelId::Unknown; }))
         return;
     const auto connections = static_cast<std::uint32_t>(m_recording.connections);
     std::vector<std::uint32_t> queueOf(m_streams.size(), noIndex);
@@ -194,7 +196,7 @@ void DependencyFinder::guessQueues()
             return;
     }
     for (Work& work : m_program.work)
-        work.queue = work.kind == SpanKind::Kernel ? queueOf[work.stream] : noIndex;
+        work.queue = work.kind == SpanKind::Kernel && !work.inGraph ? queueOf[work.stream] : noIndex;
     m_program.queueCount = static_cast<std::uint32_t>(lastStarts.size());
     m_recording.queuesAreGuessed = true;
 }
@@ -431,7 +433,8 @@ void DependencyFinder::bindByBehaviour(CommandIndex index)
     if (length < (allocates ? longAllocation : call.role == CallRole::Query ? longestWakeUp : longCall))
         return;
     const ProcessId process = m_recording.processOf(index);
-    const Duration wakeUp = std::max(longestWakeUp, length / 20);
+    // A loop that sleeps between its queries notices late.
+    const Duration wakeUp = std::max(longestWakeUp, length / (call.role == CallRole::Query ? 2 : 20));
     const WorkIndex last =
         m_ends.latestIn(process, {call.time.end - wakeUp, call.time.end}, command.firstWork);
     if (last == noIndex)

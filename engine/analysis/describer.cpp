@@ -19,8 +19,24 @@ void Describer::run()
             fmt::format("Nothing waited for this in the recording, because another cause kept the work "
                         "in turn already. Once that is fixed, this will, in {}.",
                         counted(m_tally.count, "place"));
+    mentionJoinedWait();
     m_finding.site = m_context.site;
     addAssumptions();
+}
+
+void Describer::mentionJoinedWait()
+{
+    if (m_command == noIndex || m_recording.calls[m_command].followsScratchFree)
+        return;
+    const auto joined = std::ranges::find_if(m_recording.calls, [this](const RecordedCall& call) {
+        return call.blame == m_finding.cause && call.cause && call.cause != call.blame &&
+               call.role != CallRole::Malloc;
+    });
+    if (joined != m_recording.calls.end()) {
+        m_finding.summary +=
+            fmt::format(" The {} beside it would wait in its place, so the fix must remove both.",
+                        m_trace.name(joined->span));
+    }
 }
 
 void Describer::addAssumptions()

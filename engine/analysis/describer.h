@@ -48,6 +48,7 @@ private:
     void gpuFull();
     void blockingCall();
     void hostBusy();
+    void mentionJoinedWait();
     void addAssumptions();
 
     std::string callInContext() const { return m_context.placeOf(m_call); }

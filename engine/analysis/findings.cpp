@@ -3,7 +3,9 @@
 #include "analysis/replay.h"
 #include "trace/coverage.h"
 
+#include <atomic>
 #include <future>
+#include <thread>
 
 namespace streamscope {
 namespace {

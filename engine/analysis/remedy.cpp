@@ -8,6 +8,20 @@
 namespace streamscope {
 namespace {
 
+/// These come back to back, so analysis takes them for one wait and removes them together.
+CauseSet waitsAtIterationsEnd(const Workload& workload)
+{
+    const Knobs& knobs = workload.knobs;
+    CauseSet causes;
+    if (knobs.hostMemory == HostMemory::PinnedEachTime && workload.has(usesHostBuffer))
+        causes.insert(Cause::HostAlloc);
+    if (knobs.allocation == Allocation::MallocFree)
+        causes.insert(Cause::DeviceFree);
+    if (knobs.synchronize != HostSync::End && knobs.synchronize != HostSync::Round)
+        causes.insert(Cause::HostSync);
+    return causes;
+}
+
 class Remedier {
 public:
     explicit Remedier(const Workload& workload) : m_remedy{.workload = workload} {}
@@ -40,7 +54,9 @@ public:
             break;
         case Cause::DefaultStream:
             makeCopiesAsynchronous();
-            turn("stream_kind", "non-blocking");
+            turn("stream_kind", knobs.streamKind == StreamKind::Default && knobs.threadCount() > 1
+                                    ? "per-thread"
+                                    : "non-blocking");
             break;
         case Cause::EventWait: drop(StepKind::WaitEvent); break;
         case Cause::HostCallback:
@@ -158,6 +174,8 @@ private:
 std::optional<Remedy> remedyFor(const Workload& workload, CauseSet causes)
 {
     Remedier remedier{workload};
+    if (const CauseSet together = waitsAtIterationsEnd(workload); !(causes & together).empty())
+        causes = causes | together;
     // A graph takes only what the other fixes leave.
     for (const Cause cause : causes.without(Cause::LaunchBound).list())
         remedier.apply(cause);

@@ -403,8 +403,9 @@ void Transcriber::emitWork(SpanId span)
                                          : detail.shape.grid.count();
         work.blocks = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(blocks, 1, noIndex));
     }
-    // A pageable copy enters its queue once it is staged, which may be long after its call began.
-    if (detail.channel != ChannelId::Unknown && detail.source != MemoryKind::Pageable &&
+    // A pageable copy enters its queue once it is staged, which may be long after its call began, and a
+    // graph's branches share one without holding each other up.
+    if (detail.channel != ChannelId::Unknown && !work.inGraph && detail.source != MemoryKind::Pageable &&
         detail.destination != MemoryKind::Pageable)
         work.queue = m_queues.try_emplace({gpu, detail.channel}, m_queues.size()).first->second;
     m_program.work.push_back(work);

@@ -4,6 +4,7 @@
 #include "model/room.h"
 #include "model/servers.h"
 
+#include <deque>
 #include <queue>
 #include <utility>
 

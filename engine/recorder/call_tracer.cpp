@@ -55,6 +55,37 @@ bool canBeCaptured(CallRole role)
            role == CallRole::EventRecord || role == CallRole::StreamWaitEvent;
 }
 
+/// Queries that find the GPU still busy would flood the trace. A loop of them is a wait all the same, so the
+/// one that ends it is recorded as lasting from the first.
+class Polling {
+public:
+    /// Whether to keep the call.
+    bool admit(HostEvent& call, bool succeeded)
+    {
+        const bool isQuery = call.role == CallRole::Query;
+        if (!isQuery || call.time.start - m_time.end > longestPause)
+            m_failures = 0;
+        if (isQuery && !succeeded) {
+            m_time = {m_failures++ == 0 ? call.time.start : m_time.start, call.time.end};
+            return false;
+        }
+        if (m_failures >= fewestInLoop)
+            call.time.start = m_time.start;
+        m_failures = 0;
+        return true;
+    }
+
+private:
+    static constexpr std::uint64_t fewestInLoop = 2;
+    /// A thread that stays away for longer has work of its own.
+    static constexpr Duration longestPause = std::chrono::milliseconds{2};
+
+    Interval m_time;
+    std::uint64_t m_failures = 0;
+};
+
+thread_local constinit Polling polling;
+
 } // namespace
 
 bool isTrivialCall(std::string_view plainName)
@@ -220,7 +251,7 @@ void CallTracer::finishCall(const Function& function, bool succeeded, ThreadLog&
         tookLong[indexOf(function.role)] = isSlow;
         if (isSlow)
             call.site = pending.stack.empty() ? currentStack() : pending.stack;
-        return succeeded || function.role != CallRole::Query; // A polling loop would flood the trace.
+        return polling.admit(call, succeeded);
     });
 }
 

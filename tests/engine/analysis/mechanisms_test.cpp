@@ -99,6 +99,14 @@ TEST_F(Mechanisms, APollingLoopIsASynchronize)
     EXPECT_THAT(explanation.findings[0].predictedWall, isAbout(6ms));
 }
 
+TEST_F(Mechanisms, ALoopThatSleepsBetweenItsQueriesIsASynchronizeToo)
+{
+    const Explanation explanation =
+        withAfterEachKernel([&](int number) { callUntil(ends[number] + 700, "cudaEventQuery"); });
+    ASSERT_THAT(causesIn(explanation), ElementsAre(Cause::HostSync));
+    EXPECT_THAT(explanation.findings[0].predictedWall, isAbout(6ms));
+}
+
 TEST_F(Mechanisms, ASynchronizeAndItsReadBackAreOneWait)
 {
     const Explanation explanation = withAfterEachKernel([&](int number) {
@@ -108,6 +116,7 @@ TEST_F(Mechanisms, ASynchronizeAndItsReadBackAreOneWait)
     });
     ASSERT_THAT(causesIn(explanation), ElementsAre(Cause::HostSync));
     EXPECT_THAT(explanation.findings[0].predictedWall, isAbout(6ms));
+    EXPECT_THAT(explanation.findings[0].summary, HasSubstr("The cudaMemcpyAsync beside it"));
     EXPECT_THAT(explanation.findings[0].ordering, HasSubstr("synchronize before the host reads"));
 }
 

@@ -2,6 +2,8 @@
 #include "analysis/comparison.h"
 #include "analysis/remedy.h"
 #include "recordings.h"
+#include "support/files.h"
+#include "trace/slicing.h"
 #include "trace/statistics.h"
 
 // Analysis against the lessons' recordings from a real GPU.
@@ -86,6 +88,51 @@ TEST(Recordings, EveryFixHasAChangeToTryInTheLab)
         const auto remedy = remedyFor(lesson.variant(lesson.slow).workload, {cause});
         EXPECT_EQ(remedy.has_value(), cause != Cause::GpuFull);
     });
+}
+
+TEST(Recordings, WaitsThatGoTogetherAreTriedTogether)
+{
+    Workload workload = resolveWorkload("sandbox:malloc-free");
+    workload.knobs.synchronize = HostSync::Stream;
+    EXPECT_EQ(remedyFor(workload, {Cause::DeviceFree})->description, "synchronize = end, allocation = pool");
+}
+
+TEST(Recordings, ProgramsThatNoLessonHasGetTheirCauseAndTheirCuresTime)
+{
+    const auto open = [](std::string_view name, std::string_view variant) {
+        const TracePtr trace =
+            openTrace(sourcePath(fmt::format("tests/fixtures/stalls/{}.{}.sscope", name, variant)));
+        return explain(launchedIn(*trace, trace->time(findRange(*trace, "measured"))));
+    };
+    using enum Cause;
+    const std::map<std::string_view, CauseSet> programs{{"branching-graph", {HostSync}},
+                                                        {"changing-limit", {BlockingCall}},
+                                                        {"pageable-value", {PageableCopy}},
+                                                        {"plain-memset", {DefaultStream}},
+                                                        {"producer-and-consumer", {HostSync}},
+                                                        {"read-back", {HostSync}},
+                                                        {"registering", {HostAlloc}},
+                                                        {"shared-default-stream", {DefaultStream}},
+                                                        {"sleeping-wait", {HostSync}},
+                                                        {"stages", {HostSync}},
+                                                        {"symbol-copy", {BlockingCall}},
+                                                        {"temporary-vector", {HostSync, DefaultStream}},
+                                                        {"thrust-sum", {HostSync}}};
+    for (const auto& [name, causes] : programs) {
+        SCOPED_TRACE(name);
+        const Explanation slow = open(name, "slow");
+        const Explanation cured = open(name, "cured");
+        CauseSet found;
+        for (const Finding& finding : slow.findings) {
+            found.insert(finding.cause);
+            EXPECT_EQ(cured.find(finding.cause), nullptr);
+        }
+        ASSERT_EQ(found.list(), causes.list());
+        EXPECT_LE(errorOf(slow.replayWall, slow.wall), 0.02);
+        EXPECT_LE(
+            errorOf(slow.predictedWallWithAll.value_or(*slow.findings.front().predictedWall), cured.wall),
+            0.10);
+    }
 }
 
 TEST(Recordings, AllWorkCanSayWhyItStartedWhenItDid)

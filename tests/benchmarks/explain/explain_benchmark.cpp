@@ -1,5 +1,5 @@
 // Times `explain` on traces that the model writes, beside `stats` on the same trace as a baseline.
-// usage: bench-explain [OPERATIONS]...
+// usage: bench-explain [START_OF_A_TRACE_NAME] [OPERATIONS]...
 #include "analysis/analysis.h"
 #include "base/quantities.h"
 #include "model/prediction.h"
@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include <cctype>
 #include <ctime>
 
 namespace streamscope {
@@ -23,9 +24,9 @@ constexpr auto shapes = std::to_array<Shape>({
     {"launch storm", 4, R"(steps = [{ do = "kernel", duration = "2 us" }])"},
     {"full GPU, 32 streams", 32, R"(knobs = { streams = 32 }
         steps = [{ do = "kernel", duration = "100 us", grid = "60%" }])"},
-    {"4 threads that synchronize", 8, R"(knobs = { host_threads = 4, synchronize = "stream" }
+    {"four threads that synchronize", 8, R"(knobs = { host_threads = 4, synchronize = "stream" }
         steps = [{ do = "kernel", duration = "200 us" }, { do = "copy-to-host" }])"},
-    {"seven causes at once", 20,
+    {"six causes at once", 20,
      R"(knobs = { allocation = "malloc-free", host_memory = "pageable", synchronize = "round", buffer_size = "256 KiB" }
         steps = [{ do = "wait-event", event = "e" }, { do = "copy-to-device" }, { do = "kernel", duration = "300 us" },
                  { do = "record-event", event = "e" }, { do = "kernel", duration = "20 us", default_stream = true },
@@ -46,12 +47,14 @@ Stopwatch timeOf(const std::function<void()>& action)
             std::chrono::duration<double>{static_cast<double>(std::clock() - ticks) / CLOCKS_PER_SEC}};
 }
 
-void run(std::span<const std::int64_t> sizes)
+void run(std::string_view only, std::span<const std::int64_t> sizes)
 {
     const DeviceProfile profile = loadProfile();
     fmt::print("{:<28}{:>11}{:>11}{:>10}{:>11}{:>9}{:>11}\n", "Trace", "Operations", "Spans", "Findings",
                "Elapsed s", "CPU s", "stats CPU");
     for (const Shape& shape : shapes) {
+        if (!shape.name.starts_with(only))
+            continue;
         for (const std::int64_t operations : sizes) {
             Workload workload = parseWorkloadFile(shape.workload, shape.name).variants.front().workload;
             workload.knobs.iterations = std::max<std::int64_t>(operations / shape.operationsInIteration, 1);
@@ -74,11 +77,16 @@ void run(std::span<const std::int64_t> sizes)
 int main(int count, char** values)
 try {
     std::vector<std::int64_t> sizes;
-    for (const char* word : std::span{values, static_cast<std::size_t>(count)}.subspan(1))
-        sizes.push_back(streamscope::parseInteger(word, 1, 100'000'000));
+    std::string_view only;
+    for (const char* word : std::span{values, static_cast<std::size_t>(count)}.subspan(1)) {
+        if (std::isalpha(static_cast<unsigned char>(*word)) != 0)
+            only = word;
+        else
+            sizes.push_back(streamscope::parseInteger(word, 1, 100'000'000));
+    }
     if (sizes.empty())
         sizes = {100'000, 1'000'000};
-    streamscope::run(sizes);
+    streamscope::run(only, sizes);
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -2,6 +2,7 @@
 
 #include <cupti.h>
 
+#include <cstdint>
 #include <functional>
 
 // A library with CUPTI's entry points, and these for a program to play the driver with. With FAKE_CUPTI_TAKEN

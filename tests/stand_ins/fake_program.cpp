@@ -153,7 +153,7 @@ int main(int count, char** values)
     if (count > 2)
         launches(std::stol(values[2]));
     for (const auto& [known, action] :
-         {std::pair{"free", solve}, {"disorder", disorder}, {"ranges", ranges}, {"callback", callback}}) {
+         {std::pair{"free", &solve}, {"disorder", &disorder}, {"ranges", &ranges}, {"callback", &callback}}) {
         if (name == known)
             action();
     }

@@ -60,26 +60,29 @@ TEST_F(LabCommands, DoctorAndLessonsGiveJson)
                 AllOf(HasSubstr("\"id\": \"thrust-streams\""), HasSubstr("\"late-malloc\"")));
 }
 
-/// Between them these hold every line that can be emitted.
-TEST_F(LabCommands, SourceCompilesWithPlainNvcc)
+class SourceCommand : public CommandTest, public testing::WithParamInterface<std::string> {
+protected:
+    int nvcc(const std::string& arguments) const
+    {
+        ChildProcess process{
+            {.words = {"sh", "-c", "nvcc " + arguments + " >log 2>&1"}, .folder = folder.path()}};
+        return process.waitFor(std::chrono::minutes{10}).value().code;
+    }
+};
+
+TEST_P(SourceCommand, CompilesWithPlainNvcc)
 {
-    const auto nvcc = [&](const std::string& arguments) {
-        return ChildProcess{
-            {.words = {"sh", "-c", "nvcc " + arguments + " >log 2>&1"}, .folder = folder.path()}}
-            .waitFor(std::chrono::minutes{10})
-            .value()
-            .code;
-    };
     if (nvcc("--version") != 0)
         GTEST_SKIP() << "nvcc is not on PATH";
-    const std::string every = sourcePath("tests/fixtures/every-step.toml");
-    for (const std::string& workload :
-         {every + ":threads", every + ":pool", std::string{"graphs:graph"}, std::string{"malloc-free"}}) {
-        ASSERT_EQ(streamscope({"source", workload, "-o", "w.cu"}).status, 0);
-        // The front end finds every error, in a third of the time.
-        EXPECT_EQ(nvcc("-Werror all-warnings --cuda w.cu"), 0) << workload << "\n" << content("log");
-    }
+    const std::string workload = contains(GetParam(), ".toml") ? sourcePath(GetParam()).string() : GetParam();
+    ASSERT_EQ(streamscope({"source", workload, "-o", "w.cu"}).status, 0);
+    EXPECT_EQ(nvcc("-Werror all-warnings --cuda w.cu"), 0) << content("log");
 }
+
+INSTANTIATE_TEST_SUITE_P(Workloads, SourceCommand,
+                         testing::Values("tests/fixtures/every-step.toml:threads",
+                                         "tests/fixtures/every-step.toml:pool", "graphs:graph",
+                                         "malloc-free"));
 
 /// Here, and behind a launcher that is only another process.
 class RecordCommand : public CommandTest, public testing::WithParamInterface<const char*> {
@@ -111,6 +114,13 @@ TEST_P(RecordCommand, PassesInputOutputAndStatusThrough)
               9);
     EXPECT_TRUE(content("out") == content("in"));
     EXPECT_THAT(content("errors"), AllOf(testing::StartsWith("oops\n"), HasSubstr("never used CUDA")));
+}
+
+TEST_P(RecordCommand, LeavesTheProgramItsOwnOptions)
+{
+    EXPECT_EQ(shell(recordOf(R"(printf '[%s]' "$@")") + " sh run -- -o --help '' '[a,b]' ++ >out 2>errors"),
+              0);
+    EXPECT_EQ(content("out"), "[run][--][-o][--help][][[a,b]][++]");
 }
 
 TEST_P(RecordCommand, PassesSignalsOn)

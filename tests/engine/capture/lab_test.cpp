@@ -15,15 +15,20 @@ namespace {
 using namespace std::chrono_literals;
 using testing::HasSubstr;
 
+class LabWorker : public testing::Test {
+protected:
+    LabWorker() { setenv("STREAMSCOPE_ENGINE", (programDirectory() / "replay-worker").c_str(), 1); }
+    ~LabWorker() override { unsetenv("STREAMSCOPE_ENGINE"); }
+};
+
 RunRequest replayOf(std::string_view lesson, const std::string& fault = "none")
 {
-    setenv("STREAMSCOPE_ENGINE", (programDirectory() / "replay-worker").c_str(), 1);
     return {.workload = resolveWorkload(lesson),
             .backend = Backend::Gpu,
             .launcher = {.environment = {{"REPLAY_FAULT", fault}}}};
 }
 
-TEST(LabWorker, DeliversEveryRecordingAsItsFileHasIt)
+TEST_F(LabWorker, DeliversEveryRecordingAsItsFileHasIt)
 {
     BlockingLab lab;
     for (const WorkloadFile& lesson : lessons()) {
@@ -45,7 +50,7 @@ TEST(LabWorker, DeliversEveryRecordingAsItsFileHasIt)
     }
 }
 
-TEST(LabWorker, ThatFailsCostsOnlyItsRequest)
+TEST_F(LabWorker, ThatFailsCostsOnlyItsRequest)
 {
     BlockingLab lab;
     for (const auto& [fault, message, ending] : {std::tuple{"killed", "killed by signal 9", Ending::Cut},
@@ -60,7 +65,7 @@ TEST(LabWorker, ThatFailsCostsOnlyItsRequest)
     }
 }
 
-TEST(LabWorker, ThatHangsIsEnded)
+TEST_F(LabWorker, ThatHangsIsEnded)
 {
     std::promise<RunEnd> ended;
     Lab lab{{[](const TracePtr&) {}, [&](const RunEnd& end) { ended.set_value(end); }}, 500ms};
@@ -68,7 +73,7 @@ TEST(LabWorker, ThatHangsIsEnded)
     EXPECT_THAT(ended.get_future().get().failure, HasSubstr("hung"));
 }
 
-TEST(LabWorker, StopsWhetherItListensOrNot)
+TEST_F(LabWorker, StopsWhetherItListensOrNot)
 {
     for (const char* fault : {"none", "hung"}) {
         std::promise<RunEnd> ended;
@@ -87,7 +92,7 @@ TEST(LabWorker, StopsWhetherItListensOrNot)
     }
 }
 
-TEST(LabWorker, WithoutAGpuSaysSo)
+TEST_F(LabWorker, WithoutAGpuSaysSo)
 {
     const RunRequest request = replayOf("sandbox", "no-gpu");
     const RunEnd end = BlockingLab{}.run(request).end;
@@ -96,7 +101,7 @@ TEST(LabWorker, WithoutAGpuSaysSo)
     EXPECT_EQ(diagnose(request.launcher).obstacle(), "The driver sees no GPU. Check nvidia-smi.");
 }
 
-TEST(LabWorker, BehindALauncherMayTakeItsTime)
+TEST_F(LabWorker, BehindALauncherMayTakeItsTime)
 {
     RunRequest request = replayOf("sandbox");
     request.launcher.command = "sh -c 'echo job 7 queued >&2; sleep 1; echo cancelled; exit 1'";

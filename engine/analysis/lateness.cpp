@@ -188,7 +188,7 @@ Lateness lateWork(const Recording& recording, WorkIndex index)
     return answer;
 }
 
-Lateness longCall(const Recording& recording, CommandIndex index)
+Lateness explainCall(const Recording& recording, CommandIndex index)
 {
     const RecordedCall& call = recording.calls[index];
     const Duration length = call.time.length();
@@ -226,7 +226,7 @@ std::string workLabel(const Recording& recording, WorkIndex index)
 
 Lateness latenessOf(const Recording& recording, Node node)
 {
-    return node.isWork ? lateWork(recording, node.index) : longCall(recording, node.index);
+    return node.isWork ? lateWork(recording, node.index) : explainCall(recording, node.index);
 }
 
 } // namespace streamscope

@@ -67,11 +67,11 @@ std::string findingText(std::size_t rank, const Finding& finding, Duration wall)
 std::string explanationText(const Trace& trace, const Explanation& explanation)
 {
     const TraceInfo& info = trace.info();
-    std::string text =
-        terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
-    text += fmt::format("Wall time {}. Replayed unchanged: {} ({:+.1f}%).\n",
-                        formatDuration(explanation.wall), formatDuration(explanation.replayWall),
-                        100 * ratio(explanation.replayWall - explanation.wall, explanation.wall));
+    std::string text = info.title.empty() ? "" : terminalSafe(info.title) + '\n';
+    text += fmt::format("{}. Wall time {}; replayed unchanged, {} ({:.1f}% off).\n",
+                        terminalSafe(provenanceOf(info)), formatDuration(explanation.wall),
+                        formatDuration(explanation.replayWall),
+                        100 * std::abs(ratio(explanation.replayWall - explanation.wall, explanation.wall)));
     if (explanation.findings.empty())
         text += "\nNo findings: no cause costs as much as 2% of the wall time.\n";
     for (std::size_t index = 0; index < explanation.findings.size(); ++index)

@@ -39,7 +39,7 @@ public:
     int execute(int count, char** values)
     {
         try {
-            m_app.parse(count, values);
+            m_app.parse(takeRecordedProgram(count, values), values);
         } catch (const CLI::Success& request) {
             return m_app.exit(request);
         } catch (const CLI::ParseError& error) {
@@ -179,8 +179,7 @@ private:
     {
         CLI::App& command = add("record", "Record a CUDA program as it runs, unmodified",
                                 [this] { return record(m_record); });
-        command.positionals_at_end(); // From the program's name on, every word is the program's.
-        addList(command, "PROGRAM", m_record.words, "The program and its arguments, after --")->required();
+        addList(command, "PROGRAM", m_record.words, "The program and its arguments, after --");
         command.add_option("-o,--output", m_record.output, "Where the trace goes")->type_name("OUT.sscope");
         command.add_flag("--live", m_record.live, "Show it in the window as it runs");
         command.add_flag("--light", m_record.light, "Record GPU work and NVTX ranges, but no calls");
@@ -195,6 +194,22 @@ private:
         command.add_option("--callbacks", m_record.callbacks, "Time the program's host callbacks")
             ->type_name("auto|on|off");
         addLauncher(command, m_record.launcher);
+    }
+
+    /// Returns how many words are left to parse. CLI11 would rewrite some of a program's, such as "[a,b]".
+    int takeRecordedProgram(int count, char** values)
+    {
+        if (count < 2 || std::string_view{values[1]} != "record")
+            return count;
+        int ours = 2;
+        while (ours < count && values[ours][0] == '-' && std::string_view{values[ours]} != "--") {
+            const CLI::Option* option = m_app.get_subcommand("record")->get_option_no_throw(values[ours]);
+            ours =
+                std::min(count, ours + (option != nullptr && option->get_items_expected_min() > 0 ? 2 : 1));
+        }
+        const bool hasMarker = ours < count && std::string_view{values[ours]} == "--";
+        m_record.words.assign(values + ours + (hasMarker ? 1 : 0), values + count);
+        return ours;
     }
 
     void declareTraceCommands()

@@ -45,8 +45,9 @@ RecordRequest requestOf(const RecordArguments& arguments)
 int record(const RecordArguments& arguments)
 {
     const RecordRequest request = requestOf(arguments);
-    if (arguments.output.empty() && !arguments.live)
-        throw InputError("give a file for the trace, as in: record -o run.sscope -- ./my_program");
+    if (arguments.words.empty() || (arguments.output.empty() && !arguments.live))
+        throw InputError(
+            "give a file for the trace and a program, as in: record -o run.sscope -- ./my_program");
     if (!arguments.output.empty())
         checkWritable(arguments.output);
     if (arguments.live)

@@ -1,3 +1,4 @@
+#include "base/descriptor.h"
 #include "base/files.h"
 #include "capture/blocking_lab.h"
 #include "capture/child_process.h"

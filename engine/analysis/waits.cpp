@@ -27,8 +27,26 @@ Duration assumedLatency(Handover handover)
     case Handover::InQueue:
     case Handover::NextCopy: return 1us;
     case Handover::Immediate: return {};
-    default: return involvesCallback(handover) ? 30us : 4us;
+    case Handover::LaunchCallback:
+    case Handover::ToCallback: return 30us;
+    default: return 4us;
     }
+}
+
+/// Whether the trace shows just when the last thing that this work needed had happened.
+bool showsLatency(const Recording& recording, WorkIndex index)
+{
+    const RecordedWork& record = recording.work[index];
+    const RecordedCall& call = recording.calls[record.command];
+    const HostCommand& command = recording.program.commands[record.command];
+    const Time launched = recording.launchOf(index);
+    const bool isFirst = command.firstWork == index;
+    if (record.ready < launched)
+        return isFirst && launched == call.time.end && call.span != SpanId::None;
+    const bool mayHaveBeenHandingOver =
+        isFirst && command.await == Await::Nothing && record.ready < call.time.end;
+    return record.ready >= launched + shortestWait && !mayHaveBeenHandingOver &&
+           !recording.isPageableCopy(index);
 }
 
 /// Each kind's mean, so that the sums come out right, without the stalls that have some other cause.
@@ -39,20 +57,13 @@ Latencies fitLatencies(const Recording& recording)
     Duration quickestWakeUp = Duration::max();
     for (WorkIndex index = 0; index < program.work.size(); ++index) {
         const RecordedWork& record = recording.work[index];
-        const RecordedCall& call = recording.calls[record.command];
-        const Time launched = recording.launchOf(index);
-        const bool byLaunch = record.ready < launched;
         // The callback thread's waking differs fifty-fold from one time to the next, so each keeps its own.
         if (program.work[index].kind == SpanKind::Callback && record.link != LinkKind::Server)
             quickestWakeUp = std::clamp(record.time.start - record.eligible, 0ns, quickestWakeUp);
-        if (byLaunch
-                ? launched != call.time.end || call.span == SpanId::None ||
-                      program.commands[record.command].firstWork != index
-                : record.ready < std::max(launched + shortestWait,
-                                          program.commands[record.command].firstWork == index ? call.time.end
-                                                                                              : launched) ||
-                      recording.isPageableCopy(index))
+        if (!showsLatency(recording, index))
             continue;
+        const Time launched = recording.launchOf(index);
+        const bool byLaunch = record.ready < launched;
         const Handover handover =
             handoverOf(byLaunch ? LinkKind::Launch : record.link,
                        program.work[byLaunch ? index : record.heldBy], program.work[index]);

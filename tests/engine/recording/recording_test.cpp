@@ -1,8 +1,8 @@
 #include "base/files.h"
+#include "collector/merged_trace.h"
 #include "recording_fixture.h"
 
 #include <csignal>
-#include <future>
 
 namespace streamscope::test {
 namespace {
@@ -158,9 +158,9 @@ TEST_F(Recording, StopEndsAProgramThatIgnoresIt)
     EXPECT_EQ(openTrace(file)->outcome().ending, Ending::Stopped);
 }
 
-TEST_F(Recording, AStuckViewerLosesCountedRecordsAndNeverHoldsTheProgram)
+TEST_F(Recording, AStuckViewerNeverHoldsTheProgram)
 {
-    constexpr std::size_t launches = 3'000'000;
+    constexpr std::size_t launches = 200'000; // Many times what the pipes hold.
     RecordRequest request =
         requestFor({"sh", "-c", R"("$0" plain $1; touch "$2")", programDirectory() / "fake-program",
                     std::to_string(launches), folder / "finished"});
@@ -171,13 +171,32 @@ TEST_F(Recording, AStuckViewerLosesCountedRecordsAndNeverHoldsTheProgram)
                              std::this_thread::sleep_for(10ms);
                          EXPECT_TRUE(std::filesystem::exists(folder / "finished"));
                      }};
-    EXPECT_THAT(run.end().remarks, remark("dropped"));
+    EXPECT_EQ(run.end().exitStatus, 0);
     const TracePtr trace = openTrace(file);
-    EXPECT_GT(statisticsOf(*trace).dropped, 0U);
-    if (trace->outcome().ending ==
-        Ending::Complete) { // On a starved machine the program's exit gives up waiting.
-        EXPECT_EQ(trace->spanCount() + statisticsOf(*trace).dropped, 2 * launches);
+    EXPECT_EQ(trace->spanCount() + statisticsOf(*trace).dropped, 2 * launches);
+}
+
+TEST(Merging, CountsWhatALaggingViewerLoses)
+{
+    std::string merged;
+    RecordWriter writer{[&](std::string_view bytes) { merged += bytes; }};
+    MergedTrace trace{writer, {}};
+    MergedTrace::Feed feed{trace};
+    RecordWriter process{[&](std::string_view bytes) { feed.feed(bytes); }};
+    process.begin({});
+    for (const auto& [congested, count] : {std::pair{false, 1}, {true, 2}, {false, 4}}) {
+        trace.setCongested(congested);
+        CatalogBuilder& catalog = process.catalog();
+        for (int index = 0; index < count; ++index)
+            process.add(Span{{},
+                             catalog.stream({}, {}, 1),
+                             catalog.intern(SpanDetail{.name = catalog.intern(congested ? "a" : "b")})});
+        process.flush();
     }
+    writer.end({});
+    const TracePtr read = readTrace(merged, "merged");
+    EXPECT_THAT(spansOf(*read, SpanKind::Kernel, "b"), SizeIs(5));
+    EXPECT_THAT(caveatsOf(*read), ElementsAre(HasSubstr("2 records were dropped")));
 }
 
 TEST_F(Recording, NamesWhyNothingWasRecorded)

@@ -2,11 +2,13 @@
 #include "cli/command_line.h"
 
 #include "base/installation.h"
+#include "capture/link.h"
 #include "cli/analysis_commands.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/sweep_command.h"
 #include "window/launch.h"
+#include "window/password_prompt.h"
 #include "workload/lessons.h"
 
 #include <CLI/CLI.hpp>
@@ -77,7 +79,7 @@ private:
     static void addLauncher(CLI::App& command, LauncherArguments& launcher)
     {
         command
-            .add_option("--launcher", launcher.command, "Run on another machine: \"ssh host\", \"srun\", ...")
+            .add_option("--launcher", launcher.command, R"(Run on another machine: "ssh host", "srun", ...)")
             ->type_name("COMMAND");
         command.add_option("--bundle", launcher.bundle, "Where the bundle is unpacked there")
             ->type_name("FOLDER");
@@ -278,6 +280,7 @@ private:
             return;
         const std::string& word = words.front();
         std::vector<std::string_view> names;
+        names.reserve(m_actions.size());
         for (const auto& [command, action] : m_actions)
             names.emplace_back(command->get_name());
         if (!m_app.get_subcommands().empty())
@@ -309,6 +312,8 @@ private:
 int runCommandLine(int count, char** values) noexcept
 {
     try {
+        if (count == 2 && environmentVariable(promptVariable))
+            return answerLauncherPrompt(values[1]);
         return Grammar{}.execute(count, values);
     } catch (const GpuError& error) {
         printMessage(error.what());

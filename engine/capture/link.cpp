@@ -56,6 +56,10 @@ Link::Link(const Launcher& launcher, std::string_view program, std::vector<std::
         if (launcher.isRemote()) {
             spec.words = splitCommand(launcher.command);
             spec.words.emplace_back("sh");
+            // ssh turns to this only without a terminal, as when the window was opened from a menu.
+            if (!environmentVariable("SSH_ASKPASS"))
+                spec.environment = {{"SSH_ASKPASS", programDirectory() / "streamscope"},
+                                    {promptVariable, "1"}};
             m_outgoing = startScript(launcher, program, arguments);
         } else {
             spec = localSpec(launcher, program, std::move(arguments));
@@ -74,6 +78,17 @@ Link::Link(const Launcher& launcher, std::string_view program, std::vector<std::
     } catch (const Error& error) {
         throw GpuError(error.what());
     }
+}
+
+Link::~Link()
+{
+    if (!m_launcher.isRemote())
+        return;
+    // Killed outright, ssh would leave a password prompt's terminal without echo, and srun its job in the
+    // queue.
+    m_input.close();
+    m_process->signal(SIGTERM);
+    m_process->waitFor(150ms);
 }
 
 void Link::send(std::string_view bytes)

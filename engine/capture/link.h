@@ -11,6 +11,9 @@ namespace streamscope {
 
 inline constexpr std::string_view workerProgram = "streamscope-engine";
 
+/// Set when a launcher may start `streamscope` to ask for a password, with the question as its one argument.
+inline constexpr const char* promptVariable = "STREAMSCOPE_ANSWERS_PROMPT";
+
 /// Beside the running program. STREAMSCOPE_ENGINE names another worker.
 std::filesystem::path helperPath(std::string_view program);
 
@@ -32,6 +35,10 @@ public:
     /// Throws GpuError if the helper or the launcher cannot be started. It inherits `lent`.
     Link(const Launcher& launcher, std::string_view program, std::vector<std::string> arguments,
          Listener listener, std::vector<int> lent = {});
+
+    ~Link();
+    Link(const Link&) = delete;
+    Link& operator=(const Link&) = delete;
 
     /// Never blocks.
     void send(std::string_view bytes);

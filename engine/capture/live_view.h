@@ -7,7 +7,8 @@ namespace streamscope {
 /// Paces the snapshots of a growing trace, so that making them never keeps the pipe waiting for long.
 class LiveView {
 public:
-    /// What a view keeps of a run without end. Every snapshot takes time in proportion, which delays the chart.
+    /// What a view keeps of a run without end. Every snapshot takes time in proportion, which delays the
+    /// chart.
     static constexpr std::size_t spanLimit = 50'000;
 
     void noteChange() { m_changed = true; }

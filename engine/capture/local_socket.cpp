@@ -45,10 +45,8 @@ Descriptor LocalListener::accept() const
     Descriptor connection{::accept4(m_socket.number(), nullptr, nullptr, SOCK_CLOEXEC)};
     ucred peer{};
     socklen_t size = sizeof peer;
-    // Root may record a program that becomes another user.
-    if (connection && ::geteuid() != 0 &&
-        (::getsockopt(connection.number(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
-         peer.uid != ::geteuid()))
+    if (connection && (::getsockopt(connection.number(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+                       peer.uid != ::geteuid()))
         connection.close();
     return connection;
 }

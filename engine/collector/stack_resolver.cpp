@@ -152,7 +152,7 @@ std::string StackResolver::siteOf(std::string_view rawStack)
             const std::size_t space = frame.find(' ');
             const bool valid =
                 space != std::string_view::npos &&
-                std::from_chars(frame.data(), frame.data() + space, address, 16).ec == std::errc{};
+                std::from_chars(frame.begin(), frame.begin() + space, address, 16).ec == std::errc{};
             known =
                 m_frames.emplace(frame, valid ? siteAt(std::string{frame.substr(space + 1)}, address) : "")
                     .first;

@@ -42,7 +42,7 @@ Callbacks::Callbacks(CallbackWork work, int poolSize, std::stop_token stop) : m_
 
 void Callbacks::enqueue(const Step& step, StreamView stream)
 {
-    std::unique_ptr<Job> job{new Job{this, step.duration, stream.ref}};
+    auto job = std::make_unique<Job>(this, step.duration, stream.ref);
     const CorrelationWatch watch{job->correlation};
     ++m_unfinished;
     traced(nameOf(step.api), {.stream = stream.ref}, [&] {

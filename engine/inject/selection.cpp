@@ -23,7 +23,7 @@ void Selection::open(Time time)
 void Selection::close(Time time)
 {
     const std::scoped_lock lock{m_mutex};
-    if (m_depth == 0 || --m_depth > 0)
+    if (std::exchange(m_depth, std::max(m_depth - 1, 0)) != 1)
         return;
     Interval& stretch = m_stretches.back().time;
     stretch.end = std::min(stretch.end, time - m_origin);

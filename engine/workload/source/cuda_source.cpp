@@ -206,7 +206,7 @@ private:
                     });
                 if (hasFirstUse())
                     m_out.line("timing = true;");
-                m_out.line("nvtxRangePushA(\"measured\");");
+                m_out.line(R"(nvtxRangePushA("measured");)");
             });
             if (hasThreads())
                 m_out.line("meet();");
@@ -217,7 +217,7 @@ private:
                 m_out.line("waitForAll();");
                 m_out.line("const std::chrono::duration<double, std::milli> wall = Clock::now() - start;");
                 m_out.line("nvtxRangePop();");
-                m_out.line("std::printf(\"wall_ms=%.3f\\n\", wall.count());");
+                m_out.line(R"(std::printf("wall_ms=%.3f\n", wall.count());)");
             });
         });
     }

@@ -122,7 +122,7 @@ Statements::Statements(const Workload& workload) : m_workload(workload), m_buffe
 
 std::string Statements::eventVariable(std::string_view name) const
 {
-    const std::string variable = identifier(name, "Event");
+    std::string variable = identifier(name, "Event");
     const auto alike = [&](const std::string& other) { return identifier(other, "Event") == variable; };
     if (std::ranges::count_if(m_events, alike) == 1)
         return variable;

@@ -5,6 +5,8 @@
 #include "trace/statistics.h"
 #include "workload/lessons.h"
 
+#include "support/files.h"
+
 #include <gmock/gmock.h>
 
 #include <future>
@@ -16,7 +18,7 @@ using namespace std::chrono_literals;
 using testing::HasSubstr;
 
 class LabWorker : public testing::Test {
-protected:
+public:
     LabWorker() { setenv("STREAMSCOPE_ENGINE", (programDirectory() / "replay-worker").c_str(), 1); }
     ~LabWorker() override { unsetenv("STREAMSCOPE_ENGINE"); }
 };
@@ -99,6 +101,23 @@ TEST_F(LabWorker, WithoutAGpuSaysSo)
     EXPECT_TRUE(end.gpuUnavailable);
     EXPECT_THAT(end.failure, HasSubstr("no GPU"));
     EXPECT_EQ(diagnose(request.launcher).obstacle(), "The driver sees no GPU. Check nvidia-smi.");
+}
+
+TEST_F(LabWorker, ALauncherThatIsStillWaitingMayTidyUp)
+{
+    const test::ScratchFolder folder;
+    RunRequest request = replayOf("sandbox");
+    request.launcher.command = joinCommand(std::vector<std::string>{
+        "sh", "-c", R"(trap ': >"$0"; kill $!; exit' TERM; sleep 60 & echo queued; wait)",
+        folder / "cancelled"});
+    {
+        std::promise<void> queued;
+        Lab lab{
+            {[](const TracePtr&) {}, [](const RunEnd&) {}, [&](std::string_view) { queued.set_value(); }}};
+        lab.start(request);
+        queued.get_future().wait();
+    }
+    EXPECT_TRUE(std::filesystem::exists(folder / "cancelled"));
 }
 
 TEST_F(LabWorker, BehindALauncherMayTakeItsTime)

@@ -1,0 +1,28 @@
+#include "window/password_prompt.h"
+
+#include "document/qt_text.h"
+
+#include <QInputDialog>
+
+#include <cstdio>
+
+namespace streamscope {
+
+int answerLauncherPrompt(const std::string& question)
+{
+    std::string name = "streamscope";
+    std::array<char*, 2> arguments{name.data(), nullptr};
+    int count = 1;
+    const QApplication application{count, arguments.data()};
+    QInputDialog dialog;
+    dialog.setWindowTitle("Streamscope: ssh asks");
+    dialog.setLabelText(toQt(question));
+    const bool isAboutHostKey = question.find("(yes/no") != std::string::npos;
+    dialog.setTextEchoMode(isAboutHostKey ? QLineEdit::Normal : QLineEdit::Password);
+    for (QLabel* label : dialog.findChildren<QLabel*>())
+        label->setTextFormat(Qt::PlainText); // The server words it.
+    return dialog.exec() == QDialog::Accepted && std::puts(dialog.textValue().toUtf8().constData()) >= 0 ? 0
+                                                                                                         : 1;
+}
+
+} // namespace streamscope

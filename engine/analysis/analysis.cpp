@@ -116,7 +116,7 @@ Lateness Analysis::whyLate(SpanId span) const
 
 Duration Analysis::predictWall(CauseSet fixes) const
 {
-    Program scratch;
+    ReplayMemory scratch;
     return replayWall(m_state->recording, fixes, scratch);
 }
 

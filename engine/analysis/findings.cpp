@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <future>
+#include <numeric>
 #include <thread>
 
 namespace streamscope {
@@ -177,7 +178,7 @@ private:
                 m_replays.push_back({set});
         }
         std::atomic<std::size_t> next = first;
-        const auto work = [&](Program& scratch) {
+        const auto work = [&](ReplayMemory& scratch) {
             for (std::size_t at = next++; at < m_replays.size() && !m_stop.stop_requested(); at = next++)
                 m_replays[at].wall = replayWall(m_recording, m_replays[at].fixes, scratch);
         };
@@ -193,6 +194,14 @@ private:
         return walls;
     }
 
+    /// Where every fix at once gains nothing, a large trace is spared a replay for each.
+    bool gainsAnything(std::span<const CauseSet> sets)
+    {
+        const std::vector<Duration> walls =
+            replay({{}, std::reduce(sets.begin(), sets.end(), CauseSet{}, std::bit_or{})});
+        return std::chrono::abs(walls[0] - walls[1]) >= m_leastLoss / 2;
+    }
+
     void replayEachFix()
     {
         std::vector<CauseSet> sets{CauseSet{}};
@@ -206,6 +215,10 @@ private:
         }
         if (m_serializers.list().size() > 1)
             sets.push_back(m_serializers);
+        if (m_recording.work.size() >= leastWorkForThreads && sets.size() > 3 && !gainsAnything(sets)) {
+            sets.resize(1);
+            m_serializers = {};
+        }
         const std::vector<Duration> walls = replay(sets);
         m_replayWall = walls.front();
         for (std::size_t at = 1; at < sets.size(); ++at) {
@@ -312,7 +325,7 @@ private:
     CauseSet m_serializers; ///< Those that the trace has.
     std::array<Finding, causeCount> m_candidates;
     std::vector<Replay> m_replays;
-    std::vector<Program> m_scratch{replayThreadsFor(m_recording)};
+    std::vector<ReplayMemory> m_scratch{replayThreadsFor(m_recording)};
 };
 
 Node lastToEnd(const Recording& recording)

@@ -1,6 +1,5 @@
 #include "analysis/replay.h"
 
-#include "model/scheduler.h"
 #include "trace/trace_builder.h"
 #include "trace/trace_copy.h"
 
@@ -116,13 +115,14 @@ private:
 
 } // namespace
 
-Duration replayWall(const Recording& recording, CauseSet fixes, Program& scratch)
+Duration replayWall(const Recording& recording, CauseSet fixes, ReplayMemory& memory)
 {
     const Time start = recording.wall.start;
     if (!fixes.empty())
-        applyFixes(recording, fixes, scratch);
-    const Schedule times = schedule(fixes.empty() ? recording.program : scratch, start);
-    return wallEnd(recording, times, fixes) - start;
+        applyFixes(recording, fixes, memory.program);
+    memory.times =
+        schedule(fixes.empty() ? recording.program : memory.program, start, std::move(memory.times));
+    return wallEnd(recording, memory.times, fixes) - start;
 }
 
 TracePtr replayTrace(const Recording& recording, CauseSet fixes)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/recording.h"
+#include "model/scheduler.h"
 
 namespace streamscope {
 
@@ -9,8 +10,13 @@ namespace streamscope {
 /// It is written over `program`, whose memory is used again.
 void applyFixes(const Recording& recording, CauseSet fixes, Program& program);
 
-/// `scratch` saves a series of replays from allocating a program each.
-Duration replayWall(const Recording& recording, CauseSet fixes, Program& scratch);
+/// Saves a series of replays from allocating hundreds of megabytes each.
+struct ReplayMemory {
+    Program program;
+    Schedule times;
+};
+
+Duration replayWall(const Recording& recording, CauseSet fixes, ReplayMemory& memory);
 TracePtr replayTrace(const Recording& recording, CauseSet fixes);
 
 } // namespace streamscope

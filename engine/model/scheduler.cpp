@@ -18,7 +18,7 @@ constexpr std::int64_t mostSeparateWaves = 64;
 /// only for the moments at which something competes: a command acts, work becomes ready, room opens.
 class Scheduler {
 public:
-    Scheduler(const Program& program, Time start);
+    Scheduler(const Program& program, Time start, Schedule used);
     Schedule run() &&;
 
 private:
@@ -113,11 +113,10 @@ private:
     Room::Placement m_placement;
 };
 
-Scheduler::Scheduler(const Program& program, Time start)
+Scheduler::Scheduler(const Program& program, Time start, Schedule used)
     : m_program(program),
       m_ordering(program),
-      m_schedule{std::vector<Interval>(program.commands.size()), std::vector<Interval>(program.work.size()),
-                 start, start},
+      m_schedule{std::move(used.commands), std::move(used.work), start, start},
       m_now(start),
       m_threads(program.threadCount, {.clock = start}),
       m_nextCommand(program.commands.size()),
@@ -126,6 +125,8 @@ Scheduler::Scheduler(const Program& program, Time start)
       m_serverWakesAt(program.servers.size(), Time::max()),
       m_launches(program.streams.size())
 {
+    m_schedule.commands.resize(program.commands.size());
+    m_schedule.work.assign(program.work.size(), {});
     for (auto index = static_cast<CommandIndex>(program.commands.size()); index-- > 0;)
         m_nextCommand[index] = std::exchange(m_threads[program.commands[index].thread].command, index);
     for (const Resources& capacity : program.gpus)
@@ -416,9 +417,9 @@ void Scheduler::finish(WorkIndex index, Interval time)
 
 } // namespace
 
-Schedule schedule(const Program& program, Time start)
+Schedule schedule(const Program& program, Time start, Schedule used)
 {
-    return Scheduler{program, start}.run();
+    return Scheduler{program, start, std::move(used)}.run();
 }
 
 } // namespace streamscope

@@ -15,6 +15,7 @@ struct Schedule {
 /// Runs a program from `start` under CUDA's ordering rules and the GPU's limits: SM room, copy engines,
 /// hardware queues, the launch queue's depth and the callback thread. A command's `handedBy` and `follows`
 /// must come before it in the program.
-Schedule schedule(const Program& program, Time start);
+/// It takes over the memory of `used`, an earlier result.
+Schedule schedule(const Program& program, Time start, Schedule used = {});
 
 } // namespace streamscope

@@ -15,6 +15,7 @@ using testing::IsEmpty;
 std::vector<Cause> causesIn(const Explanation& explanation)
 {
     std::vector<Cause> causes;
+    causes.reserve(explanation.findings.size());
     for (const Finding& finding : explanation.findings)
         causes.push_back(finding.cause);
     return causes;

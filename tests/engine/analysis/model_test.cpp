@@ -56,6 +56,22 @@ TEST(Model, ItsTracesReplayAsTheyWere)
     EXPECT_GE(exact, 190);
 }
 
+TEST(Model, ALargeTraceHasTheFindingsOfASmallOne)
+{
+    const auto causes = [](std::string_view lesson, int iterations) {
+        Workload workload = resolveWorkload(lesson);
+        workload.knobs.iterations = iterations;
+        workload.knobs.synchronize = HostSync::Round;
+        workload.knobs.allocation = Allocation::MallocFree;
+        CauseSet found;
+        for (const Finding& finding : explain(predict(workload, loadProfile())).findings)
+            found.insert(finding.cause);
+        return found.list();
+    };
+    EXPECT_THAT(causes("event-wait", 6000),
+                testing::AllOf(testing::Contains(Cause::EventWait), testing::Eq(causes("event-wait", 20))));
+}
+
 /// What the calibration workloads would do on the machine that a profile describes, passed off as measured.
 std::vector<TracePtr> calibrationRuns(const DeviceProfile& profile)
 {

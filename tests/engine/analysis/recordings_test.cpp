@@ -107,6 +107,11 @@ TEST(Recordings, ProgramsThatNoLessonHasGetTheirCauseAndTheirCuresTime)
     using enum Cause;
     const std::map<std::string_view, CauseSet> programs{{"branching-graph", {HostSync}},
                                                         {"changing-limit", {BlockingCall}},
+                                                        {"managed-scratch", {DeviceFree}},
+                                                        {"plain-copies", {PageableCopy}},
+                                                        {"polling", {HostSync}},
+                                                        {"sleeping-poll", {HostSync}},
+                                                        {"wait-under-lock", {HostSync}},
                                                         {"pageable-value", {PageableCopy}},
                                                         {"plain-memset", {DefaultStream}},
                                                         {"producer-and-consumer", {HostSync}},

@@ -194,6 +194,13 @@ private:
         return walls;
     }
 
+    bool hasFix(Cause cause) const
+    {
+        const auto overtakes = [](const RecordedWork& work) { return work.overtakes != noIndex; };
+        return cause != Cause::GpuFull &&
+               (cause != Cause::CopyEngine || std::ranges::any_of(m_recording.work, overtakes));
+    }
+
     /// Where every fix at once gains nothing, a large trace is spared a replay for each.
     bool gainsAnything(std::span<const CauseSet> sets)
     {
@@ -210,7 +217,7 @@ private:
             m_candidates[index].cause = cause;
             if (m_tallies[cause].count > 0 && serializers.contains(cause))
                 m_serializers.insert(cause);
-            if (cause != Cause::GpuFull && m_tallies[cause].total >= m_leastLoss / 4)
+            if (m_tallies[cause].total >= m_leastLoss / 4 && hasFix(cause))
                 sets.push_back({cause});
         }
         if (m_serializers.list().size() > 1)

@@ -60,15 +60,19 @@ std::vector<LevelSample> LevelProfile::sample(const Columns& columns) const
             add(step({levels[index].time, levels[index + 1].time}, levels[index].value));
     };
 
+    const auto within = [&columns](double width) {
+        return [grain = columns.timeOf(width)](const Node& node) { return node.time.length() <= grain; };
+    };
+
     if (!m_recount) {
-        m_pyramid.visit(columns.range(), columns.timeOf(1), add, [&](std::size_t leaf, const Node&) {
+        m_pyramid.visit(columns.range(), within(1), add, [&](std::size_t leaf, const Node&) {
             const auto rest = std::span{m_levels}.subspan(leaf * stepsInLeaf);
             addSteps(rest.first(std::min(stepsInLeaf + 1, rest.size())));
         });
         return samples;
     }
     std::vector<Interval> wide;
-    m_pyramid.visit(columns.range(), columns.timeOf(recountGrain), add, [&](std::size_t, const Node& leaf) {
+    m_pyramid.visit(columns.range(), within(recountGrain), add, [&](std::size_t, const Node& leaf) {
         if (!wide.empty() && wide.back().end == leaf.time.start)
             wide.back().end = leaf.time.end;
         else

@@ -29,20 +29,20 @@ public:
         }
     }
 
-    /// Goes through `range` in order. Calls `whole(node)` for the largest nodes that last at most `grain`,
-    /// and `split(index, node)` for each leaf that lasts longer.
-    template <typename Whole, typename Split>
-    void visit(Interval range, Duration grain, Whole whole, Split split) const
+    /// Goes through `range` in order. Calls `whole(node)` for the largest nodes that are `isFine(node)`, and
+    /// `split(index, node)` for each leaf that is not.
+    template <typename IsFine, typename Whole, typename Split>
+    void visit(Interval range, IsFine isFine, Whole whole, Split split) const
     {
         if (!m_levels.empty())
-            descend(m_levels.size() - 1, 0, range, grain, whole, split);
+            descend(m_levels.size() - 1, 0, range, isFine, whole, split);
     }
 
 private:
     static constexpr std::size_t fanOut = 8;
 
-    template <typename Whole, typename Split>
-    void descend(std::size_t level, std::size_t first, Interval range, Duration grain, Whole& whole,
+    template <typename IsFine, typename Whole, typename Split>
+    void descend(std::size_t level, std::size_t first, Interval range, IsFine& isFine, Whole& whole,
                  Split& split) const
     {
         const std::vector<Node>& nodes = m_levels[level];
@@ -51,12 +51,12 @@ private:
             const Node& node = nodes[index];
             if (node.time.end < range.start)
                 continue;
-            if (node.time.length() <= grain)
+            if (isFine(node))
                 whole(node);
             else if (level == 0)
                 split(index, node);
             else
-                descend(level - 1, index * fanOut, range, grain, whole, split);
+                descend(level - 1, index * fanOut, range, isFine, whole, split);
         }
     }
 

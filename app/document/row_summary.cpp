@@ -9,6 +9,8 @@ constexpr std::size_t spansInLeaf = 16;
 
 void RowSummary::Node::absorb(const Node& next)
 {
+    widestGap =
+        std::max({widestGap, next.widestGap, static_cast<float>((next.time.start - time.end).count())});
     time.end = next.time.end;
     busy += next.busy;
     if (next.longest > longest) {
@@ -57,7 +59,11 @@ void RowSummary::fold(const Columns& columns, FoldedRow& folded) const
     };
     const Interval range = columns.range();
     const Duration widestFolded = columns.timeOf(FoldedRow::narrowestBar);
-    m_pyramid.visit(range, columns.timeOf(1), addToCells, [&](std::size_t leaf, const Node&) {
+    // Without a gap of a whole column, each column that a node touches has one of its spans.
+    const auto isFine = [&, gapless = static_cast<float>(columns.nanosecondsEach)](const Node& node) {
+        return node.time.length() <= widestFolded && node.widestGap < gapless;
+    };
+    m_pyramid.visit(range, isFine, addToCells, [&](std::size_t leaf, const Node&) {
         const std::size_t last = std::min((leaf + 1) * spansInLeaf, m_row->size());
         for (std::size_t index = leaf * spansInLeaf; index < last; ++index) {
             const Node node = nodeOf((*m_row)[index]);

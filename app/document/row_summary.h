@@ -24,7 +24,7 @@ struct FoldedRow {
     bool hasCells = false;
 };
 
-/// Folds a row of any length into columns, in time set by their number. About 2.3 bytes a span.
+/// Folds a row of any length into columns, in time set by their number. About 2.9 bytes a span.
 class RowSummary {
 public:
     /// Both must outlive it.
@@ -39,6 +39,7 @@ private:
         float longest = 0;
         SpanId span = SpanId::None;
         DetailId detail = DetailId::None;
+        float widestGap = 0;
 
         void absorb(const Node& next);
     };

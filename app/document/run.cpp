@@ -5,6 +5,8 @@
 
 #include <QHash>
 
+#include <future>
+
 namespace streamscope {
 namespace {
 
@@ -56,17 +58,20 @@ std::vector<Level> recountOverlap(const Trace& trace, DeviceId device, Interval 
 } // namespace
 
 Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin)
-    : m_trace(std::move(trace)),
-      m_provenance(provenanceOf(info().source, arrival)),
-      m_statistics(statisticsOf(*m_trace))
+    : m_trace(std::move(trace)), m_provenance(provenanceOf(info().source, arrival))
 {
+    // The parts read only the trace. A small one is not worth a thread, and a huge one needs the memory.
+    const bool isShared = m_trace->spanCount() > 10'000 && m_trace->spanCount() < 20'000'000;
+    const std::launch policy = isShared ? std::launch::async : std::launch::deferred;
+    std::future<Statistics> statistics = std::async(policy, [this] { return statisticsOf(*m_trace); });
+    std::future<void> profiles = std::async(policy, [this] { profileGpus(); });
+
     const Time first = m_trace->extent().start;
     const bool countsFromZero = isLabRun() && m_trace->evictedSpans() == 0 && !m_trace->outcome().window;
     m_origin = origin.value_or(countsFromZero ? std::min(first, Time{}) : first);
     for (const std::string& caveat : caveatsOf(*m_trace))
         m_caveats << printable(caveat);
     nameDetails();
-    profileGpus();
 
     m_rows.resize(m_trace->catalog().lanes().size());
     for (std::size_t lane = 0; lane < m_rows.size(); ++lane) {
@@ -76,6 +81,8 @@ Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin)
     surveySpans();
     if (isRunning() && !isLabRun())
         findIssuedWork();
+    m_statistics = statistics.get();
+    profiles.get();
 }
 
 void Run::surveySpans()

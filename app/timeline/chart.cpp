@@ -3,10 +3,30 @@
 #include "document/qt_text.h"
 
 namespace streamscope {
+namespace {
+
+constexpr std::size_t mostDrawnSingly = 2000;
+
+/// So that a rare, short match shows among the longer spans that share its pixel.
+Emphasis withFewListed(Emphasis emphasis, const Trace& trace)
+{
+    // This runs between one key and the next.
+    constexpr std::size_t mostSpansScanned = 5'000'000;
+    if (trace.spanCount() > mostSpansScanned)
+        return emphasis;
+    for (const SpanId span : trace.spanIds()) {
+        if (emphasis.details[indexOf(trace.detailId(span))])
+            emphasis.few.push_back(span);
+        if (emphasis.few.size() > mostDrawnSingly)
+            return {.details = std::move(emphasis.details)};
+    }
+    return emphasis;
+}
+
+} // namespace
 
 Emphasis Emphasis::ofSpans(const Trace& trace, std::span<const SpanId> chosen)
 {
-    constexpr std::size_t mostDrawnSingly = 2000;
     Emphasis emphasis;
     emphasis.spans.resize(trace.spanCount());
     for (const SpanId span : chosen)
@@ -32,7 +52,16 @@ Emphasis Emphasis::ofMatches(const Run& run, const QString& text)
         const LabelId label = run.labelId(static_cast<DetailId>(emphasis.details.size()));
         emphasis.details.push_back(names[indexOf(detail.name)] || labels[indexOf(label)]);
     }
-    return emphasis;
+    return withFewListed(std::move(emphasis), run.trace());
+}
+
+Emphasis Emphasis::ofLabel(const Run& run, const QString& label)
+{
+    Emphasis emphasis;
+    for (std::size_t detail = 0; detail < run.trace().catalog().details().size(); ++detail)
+        emphasis.details.push_back(run.labels()[indexOf(run.labelId(static_cast<DetailId>(detail)))] ==
+                                   label);
+    return withFewListed(std::move(emphasis), run.trace());
 }
 
 Duration Chart::length() const

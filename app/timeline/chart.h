@@ -19,6 +19,8 @@ struct Emphasis {
     /// The spans whose label or full name holds `text`, in any letter case.
     static Emphasis ofMatches(const Run& run, const QString& text);
 
+    static Emphasis ofLabel(const Run& run, const QString& label);
+
     bool covers(SpanId span, DetailId detail) const
     {
         return (indexOf(detail) < details.size() && details[indexOf(detail)]) ||

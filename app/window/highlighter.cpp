@@ -31,15 +31,6 @@ std::vector<SpanId> criticalPathOf(const Insight& insight)
     return spans;
 }
 
-Emphasis ofName(const Run& run, const QString& label)
-{
-    Emphasis emphasis;
-    for (std::size_t detail = 0; detail < run.trace().catalog().details().size(); ++detail)
-        emphasis.details.push_back(run.labels()[indexOf(run.labelId(static_cast<DetailId>(detail)))] ==
-                                   label);
-    return emphasis;
-}
-
 CauseColours causeColoursOf(const Insight& insight)
 {
     CauseColours colours;
@@ -109,7 +100,7 @@ std::shared_ptr<const Emphasis> Highlighter::emphasisOn(const Run& run) const
     Result emphasis = std::visit(
         Overloaded{[](std::monostate) { return Result{}; },
                    [&](const Matches& matches) { return Result{Emphasis::ofMatches(run, matches.text)}; },
-                   [&](const Name& name) { return Result{ofName(run, name.label)}; },
+                   [&](const Name& name) { return Result{Emphasis::ofLabel(run, name.label)}; },
                    [&](Cause cause) { return isExplained ? of(evidenceOf(*insight, cause)) : Result{}; },
                    [&](CriticalPath) { return isExplained ? of(criticalPathOf(*insight)) : Result{}; }},
         m_highlight);

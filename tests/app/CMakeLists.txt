@@ -18,6 +18,9 @@ foreach(folder document timeline export window)
 endforeach()
 
 add_dependencies(test-window replay-worker streamscope-record)
+if(TARGET fake-program)
+    add_dependencies(test-window fake-program)
+endif()
 
 streamscope_tests(test-gpu-window ../gpu/window PCH app_test_pch LIBRARIES streamscope_app_support)
 

@@ -40,6 +40,24 @@ TEST(Folding, NoSpanVanishesAtAnyZoom)
     }
 }
 
+TEST(Folding, NoColumnIsFilledWithoutASpan)
+{
+    const RunPtr run = makeRun(randomKernels(20'000, 1, 3), Arrival::Opened);
+    const Trace& trace = run->trace();
+    std::mt19937 random{4};
+    FoldedRow folded;
+    for (int round = 0; round < 60; ++round) {
+        const Columns columns = randomColumns(*run, random, 500);
+        run->rows(LaneId{0})[0].fold(columns, folded);
+        for (int index = 0; index < columns.count; ++index) {
+            const Columns column{columns.origin, columns.start + index * columns.nanosecondsEach,
+                                 columns.nanosecondsEach, 1};
+            const bool isEmpty = trace.spansIn(trace.rows(LaneId{0})[0], column.range()).empty();
+            ASSERT_FALSE(isEmpty && folded.cells[index].span != SpanId::None) << "round " << round;
+        }
+    }
+}
+
 TEST(Folding, AColumnShowsItsLongestSpanAndGapsStayEmpty)
 {
     TraceSketch sketch;

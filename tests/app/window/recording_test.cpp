@@ -1,5 +1,7 @@
 #include "app_support/window_fixture.h"
+#include "capture/live_view.h"
 #include "document/qt_text.h"
+#include "formats/trace_file.h"
 #include "support/trace_sketch.h"
 
 #include <QComboBox>
@@ -12,8 +14,19 @@ namespace {
 
 using testing::HasSubstr;
 
+bool hasRecorder()
+{
+    return std::filesystem::exists(programDirectory() / "../lib/libstreamscope_inject.so");
+}
+
 class RecordingInWindow : public WindowTest {
 public:
+    void SetUp() override
+    {
+        if (!hasRecorder())
+            GTEST_SKIP() << "built without the CUDA Toolkit";
+    }
+
     void record(const QString& program, const QString& arguments)
     {
         trigger("record");
@@ -63,11 +76,32 @@ TEST_F(RecordingInWindow, StopEndsAProgramThatPrintsWithoutEnd)
 
 TEST(RecordLive, GivesTheProgramsExitStatus)
 {
+    if (!hasRecorder())
+        GTEST_SKIP() << "built without the CUDA Toolkit";
     const ReplayedGpu gpu;
     WindowDriver driver{
         {.record = RecordRequest{.words = {"sh", "-c", "exit 5"}, .output = gpu.folder / "out.sscope"}}};
     driver.awaitIdle();
     EXPECT_EQ(driver.window.exitStatus(), 5);
+}
+
+TEST(RecordLive, KeepsTheEndOfALongRunInMemoryAndAllOfItOnDisk)
+{
+    if (!hasRecorder())
+        GTEST_SKIP() << "built without the CUDA Toolkit";
+    const ReplayedGpu gpu;
+    constexpr std::size_t launches = LiveView::spanLimit;
+    WindowDriver driver{
+        {.record =
+             RecordRequest{.words = {programDirectory() / "fake-program", "plain", std::to_string(launches)},
+                           .options = {.cupti = programDirectory() / "libcupti-fake.so"}}}};
+    driver.awaitNotice("holds only the latest");
+    EXPECT_LT(driver.current().run->statistics().kernels, launches);
+
+    driver.trigger("save");
+    driver.chooseFile(gpu.folder / "whole.sscope");
+    driver.awaitNotice("Saved");
+    EXPECT_EQ(statisticsOf(*openTrace(gpu.folder / "whole.sscope")).kernels, launches);
 }
 
 TEST(IssuedWork, IsWhatARunningProgramHasLaunchedSinceTheLastReportedWork)

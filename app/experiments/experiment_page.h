@@ -73,9 +73,9 @@ protected:
         prepare(doing);
         m_jobs.add(
             [this, work = std::move(work)](const std::stop_token& stop) { return work(taskFor(stop)); },
-            [this, done = std::move(done)](auto result) {
+            [this, done = std::move(done)](auto&& result) {
                 showBusy();
-                done(std::move(result));
+                done(std::forward<decltype(result)>(result));
             },
             [this](const QString& failure) {
                 showBusy();

@@ -22,7 +22,7 @@ double bandHeight(double rowHeight)
 int alphaFor(float share, int faintest)
 {
     constexpr int steps = 4;
-    const int step = std::min(static_cast<int>(share * steps + 0.5F), steps);
+    const int step = std::min(qRound(share * steps), steps);
     return faintest + (255 - faintest) * step / steps;
 }
 

@@ -21,6 +21,13 @@ Figure wallFigure(const Run& run, const Run* baseline)
     return wall;
 }
 
+Bytes mostInPools(const Trace& trace)
+{
+    return trace.poolStates().empty()
+               ? Bytes{}
+               : std::ranges::max(trace.poolStates(), {}, &PoolState::reserved).reserved;
+}
+
 } // namespace
 
 std::vector<Figure> figuresOf(const Run& run, const Run* baseline)
@@ -46,7 +53,15 @@ std::vector<Figure> figuresOf(const Run& run, const Run* baseline)
     if (statistics.peakMemory > Bytes{}) {
         figures.push_back({.name = "Peak memory",
                            .value = toQt(statistics.peakMemory),
-                           .help = "The most device memory that the program held at once."});
+                           .help = "The most device memory that the program held at once, from each "
+                                   "allocating call to its freeing call."});
+    }
+    if (const Bytes pooled = mostInPools(run.trace()); pooled > Bytes{}) {
+        figures.push_back(
+            {.name = "Pool holds",
+             .value = toQt(pooled),
+             .help = "The most that a stream-ordered pool took from the device. A buffer stays in use "
+                     "after cudaFreeAsync has returned, until its stream gets there."});
     }
     return figures;
 }
@@ -73,9 +88,14 @@ QString changeText(Duration now, Duration before)
 QString figuresLine(const Run& run)
 {
     const Statistics& statistics = run.statistics();
-    return QString{"wall %1 · overlap %2 · host blocked %3"}.arg(
+    QString line = QString{"wall %1 · overlap %2 · host blocked %3"}.arg(
         toQt(statistics.wall), overlapText(statistics),
         statistics.hostBlocked == Duration{} ? "0" : toQt(statistics.hostBlocked));
+    if (statistics.peakMemory > Bytes{})
+        line += " · peak " + toQt(statistics.peakMemory);
+    if (const Bytes pooled = mostInPools(run.trace()); pooled > Bytes{})
+        line += " · pool holds " + toQt(pooled);
+    return line;
 }
 
 QString settingsLine(const Run& run)

@@ -34,12 +34,17 @@ const Variant* WorkloadDraft::variant() const
 
 QString WorkloadDraft::name() const
 {
-    const Variant& nearest = *std::ranges::min_element(m_file.variants, {}, [this](const Variant& variant) {
+    const auto distance = [this](const Variant& variant) {
         return std::pair{variant.workload.steps != m_workload.steps,
                          differences(m_workload, variant.workload).size()};
-    });
+    };
+    const Variant& nearest = *std::ranges::min_element(m_file.variants, {}, distance);
     QStringList parts = differences(m_workload, nearest.workload);
-    parts.prepend(printable(m_file.id) + (nearest.name.empty() ? "" : ':' + printable(nearest.name)));
+    // Where several are as near, the knob that tells them apart has a value that none of them has.
+    const bool isNamed =
+        !nearest.name.empty() &&
+        (parts.isEmpty() || std::ranges::count(m_file.variants, distance(nearest), distance) == 1);
+    parts.prepend(printable(m_file.id) + (isNamed ? ':' + printable(nearest.name) : ""));
     return parts.join(", ");
 }
 

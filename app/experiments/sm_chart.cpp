@@ -134,9 +134,10 @@ public:
                              (tick.time - viewport.start) / viewport.length() * m_areas.ruler.width();
             m_canvas.fillRect(QRectF{std::floor(x), m_areas.ruler.top() + 4, 1, m_areas.ruler.height() - 4},
                               m_theme.border);
-            m_text.paintText(
-                {QPointF{x + 5, m_areas.ruler.top()}, QPointF{m_size.width(), m_areas.ruler.bottom()}},
-                tick.label, appFont(11), m_theme.quietText);
+            if (x + 5 + QFontMetricsF{appFont(11)}.horizontalAdvance(tick.label) <= m_size.width())
+                m_text.paintText(
+                    {QPointF{x + 5, m_areas.ruler.top()}, QPointF{m_size.width(), m_areas.ruler.bottom()}},
+                    tick.label, appFont(11), m_theme.quietText);
         }
         label(m_areas.ruler.center().y(), ruler.base, m_theme.text);
         label(m_areas.gpu.top() + 7, "full", m_theme.quietText);

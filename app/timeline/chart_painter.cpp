@@ -135,10 +135,8 @@ void ChartPainter::paintHeading(const Geometry& geometry, const Track& track, do
     const Run& run = section.afterglow ? *section.afterglow : *section.run;
     rect.adjust(paintBadge(run.provenance(), {rect.left(), rect.center().y()}) + 9, 0, 0, 0);
     rect.adjust(paintText(rect, track.label, appFont(12, QFont::DemiBold), m_theme.text) + 12, 0, 0, 0);
-    const Bytes memory = run.statistics().peakMemory;
-    paintText(rect,
-              figuresLine(run) + (memory > Bytes{} ? " · peak " + toQt(memory) : "") + " · " + run.gpuName(),
-              appFont(12), m_theme.quietText);
+
+    paintText(rect, figuresLine(run) + " · " + run.gpuName(), appFont(12), m_theme.quietText);
 }
 
 void ChartPainter::paintName(const Geometry& geometry, const Track& track, double left)

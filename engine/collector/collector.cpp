@@ -155,11 +155,13 @@ void Collector::receive(Connection& connection)
 
 void Collector::forwardOutput(Descriptor& stream, NoticeKind kind)
 {
+    // A larger piece of one repeated line would pack so well that the reader takes it for a bomb.
+    constexpr std::size_t largestPiece = 16'384;
     const std::string text = stream.read();
     if (text.empty())
         stream.close();
-    else
-        m_writer.notify({kind, 0, text});
+    for (std::size_t start = 0; start < text.size(); start += largestPiece)
+        m_writer.notify({kind, 0, text.substr(start, largestPiece)});
     if (m_exitedAt && !text.empty()) // A slow viewer must not cost the program its last lines.
         m_exitedAt = monotonicNow();
 }

@@ -204,7 +204,7 @@ TEST(Sweep, GoesOnPastAPointThatFailsAndStartsCudaOnceForEachValue)
             return request.workload.knobs.bufferSize(0) < gibibyte ? recording
                                                                    : throw GpuError("=out of memory");
         },
-        [](auto...) {});
+        [](const auto&...) {});
     EXPECT_THAT(connections, ElementsAre(1, 1, 8, 8));
     const std::string csv = sweep.csv();
     EXPECT_THAT(csv, HasSubstr(fmt::format("\n8,1048576,{},", recording->wall().length().count())));
@@ -218,7 +218,7 @@ TEST(Sweep, GivesUpWhereNothingRuns)
         ++attempts;
         throw GpuError("no driver");
     };
-    EXPECT_THROW(sandboxOver({"streams=1,2,3,4,5,6"}).run(fail, [](auto...) {}), GpuError);
+    EXPECT_THROW(sandboxOver({"streams=1,2,3,4,5,6"}).run(fail, [](const auto&...) {}), GpuError);
     EXPECT_EQ(attempts, 3);
 }
 

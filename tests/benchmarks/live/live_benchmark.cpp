@@ -4,7 +4,7 @@
 // Exit status 1 where a figure is over its budget.
 #include "app_support/test_application.h"
 #include "app_support/window_driver.h"
-#include "base/quantities.h"
+#include "document/qt_text.h"
 
 namespace streamscope::test {
 namespace {
@@ -223,7 +223,7 @@ private:
         if (knob == "allocation")
             click(QString::fromStdString(fmt::format("{}:{}", knob, value)));
         else
-            type(QString::fromStdString(knob), QString::fromUtf8(value.data(), std::ssize(value)));
+            type(QString::fromStdString(knob), toQt(value));
         await("the first span", [&] { return shown.has_value(); });
         await("a whole pass",
               [&] { return current().run->info().request > before && !current().run->isRunning(); });

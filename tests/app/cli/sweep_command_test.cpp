@@ -1,0 +1,41 @@
+#include "command_fixture.h"
+
+namespace streamscope::test {
+namespace {
+
+using testing::HasSubstr;
+
+using SweepCommand = CommandTest;
+
+TEST_F(SweepCommand, WritesARowForEachPointAndAChartWithoutADisplay)
+{
+    for (const char* output : {"sweep.csv", "sweep.svg"}) {
+        const CommandResult result =
+            streamscope({"sweep", "sandbox", "--backend", "model", "--over", "streams=1,4", "--over",
+                         "allocation=pool,malloc-free", "-o", output},
+                        "unset DISPLAY;");
+        EXPECT_EQ(result.status, 0) << result.errors;
+        EXPECT_THAT(result.output,
+                    testing::ContainsRegex("streams 4, allocation malloc-free .* overlap 1.00x"));
+    }
+    EXPECT_EQ(std::ranges::count(content("sweep.csv"), '\n'), 5);
+    EXPECT_THAT(content("sweep.svg"), HasSubstr("PREDICTED"));
+}
+
+TEST_F(SweepCommand, KeepsTheOtherPointsWhereOneFails)
+{
+    const CommandResult result = streamscope(
+        {"sweep", "sandbox", "--backend", "model", "--over", "buffer_size=1MiB,200GiB", "-o", "sweep.csv"});
+    EXPECT_EQ(result.status, 3);
+    EXPECT_THAT(content("sweep.csv"), testing::AllOf(HasSubstr("\n1048576,"), HasSubstr("of device memory")));
+}
+
+TEST_F(SweepCommand, RefusesABadValueOrOutputBeforeItRuns)
+{
+    EXPECT_THAT(streamscope({"sweep", "sandbox", "--over", "streams=1,0", "-o", "sweep.csv"}),
+                refusal("streams"));
+    EXPECT_THAT(streamscope({"sweep", "sandbox", "--over", "streams=1", "-o", "sweep.txt"}), refusal(".csv"));
+}
+
+} // namespace
+} // namespace streamscope::test

@@ -65,8 +65,10 @@ FormDialog::FormDialog(QWidget* parent, const QString& title, const QString& int
     column->setContentsMargins(16, 16, 16, 16);
     column->setSpacing(12);
     column->setSizeConstraint(QLayout::SetFixedSize);
-    column->addStrut(620);
-    column->addWidget(paragraph(introduction, "quiet"));
+    QLabel* opening = paragraph(introduction, "quiet");
+    for (QLabel* label : {opening, m_refusal})
+        label->setMinimumWidth(620);
+    column->addWidget(opening);
     column->addLayout(m_form);
     column->addWidget(m_refusal);
     column->addLayout(buttons);

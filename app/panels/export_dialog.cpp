@@ -33,7 +33,7 @@ ExportDialog::ExportDialog(Poster view, QWidget* parent)
       m_theme(choiceOf("theme", {"Light", "Dark"})),
       m_width(new QSpinBox),
       m_scale(new QDoubleSpinBox),
-      m_size(paragraph({}, "quiet")),
+      m_size(plainLabel({}, "quiet")),
       m_picture(plainLabel({}, "quiet"))
 {
     setWindowTitle("Export picture");

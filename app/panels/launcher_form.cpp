@@ -36,6 +36,8 @@ LauncherForm::LauncherForm(QFormLayout& form)
     m_environment->setTabChangesFocus(true);
     m_environment->setFixedHeight(68);
     m_bundle->setEnabled(false);
+    // A wrapped label asks for the height that it needs at its least width.
+    m_result->setMinimumWidth(520);
     auto* button = new QPushButton{"Check the &GPU"};
     button->setObjectName("check");
     button->setAutoDefault(false);

@@ -41,7 +41,7 @@ WindowDriver::WindowDriver(const WindowStart& start) : window(start)
     await("the window to be active", [this] { return window.isActiveWindow(); });
 }
 
-void WindowDriver::await(const std::string& what, const std::function<bool()>& condition)
+void WindowDriver::await(const std::string& what, const std::function<bool()>& condition) const
 {
     if (!eventually(condition))
         throw std::runtime_error("waited in vain for " + what +
@@ -93,7 +93,7 @@ void WindowDriver::chooseFile(const std::filesystem::path& path)
     static_cast<QDialog&>(dialog).accept();
 }
 
-void WindowDriver::clickSpan(const QString& label, std::size_t occurrence)
+void WindowDriver::clickSpan(const QString& label, std::size_t occurrence) const
 {
     const Run& run = *chart().sections.at(0).run;
     std::vector<SpanId> spans;
@@ -107,7 +107,7 @@ void WindowDriver::clickSpan(const QString& label, std::size_t occurrence)
     QTest::mouseClick(&view.canvas(), Qt::LeftButton, {}, (middle * view.scene().magnification).toPoint());
 }
 
-std::string WindowDriver::awaitNotice(const QString& part)
+std::string WindowDriver::awaitNotice(const QString& part) const
 {
     await("a notice with '" + part.toStdString() + "'",
           [&] { return window.notices().text().contains(part); });
@@ -125,7 +125,7 @@ RunPtr WindowDriver::awaitPass(std::string_view knob, std::string_view value)
     return shown;
 }
 
-void WindowDriver::awaitIdle()
+void WindowDriver::awaitIdle() const
 {
     await("the run to end", [this] { return !window.isBusy(); });
 }

@@ -40,14 +40,14 @@ public:
     void type(const QString& editor, const QString& text, bool enters = true);
     /// Answers the file dialog that is open or about to be.
     void chooseFile(const std::filesystem::path& path);
-    void clickSpan(const QString& label, std::size_t occurrence = 0);
+    void clickSpan(const QString& label, std::size_t occurrence = 0) const;
 
-    void await(const std::string& what, const std::function<bool()>& condition);
+    void await(const std::string& what, const std::function<bool()>& condition) const;
     /// Waits for the notice bar to hold `part`, and returns all that it says.
-    std::string awaitNotice(const QString& part);
+    std::string awaitNotice(const QString& part) const;
     /// Waits until the figures on show are those of a complete pass with this knob's value.
     RunPtr awaitPass(std::string_view knob, std::string_view value);
-    void awaitIdle();
+    void awaitIdle() const;
     void awaitFindings();
 
     const RunEntry& current();

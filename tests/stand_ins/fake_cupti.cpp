@@ -20,6 +20,8 @@ struct State {
          "cudaGetLastError_v3020"},
         {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020}, "cudaMalloc_v3020"},
         {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaFree_v3020}, "cudaFree_v3020"},
+        {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaStreamQuery_v3020},
+         "cudaStreamQuery_v3020"},
         {{CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel}, "cuLaunchKernel"},
         {{CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchHostFunc}, "cuLaunchHostFunc"}};
     CUpti_CallbackFunc subscriber = nullptr;
@@ -58,14 +60,14 @@ void createFakeContext()
 }
 
 std::uint32_t fakeCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, void* parameters,
-                       const std::function<void()>& body)
+                       const std::function<void()>& body, int status)
 {
     thread_local std::uint32_t outer = 0;
     const std::uint32_t earlier = outer;
     outer = earlier != 0 ? earlier : ++state.lastCorrelation;
-    int success = 0;
+
     CUpti_CallbackData data{.functionParams = parameters,
-                            .functionReturnValue = &success,
+                            .functionReturnValue = &status,
                             .context = state.context(),
                             .correlationId = outer};
     for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {

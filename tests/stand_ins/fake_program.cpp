@@ -111,6 +111,23 @@ void callback()
     std::thread{parameters.fn, parameters.userData}.join();
 }
 
+void polling()
+{
+    cudaStreamQuery_v3020_params parameters{stream(0)};
+    const auto query = [&](int status, const std::function<void()>& body) {
+        fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaStreamQuery_v3020, &parameters,
+                 body, status);
+    };
+    // Each attempt has a kernel of its own, since a busy machine can make a pause in any one loop.
+    for (int attempt = 0; attempt < 5; ++attempt) {
+        const CUpti_ActivityKernel9 kernel = launch();
+        query(cudaErrorNotReady, {});
+        query(cudaErrorNotReady, [&] { run(kernel); });
+        query(cudaErrorNotReady, {});
+        query(cudaSuccess, {});
+    }
+}
+
 void inChild(auto action)
 {
     if (fork() == 0) {
@@ -152,8 +169,11 @@ int main(int count, char** values)
     startCuda();
     if (count > 2)
         launches(std::stol(values[2]));
-    for (const auto& [known, action] :
-         {std::pair{"free", &solve}, {"disorder", &disorder}, {"ranges", &ranges}, {"callback", &callback}}) {
+    for (const auto& [known, action] : {std::pair{"free", &solve},
+                                        {"disorder", &disorder},
+                                        {"ranges", &ranges},
+                                        {"callback", &callback},
+                                        {"polling", &polling}}) {
         if (name == known)
             action();
     }

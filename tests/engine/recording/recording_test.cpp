@@ -64,6 +64,19 @@ TEST_F(Recording, ACallThatBlockedNamesItsLine)
     EXPECT_EQ(statisticsOf(*trace).peakMemory, Bytes{4096});
 }
 
+TEST_F(Recording, APollingLoopIsOneQueryThatSpansItsWait)
+{
+    const TracePtr trace = record(fake({"polling"}));
+    const std::vector<SpanId> queries = spansOf(*trace, SpanKind::Call, "cudaStreamQuery");
+    const std::vector<SpanId> kernels = spansOf(*trace, SpanKind::Kernel);
+    ASSERT_THAT(queries, SizeIs(5));
+    ASSERT_THAT(kernels, SizeIs(5));
+    int spanning = 0;
+    for (std::size_t index = 0; index < queries.size(); ++index)
+        spanning += trace->time(queries[index]).contains(trace->start(kernels[index])) ? 1 : 0;
+    EXPECT_GE(spanning, 1);
+}
+
 TEST_F(Recording, TakesNvtxRangesAndSurvivesUnbalancedOnes)
 {
     const TracePtr trace = record(fake({"ranges"}));

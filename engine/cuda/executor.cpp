@@ -264,11 +264,10 @@ void Executor::verify(const Plan& plan)
 
 void Executor::runPass(std::uint32_t pass)
 {
-    // First, so that nothing slow lies between the last preparing call and the first timed one.
-    Publisher::Pass description = describePass(pass);
     prepare(pass + 1, false);
     if (m_stop.stop_requested())
         return;
+    Publisher::Pass description = describePass(pass);
     Time origin;
     issueAll(m_plan, [&] { origin = m_publisher.beginPass(std::move(description)); });
     const Duration wall = monotonicNow() - origin;

@@ -46,10 +46,11 @@ void copyRemarks(const Trace& trace, TraceSink& sink)
         sink.warn(warning);
 }
 
-void copyRecords(const Trace& trace, TraceSink& sink, Duration shift)
+void copyTimedRecords(const Trace& trace, TraceSink& sink, Duration shift,
+                      const std::function<void(Lane&)>& reviseLane,
+                      const std::function<DeviceId(DeviceId)>& deviceOf)
 {
-    copyRemarks(trace, sink);
-    SpanCopier copier{trace.catalog(), sink.catalog()};
+    SpanCopier copier{trace.catalog(), sink.catalog(), reviseLane};
     for (const SpanId id : trace.spanIds()) {
         Span span = copier.translated(trace.span(id));
         span.time = {span.time.start + shift, span.time.end + shift};
@@ -58,11 +59,18 @@ void copyRecords(const Trace& trace, TraceSink& sink, Duration shift)
     const auto addShifted = [&](auto records) {
         for (auto record : records) {
             record.time += shift;
+            record.device = deviceOf(record.device);
             sink.add(record);
         }
     };
     addShifted(trace.memoryChanges());
     addShifted(trace.poolStates());
+}
+
+void copyRecords(const Trace& trace, TraceSink& sink, Duration shift)
+{
+    copyRemarks(trace, sink);
+    copyTimedRecords(trace, sink, shift);
 }
 
 } // namespace streamscope

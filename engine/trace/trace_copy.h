@@ -27,6 +27,12 @@ private:
 /// Tells `sink` of the trace's losses and warnings.
 void copyRemarks(const Trace& trace, TraceSink& sink);
 
+/// Adds the spans, memory changes and pool states of `trace` to `sink`, moved later by `shift`. `reviseLane`
+/// is as for SpanCopier, and `deviceOf` may renumber the others' GPUs to match.
+void copyTimedRecords(const Trace& trace, TraceSink& sink, Duration shift,
+                      const std::function<void(Lane&)>& reviseLane = {},
+                      const std::function<DeviceId(DeviceId)>& deviceOf = std::identity{});
+
 /// Adds every record of `trace` but its info and outcome to `sink`, moved later by `shift`.
 void copyRecords(const Trace& trace, TraceSink& sink, Duration shift = {});
 

@@ -87,26 +87,13 @@ public:
         Renumbering device{m_devices};
         const TraceInfo& info = part.info();
         std::set<ProcessId> processes;
-        SpanCopier copier{part.catalog(), m_builder.catalog(), [&](Lane& lane) {
-                              processes.insert(lane.process);
-                              lane.process = process(lane.process);
-                              if (lane.isStream())
-                                  lane.device = device(lane.device);
-                          }};
-        for (const SpanId id : part.spanIds()) {
-            Span span = copier.translated(part.span(id));
-            span.time = {span.time.start + shift, span.time.end + shift};
-            m_builder.add(span);
-        }
-        const auto addMoved = [&](auto records) {
-            for (auto record : records) {
-                record.time += shift;
-                record.device = device(record.device);
-                m_builder.add(record);
-            }
+        const auto renumber = [&](Lane& lane) {
+            processes.insert(lane.process);
+            lane.process = process(lane.process);
+            if (lane.isStream())
+                lane.device = device(lane.device);
         };
-        addMoved(part.memoryChanges());
-        addMoved(part.poolStates());
+        copyTimedRecords(part, m_builder, shift, renumber, std::ref(device));
 
         for (DeviceInfo gpu : info.devices) {
             gpu.id = device(gpu.id);

@@ -2,6 +2,7 @@
 
 #include "base/installation.h"
 #include "document/qt_text.h"
+#include "window/application.h"
 #include "window/main_window.h"
 
 #include <QApplication>
@@ -17,10 +18,7 @@ int runWindow(const WindowStart& start)
             "there is no display to open the window on. The commands need none: see streamscope --help. "
             "To watch this machine's GPU, open the window on your own and choose Run > Run on");
     }
-    std::string name = "streamscope";
-    std::array<char*, 2> arguments{name.data(), nullptr};
-    int count = 1;
-    const QApplication application{count, arguments.data()};
+    const Application application;
     QApplication::setApplicationVersion(toQt(productVersion()));
     QApplication::setDesktopFileName("streamscope");
     MainWindow window{start};

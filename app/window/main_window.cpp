@@ -9,6 +9,7 @@
 #include "panels/gallery.h"
 #include "panels/look.h"
 #include "panels/record_dialog.h"
+#include "window/remembered_look.h"
 #include "window/window_commands.h"
 
 #include <QApplication>
@@ -28,16 +29,6 @@ namespace {
 constexpr int badInput = 2;
 constexpr int runFailed = 3;
 constexpr const char* knobsChanged = "The knobs have changed since the run on show.";
-
-const Theme& applyPreferredTheme(double magnification)
-{
-    // Asked before the first theme replaces the desktop's palette.
-    static const bool isDesktopDark = QApplication::palette().color(QPalette::Window).lightness() < 128;
-    const QString name = preferences::theme.get();
-    applyTheme(name == "dark" || (name != "light" && isDesktopDark) ? Theme::dark() : Theme::light(),
-               magnification);
-    return appTheme();
-}
 
 QStringList localFiles(const QMimeData& data)
 {
@@ -70,8 +61,8 @@ MainWindow::MainWindow(const WindowStart& start)
     layOut((new WindowCommands{*this})->waysIn());
     resize(QSize{1500, 900}.boundedTo(screen()->availableSize() - QSize{0, 30}));
     restoreGeometry(preferences::geometry.get());
-    m_firstLayout = layoutState();
-    restoreLayout(preferences::splitters.get());
+    m_firstLayout = layoutOf(*centralWidget());
+    restoreLayout(*centralWidget(), preferences::splitters.get());
 
     connectLab();
     connect(&m_draft, &WorkloadDraft::edited, this, &MainWindow::followEdit);
@@ -442,23 +433,9 @@ void MainWindow::applyLook()
     m_page->timeline().setTheme(*m_theme);
 }
 
-QVariantMap MainWindow::layoutState() const
-{
-    QVariantMap state;
-    for (const QSplitter* splitter : centralWidget()->findChildren<QSplitter*>())
-        state[splitter->objectName()] = splitter->saveState();
-    return state;
-}
-
-void MainWindow::restoreLayout(const QVariantMap& state)
-{
-    for (QSplitter* splitter : centralWidget()->findChildren<QSplitter*>())
-        splitter->restoreState(state.value(splitter->objectName()).toByteArray());
-}
-
 void MainWindow::resetLayout()
 {
-    restoreLayout(m_firstLayout);
+    restoreLayout(*centralWidget(), m_firstLayout);
     m_page->timeline().setLanes({});
 }
 
@@ -478,7 +455,7 @@ void MainWindow::closeEvent(QCloseEvent* event)
         return;
     }
     preferences::geometry.set(saveGeometry());
-    preferences::splitters.set(layoutState());
+    preferences::splitters.set(layoutOf(*centralWidget()));
 }
 
 void MainWindow::askAboutUnsavedRuns()

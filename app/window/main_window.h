@@ -81,8 +81,6 @@ private:
     void explainMissingGpu();
     void applyLook();
     void askAboutUnsavedRuns();
-    QVariantMap layoutState() const;
-    void restoreLayout(const QVariantMap& state);
 
     Session m_session;
     WorkloadDraft m_draft;

@@ -1,6 +1,7 @@
 #include "window/password_prompt.h"
 
 #include "document/qt_text.h"
+#include "window/application.h"
 
 #include <QInputDialog>
 
@@ -10,10 +11,7 @@ namespace streamscope {
 
 int answerLauncherPrompt(const std::string& question)
 {
-    std::string name = "streamscope";
-    std::array<char*, 2> arguments{name.data(), nullptr};
-    int count = 1;
-    const QApplication application{count, arguments.data()};
+    const Application application;
     QInputDialog dialog;
     dialog.setWindowTitle("Streamscope: ssh asks");
     dialog.setLabelText(toQt(question));

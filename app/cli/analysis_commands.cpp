@@ -143,7 +143,7 @@ int calibrate(const CalibrateArguments& arguments)
                                  profile.device.name, formatDuration(profile.cost(Cost::Launch, 1)),
                                  speed(Cost::CopyToDevice), speed(Cost::CopyToHost), arguments.output)) +
         "\n");
-    return Done;
+    return exit_status::done;
 }
 
 int explainTrace(const TraceArguments& trace, bool json)
@@ -153,7 +153,7 @@ int explainTrace(const TraceArguments& trace, bool json)
     for (const std::string& warning : explanation.warnings)
         printMessage(warning);
     printResult(json ? explanationJson(*opened, explanation) : explanationText(*opened, explanation));
-    return Done;
+    return exit_status::done;
 }
 
 int compareRuns(const CompareArguments& arguments, bool json)
@@ -167,7 +167,7 @@ int compareRuns(const CompareArguments& arguments, bool json)
     printResult(json ? comparisonJson(comparison, failures) : comparisonText(comparison));
     for (const std::string& failure : failures)
         printMessage("gate failed: " + failure);
-    return failures.empty() ? Done : GateFailed;
+    return failures.empty() ? exit_status::done : exit_status::gateFailed;
 }
 
 } // namespace streamscope::cli

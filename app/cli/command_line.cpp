@@ -317,13 +317,13 @@ int runCommandLine(int count, char** values) noexcept
         return Grammar{}.execute(count, values);
     } catch (const GpuError& error) {
         printMessage(error.what());
-        return GpuFailed;
+        return exit_status::gpuFailed;
     } catch (const std::bad_alloc&) {
         printMessage("this machine has too little memory for that");
-        return BadInput;
+        return exit_status::badInput;
     } catch (const std::exception& error) {
         printMessage(error.what());
-        return BadInput;
+        return exit_status::badInput;
     }
 }
 

@@ -1,12 +1,11 @@
 #pragma once
 
 #include "capture/lab.h"
+#include "document/exit_status.h"
 #include "trace/trace.h"
 
 // The subcommands. Each takes its arguments as typed, returns the exit status, and throws Error.
 namespace streamscope::cli {
-
-enum ExitStatus : std::uint8_t { Done = 0, GateFailed = 1, BadInput = 2, GpuFailed = 3 };
 
 struct LauncherArguments {
     std::string command;

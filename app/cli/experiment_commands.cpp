@@ -18,7 +18,7 @@ int deliver(std::string_view text, const std::string& output)
         printResult(text);
     else
         writeFile(output, text);
-    return Done;
+    return exit_status::done;
 }
 
 } // namespace

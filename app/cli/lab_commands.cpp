@@ -97,7 +97,7 @@ int doctor(const LauncherArguments& launcher, bool json)
     const Diagnosis diagnosis = diagnose(launcher.parsed());
     printResult(json ? diagnosisJson(diagnosis) : diagnosisText(diagnosis));
     // A laptop without a GPU is a finding. A launcher that does not lead to one has failed at its only job.
-    return launcher.command.empty() || diagnosis.canRunOnGpu() ? Done : GpuFailed;
+    return launcher.command.empty() || diagnosis.canRunOnGpu() ? exit_status::done : exit_status::gpuFailed;
 }
 
 int listLessons(bool json)
@@ -117,7 +117,7 @@ int listLessons(bool json)
             writer.key("cure").value(lesson.cure.empty() ? std::nullopt : std::optional{lesson.cure});
         });
         printResult(writer.text());
-        return Done;
+        return exit_status::done;
     }
     std::string text;
     for (const WorkloadFile& lesson : lessons()) {
@@ -126,7 +126,7 @@ int listLessons(bool json)
             text += fmt::format("  :{:<21}{}\n", variant.name, variant.summary);
     }
     printResult(text);
-    return Done;
+    return exit_status::done;
 }
 
 int run(const RunArguments& arguments)
@@ -158,7 +158,7 @@ int run(const RunArguments& arguments)
         throw GpuError("stopped before the pass began, so nothing was written");
     printCaveats(*trace);
     printResult(summaryOf(*trace) + "\n");
-    return Done;
+    return exit_status::done;
 }
 
 } // namespace streamscope::cli

@@ -64,7 +64,7 @@ int record(const RecordArguments& arguments)
             fmt::format("recorded {} in {}", counted(end.gpuOperations, "GPU operation"), arguments.output));
     if (!end.failure.empty())
         printMessage(end.failure);
-    return end.exitStatus.value_or(end.badRequest ? BadInput : GpuFailed);
+    return exit_status::of(end);
 }
 
 } // namespace streamscope::cli

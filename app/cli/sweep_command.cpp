@@ -55,7 +55,7 @@ int sweep(const SweepArguments& arguments)
     Sweep points{arguments.run.request(), std::move(axes), arguments.repeat};
     checkWritable(output);
 
-    int status = Done;
+    int status = exit_status::done;
     interrupted();
     try {
         BlockingLab lab{printChatter};
@@ -63,7 +63,7 @@ int sweep(const SweepArguments& arguments)
                    [&](std::size_t index, const SweepPoint& point, double fraction) {
                        printMessage(fmt::format("{:3.0f}% {}{}", fraction * 100, points.nameOf(index),
                                                 point.trial ? "" : " failed: " + point.failure));
-                       status = point.trial ? status : GpuFailed;
+                       status = point.trial ? status : exit_status::gpuFailed;
                    });
     } catch (const Cancelled&) {
         if (!points.sample())

@@ -99,7 +99,7 @@ int stats(const TraceArguments& trace, bool json)
     if (json)
         printCaveats(*opened);
     printResult(json ? statisticsJson(*opened) : statisticsText(*opened));
-    return Done;
+    return exit_status::done;
 }
 
 int exportAs(const ExportArguments& arguments)
@@ -126,7 +126,7 @@ int exportAs(const ExportArguments& arguments)
         break;
     case Format::Native: saveTrace(*trace, output); break;
     }
-    return Done;
+    return exit_status::done;
 }
 
 } // namespace streamscope::cli

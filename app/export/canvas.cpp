@@ -1,9 +1,9 @@
 #include "export/canvas.h"
 
 #include "base/installation.h"
+#include "document/application.h"
 #include "export/picture.h"
 
-#include <QApplication>
 #include <QBuffer>
 #include <QPdfWriter>
 #include <QSvgGenerator>
@@ -90,7 +90,7 @@ OffscreenApplication::OffscreenApplication()
             if (type != QtWarningMsg || !message.startsWith("QStandardPaths"))
                 std::fputs(qPrintable(message + '\n'), stderr);
         });
-    m_application = std::make_unique<QApplication>(m_count, m_arguments.data());
+    m_application = std::make_unique<Application>("offscreen");
     qInstallMessageHandler(usual);
 }
 

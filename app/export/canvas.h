@@ -2,15 +2,14 @@
 
 #include <QImage>
 
-#include <array>
 #include <filesystem>
 #include <functional>
 #include <memory>
 
-class QCoreApplication;
-
 // Anything that a QPainter can draw, as PNG, SVG or PDF. All of these throw InputError.
 namespace streamscope {
+
+class Application;
 
 struct Drawing {
     QSize size;
@@ -33,10 +32,7 @@ public:
     OffscreenApplication& operator=(const OffscreenApplication&) = delete;
 
 private:
-    std::array<std::string, 3> m_words{"streamscope", "-platform", "offscreen"};
-    std::array<char*, 4> m_arguments{m_words[0].data(), m_words[1].data(), m_words[2].data(), nullptr};
-    int m_count = 3;
-    std::unique_ptr<QCoreApplication> m_application;
+    std::unique_ptr<Application> m_application;
 };
 
 } // namespace streamscope

@@ -1,8 +1,8 @@
 #include "window/launch.h"
 
 #include "base/installation.h"
+#include "document/application.h"
 #include "document/qt_text.h"
-#include "window/application.h"
 #include "window/main_window.h"
 
 #include <QApplication>

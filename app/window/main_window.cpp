@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/installation.h"
+#include "document/exit_status.h"
 #include "document/preferences.h"
 #include "document/qt_text.h"
 #include "panels/dialogs.h"
@@ -26,8 +27,6 @@
 namespace streamscope {
 namespace {
 
-constexpr int badInput = 2;
-constexpr int runFailed = 3;
 constexpr const char* knobsChanged = "The knobs have changed since the run on show.";
 
 QStringList localFiles(const QMimeData& data)
@@ -146,7 +145,7 @@ void MainWindow::begin(const WindowStart& start)
     m_lab.setOptions({.launcher = preferences::launcherFrom(preferences::labLauncher.get())});
     if (start.record) {
         const auto passOnStatus = [this](RunNumber, const RecordEnd& end) {
-            m_exitStatus = end.exitStatus.value_or(end.badRequest ? badInput : runFailed);
+            m_exitStatus = exit_status::of(end);
         };
         connect(&m_recorder, &RecordControl::ended, this, passOnStatus, Qt::SingleShotConnection);
         record(*start.record);
@@ -169,14 +168,14 @@ void MainWindow::beginRun(const RunRequest& request, const std::filesystem::path
     m_lab.setOptions({request.backend, request.timing, request.launcher, request.profile});
     const auto finish = [this, output](RunNumber number, const QString& failure) {
         const RunEntry* entry = m_session.find(number);
-        m_exitStatus = entry == nullptr || !failure.isEmpty() ? runFailed : 0;
-        if (m_exitStatus != 0 || output.empty())
+        m_exitStatus = entry == nullptr || !failure.isEmpty() ? exit_status::gpuFailed : exit_status::done;
+        if (m_exitStatus != exit_status::done || output.empty())
             return;
-        m_exitStatus = badInput;
-        m_saver.saveAs(*entry, output, [this] { m_exitStatus = 0; });
+        m_exitStatus = exit_status::badInput;
+        m_saver.saveAs(*entry, output, [this] { m_exitStatus = exit_status::done; });
     };
     connect(&m_lab, &LabControl::ended, this, finish, Qt::SingleShotConnection);
-    m_exitStatus = runFailed;
+    m_exitStatus = exit_status::gpuFailed;
     m_lab.run();
 }
 

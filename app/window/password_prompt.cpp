@@ -1,7 +1,7 @@
 #include "window/password_prompt.h"
 
+#include "document/application.h"
 #include "document/qt_text.h"
-#include "window/application.h"
 
 #include <QInputDialog>
 

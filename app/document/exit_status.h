@@ -1,0 +1,19 @@
+#pragma once
+
+#include "capture/program_recording.h"
+
+// What the program exits with, from a command and from the window alike.
+namespace streamscope::exit_status {
+
+inline constexpr int done = 0;
+inline constexpr int gateFailed = 1;
+inline constexpr int badInput = 2;
+inline constexpr int gpuFailed = 3;
+
+/// The recorded program's own, once it has started.
+inline int of(const RecordEnd& end)
+{
+    return end.exitStatus.value_or(end.badRequest ? badInput : gpuFailed);
+}
+
+} // namespace streamscope::exit_status

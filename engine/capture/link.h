@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/child_process.h"
 #include "base/descriptor.h"
-#include "capture/child_process.h"
 #include "capture/launcher.h"
 
 #include <filesystem>

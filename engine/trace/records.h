@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/enum_names.h"
+#include "base/process_id.h"
 #include "base/units.h"
 
 #include <cstdint>
@@ -16,7 +17,6 @@ enum class SpanId : std::uint32_t { None = noIndex };
 enum class LaneId : std::uint32_t { None = noIndex };
 enum class DetailId : std::uint32_t { None = noIndex };
 enum class StringId : std::uint32_t { Empty = 0 };
-enum class ProcessId : std::uint32_t { Unknown = 0 };
 enum class DeviceId : std::uint32_t { First = 0 };
 /// Joins a call to the work that it issued. Unique within a process.
 enum class Correlation : std::uint32_t { None = 0 };

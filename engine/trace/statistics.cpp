@@ -1,6 +1,7 @@
 #include "trace/statistics.h"
 
 #include "trace/labels.h"
+#include "trace/stream_ordered_memory.h"
 
 #include <fmt/format.h>
 
@@ -220,7 +221,7 @@ std::map<DeviceId, Coverage> streamsOverlapping(const Trace& trace)
 std::map<DeviceId, std::vector<Level>> memoryInUse(const Trace& trace)
 {
     std::map<DeviceId, std::vector<Level>> inUse;
-    for (const MemoryChange& entry : trace.memoryChanges()) {
+    for (const MemoryChange& entry : memoryChangesInStreamOrder(trace)) {
         std::vector<Level>& levels = inUse[entry.device];
         if (levels.empty() || levels.back().time != entry.time)
             levels.push_back({entry.time, levels.empty() ? 0 : levels.back().value});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/setting.h"
 #include "trace/records.h"
 
 #include <optional>
@@ -63,13 +64,6 @@ struct DeviceInfo {
     Bytes memory;
 
     friend bool operator==(const DeviceInfo&, const DeviceInfo&) = default;
-};
-
-struct Setting {
-    std::string key;
-    std::string value;
-
-    friend bool operator==(const Setting&, const Setting&) = default;
 };
 
 /// Where a trace came from.

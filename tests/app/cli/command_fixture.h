@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/child_process.h"
 #include "base/files.h"
 #include "base/installation.h"
-#include "capture/child_process.h"
 #include "capture/launcher.h"
 
 #include "support/files.h"

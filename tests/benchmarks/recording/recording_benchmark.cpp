@@ -1,9 +1,9 @@
 // What recording costs a program, beside the program alone and beside Nsight Systems. Needs a GPU.
 // usage: bench-recording [all|launch|slowdown|long|kill] [PATH_OF_NSYS]
+#include "base/child_process.h"
 #include "base/descriptor.h"
 #include "base/installation.h"
 #include "base/quantities.h"
-#include "capture/child_process.h"
 #include "capture/program_recording.h"
 #include "formats/trace_file.h"
 #include "trace/statistics.h"

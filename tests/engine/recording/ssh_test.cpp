@@ -1,7 +1,7 @@
+#include "base/child_process.h"
 #include "base/descriptor.h"
 #include "base/files.h"
 #include "capture/blocking_lab.h"
-#include "capture/child_process.h"
 #include "capture/doctor.h"
 #include "recording_fixture.h"
 #include "workload/lessons.h"

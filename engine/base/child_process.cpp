@@ -1,6 +1,4 @@
-#include "capture/child_process.h"
-
-#include "capture/signals.h"
+#include "base/child_process.h"
 
 #include <fmt/format.h>
 
@@ -69,7 +67,10 @@ class Attributes {
 public:
     explicit Attributes(const ProcessSpec& spec)
     {
-        const sigset_t blocked = signalSet(spec.blockedSignals);
+        sigset_t blocked;
+        sigemptyset(&blocked);
+        for (const int number : spec.blockedSignals)
+            sigaddset(&blocked, number);
         posix_spawnattr_init(&m_attributes);
         posix_spawnattr_setsigmask(&m_attributes, &blocked);
         posix_spawnattr_setflags(&m_attributes, spec.ownGroup ? POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP

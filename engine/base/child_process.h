@@ -1,9 +1,14 @@
 #pragma once
 
-#include "trace/trace_info.h"
+#include "base/errors.h"
+#include "base/process_id.h"
+#include "base/setting.h"
+#include "base/units.h"
 
 #include <array>
 #include <optional>
+#include <string>
+#include <vector>
 
 namespace streamscope {
 

@@ -25,8 +25,7 @@ bool hasThrust(const Workload& workload)
 
 bool needsScratch(const Workload& workload)
 {
-    return workload.has(StepKind::ThrustSort) || workload.has(StepKind::ThrustReduce) ||
-           workload.has(StepKind::ThrustScan);
+    return workload.has(usesScratch);
 }
 
 template <typename Value>
@@ -59,6 +58,30 @@ Bytes parseBufferSize(std::string_view text)
                                      formatBytes(largestBuffer)));
     }
     return size;
+}
+
+/// "4,096 KiB", "4,194,304" and "4,5 MiB" would pass for lists that begin with a few bytes.
+void refuseCommaInNumber(std::string_view text)
+{
+    constexpr std::string_view digits = "0123456789";
+    constexpr std::size_t groupLength = 3;
+    const std::vector<std::string_view> items = split(text, ',');
+    for (std::size_t index = 1; index < items.size(); ++index) {
+        const std::string_view before = trimmed(items[index - 1]);
+        const bool isGroup = !before.empty() && before.size() <= groupLength &&
+                             before.find_first_not_of(digits) == std::string_view::npos;
+        if (isGroup && items[index].find_first_of(digits) == 0) {
+            throw InputError(fmt::format("'{}' could be one size or a list; write a number without commas, "
+                                         "as in 4096 or 4.5 MiB, and a list with a space after each comma",
+                                         trimmed(text)));
+        }
+    }
+}
+
+std::vector<Bytes> parseBufferSizes(std::string_view text)
+{
+    refuseCommaInNumber(text);
+    return parseList(text, parseBufferSize);
 }
 
 template <auto member, std::int64_t least, std::int64_t most>
@@ -151,8 +174,7 @@ Knob bufferSizeKnob()
         .least = smallestBuffer.count(),
         .most = largestBuffer.count(),
         .get = [](const Knobs& knobs) { return listText(knobs.bufferSizes, exactBytes); },
-        .set = [](Knobs& knobs,
-                  std::string_view text) { knobs.bufferSizes = parseList(text, parseBufferSize); }};
+        .set = [](Knobs& knobs, std::string_view text) { knobs.bufferSizes = parseBufferSizes(text); }};
 }
 
 Knob priorityKnob()

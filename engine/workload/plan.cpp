@@ -7,6 +7,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr int mostPoolThreads = 4;
+
 std::optional<SyncScope> scopeAfterIteration(HostSync synchronize)
 {
     switch (synchronize) {
@@ -121,7 +123,7 @@ bool runsOutsideAllocation(const Workload& workload, StreamIndex stream, bool (*
 
 int callbackPoolSize(const Workload& workload)
 {
-    return workload.has(StepKind::Callback) ? std::min(workload.knobs.streams, 4) : 0;
+    return workload.has(StepKind::Callback) ? std::min(workload.knobs.streams, mostPoolThreads) : 0;
 }
 
 Workload warmUpFor(const Workload& workload)

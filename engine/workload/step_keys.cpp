@@ -16,6 +16,7 @@ constexpr Duration longestStep = 60s;
 constexpr int mostRepeats = 1'000'000;
 constexpr int mostBlocks = 100'000'000;
 constexpr int mostPercent = 100'000;
+constexpr int mostThreadsInBlock = 1024;
 
 bool anyStep(StepKind /*kind*/)
 {
@@ -57,7 +58,7 @@ void setStreams(Step& step, std::string_view text)
 void setDuration(Step& step, std::string_view text)
 {
     step.duration = parseDuration(text);
-    if (step.duration < 0s || step.duration > longestStep)
+    if (step.duration > longestStep)
         throw InputError(fmt::format("'{}' is not from 0 to {}", trimmed(text), formatDuration(longestStep)));
 }
 
@@ -123,7 +124,7 @@ std::span<const StepKey> stepKeys()
              return fmt::format("{}{}", step.grid.amount, step.grid.isPercentOfGpu ? "%" : "");
          },
          setGrid},
-        countKey<&Step::block, 1024>("block", isOwnKernel),
+        countKey<&Step::block, mostThreadsInBlock>("block", isOwnKernel),
         {"shared_memory", isOwnKernel, [](const Step& step) { return exactBytes(step.sharedMemory); },
          setSharedMemory},
         switchKey<&Step::onDefaultStream>(

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 #include <set>
 
 namespace streamscope {
@@ -15,8 +16,8 @@ constexpr std::int64_t mostGraphNodes = 1'000'000;
 
 [[noreturn]] void refuse(const Workload& workload, const Step& step, std::string_view why)
 {
-    throw InputError(
-        fmt::format("step {} ({}) {}", &step - workload.steps.data() + 1, nameOf(step.kind), why));
+    const auto index = static_cast<std::size_t>(&step - workload.steps.data());
+    throw StepError(index, fmt::format("step {} ({}) {}", index + 1, nameOf(step.kind), why));
 }
 
 void validateStep(const Workload& workload, const Step& step)
@@ -116,8 +117,10 @@ std::vector<Setting> Knobs::environment() const
 
 int GridSize::blocks(int blocksThatFit) const
 {
-    return isPercentOfGpu ? std::max(1, static_cast<int>(std::int64_t{blocksThatFit} * amount / 100))
-                          : amount;
+    if (!isPercentOfGpu)
+        return amount;
+    const std::int64_t share = std::int64_t{blocksThatFit} * amount / 100;
+    return static_cast<int>(std::clamp<std::int64_t>(share, 1, std::numeric_limits<int>::max()));
 }
 
 bool Step::appliesTo(StreamIndex stream) const

@@ -191,8 +191,8 @@ struct Step {
     GridSize grid;
     int block = 128;
     Bytes sharedMemory;
-    bool onDefaultStream =
-        false;             ///< A kernel launched without a stream, or a plain cudaMemcpy or cudaMemset.
+    /// A kernel launched without a stream, or a plain cudaMemcpy or cudaMemset.
+    bool onDefaultStream = false;
     bool firstUse = false; ///< Kernel: its code has not been used before the pass.
     std::string event;
     CallbackApi api = CallbackApi::LaunchHostFunc;
@@ -201,6 +201,11 @@ struct Step {
     bool appliesTo(StreamIndex stream) const;
     friend bool operator==(const Step&, const Step&) = default;
 };
+
+constexpr bool givesGpuWork(StepKind kind)
+{
+    return kind <= StepKind::Memset;
+}
 
 constexpr bool isOwnKernel(StepKind kind)
 {
@@ -252,6 +257,18 @@ struct Workload {
     /// Whether any step of the loop is for this stream. A stream outside the loop allocates nothing.
     bool loopsOn(StreamIndex stream) const;
     friend bool operator==(const Workload&, const Workload&) = default;
+};
+
+/// A refusal that one step is to blame for.
+class StepError : public InputError {
+public:
+    StepError(std::size_t step, const std::string& message) : InputError(message), m_step(step) {}
+
+    /// Its place in Workload::steps.
+    std::size_t step() const { return m_step; }
+
+private:
+    std::size_t m_step;
 };
 
 /// Throws InputError where knobs and steps, each valid by itself, cannot run together.

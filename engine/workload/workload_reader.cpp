@@ -2,13 +2,14 @@
 #include "base/quantities.h"
 #include "workload/knobs.h"
 #include "workload/step_keys.h"
+#include "workload/toml_text.h"
 #include "workload/workload_file.h"
 
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 namespace streamscope {
 namespace {
@@ -40,16 +41,7 @@ std::string textOf(const toml::node& node)
     std::vector<std::string> items;
     for (const toml::node& item : *list)
         items.push_back(textOf(item));
-    return fmt::format("{}", fmt::join(items, ","));
-}
-
-const toml::node* find(const toml::table& table, std::string_view key)
-{
-    for (const auto& [name, node] : table) {
-        if (sameName(name.str(), key))
-            return &node;
-    }
-    return nullptr;
+    return fmt::format("{}", fmt::join(items, ", "));
 }
 
 class Reader {
@@ -58,7 +50,7 @@ public:
 
     WorkloadFile read(std::string_view text) const
     {
-        const toml::table root = parse(text);
+        const toml::table root = parseToml(text, m_name);
         checkVersion(root);
         checkKeys(root, fileKeys);
 
@@ -68,17 +60,17 @@ public:
                           .cause = textAt(root, "cause")};
         if (file.title.empty())
             file.title = file.id;
-        if (const toml::node* order = find(root, "order"))
+        if (const toml::node* order = findKey(root, "order"))
             file.order =
                 at(*order, "order", [&] { return static_cast<int>(parseInteger(textOf(*order), 0, 9999)); });
 
         Workload base{.title = file.title, .origin = m_name.filename().string()};
         readKnobsAndSteps(root, base);
         for (const toml::table* table : tablesAt(root, "variants"))
-            file.variants.push_back(readVariant(*table, base, file.variants));
+            file.variants.push_back(readVariant(*table, root, base, file.variants));
         if (file.variants.empty()) {
-            const toml::node* steps = find(root, "steps");
-            at(steps != nullptr ? *steps : root, {}, [&] { validate(base); });
+            const toml::node* knobs = findKey(root, "knobs");
+            validateAt(knobs != nullptr ? *knobs : root, {}, base, tablesAt(root, "steps"));
             file.variants.push_back({.workload = base});
         }
         file.slow = variantNameAt(root, "slow", file);
@@ -90,8 +82,7 @@ private:
     [[noreturn]] void fail(const toml::source_region& place, std::string_view key,
                            std::string_view what) const
     {
-        throw LocatedError(fmt::format("{}:{}: {}{}{}", m_name.string(), std::max(place.begin.line, 1U), key,
-                                       key.empty() ? "" : ": ", what));
+        throw LocatedError(locatedMessage(m_name, place.begin.line, key, what));
     }
 
     /// Gives whatever `action` refuses the place of `node`.
@@ -107,27 +98,22 @@ private:
         }
     }
 
-    toml::table parse(std::string_view saved) const
+    /// A refusal gets the line of the step to blame, or else that of `whole`.
+    void validateAt(const toml::node& whole, std::string_view key, const Workload& workload,
+                    std::span<const toml::table* const> steps) const
     {
-        const std::string text = normalizedText(saved);
         try {
-            return toml::parse(text);
-        } catch (const toml::parse_error& error) {
-            const auto lines = split(text, '\n');
-            const std::size_t number = error.source().begin.line;
-            const std::string_view line = number >= 1 && number <= lines.size() ? lines[number - 1] : "";
-            const std::size_t equals = line.find('=');
-            const bool isUnquoted = equals != std::string_view::npos && !contains(line, "\"");
-            fail(error.source(),
-                 equals == std::string_view::npos ? "" : validUtf8(trimmed(line.substr(0, equals))),
-                 fmt::format("this is not valid TOML ({}){}", error.description(),
-                             isUnquoted ? "; words and sizes go in straight quotes, as in \"4 MiB\"" : ""));
+            validate(workload);
+        } catch (const StepError& error) {
+            fail(steps[error.step()]->source(), key, error.what());
+        } catch (const InputError& error) {
+            fail(whole.source(), key, error.what());
         }
     }
 
     void checkVersion(const toml::table& root) const
     {
-        const toml::node* node = find(root, "version");
+        const toml::node* node = findKey(root, "version");
         if (node == nullptr)
             return;
         const std::int64_t version = at(*node, "version", [&] {
@@ -145,7 +131,7 @@ private:
     void refuseRepeatedKeys(const toml::table& table) const
     {
         for (const auto& [name, node] : table) {
-            if (find(table, name.str()) != &node)
+            if (findKey(table, name.str()) != &node)
                 fail(name.source(), name.str(), "this key is given twice, in different spellings");
         }
     }
@@ -165,19 +151,19 @@ private:
 
     std::string textAt(const toml::table& table, std::string_view key) const
     {
-        const toml::node* node = find(table, key);
+        const toml::node* node = findKey(table, key);
         return node == nullptr ? "" : at(*node, key, [&] { return std::string{trimmed(textOf(*node))}; });
     }
 
     std::string variantNameAt(const toml::table& root, std::string_view key, const WorkloadFile& file) const
     {
-        const toml::node* node = find(root, key);
+        const toml::node* node = findKey(root, key);
         return node == nullptr ? "" : at(*node, key, [&] { return file.variant(textOf(*node)).name; });
     }
 
     std::vector<const toml::table*> tablesAt(const toml::table& table, std::string_view key) const
     {
-        const toml::node* node = find(table, key);
+        const toml::node* node = findKey(table, key);
         if (node == nullptr)
             return {};
         if (node->is_table())
@@ -192,11 +178,13 @@ private:
 
     void readKnobsAndSteps(const toml::table& table, Workload& workload) const
     {
+        std::set<const Knob*> given;
         for (const toml::table* knobs : tablesAt(table, "knobs")) {
-            refuseRepeatedKeys(*knobs);
             for (const auto& entry : *knobs) {
                 const toml::node& node = entry.second;
                 const Knob* knob = at(node, {}, [&] { return &knobNamed(entry.first.str()); });
+                if (!given.insert(knob).second)
+                    fail(node.source(), knob->key, "this knob is given twice");
                 at(node, knob->key, [&] { knob->set(workload.knobs, textOf(node)); });
             }
         }
@@ -210,7 +198,7 @@ private:
     Step readStep(const toml::table& table) const
     {
         refuseRepeatedKeys(table);
-        const toml::node* kind = find(table, "do");
+        const toml::node* kind = findKey(table, "do");
         if (kind == nullptr)
             fail(table.source(), "do", "a step needs this key, as in do = \"kernel\"");
         Step step = at(*kind, "do", [&] { return defaultStep(parseEnum<StepKind>(textOf(*kind), "step")); });
@@ -225,7 +213,7 @@ private:
         return step;
     }
 
-    Variant readVariant(const toml::table& table, const Workload& base,
+    Variant readVariant(const toml::table& table, const toml::table& root, const Workload& base,
                         std::span<const Variant> earlier) const
     {
         checkKeys(table, variantKeys);
@@ -237,7 +225,8 @@ private:
             fail(table.source(), "name", fmt::format("there is already a variant '{}'", variant.name));
         variant.workload.origin += ":" + variant.name;
         readKnobsAndSteps(table, variant.workload);
-        at(table, variant.name, [&] { validate(variant.workload); });
+        const toml::table& withSteps = findKey(table, "steps") != nullptr ? table : root;
+        validateAt(table, variant.name, variant.workload, tablesAt(withSteps, "steps"));
         return variant;
     }
 

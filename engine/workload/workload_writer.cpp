@@ -1,5 +1,6 @@
 #include "workload/knobs.h"
 #include "workload/step_keys.h"
+#include "workload/toml_text.h"
 #include "workload/workload_file.h"
 
 #include <fmt/format.h>
@@ -9,27 +10,13 @@
 namespace streamscope {
 namespace {
 
-std::string quoted(std::string_view text)
-{
-    std::string result = "\"";
-    for (const char c : validUtf8(text)) {
-        if (c == '"' || c == '\\')
-            result += {'\\', c};
-        else if (static_cast<unsigned char>(c) < ' ' || c == '\x7F')
-            result += fmt::format("\\u{:04X}", static_cast<int>(c));
-        else
-            result += c;
-    }
-    return result + '"';
-}
-
 std::string assignment(std::string_view key, std::string_view value)
 {
     constexpr std::size_t longestBareNumber = 18;
     const bool isNumber = !value.empty() && value.size() <= longestBareNumber && !value.starts_with('0') &&
                           value.find_first_not_of("0123456789") == std::string_view::npos;
     const bool isBare = isNumber || value == "0" || value == "true" || value == "false";
-    return fmt::format("{} = {}\n", key, isBare ? std::string{value} : quoted(value));
+    return fmt::format("{} = {}\n", key, isBare ? std::string{value} : tomlString(value));
 }
 
 } // namespace
@@ -37,7 +24,7 @@ std::string assignment(std::string_view key, std::string_view value)
 std::string toToml(const Workload& workload)
 {
     std::string text = fmt::format("version = {}\ntitle = {}\n\n[knobs]\n", workloadFormatVersion,
-                                   quoted(std::string_view{workload.title}));
+                                   tomlString(workload.title));
     for (const Knob& knob : allKnobs())
         text += assignment(knob.key, knob.get(workload.knobs));
     for (const Step& step : workload.steps) {

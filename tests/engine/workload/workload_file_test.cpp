@@ -80,6 +80,35 @@ TEST(WorkloadFile, NamesTheLineAndKeyOfAFault)
     EXPECT_THAT(reading("version = 2\nnovelty = 1"), refusedWith("version 2", "newer Streamscope"));
 }
 
+TEST(WorkloadFile, AStepThatCannotRunIsNamedByItsOwnLine)
+{
+    const std::string steps = "[[steps]]\ndo = \"kernel\"\n[[steps]]\ndo = \"memset\"\nstreams = 3\n";
+    const std::string variant = "[[variants]]\nname = \"few\"\nknobs = { streams = 2 }\n";
+    EXPECT_THAT(reading(steps + "[knobs]\nstreams = 2"), refusedWith("my.toml:3: step 2"));
+    EXPECT_THAT(reading(steps + variant), refusedWith("my.toml:3: few: step 2"));
+    EXPECT_THAT(reading(steps + variant + "steps = [{ do = \"kernel\", streams = 4 }]"),
+                refusedWith("my.toml:9: few: step 1"));
+    EXPECT_THAT(reading(steps + "[knobs]\nlaunch = \"graph\"\nallocation = \"pool\""),
+                refusedWith("my.toml:6: launch = graph"));
+}
+
+TEST(WorkloadFile, AKnobAndItsVariableAreOneKey)
+{
+    EXPECT_THAT(reading("[knobs]\nmax_connections = 2\nCUDA_DEVICE_MAX_CONNECTIONS = 4"),
+                refusedWith("max_connections", "twice"));
+}
+
+TEST(WorkloadFile, NamesANoBreakSpace)
+{
+    EXPECT_THAT(reading("version\u00A0= 1"), refusedWith("my.toml:1:", "no-break space"));
+}
+
+TEST(WorkloadFile, RefusesAKeyTooDeepToParse)
+{
+    const std::vector<std::string_view> parts(300'000, "a");
+    EXPECT_THAT(reading(fmt::format("{} = 1", fmt::join(parts, "."))), refusedWith("my.toml:1:", "dots"));
+}
+
 TEST(WorkloadFile, VariantsChangeKnobsAndReplaceSteps)
 {
     const WorkloadFile file = parseWorkloadFile(std::string{clean} + R"(
@@ -129,6 +158,20 @@ TEST(Knobs, AreSetFromTheCommandLine)
     EXPECT_THAT([] { sandboxWith({"buffer_size=0"}); }, refusedWith("buffer_size"));
     EXPECT_THAT([] { sandboxWith({"launch=graph", "allocation=async"}); }, refusedWith("preallocated"));
     EXPECT_THAT([] { sandboxWith({"iterations=until stopped", "allocation=malloc"}); }, refusedWith("Live"));
+}
+
+TEST(Knobs, ACommaInsideASizeIsNotTakenForAList)
+{
+    for (const std::string size : {"4,096 KiB", "4,194,304", "4,5 MiB", "1 MiB, 16,384"})
+        EXPECT_THAT([&] { sandboxWith({"buffer_size=" + size}); }, refusedWith(size, "one size or a list"));
+    const auto sizes = [](const std::string& list) {
+        return sandboxWith({"buffer_size=" + list}).knobs.bufferSizes;
+    };
+    EXPECT_THAT(sizes("4096,8192"), ElementsAre(kibibyte * 4, kibibyte * 8));
+    EXPECT_THAT(sizes("1K,2K"), ElementsAre(kibibyte, kibibyte * 2));
+    EXPECT_THAT(sizes("512, 256"), ElementsAre(Bytes{512}, Bytes{256}));
+    EXPECT_THAT(read("knobs.buffer_size = [512,256]\nsteps = [{ do = \"memset\" }]").knobs.bufferSizes,
+                ElementsAre(Bytes{512}, Bytes{256}));
 }
 
 TEST(Knobs, OnlyThoseThatMatterAreNotable)

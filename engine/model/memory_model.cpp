@@ -1,6 +1,7 @@
 #include "model/memory_model.h"
 
 #include "base/quantities.h"
+#include "workload/plan.h"
 
 #include <fmt/format.h>
 
@@ -29,13 +30,11 @@ MemoryModel::MemoryModel(const Workload& workload, const DeviceProfile& profile,
     const bool keepsBuffers =
         knobs.allocation == Allocation::Preallocated || knobs.allocation == Allocation::Caching;
     for (StreamIndex stream = 0; stream < knobs.streams; ++stream) {
-        bool hasBuffer = keepsBuffers && workload.loopsOn(stream);
-        bool hasSpare = false;
-        for (const Step& step : workload.steps) {
-            hasBuffer |= step.appliesTo(stream) && usesDeviceBuffer(step.kind) && step.when != Phase::Each;
-            hasSpare |= step.appliesTo(stream) &&
-                        (step.kind == StepKind::ThrustScan || step.kind == StepKind::CopyOnDevice);
-        }
+        const bool hasBuffer = (keepsBuffers && workload.loopsOn(stream)) ||
+                               runsOutsideAllocation(workload, stream, usesDeviceBuffer);
+        const bool hasSpare = std::ranges::any_of(workload.steps, [stream](const Step& step) {
+            return step.appliesTo(stream) && usesSpareBuffer(step.kind);
+        });
         m_standing += knobs.bufferSize(stream) * ((hasBuffer ? 1 : 0) + (hasSpare ? 1 : 0));
     }
     hold(m_standing);

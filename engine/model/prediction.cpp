@@ -50,7 +50,7 @@ bool Predictor::State::writeGraphs()
     std::vector<std::vector<const Step*>> nodes(plan.knobs().streams);
     for (Plan::Cursor& cursor : cursors) {
         while (const std::optional<Operation> operation = cursor.next()) {
-            if (operation->step->kind <= StepKind::Memset)
+            if (givesGpuWork(operation->step->kind))
                 nodes[operation->stream].push_back(operation->step);
         }
     }

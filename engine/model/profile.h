@@ -66,6 +66,11 @@ constexpr auto namesOf(Cost)
                     "rewrite_one_sm", "rewrite_wide", "fill_narrow", "fill_one_sm", "fill_wide");
 }
 
+constexpr bool mayBeNegative(Cost cost)
+{
+    return cost == Cost::PageableToDeviceTail || cost == Cost::PageableToHostTail;
+}
+
 inline constexpr int narrowGridBlocks = 4;
 inline constexpr int narrowGridBlock = 256;
 /// A stream-ordered pool takes memory from the device in these.

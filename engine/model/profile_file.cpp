@@ -2,12 +2,10 @@
 #include "base/installation.h"
 #include "base/quantities.h"
 #include "model/profile.h"
+#include "workload/toml_text.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <toml++/toml.h>
-
-#include <sstream>
 
 namespace streamscope {
 namespace {
@@ -51,13 +49,6 @@ std::int64_t numberOf(const auto& value)
         return value;
 }
 
-std::string quoted(const std::string& text)
-{
-    std::ostringstream stream;
-    stream << toml::toml_formatter{toml::value{validUtf8(text)}, toml::format_flags::none};
-    return stream.str();
-}
-
 std::string partText(const AlgorithmPart& part)
 {
     const LaunchShape& shape = part.shape;
@@ -69,14 +60,9 @@ std::string partText(const AlgorithmPart& part)
 
 class ProfileReader {
 public:
-    ProfileReader(std::string_view text, const std::filesystem::path& name) : m_name(name.string())
+    ProfileReader(std::string_view text, const std::filesystem::path& name)
+        : m_name(name), m_root(parseToml(text, name))
     {
-        try {
-            m_root = toml::parse(normalizedText(text));
-        } catch (const toml::parse_error& error) {
-            throw InputError(fmt::format("{}:{}: this is not valid TOML ({})", m_name,
-                                         error.source().begin.line, terminalSafe(error.description())));
-        }
     }
 
     DeviceProfile read() const
@@ -107,18 +93,13 @@ public:
 private:
     [[noreturn]] void fail(const toml::node& node, std::string_view key, std::string_view what) const
     {
-        throw InputError(
-            fmt::format("{}:{}: {}: {}", m_name, std::max(node.source().begin.line, 1U), key, what));
+        throw InputError(locatedMessage(m_name, node.source().begin.line, key, what));
     }
 
     const toml::node& member(const toml::node& parent, std::string_view key) const
     {
-        if (const toml::table* table = parent.as_table()) {
-            for (const auto& [name, node] : *table) {
-                if (sameName(name.str(), key))
-                    return node;
-            }
-        }
+        if (const toml::node* node = parent.is_table() ? findKey(*parent.as_table(), key) : nullptr)
+            return *node;
         fail(parent, key, "a device profile needs this key; streamscope calibrate writes one");
     }
 
@@ -151,9 +132,9 @@ private:
     {
         constexpr std::string_view form = "nanoseconds, or a list of [amount, nanoseconds]";
         const std::string_view key = nameOf(cost);
-        const bool isSigned = cost == Cost::PageableToDeviceTail || cost == Cost::PageableToHostTail;
         const auto time = [&](const toml::node& node) {
-            return Duration{number(node, key, isSigned ? -longestCost.count() : 0, longestCost.count())};
+            return Duration{
+                number(node, key, mayBeNegative(cost) ? -longestCost.count() : 0, longestCost.count())};
         };
         const toml::node& node = member(member(m_root, "cost_ns"), key);
         if (node.is_number())
@@ -204,7 +185,7 @@ private:
         return result;
     }
 
-    std::string m_name;
+    std::filesystem::path m_name;
     toml::table m_root;
 };
 
@@ -220,8 +201,8 @@ std::string toToml(const DeviceProfile& profile)
     std::string text = fmt::format(
         "# A device profile for Streamscope's model, as `streamscope calibrate` measured it.\n"
         "version = {}\nmeasured_on = {}\ndriver_version = {}\ntoolkit_version = {}\n\n[device]\nname = {}\n",
-        profileFormatVersion, quoted(profile.measuredOn), quoted(profile.driverVersion),
-        quoted(profile.toolkitVersion), quoted(profile.device.name));
+        profileFormatVersion, tomlString(profile.measuredOn), tomlString(profile.driverVersion),
+        tomlString(profile.toolkitVersion), tomlString(profile.device.name));
     std::string_view open = "device";
     forEachNumber(profile, [&](std::string_view table, std::string_view key, const auto& value, std::int64_t,
                                std::int64_t) {

@@ -142,8 +142,7 @@ Workload randomWorkload(std::uint64_t seed)
         if (workload.has(StepKind::WaitEvent))
             workload.steps.push_back({.kind = StepKind::RecordEvent, .event = "shared"});
         const Duration time = serialTime(workload);
-        const bool usesGpu = workload.has([](StepKind kind) { return kind <= StepKind::Memset; });
-        if (usesGpu && time >= 2ms && time <= 150ms && isValid(workload))
+        if (workload.has(givesGpuWork) && time >= 2ms && time <= 150ms && isValid(workload))
             return workload;
     }
 }

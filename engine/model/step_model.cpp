@@ -2,6 +2,7 @@
 
 #include "base/quantities.h"
 #include "trace/labels.h"
+#include "workload/plan.h"
 
 #include <fmt/format.h>
 
@@ -15,7 +16,6 @@ using namespace std::chrono_literals;
 constexpr Bytes element{4};
 /// What a reduction or a scan asks for. A sort asks for as much as it sorts.
 constexpr Bytes smallScratch = kibibyte * 16;
-constexpr int mostPoolThreads = 4;
 /// Keeps a pass's sums in range, however many waves of however long a block there are.
 constexpr Duration longestKernel = 1h;
 
@@ -64,7 +64,8 @@ StepModel::StepModel(const Workload& workload, const DeviceProfile& profile, Pro
       m_profile(profile),
       m_writer(writer),
       m_memory(workload, profile, writer),
-      m_pinsEachTime(m_knobs.streams)
+      m_pinsEachTime(m_knobs.streams),
+      m_poolThreads(callbackPoolSize(workload))
 {
     const Bytes mostShared = profile.device.sharedMemoryPerSm - profile.device.sharedMemoryReservedPerBlock;
     for (const Step& step : workload.steps) {
@@ -84,12 +85,12 @@ StepModel::StepModel(const Workload& workload, const DeviceProfile& profile, Pro
 
 void StepModel::issue(const Step& step, StreamIndex stream)
 {
-    const StreamSlot slot = m_writer.slotOf(stream);
+    const StreamSlot slot = step.onDefaultStream ? ProgramWriter::defaultStream : m_writer.slotOf(stream);
     const Bytes size = m_knobs.bufferSize(stream);
     switch (step.kind) {
     case StepKind::Kernel:
     case StepKind::MemoryKernel:
-    case StepKind::FillKernel: launchOwnKernel(step, stream); break;
+    case StepKind::FillKernel: launchOwnKernel(step, slot, pieceOf(step, stream)); break;
     case StepKind::ThrustFill:
     case StepKind::ThrustTransform:
     case StepKind::ThrustSort:
@@ -98,11 +99,8 @@ void StepModel::issue(const Step& step, StreamIndex stream)
     case StepKind::DeviceVector: makeDeviceVector(step, size); break;
     case StepKind::CopyToDevice:
     case StepKind::CopyToHost:
-    case StepKind::CopyOnDevice:
-        copy(step.onDefaultStream ? ProgramWriter::defaultStream : slot, pieceOf(step, stream),
-             !step.onDefaultStream);
-        break;
-    case StepKind::Memset: fillBytes(slot, pieceOf(step, stream)); break;
+    case StepKind::CopyOnDevice: copy(slot, pieceOf(step, stream), !step.onDefaultStream); break;
+    case StepKind::Memset: fillBytes(slot, pieceOf(step, stream), !step.onDefaultStream); break;
     case StepKind::RecordEvent: recordEvent(m_writer.eventNamed(step.event), slot); break;
     case StepKind::WaitEvent:
         m_writer.call("cudaStreamWaitEvent", {.cost = m_profile.cost(Cost::EventWait),
@@ -217,9 +215,8 @@ void StepModel::launch(StreamSlot slot, const Piece& piece, CommandIndex since)
     m_writer.call("cudaLaunchKernel", command, {}, since);
 }
 
-void StepModel::launchOwnKernel(const Step& step, StreamIndex stream)
+void StepModel::launchOwnKernel(const Step& step, StreamSlot slot, const Piece& piece)
 {
-    const StreamSlot slot = step.onDefaultStream ? ProgramWriter::defaultStream : m_writer.slotOf(stream);
     CommandIndex since = noIndex;
     if (step.firstUse && m_knobs.moduleLoading == ModuleLoading::Lazy &&
         !std::exchange(m_hasLoadedCode, true)) {
@@ -227,7 +224,7 @@ void StepModel::launchOwnKernel(const Step& step, StreamIndex stream)
         m_writer.range(OverheadNames::functionLoading,
                        m_writer.append({.cost = m_profile.cost(Cost::Loading)}), SpanKind::Overhead);
     }
-    launch(slot, pieceOf(step, stream), since);
+    launch(slot, piece, since);
 }
 
 void StepModel::launchGraph(std::span<const Step* const> steps, StreamIndex stream)
@@ -258,7 +255,6 @@ void StepModel::copy(StreamSlot slot, Piece piece, bool isAsync)
     if (in || out) {
         command.cost =
             m_profile.cost(in ? Cost::PageableToDeviceLead : Cost::PageableToHostLead, detail.bytes);
-
         if (in && detail.bytes <= stagedAtOnce && command.await == Await::Nothing)
             command.tail = piece.work.duration + tail;
         else
@@ -269,11 +265,12 @@ void StepModel::copy(StreamSlot slot, Piece piece, bool isAsync)
     m_writer.call(isAsync ? "cudaMemcpyAsync" : "cudaMemcpy", command, detail.bytes);
 }
 
-void StepModel::fillBytes(StreamSlot slot, const Piece& piece)
+void StepModel::fillBytes(StreamSlot slot, const Piece& piece, bool isAsync)
 {
     HostCommand command{.cost = callCost(Cost::MemsetCall)};
     addWork(command, slot, piece);
-    m_writer.call("cudaMemsetAsync", command, piece.detail.bytes);
+    // A plain cudaMemset of device memory returns at once too.
+    m_writer.call(isAsync ? "cudaMemsetAsync" : "cudaMemset", command, piece.detail.bytes);
 }
 
 void StepModel::callback(const Step& step, StreamSlot slot)
@@ -296,7 +293,7 @@ void StepModel::callback(const Step& step, StreamSlot slot)
     m_writer.call(nameOf(step.api), command);
     if (handsOff) {
         m_writer.handOff(step.duration, m_nextPoolThread);
-        m_nextPoolThread = (m_nextPoolThread + 1) % std::min(m_knobs.streams, mostPoolThreads);
+        m_nextPoolThread = (m_nextPoolThread + 1) % m_poolThreads;
     }
 }
 
@@ -305,7 +302,7 @@ void StepModel::issueAlgorithm(const Step& step, StreamSlot slot, Bytes size)
     const bool isVector = step.kind == StepKind::DeviceVector;
     for (AlgorithmPart part : m_profile.algorithm(isVector ? StepKind::ThrustFill : step.kind, size)) {
         if (part.kind == SpanKind::Memset) {
-            fillBytes(slot, memsetPiece(part.duration, {}));
+            fillBytes(slot, memsetPiece(part.duration, {}), true);
             continue;
         }
         if (part.kind == SpanKind::Copy) {
@@ -330,8 +327,7 @@ void StepModel::runThrust(const Step& step, StreamIndex stream)
     const StreamSlot slot = m_writer.slotOf(stream);
     const Bytes size = m_knobs.bufferSize(stream);
     const bool sorts = step.kind == StepKind::ThrustSort;
-    const Allocation mode =
-        step.kind >= StepKind::ThrustSort ? scratchMode(m_knobs) : Allocation::Preallocated;
+    const Allocation mode = usesScratch(step.kind) ? scratchMode(m_knobs) : Allocation::Preallocated;
     const Bytes scratch = smallScratch + (sorts ? size : Bytes{});
     const CommandIndex since = m_writer.commandCount();
 
@@ -390,7 +386,7 @@ void StepModel::synchronize(SyncScope scope, StreamIndex stream)
     } else if (scope == SyncScope::Device) {
         waitFor("cudaDeviceSynchronize", {.stream = slot, .await = Await::Device}, noIndex);
     } else {
-        // No event that a step names can hold a line break.
+        // A step's names are trimmed, so none of its events begins with a line break.
         const std::uint32_t event = m_writer.eventNamed(fmt::format("\n{}", stream));
         recordEvent(event, slot);
         waitFor("cudaEventSynchronize", {.event = event, .await = Await::Event}, slot);

@@ -28,9 +28,9 @@ private:
     static void awaitOwnWork(HostCommand& command, Duration tail);
 
     void launch(StreamSlot slot, const Piece& piece, CommandIndex since = noIndex);
-    void launchOwnKernel(const Step& step, StreamIndex stream);
+    void launchOwnKernel(const Step& step, StreamSlot slot, const Piece& piece);
     void copy(StreamSlot slot, Piece piece, bool isAsync);
-    void fillBytes(StreamSlot slot, const Piece& piece);
+    void fillBytes(StreamSlot slot, const Piece& piece, bool isAsync);
     void callback(const Step& step, StreamSlot slot);
     void issueAlgorithm(const Step& step, StreamSlot slot, Bytes size);
     void runThrust(const Step& step, StreamIndex stream);
@@ -47,6 +47,7 @@ private:
     std::map<const Step*, std::string> m_names;
     std::map<StreamSlot, Duration> m_workSinceCallback;
     std::vector<CallbackApi> m_callbackApisUsed;
+    int m_poolThreads;
     int m_nextPoolThread = 0;
     bool m_hasLoadedCode = false;
 };

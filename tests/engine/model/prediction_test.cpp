@@ -93,6 +93,24 @@ TEST(Prediction, PeakMemoryFollowsTheAllocationMode)
     EXPECT_EQ(statisticsOf(*predicted("sandbox:malloc-free")).peakMemory, mebibyte * 4);
 }
 
+TEST(Prediction, StepsAroundAnAllocateOfTheirOwnHaveAStandingBuffer)
+{
+    const Workload workload = withSettings({.steps = {{StepKind::Memset}, {StepKind::Allocate}}},
+                                           std::vector<std::string>{"streams=1", "allocation=malloc-free"});
+    EXPECT_EQ(statisticsOf(*predict(workload, profile())).peakMemory, mebibyte * 8);
+}
+
+TEST(Prediction, APlainMemsetFencesBlockingStreams)
+{
+    const Step kernel{.duration = std::chrono::milliseconds{1}};
+    const auto overlap = [&](bool isPlain) {
+        const Step memset{.kind = StepKind::Memset, .onDefaultStream = isPlain};
+        return statisticsOf(*predict({.steps = {kernel, memset}}, profile())).kernelOverlap;
+    };
+    EXPECT_DOUBLE_EQ(overlap(true), 1);
+    EXPECT_GT(overlap(false), 3.5);
+}
+
 TEST(Prediction, RefusesWhatTheGpuWould)
 {
     EXPECT_THAT([] { predicted("sandbox", {"streams=64", "buffer_size=8GiB"}); },

@@ -1,1 +1,1 @@
-streamscope_module(analysis PUBLIC streamscope_formats streamscope_model streamscope_formats)
+streamscope_module(analysis PUBLIC streamscope_formats streamscope_model)

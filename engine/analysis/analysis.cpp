@@ -43,7 +43,9 @@ Recording takeApart(TracePtr trace, const std::stop_token& stop)
     findContention(recording);
     settleWaits(recording, ends);
     throwIfStopped(stop);
-    blameHost(recording);
+    blameCalls(recording);
+    relateThreads(recording);
+    findStarvedRuns(recording);
     return recording;
 }
 

@@ -30,6 +30,7 @@ struct SurveyedCall {
 
 struct BlockingSurvey {
     static constexpr Duration longKernel = std::chrono::milliseconds{30};
+    static constexpr Bytes bufferSize = mebibyte * 4;
     static constexpr int trials = 3;
 
     TraceInfo machine; ///< Of the runs: their source, GPU and driver.

@@ -22,6 +22,11 @@ Duration typicalOf(std::vector<Duration> samples)
     return std::reduce(samples.begin(), samples.end()) / std::ssize(samples);
 }
 
+[[noreturn]] void refuseUnmeasured(Cost cost)
+{
+    throw InputError(fmt::format("the calibration runs do not show the cost '{}'", nameOf(cost)));
+}
+
 /// One recording of a calibration workload.
 struct Pass {
     Recording recording;
@@ -136,7 +141,7 @@ private:
     {
         const std::vector<Duration>& samples = m_samples[indexOf(cost)][amount];
         if (samples.empty())
-            throw InputError(fmt::format("the calibration runs do not show the cost '{}'", nameOf(cost)));
+            refuseUnmeasured(cost);
         return typicalOf(samples);
     }
 
@@ -334,14 +339,14 @@ void ProfileFitter::finishCurves()
 {
     for (std::size_t index = 0; index < m_samples.size(); ++index) {
         const auto cost = static_cast<Cost>(index);
-        const bool isSigned = cost == Cost::PageableToDeviceTail || cost == Cost::PageableToHostTail;
-        m_samples[index].try_emplace(m_samples[index].empty() ? 0 : m_samples[index].begin()->first);
+        if (m_samples[index].empty())
+            refuseUnmeasured(cost);
         for (const auto& [amount, samples] : m_samples[index]) {
             // Small blocks share a page, and whichever opens a new one pays for all.
-            const Duration time = cost == Cost::FreshMalloc && !samples.empty()
+            const Duration time = cost == Cost::FreshMalloc
                                       ? std::reduce(samples.begin(), samples.end()) / std::ssize(samples)
                                       : typical(cost, amount);
-            m_profile.costs[index].points[amount] = isSigned ? time : std::max(time, 0ns);
+            m_profile.costs[index].points[amount] = mayBeNegative(cost) ? time : std::max(time, 0ns);
         }
     }
 }

@@ -9,7 +9,7 @@ void Describer::defaultStream()
         m_finding.title = "Threads share the default stream";
         m_finding.summary =
             fmt::format("Work from several threads went to the legacy default stream, and waited there "
-                        "for another thread's {}.",
+                        "for another thread's work {}.",
                         howOften());
         advise("Give each thread a stream of its own.", "nvcc --default-stream per-thread",
                "with torch.cuda.stream(torch.cuda.Stream()): ...  # in each thread");
@@ -60,11 +60,12 @@ void Describer::hostCallback()
 void Describer::lazyLoading()
 {
     m_finding.title = "A kernel's first launch loads its code";
-    m_finding.summary =
-        fmt::format("Loading a kernel takes time and waits for the kernels that are running. That held "
-                    "work {}.",
-                    howOften());
-    if (m_work != noIndex && m_recording.work[m_work].heldBy != noIndex)
+    m_finding.summary = fmt::format("Loading a kernel takes time and waits for the kernels that are running. "
+                                    "That held work {}.",
+                                    howOften());
+    if (!m_tally.longest.front().node.isWork)
+        m_finding.summary += longestWait();
+    else if (m_recording.work[m_work].heldBy != noIndex)
         m_finding.summary += fmt::format(" The longest: {} waited for {}.", subject(), holder());
     advise("Load kernels before they are needed: warm up, or set CUDA_MODULE_LOADING=EAGER.",
            "cudaFuncAttributes attributes; cudaFuncGetAttributes(&attributes, kernel);  // at start-up",
@@ -75,17 +76,16 @@ void Describer::hardwareQueue()
 {
     m_finding.title = "Streams share hardware queues";
     m_finding.summary =
-        fmt::format("The streams share {}. Ready work stood behind another stream's {}. The longest: {} "
-                    "was behind {}.",
+        fmt::format("The streams share {}. Ready work stood behind another stream's work {}. "
+                    "The longest: {} was behind {}.",
                     counted(static_cast<std::size_t>(m_recording.connections), "hardware queue"), howOften(),
                     subject(), holder());
-    if (m_recording.connections < 32) {
+    if (m_recording.connections < mostConnections) {
         advise("Ask for more queues before CUDA starts, or issue to the streams in turn.",
                "export CUDA_DEVICE_MAX_CONNECTIONS=32");
     } else {
         advise("There are no more queues to be had. Issue to the streams in turn, or use fewer.",
-               "for (int i = 0; i < n; ++i) for (auto stream : streams) kernel<<<grid, block, 0, "
-               "stream>>>(...);");
+               issuingInTurn);
     }
 }
 

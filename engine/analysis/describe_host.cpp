@@ -6,6 +6,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::string_view readingValuesOnce =
+    "totals.append(total)  # not total.item(); then once: torch.stack(totals).tolist()";
+
 /// In the runs of launches that a graph could replace, with all that the host does between them.
 Duration hostTimePerLaunch(const Recording& recording)
 {
@@ -46,14 +49,12 @@ void Describer::hostSync()
                fmt::format("{}(thrust::cuda::par_nosync(allocator).on(stream), ...);", m_context.operation));
     } else if (isIn("thrust::")) {
         advise("Use the par_nosync policy, and synchronize once at the end. An algorithm that returns a "
-               "value to the "
-               "host still waits: have CUB leave the value on the GPU.",
+               "value to the host still waits: have CUB leave the value on the GPU.",
                fmt::format("{}(thrust::cuda::par_nosync.on(stream), ...);", m_context.operation));
     } else if (readsTensorValue()) {
         advise("Reading a tensor's value (.item(), float(), an if on it) waits for its stream. Keep it on "
-               "the GPU and "
-               "read it once, later.",
-               "totals.append(total)  # not total.item(); then once: torch.stack(totals).tolist()");
+               "the GPU and read it once, later.",
+               readingValuesOnce);
     } else if (isIn("aten::to") || isIn("aten::copy_") || isIn("aten::_to_copy")) {
         advise("A copy between host and GPU waits unless it is told not to, and the host tensor is pinned.",
                "y = x.to(device, non_blocking=True)  # and DataLoader(..., pin_memory=True)");
@@ -66,8 +67,8 @@ void Describer::hostSync()
     } else if (m_context.readsValue) {
         advise("The host waits to read a value. Give each iteration a slot in pinned memory, and read them "
                "all after one synchronize.",
-               "cudaMemcpyAsync(&results[i], value, sizeof *value, cudaMemcpyDeviceToHost, stream);  // and "
-               "no wait");
+               "cudaMemcpyAsync(&results[i], value, sizeof *value, cudaMemcpyDeviceToHost, stream);  "
+               "// and no wait");
     } else {
         advise("Issue all the work first, and synchronize once at the end.",
                "cudaDeviceSynchronize();  // once, after the loop",
@@ -147,7 +148,7 @@ void Describer::pageableCopy()
     if (readsTensorValue()) {
         advise("Reading a tensor's value copies it to the host and waits. Keep it on the GPU and read it "
                "once, later.",
-               "totals.append(total)  # not total.item(); then once: torch.stack(totals).tolist()");
+               readingValuesOnce);
     } else {
         advise("Pin the host buffer, so that the copy is asynchronous and runs at the bus's speed.",
                "cudaMallocHost(&host, bytes); cudaMemcpyAsync(dst, src, bytes, kind, stream);",
@@ -194,9 +195,8 @@ void Describer::launchQueueFull()
         fmt::format("One stream's launch queue was full, and {} blocked {}, before the host got to the "
                     "other streams.",
                     m_call, howOften());
-    advise(
-        "Issue to the streams in turn rather than one after another, or give each a thread.",
-        "for (int i = 0; i < n; ++i) for (auto stream : streams) kernel<<<grid, block, 0, stream>>>(...);");
+    advise("Issue to the streams in turn rather than one after another, or give each a thread.",
+           issuingInTurn);
 }
 
 void Describer::blockingCall()
@@ -244,11 +244,10 @@ void Describer::hostBusy()
                                          isNamed ? "in" : "before", isNamed ? m_trace.name(named) : m_call);
     }
     advise("No CUDA call is to blame. Do that work beforehand or on another thread, or issue more GPU work "
-           "before it. "
-           "The prediction is for the pauses gone altogether.",
+           "before it. The prediction is for the pauses gone altogether.",
            "auto next = std::async(std::launch::async, prepare, batch + 1);",
-           "DataLoader(dataset, num_workers=4, pin_memory=True)  # or torch.compile(model) for Python's own "
-           "time");
+           "DataLoader(dataset, num_workers=4, pin_memory=True)  "
+           "# or torch.compile(model) for Python's own time");
     if (m_recording.framework == Framework::Xla)
         m_finding.fix = "next_batch = jax.device_put(prepare(i + 1))  # before this step's result is read; "
                         "or dataset.prefetch()";

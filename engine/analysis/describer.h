@@ -31,6 +31,9 @@ public:
     void run();
 
 private:
+    static constexpr std::string_view issuingInTurn =
+        "for (int i = 0; i < n; ++i) for (auto stream : streams) kernel<<<grid, block, 0, stream>>>(...);";
+
     void hostSync();
     void deviceFree();
     void hostAlloc();

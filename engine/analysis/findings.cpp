@@ -13,9 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t mostEvidence = 100;
-/// A cause that costs less than this share of the wall time is not a finding.
-constexpr int leastLossPercent = 2;
 /// Every pipeline's copies queue while it fills. Beyond this share of the wall time the bus is the limit.
 constexpr int busBoundPercent = 20;
 /// Smaller programs replay faster than a thread starts.
@@ -36,111 +33,14 @@ std::size_t replayThreadsFor(const Recording& recording)
     return std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, affordable);
 }
 
-class Tallies {
-public:
-    explicit Tallies(const Recording& recording)
-    {
-        for (CommandIndex index = 0; index < recording.calls.size(); ++index)
-            countCall(recording, index);
-        if (!recording.endsWithWork && recording.closing >= recording.ownCodeGap() && !recording.work.empty())
-            add(Cause::HostBusy, {}, recording.closing, false);
-        std::vector<Duration> withoutRoom(recording.roomWaits.empty() ? 0 : recording.work.size());
-        for (const RoomWait& wait : recording.roomWaits)
-            withoutRoom[wait.work] += wait.time.length();
-        const bool hasFences = std::ranges::any_of(recording.program.streams, [](const StreamSpec& stream) {
-            return stream.flavour == StreamFlavour::Blocking || stream.flavour == StreamFlavour::PerThread;
-        });
-        for (WorkIndex index = 0; index < recording.work.size(); ++index) {
-            const RecordedWork& work = recording.work[index];
-            const StreamSpec& stream = recording.program.streams[recording.program.work[index].stream];
-            if (!withoutRoom.empty() && withoutRoom[index] > 0ns)
-                add(Cause::GpuFull, {index, true}, withoutRoom[index], work.inferred);
-            if (recording.program.work[index].kind == SpanKind::Callback)
-                add(Cause::HostCallback, {index, true}, work.time.end - holdsStreamFrom(recording, index),
-                    false);
-            else if (work.cause && work.cause != Cause::GpuFull &&
-                     (work.cause != Cause::HostCallback || work.inferred))
-                add(*work.cause, {index, true}, work.waited, work.inferred);
-            else if (stream.flavour == StreamFlavour::LegacyDefault &&
-                     (hasFences || recording.threadsShareDefaultStream))
-                add(Cause::DefaultStream, {index, true}, 0ns, false);
-        }
-        for (CauseTally& tally : m_tallies) {
-            trim(tally);
-            if (tally.count > 0)
-                std::erase_if(tally.longest, [](const CauseTally::Wait& wait) { return wait.length == 0ns; });
-        }
-        for (std::size_t cause = 0; cause < causeCount; ++cause)
-            m_tallies[cause].count = m_tallies[cause].count > 0 ? m_tallies[cause].count : m_hidden[cause];
-    }
-
-    const CauseTally& operator[](Cause cause) const { return m_tallies[indexOf(cause)]; }
-
-private:
-    static Time holdsStreamFrom(const Recording& recording, WorkIndex index)
-    {
-        const RecordedWork& work = recording.work[index];
-        const Time launched = std::min(recording.launchOf(index), work.time.start);
-        return work.previous == noIndex ? launched
-                                        : std::max(launched, recording.work[work.previous].time.end);
-    }
-
-    void countCall(const Recording& recording, CommandIndex index)
-    {
-        const HostCommand& command = recording.program.commands[index];
-        const RecordedCall& call = recording.calls[index];
-        if (call.cause && call.cause == call.blame)
-            add(*call.cause, {index}, call.waited, call.inferred);
-        else if (call.blame)
-            m_tallies[indexOf(*call.blame)].total += call.waited;
-        if (call.releasesPool) {
-            add(Cause::PoolRelease, {index}, 0ns, false);
-            m_tallies[indexOf(Cause::PoolRelease)].total += command.tail;
-        }
-        if (call.followsOwnCode)
-            add(Cause::HostBusy, {index}, std::max(command.gap, command.handOff), false);
-        if (command.action == Action::WaitForEvent && !call.carriesData)
-            add(Cause::EventWait, {index}, 0ns, false);
-    }
-
-    void add(Cause cause, Node node, Duration length, bool inferred)
-    {
-        CauseTally& tally = m_tallies[indexOf(cause)];
-        ++(length > 0ns ? tally.count : m_hidden[indexOf(cause)]);
-        // A million long waits side by side would overflow the sum.
-        const Duration counted = std::clamp<Duration>(length, 0ns, Duration::max() / 2 - tally.total);
-        tally.total += counted;
-        tally.inferred += inferred ? counted : 0ns;
-        if (node.index == noIndex)
-            return;
-        tally.longest.push_back({counted, node});
-        if (tally.longest.size() > 8 * mostEvidence)
-            trim(tally);
-    }
-
-    static void trim(CauseTally& tally)
-    {
-        const auto longer = [](const CauseTally::Wait& a, const CauseTally::Wait& b) {
-            return std::tuple{b.length, a.node.index, a.node.isWork} <
-                   std::tuple{a.length, b.node.index, b.node.isWork};
-        };
-        const std::size_t kept = std::min(tally.longest.size(), mostEvidence);
-        std::ranges::partial_sort(tally.longest, tally.longest.begin() + static_cast<std::ptrdiff_t>(kept),
-                                  longer);
-        tally.longest.resize(kept);
-    }
-
-    std::array<CauseTally, causeCount> m_tallies;
-    std::array<std::size_t, causeCount> m_hidden{};
-};
-
 class Ranker {
 public:
     Ranker(const Recording& recording, std::stop_token stop)
         : m_recording(recording),
-          m_tallies(recording),
+          m_tallies(tallyWaits(recording)),
           m_stop(std::move(stop)),
-          m_leastLoss(std::max(recording.wall.length() / 100 * leastLossPercent, 1ns))
+          m_leastLoss(std::max(recording.wall.length() / 100 * leastLossPercent, 1ns)),
+          m_scratch(replayThreadsFor(recording))
     {
     }
 
@@ -154,7 +54,7 @@ public:
         Explanation explanation{.wall = m_recording.wall.length(), .replayWall = m_replayWall};
         CauseSet fixable;
         for (Finding& finding : m_candidates) {
-            if (finding.lost < m_leastLoss || m_tallies[finding.cause].count == 0)
+            if (finding.lost < m_leastLoss || tallyOf(finding.cause).count == 0)
                 continue;
             if (finding.predictedWall)
                 fixable.insert(finding.cause);
@@ -168,6 +68,8 @@ public:
     }
 
 private:
+    const CauseTally& tallyOf(Cause cause) const { return m_tallies[indexOf(cause)]; }
+
     /// Each distinct set is replayed once.
     std::vector<Duration> replay(const std::vector<CauseSet>& sets)
     {
@@ -215,9 +117,9 @@ private:
         for (std::size_t index = 0; index < causeCount; ++index) {
             const auto cause = static_cast<Cause>(index);
             m_candidates[index].cause = cause;
-            if (m_tallies[cause].count > 0 && serializers.contains(cause))
+            if (tallyOf(cause).count > 0 && serializers.contains(cause))
                 m_serializers.insert(cause);
-            if (m_tallies[cause].total >= m_leastLoss / 4 && hasFix(cause))
+            if (tallyOf(cause).total >= m_leastLoss / 4 && hasFix(cause))
                 sets.push_back({cause});
         }
         if (m_serializers.list().size() > 1)
@@ -302,7 +204,7 @@ private:
 
     void complete(Finding& finding) const
     {
-        const CauseTally& tally = m_tallies[finding.cause];
+        const CauseTally& tally = tallyOf(finding.cause);
         finding.count = tally.count;
         for (const CauseTally::Wait& wait : tally.longest) {
             const std::uint32_t index = wait.node.index;
@@ -332,64 +234,10 @@ private:
     CauseSet m_serializers; ///< Those that the trace has.
     std::array<Finding, causeCount> m_candidates;
     std::vector<Replay> m_replays;
-    std::vector<ReplayMemory> m_scratch{replayThreadsFor(m_recording)};
+    std::vector<ReplayMemory> m_scratch; ///< For each thread that replays.
 };
 
-Node lastToEnd(const Recording& recording)
-{
-    Node last;
-    Time end = Time::min();
-    for (WorkIndex index = 0; index < recording.work.size(); ++index) {
-        if (recording.work[index].time.end >= end) {
-            last = {index, true};
-            end = recording.work[index].time.end;
-        }
-    }
-    for (CommandIndex index = 0; !recording.endsWithWork && index < recording.calls.size(); ++index) {
-        if (recording.calls[index].time.end >= end) {
-            last = {index};
-            end = recording.calls[index].time.end;
-        }
-    }
-    return last;
-}
-
 } // namespace
-
-std::vector<Node> criticalPathOf(const Recording& recording)
-{
-    std::vector<Node> path;
-    // Waits for room and engines follow start order, not issue order, so bad times could close a loop.
-    std::vector<bool> visited(recording.work.size());
-    bool cameFromItsWork = false;
-    for (Node node = lastToEnd(recording); node.index != noIndex;) {
-        if (node.isWork) {
-            if (visited[node.index])
-                break;
-            visited[node.index] = true;
-            path.push_back(node);
-            const RecordedWork& work = recording.work[node.index];
-            cameFromItsWork = work.heldBy == noIndex;
-            node = cameFromItsWork ? Node{work.command} : Node{work.heldBy, true};
-            continue;
-        }
-        const RecordedCall& call = recording.calls[node.index];
-        const HostCommand& command = recording.program.commands[node.index];
-        const bool isListed =
-            path.size() >= 2 && !path[path.size() - 2].isWork && path[path.size() - 2].index == node.index;
-        if (call.span != SpanId::None && !isListed)
-            path.push_back(node);
-        if (call.awaited != noIndex && !std::exchange(cameFromItsWork, false))
-            node = {call.awaited, true};
-        else
-            node = {call.span == SpanId::None     ? command.follows
-                    : command.handedBy != noIndex ? command.handedBy
-                                                  : call.previous};
-        cameFromItsWork = false;
-    }
-    std::ranges::reverse(path);
-    return path;
-}
 
 Explanation findCauses(const Recording& recording, std::span<const Node> criticalPath,
                        const std::stop_token& stop)

@@ -5,6 +5,9 @@
 
 namespace streamscope {
 
+/// A cause that costs less than this share of the wall time is not a finding.
+inline constexpr int leastLossPercent = 2;
+
 /// A command, or a piece of work.
 struct Node {
     std::uint32_t index = noIndex;
@@ -23,6 +26,10 @@ struct CauseTally {
     Duration inferred{};       ///< The part of `total` that is not recorded outright.
     std::vector<Wait> longest; ///< Longest first. A wait of no length is one that another cause hides.
 };
+
+/// For each cause.
+using Tallies = std::array<CauseTally, causeCount>;
+Tallies tallyWaits(const Recording& recording);
 
 /// What decided the wall time, earliest first.
 std::vector<Node> criticalPathOf(const Recording& recording);

@@ -7,7 +7,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::uint32_t mostConnections = 32;
 /// What a copy takes however small it is.
 constexpr Duration shortestCopy = 2us;
 
@@ -39,7 +38,7 @@ public:
         if (has(Cause::LaunchQueueFull))
             m_program.launchQueueDepth = 0;
         if (has(Cause::LaunchQueueFull) ||
-            (has(Cause::HardwareQueue) && std::cmp_equal(m_recording.connections, mostConnections)))
+            (has(Cause::HardwareQueue) && m_recording.connections == mostConnections))
             issueInTurn();
     }
 
@@ -112,7 +111,6 @@ private:
 
     void pin(WorkIndex index)
     {
-
         const std::chrono::duration<double> moving{
             static_cast<double>(m_recording.detailOf(index).bytes.count()) /
             m_recording.pinnedSpeed.bytesPerSecond};

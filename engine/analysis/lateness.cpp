@@ -132,7 +132,6 @@ std::string reasonFor(const Recording& recording, WorkIndex index)
     switch (work.link) {
     case LinkKind::Queue:
         return fmt::format("it shares a hardware queue with {}, which was ahead and not ready", holder);
-
     case LinkKind::Unrecorded:
         return fmt::format("it started as {} ended, by a dependency that the trace does not record", holder);
     default: break;
@@ -183,8 +182,9 @@ Lateness lateWork(const Recording& recording, WorkIndex index)
     }
     const Duration crowded = work.time.length() - recording.program.work[index].duration;
     if (crowded > std::max(noticeable, work.time.length() / 10))
-        answer.sentence += fmt::format(" With the SMs to itself it would have taken about {} less.",
-                                       formatDuration(crowded));
+        answer.sentence +=
+            fmt::format(" With the {} to itself it would have taken about {} less.",
+                        recording.program.work[index].fillsBus ? "bus" : "SMs", formatDuration(crowded));
     return answer;
 }
 

@@ -12,8 +12,11 @@ namespace {
 
 std::optional<std::string> collectivesNote(const Recording& recording)
 {
-    std::map<std::uint32_t, std::pair<std::vector<Interval>, std::vector<Interval>>>
-        gpus; // Collectives, compute.
+    struct Kernels {
+        std::vector<Interval> collectives;
+        std::vector<Interval> compute;
+    };
+    std::map<std::uint32_t, Kernels> gpus;
     std::size_t count = 0;
     for (WorkIndex index = 0; index < recording.work.size(); ++index)
         count += recording.isCollective(index) ? 1 : 0;
@@ -27,8 +30,8 @@ std::optional<std::string> collectivesNote(const Recording& recording)
     Duration total{};
     Duration hidden{};
     for (const auto& [gpu, kernels] : gpus) {
-        const Coverage collectives{kernels.first};
-        const Coverage compute{kernels.second};
+        const Coverage collectives{kernels.collectives};
+        const Coverage compute{kernels.compute};
         total += collectives.total();
         for (const Interval time : collectives.intervals())
             hidden += compute.within(time);

@@ -6,6 +6,14 @@
 
 namespace streamscope {
 
+void Recording::follow(CommandIndex index, CommandIndex earlier)
+{
+    HostCommand& command = program.commands[index];
+    if (earlier != noIndex && program.commands[earlier].thread != command.thread &&
+        (command.follows == noIndex || command.follows < earlier))
+        command.follows = earlier;
+}
+
 bool Recording::isPageableCopy(WorkIndex index) const
 {
     const SpanDetail& detail = detailOf(index);

@@ -18,6 +18,8 @@ inline constexpr Duration clockTolerance = std::chrono::microseconds{2};
 
 /// Work that starts within this of something else's end, beyond the usual latency, was waiting for it.
 inline constexpr Duration coincidence = std::chrono::microseconds{10};
+/// Freeing a null pointer returns within this.
+inline constexpr Duration emptyFree = std::chrono::microseconds{3};
 /// A wait for a resource that is shorter than this cannot be told from latency.
 inline constexpr Duration shortestWait = std::chrono::microseconds{3};
 
@@ -113,6 +115,9 @@ struct Recording {
     std::size_t unboundEventWaits = 0;
     std::vector<std::string> warnings;
 
+    /// Keeps a command from acting before `earlier` does, if that is another thread's.
+    void follow(CommandIndex index, CommandIndex earlier);
+
     const SpanDetail& detailOf(WorkIndex index) const { return trace->detail(work[index].span); }
     ProcessId processOf(CommandIndex index) const { return threadProcesses[program.commands[index].thread]; }
     /// A pause of this length is the program's own work. A framework takes far longer than C++ to get from
@@ -154,8 +159,13 @@ void findContention(Recording& recording);
 void measureBus(Recording& recording);
 /// Fits the trace's latencies, infers the dependencies that it lacks, and settles what work last waited for.
 void settleWaits(Recording& recording, const WorkEnds& ends);
-/// Gives the host's waits their causes, and finds hand-offs between threads.
-void blameHost(Recording& recording);
+/// Gives the calls that held the host their causes.
+void blameCalls(Recording& recording);
+/// Tells a thread's own pauses from hand-offs between threads, and finds threads that share the default
+/// stream.
+void relateThreads(Recording& recording);
+/// Marks the unbroken runs of launches that a graph could replace, where streams kept running dry.
+void findStarvedRuns(Recording& recording);
 
 void throwIfStopped(const std::stop_token& stop);
 

@@ -54,6 +54,8 @@ public:
             break;
         case Cause::DefaultStream:
             makeCopiesAsynchronous();
+            giveStreamTo([](StepKind kind) { return kind == StepKind::Memset; },
+                         "cudaMemsetAsync for cudaMemset");
             turn("stream_kind", knobs.streamKind == StreamKind::Default && knobs.threadCount() > 1
                                     ? "per-thread"
                                     : "non-blocking");
@@ -101,7 +103,6 @@ private:
         } catch (const InputError&) {
             return false;
         }
-        m_remedy.changesSteps |= changed.steps != m_remedy.workload.steps;
         m_remedy.workload = std::move(changed);
         m_changes.push_back(std::move(description));
         return true;
@@ -111,11 +112,8 @@ private:
     {
         Workload changed = m_remedy.workload;
         setKnob(changed.knobs, key, value);
-        if (!knobNamed(key).bearsOn(m_remedy.workload) ||
-            !adopt(std::move(changed), fmt::format("{} = {}", key, value)))
-            return false;
-        m_remedy.knobs.push_back({std::string{key}, std::string{value}});
-        return true;
+        return knobNamed(key).bearsOn(m_remedy.workload) &&
+               adopt(std::move(changed), fmt::format("{} = {}", key, value));
     }
 
     void drop(StepKind kind)
@@ -125,13 +123,15 @@ private:
         adopt(std::move(changed), fmt::format("no {} step", nameOf(kind)));
     }
 
-    void makeCopiesAsynchronous()
+    void giveStreamTo(bool (*applies)(StepKind), std::string description)
     {
         Workload changed = m_remedy.workload;
         for (Step& step : changed.steps)
-            step.onDefaultStream = step.onDefaultStream && !isCopy(step.kind);
-        adopt(std::move(changed), "cudaMemcpyAsync for cudaMemcpy");
+            step.onDefaultStream = step.onDefaultStream && !applies(step.kind);
+        adopt(std::move(changed), std::move(description));
     }
+
+    void makeCopiesAsynchronous() { giveStreamTo(isCopy, "cudaMemcpyAsync for cudaMemcpy"); }
 
     /// Streams are served in order of their numbers, so a short copy gets ahead of a long one only by going
     /// before the loop, which keeps the work the same only where the loop runs once.

@@ -28,6 +28,7 @@ public:
           m_sink(sink),
           m_copier(m_trace.catalog(), sink.catalog())
     {
+        // Added streams are numbered on from the others. The modulus keeps a file's largest number in range.
         std::int64_t number = 0;
         for (const LaneId lane : recording.streamLanes) {
             m_lanes.push_back(m_copier.translated(lane));

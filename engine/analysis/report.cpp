@@ -1,5 +1,6 @@
 #include "analysis/report.h"
 
+#include "analysis/findings.h"
 #include "base/quantities.h"
 #include "formats/json_writer.h"
 #include "formats/statistics_report.h"
@@ -62,30 +63,6 @@ std::string findingText(std::size_t rank, const Finding& finding, Duration wall)
     return text;
 }
 
-} // namespace
-
-std::string explanationText(const Trace& trace, const Explanation& explanation)
-{
-    const TraceInfo& info = trace.info();
-    std::string text = info.title.empty() ? "" : terminalSafe(info.title) + '\n';
-    text += fmt::format("{}. Wall time {}; replayed unchanged, {} ({:.1f}% off).\n",
-                        terminalSafe(provenanceOf(info)), formatDuration(explanation.wall),
-                        formatDuration(explanation.replayWall),
-                        100 * std::abs(ratio(explanation.replayWall - explanation.wall, explanation.wall)));
-    if (explanation.findings.empty())
-        text += "\nNo findings: no cause costs as much as 2% of the wall time.\n";
-    for (std::size_t index = 0; index < explanation.findings.size(); ++index)
-        text += '\n' + findingText(index + 1, explanation.findings[index], explanation.wall);
-    if (explanation.predictedWallWithAll)
-        text += fmt::format("\nGains do not add. With all these fixes together, {} is predicted.\n",
-                            formatDuration(*explanation.predictedWallWithAll));
-    if (!explanation.notes.empty())
-        text += '\n';
-    for (const std::string& note : explanation.notes)
-        text += paragraph("Note: ", note);
-    return text;
-}
-
 void writeFinding(JsonWriter& json, const Finding& finding)
 {
     json.key("cause").value(nameOf(finding.cause));
@@ -103,6 +80,31 @@ void writeFinding(JsonWriter& json, const Finding& finding)
     json.key("predicted_wall_ns").value(finding.predictedWall);
     json.key("needs").array(causeNames(finding.needs));
     json.key("predicted_wall_with_needs_ns").value(finding.predictedWallWithNeeds);
+}
+
+} // namespace
+
+std::string explanationText(const Trace& trace, const Explanation& explanation)
+{
+    const TraceInfo& info = trace.info();
+    std::string text = info.title.empty() ? "" : terminalSafe(info.title) + '\n';
+    text += fmt::format("{}. Wall time {}; replayed unchanged, {} ({:.1f}% off).\n",
+                        terminalSafe(provenanceOf(info)), formatDuration(explanation.wall),
+                        formatDuration(explanation.replayWall),
+                        100 * std::abs(ratio(explanation.replayWall - explanation.wall, explanation.wall)));
+    if (explanation.findings.empty())
+        text +=
+            fmt::format("\nNo findings: no cause costs as much as {}% of the wall time.\n", leastLossPercent);
+    for (std::size_t index = 0; index < explanation.findings.size(); ++index)
+        text += '\n' + findingText(index + 1, explanation.findings[index], explanation.wall);
+    if (explanation.predictedWallWithAll)
+        text += fmt::format("\nGains do not add. With all these fixes together, {} is predicted.\n",
+                            formatDuration(*explanation.predictedWallWithAll));
+    if (!explanation.notes.empty())
+        text += '\n';
+    for (const std::string& note : explanation.notes)
+        text += paragraph("Note: ", note);
+    return text;
 }
 
 std::string explanationJson(const Trace& trace, const Explanation& explanation)

@@ -1,6 +1,5 @@
 #include "analysis/work_ends.h"
 #include "base/quantities.h"
-
 #include "trace/coverage.h"
 
 #include <fmt/format.h>
@@ -123,8 +122,7 @@ public:
             paused > m_recording.wall.length() / 50) {
             m_recording.warnings.push_back(
                 fmt::format("For {} ready work waited with nothing in the trace to explain it. The replay "
-                            "takes those pauses "
-                            "to be work that the trace lacks, and keeps their lengths.",
+                            "takes those pauses to be work that the trace lacks, and keeps their lengths.",
                             formatDuration(paused)));
         }
     }

@@ -227,6 +227,14 @@ TEST_F(Mechanisms, OneEngineThatServesBothDirectionsInOrderIsNamed)
     EXPECT_THAT(std::optional{explanation.replayWall}, isAbout(21ms));
 }
 
+TEST_F(Mechanisms, ACopyIsSlowedByTheBusAndNotByTheSms)
+{
+    const SpanId in =
+        issue("cudaMemcpyAsync", 1, 1300, "in", copyOf(CopyDirection::HostToDevice, mebibyte * 40));
+    issue("cudaMemcpyAsync", 2, 1300, "out", copyOf(CopyDirection::DeviceToHost, mebibyte * 40));
+    EXPECT_THAT(Analysis{finish()}.whyLate(in).sentence, HasSubstr("With the bus to itself"));
+}
+
 TEST_F(Mechanisms, AConsumersPauseIsItsProducersWaitAndNotItsOwnCode)
 {
     for (int item = 0; item < 5; ++item) {

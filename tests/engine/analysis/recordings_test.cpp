@@ -97,6 +97,23 @@ TEST(Recordings, WaitsThatGoTogetherAreTriedTogether)
     EXPECT_EQ(remedyFor(workload, {Cause::DeviceFree})->description, "synchronize = end, allocation = pool");
 }
 
+TEST(Recordings, APlainMemsetIsTriedInAStream)
+{
+    const Workload workload{
+        .steps = {{StepKind::Kernel}, {.kind = StepKind::Memset, .onDefaultStream = true}}};
+    const auto remedy = remedyFor(workload, {Cause::DefaultStream});
+    ASSERT_TRUE(remedy);
+    EXPECT_EQ(remedy->description, "cudaMemsetAsync for cudaMemset, stream_kind = non-blocking");
+}
+
+TEST(Recordings, ALaunchThatLoadsItsKernelIsOneWait)
+{
+    const Finding finding = explain(recordingOf(lessonNamed("lazy-loading"), "lazy")).findings.at(0);
+    EXPECT_EQ(finding.count, 1U);
+    EXPECT_THAT(finding.summary,
+                testing::ContainsRegex("once, for 20.. ms. The longest wait was for used before"));
+}
+
 TEST(Recordings, ProgramsThatNoLessonHasGetTheirCauseAndTheirCuresTime)
 {
     const auto open = [](std::string_view name, std::string_view variant) {

@@ -21,6 +21,11 @@ Figure wallFigure(const Run& run, const Run* baseline)
     return wall;
 }
 
+QString hostBlockedText(const Statistics& statistics)
+{
+    return statistics.hostBlocked == Duration{} ? "0" : toQt(statistics.hostBlocked);
+}
+
 Bytes mostInPools(const Trace& trace)
 {
     return trace.poolStates().empty()
@@ -40,7 +45,7 @@ std::vector<Figure> figuresOf(const Run& run, const Run* baseline)
     figures.push_back({.name = "Overlap", .value = overlapText(statistics), .help = overlapHelp});
     figures.push_back(
         {.name = "Host blocked",
-         .value = statistics.hostBlocked == Duration{} ? "0" : toQt(statistics.hostBlocked),
+         .value = hostBlockedText(statistics),
          .help = "While a CUDA call kept a thread waiting for the GPU, without the last synchronize."});
     figures.push_back({.name = "GPU busy",
                        .value = toQt(statistics.gpuBusy),
@@ -53,15 +58,14 @@ std::vector<Figure> figuresOf(const Run& run, const Run* baseline)
     if (statistics.peakMemory > Bytes{}) {
         figures.push_back({.name = "Peak memory",
                            .value = toQt(statistics.peakMemory),
-                           .help = "The most device memory that the program held at once, from each "
-                                   "allocating call to its freeing call."});
+                           .help = "The most device memory that the program held at once. A stream-ordered "
+                                   "allocation or free counts when its stream reaches it."});
     }
     if (const Bytes pooled = mostInPools(run.trace()); pooled > Bytes{}) {
-        figures.push_back(
-            {.name = "Pool holds",
-             .value = toQt(pooled),
-             .help = "The most that a stream-ordered pool took from the device. A buffer stays in use "
-                     "after cudaFreeAsync has returned, until its stream gets there."});
+        figures.push_back({.name = "Pool holds",
+                           .value = toQt(pooled),
+                           .help = "The most that a stream-ordered pool took from the device. It grows in "
+                                   "large steps, so it can hold more than is in use."});
     }
     return figures;
 }
@@ -89,8 +93,7 @@ QString figuresLine(const Run& run)
 {
     const Statistics& statistics = run.statistics();
     QString line = QString{"wall %1 · overlap %2 · host blocked %3"}.arg(
-        toQt(statistics.wall), overlapText(statistics),
-        statistics.hostBlocked == Duration{} ? "0" : toQt(statistics.hostBlocked));
+        toQt(statistics.wall), overlapText(statistics), hostBlockedText(statistics));
     if (statistics.peakMemory > Bytes{})
         line += " · peak " + toQt(statistics.peakMemory);
     if (const Bytes pooled = mostInPools(run.trace()); pooled > Bytes{})

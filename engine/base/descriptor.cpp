@@ -11,6 +11,7 @@
 
 #include <array>
 #include <cerrno>
+#include <limits>
 #include <vector>
 
 namespace streamscope {
@@ -109,7 +110,8 @@ void waitFor(std::span<Watch> watches, Duration timeout)
     std::vector<pollfd> entries;
     for (const Watch& watch : watches)
         entries.push_back({watch.descriptor, static_cast<short>(watch.forWriting ? POLLOUT : POLLIN), 0});
-    const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(std::max(timeout, Duration{}));
+    constexpr Duration longest = std::chrono::milliseconds{std::numeric_limits<int>::max()};
+    const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(std::clamp(timeout, {}, longest));
     const bool any = ::poll(entries.data(), entries.size(), static_cast<int>(milliseconds.count())) > 0;
     for (std::size_t index = 0; index < watches.size(); ++index)
         watches[index].ready = any && entries[index].revents != 0;

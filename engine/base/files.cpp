@@ -5,15 +5,51 @@
 
 #include <fmt/format.h>
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
+#include <random>
 #include <system_error>
 
 namespace streamscope {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// Random, because processes in different containers share folders and process ids.
+fs::path draftNameBeside(const fs::path& target)
+{
+    std::random_device random;
+    return target.parent_path() / fmt::format(".streamscope-{:08x}{:08x}.part", random(), random());
+}
+
+/// Where the file system allows, the draft has no name yet, so no signal or crash can leave it behind.
+std::FILE* openDraft(const fs::path& draft)
+{
+    constexpr mode_t readAndWrite = 0666;
+    const fs::path folder = draft.has_parent_path() ? draft.parent_path() : ".";
+    const int unnamed = ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, readAndWrite);
+    if (unnamed < 0)
+        return std::fopen(draft.c_str(), "wbxe");
+    std::FILE* const file = ::fdopen(unnamed, "wb");
+    if (file == nullptr)
+        ::close(unnamed);
+    return file;
+}
+
+/// Gives a draft its name, unless it has that already. False after a failure, whose cause is in errno.
+bool nameDraft(int descriptor, const fs::path& draft)
+{
+    if (::access(draft.c_str(), F_OK) == 0)
+        return true;
+    const std::string self = fmt::format("/proc/self/fd/{}", descriptor);
+    return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+} // namespace
 
 std::string lastSystemError()
 {
@@ -50,7 +86,6 @@ std::string readFile(const fs::path& path, Bytes limit)
 
 OutputFile::OutputFile(fs::path path) : m_path(std::move(path)), m_target(m_path)
 {
-    static std::atomic<unsigned> drafts{0};
     std::error_code ignored; // Whatever is wrong with the path, opening it reports.
     const fs::file_status existing = fs::status(m_path, ignored);
     if (fs::is_regular_file(existing)) {
@@ -59,12 +94,12 @@ OutputFile::OutputFile(fs::path path) : m_path(std::move(path)), m_target(m_path
         m_target = fs::canonical(m_path, ignored); // Replace what a link points to, not the link.
     }
     if (fs::is_regular_file(existing) || !fs::exists(existing))
-        m_draft = m_target.parent_path() / fmt::format(".streamscope-{}-{}.part", ::getpid(), drafts++);
-    m_file.reset(std::fopen((m_draft.empty() ? m_target : m_draft).c_str(), "wbe"));
+        m_draft = draftNameBeside(m_target);
+    m_file.reset(m_draft.empty() ? std::fopen(m_target.c_str(), "wbe") : openDraft(m_draft));
     if (!m_file)
         fail();
     if (fs::is_regular_file(existing))
-        fs::permissions(m_draft, existing.permissions(), ignored);
+        ::fchmod(::fileno(m_file.get()), static_cast<mode_t>(existing.permissions()));
 }
 
 OutputFile::~OutputFile()
@@ -86,7 +121,9 @@ void OutputFile::commit()
         fail();
     if (m_draft.empty())
         return;
-    if (::fsync(::fileno(m_file.get())) != 0 || std::rename(m_draft.c_str(), m_target.c_str()) != 0)
+    const int descriptor = ::fileno(m_file.get());
+    if (::fsync(descriptor) != 0 || !nameDraft(descriptor, m_draft) ||
+        std::rename(m_draft.c_str(), m_target.c_str()) != 0)
         fail();
     m_draft.clear();
 }

@@ -188,9 +188,14 @@ std::string validUtf8(std::string_view text)
 
 std::string terminalSafe(std::string_view text)
 {
-    std::string result = validUtf8(text);
-    std::ranges::replace_if(
-        result, [](char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7F'; }, ' ');
+    std::string result;
+    for (const char c : validUtf8(text)) {
+        const auto byte = static_cast<unsigned char>(c);
+        if (result.ends_with('\xC2') && byte < 0xA0) // U+0080 to U+009F, which terminals obey too.
+            result.back() = ' ';
+        else
+            result += byte < ' ' || byte == 0x7F ? ' ' : c;
+    }
     return result;
 }
 

@@ -1,9 +1,16 @@
 #include "base/enum_names.h"
 #include "base/files.h"
+#include "base/temporary_folder.h"
 #include "base/text.h"
 
 #include "support/errors.h"
 #include "support/files.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
 
 namespace streamscope {
 namespace {
@@ -47,6 +54,11 @@ TEST(Text, WhatIsNotUtf8IsReplacedByteForByte)
     EXPECT_EQ(validUtf8("\xED\xA0\x80"), "\uFFFD\uFFFD\uFFFD") << "a surrogate";
 }
 
+TEST(Text, NoControlCharacterReachesATerminal)
+{
+    EXPECT_EQ(terminalSafe("\x1B[2J\u009B2J\x7Fµ\u00A0核"), " [2J 2J µ\u00A0核");
+}
+
 TEST(Text, EveryWayOfSavingReadsAlike)
 {
     for (const std::string_view saved : {"µ\nb"sv, "\xEF\xBB\xBFµ\r\nb"sv, "µ\rb"sv, "\xB5\nb"sv,
@@ -77,6 +89,65 @@ TEST(Files, AnAbandonedWriteLeavesTheEarlierFileAndNoOther)
     OutputFile{path}.write("later");
     EXPECT_EQ(readFile(path, mebibyte), "earlier");
     EXPECT_EQ(std::distance(fs::directory_iterator{folder.path()}, fs::directory_iterator{}), 1);
+}
+
+/// Runs `work` in a process of its own, which it must kill. Returns what that wrote to standard output, once
+/// it and all that it started have ended.
+std::string outputOfKilled(const std::function<void()>& work)
+{
+    Channel output = makePipe();
+    const pid_t child = ::fork();
+    if (child == 0) {
+        ::dup2(output.writing.number(), STDOUT_FILENO);
+        ::setpgid(0, 0);
+        [&work]() noexcept { work(); }(); // An exception must not go on to run the other tests.
+        ::_exit(0);
+    }
+    output.writing.close();
+    std::string text;
+    for (std::string piece = output.reading.read(); !piece.empty(); piece = output.reading.read())
+        text += piece;
+    int status = 0;
+    ::waitpid(child, &status, 0);
+    EXPECT_TRUE(WIFSIGNALED(status));
+    return text;
+}
+
+TEST(Files, AKilledWriterLeavesNoDraft)
+{
+    const test::ScratchFolder folder;
+    if (!Descriptor{::open(folder.path().c_str(), O_TMPFILE | O_WRONLY, S_IRUSR)})
+        GTEST_SKIP() << "this file system has no unnamed files";
+    outputOfKilled([&folder] {
+        OutputFile file{folder / "out"};
+        file.write("half");
+        std::raise(SIGKILL);
+    });
+    EXPECT_TRUE(fs::is_empty(folder.path()));
+}
+
+TEST(TemporaryFolder, GoesWithItsOwner)
+{
+    fs::path path;
+    {
+        const TemporaryFolder folder;
+        path = folder.path();
+        writeFile(folder / "file", "content");
+        EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_all);
+    }
+    EXPECT_FALSE(fs::exists(path));
+}
+
+TEST(TemporaryFolder, GoesWhenItsWholeProcessGroupIsKilled)
+{
+    const fs::path path = outputOfKilled([] {
+        const TemporaryFolder folder;
+        writeFile(folder / "file", "content");
+        Descriptor{::dup(STDOUT_FILENO)}.write(folder.path().string());
+        ::kill(-::getpid(), SIGKILL);
+    });
+    EXPECT_THAT(path.string(), testing::HasSubstr("streamscope-"));
+    EXPECT_FALSE(fs::exists(path));
 }
 
 TEST(Files, ReplacingKeepsLinksAndPermissions)

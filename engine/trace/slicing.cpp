@@ -1,5 +1,6 @@
 #include "trace/slicing.h"
 
+#include "trace/memory_folding.h"
 #include "trace/trace_builder.h"
 #include "trace/trace_copy.h"
 
@@ -25,6 +26,16 @@ bool belongs(const Trace& trace, SpanId id, Interval window)
 {
     const SpanId call = trace.callOf(id);
     return window.contains(trace.start(call == SpanId::None ? id : call));
+}
+
+/// The records inside `window`, after one for what held when it began.
+template <typename Record>
+void addDuring(Interval window, std::span<const Record> all, TraceSink& slice)
+{
+    std::vector<Record> records{all.begin(), std::ranges::lower_bound(all, window.end, {}, &Record::time)};
+    foldBefore(records, window.start);
+    for (const Record& record : records)
+        slice.add(record);
 }
 
 } // namespace
@@ -70,15 +81,8 @@ TracePtr launchedIn(const Trace& trace, Interval window)
         if (isStreamWork(trace.kind(id)))
             wall.end = std::max(wall.end, trace.end(id));
     }
-    for (MemoryChange change : trace.memoryChanges()) {
-        change.time = std::max(change.time, window.start);
-        if (change.time < window.end)
-            slice.add(change);
-    }
-    for (const PoolState& state : trace.poolStates()) {
-        if (window.contains(state.time))
-            slice.add(state);
-    }
+    addDuring(window, trace.memoryChanges(), slice);
+    addDuring(window, trace.poolStates(), slice);
     slice.end({trace.outcome().ending, wall});
     return std::move(slice).finish();
 }

@@ -1,6 +1,7 @@
 #include "trace/trace_builder.h"
 
 #include "base/errors.h"
+#include "trace/memory_folding.h"
 
 #include <algorithm>
 
@@ -9,19 +10,6 @@ namespace {
 
 /// Nobody reads more, and each new one is compared with all before it.
 constexpr std::size_t mostRemarks = 100;
-
-/// Sums the changes before `time` into one for each device, so the level after them stays right.
-void foldMemoryBefore(std::vector<MemoryChange>& changes, Time time)
-{
-    std::map<DeviceId, Bytes> levels;
-    std::erase_if(changes, [&](const MemoryChange& entry) {
-        if (entry.time < time)
-            levels[entry.device] += entry.change;
-        return entry.time < time;
-    });
-    for (const auto& [device, level] : levels)
-        changes.insert(changes.begin(), {time, device, level});
-}
 
 } // namespace
 
@@ -113,8 +101,8 @@ void TraceBuilder::keepLatest(std::size_t count)
     m_data.evictedSpans += excess;
     std::erase_if(m_replaceable, [this](const auto& entry) { return entry.second < m_data.evictedSpans; });
     const Time earliest = std::ranges::min(m_data.starts);
-    foldMemoryBefore(m_data.memory, earliest);
-    std::erase_if(m_data.pools, [earliest](const PoolState& state) { return state.time < earliest; });
+    foldBefore(m_data.memory, earliest);
+    foldBefore(m_data.pools, earliest);
 }
 
 void TraceBuilder::stretchRunningSpans(TraceData& data) const

@@ -38,6 +38,23 @@ Span SpanCopier::translated(Span span)
     return span;
 }
 
+Outcome outcomeAsSaved(const Trace& trace)
+{
+    Outcome outcome = trace.outcome();
+    if (outcome.ending == Ending::Running)
+        outcome.ending = Ending::Stopped;
+    return outcome;
+}
+
+std::vector<Loss> lossesAsSaved(const Trace& trace)
+{
+    std::vector<Loss> losses{trace.losses().begin(), trace.losses().end()};
+    const Loss evicted{"a live view keeps only the latest spans", trace.evictedSpans()};
+    if (evicted.count > 0)
+        losses.push_back(evicted);
+    return losses;
+}
+
 void copyRemarks(const Trace& trace, TraceSink& sink)
 {
     for (const Loss& loss : trace.losses())

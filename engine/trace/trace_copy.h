@@ -24,6 +24,11 @@ private:
     std::vector<DetailId> m_details;
 };
 
+/// What a saved copy of `trace` says of itself: a running trace has been stopped, and the spans that a live
+/// view let go are lost.
+Outcome outcomeAsSaved(const Trace& trace);
+std::vector<Loss> lossesAsSaved(const Trace& trace);
+
 /// Tells `sink` of the trace's losses and warnings.
 void copyRemarks(const Trace& trace, TraceSink& sink);
 

@@ -5,6 +5,7 @@
 #include "formats/statistics_report.h"
 #include "trace/labels.h"
 #include "trace/statistics.h"
+#include "trace/trace_copy.h"
 
 #include <set>
 #include <utility>
@@ -79,8 +80,7 @@ void writeOwnMembers(JsonWriter& json, const Trace& trace, Time zero)
     json.key("title").value(info.title);
     json.key("driver").value(info.driverVersion);
     json.key("toolkit").value(info.toolkitVersion);
-    const Ending ending = trace.outcome().ending;
-    json.key("ending").value(nameOf(ending == Ending::Running ? Ending::Stopped : ending));
+    json.key("ending").value(nameOf(outcomeAsSaved(trace).ending));
     if (const std::optional<Interval> window = trace.outcome().window)
         json.key("window_ns").array(std::array{window->start - zero, window->end - zero});
     json.key("environment").object([&] {
@@ -92,10 +92,8 @@ void writeOwnMembers(JsonWriter& json, const Trace& trace, Time zero)
             json.key(std::to_string(indexOf(process.id))).value(process.name);
     });
     json.key("dropped").object([&] {
-        for (const Loss& loss : trace.losses())
+        for (const Loss& loss : lossesAsSaved(trace))
             json.key(loss.reason).value(loss.count);
-        if (trace.evictedSpans() > 0)
-            json.key("a live view keeps only the latest spans").value(trace.evictedSpans());
     });
     json.key("warnings").array(trace.warnings());
     json.key("lanes").objects(trace.catalog().lanes(), [&](const Lane& lane) { writeLane(json, lane); });

@@ -219,6 +219,23 @@ TEST(Slicing, ARangeKeepsTheWorkThatItLaunchedWhereverThatRan)
     EXPECT_THAT([&] { findRange(*whole, "stepp"); }, refusedWith("did you mean 'step'"));
 }
 
+TEST(Slicing, WhatAPoolHeldBeforeTheStartStillHolds)
+{
+    const auto pool = [](std::int64_t at, std::int64_t reserved) {
+        return PoolState{micros(at, at).start, DeviceId::First, Bytes{reserved}};
+    };
+    TraceSketch sketch;
+    for (const PoolState& state : {pool(2, 200), pool(1, 100), pool(15, 300), pool(25, 400)})
+        sketch.builder.add(state);
+    sketch.kernel(1, micros(0, 10));
+    sketch.kernel(1, micros(10, 20));
+    EXPECT_TRUE(std::ranges::equal(launchedIn(*sketch.trace(), micros(10, 20))->poolStates(),
+                                   std::array{pool(10, 200), pool(15, 300)}));
+    sketch.builder.keepLatest(1);
+    EXPECT_TRUE(std::ranges::equal(sketch.trace()->poolStates(),
+                                   std::array{pool(10, 200), pool(15, 300), pool(25, 400)}));
+}
+
 TEST(Labels, KernelsGoByTheNamesThatPeopleKnow)
 {
     EXPECT_EQ(demangled("_Z3addIfEvPT_i"), "void add<float>(float*, int)");

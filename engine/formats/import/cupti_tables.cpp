@@ -7,8 +7,8 @@ namespace {
 
 using Column = Table::Column;
 
-/// By CUpti_ActivityMemcpyKind, and from 11 on by Nsight's kinds for unified memory. Arrays are on the
-/// device.
+/// By CUpti_ActivityMemcpyKind, and from 11 on by Nsight's kinds for unified memory.
+/// Arrays are on the device.
 CopyDirection directionOf(std::int64_t kind)
 {
     using enum CopyDirection;
@@ -82,13 +82,20 @@ std::string_view CuptiTables::text(const Column& id) const
     return found == m_strings.end() ? std::string_view{} : found->second;
 }
 
-std::optional<Interval> CuptiTables::timeOf(const Column& start, const Column& end)
+void CuptiTables::readSpans(Table& table, const std::function<std::pair<LaneId, SpanDetail>()>& describe)
 {
-    const Interval time{timeAt(start.integer()), timeAt(end.integer())};
-    if (!start.isNull() && !end.isNull() && !isUntimed(time))
-        return time;
-    m_draft.lose(untimedReason, 1);
-    return std::nullopt;
+    const Column start = table.column("start");
+    const Column end = table.column("end");
+    const Column correlation = table.column("correlationId");
+    table.forEachRow(m_draft, [&] {
+        const Interval time{timeAt(start.integer()), timeAt(end.integer())};
+        if (start.isNull() || end.isNull() || isUntimed(time)) {
+            m_draft.lose(untimedReason, 1);
+            return;
+        }
+        const auto [lane, detail] = describe();
+        m_draft.add({time, lane, m_draft.intern(detail), static_cast<Correlation>(correlation.integer())});
+    });
 }
 
 MemoryKind CuptiTables::memoryKind(const Column& column) const
@@ -102,24 +109,16 @@ MemoryKind CuptiTables::memoryKind(const Column& column) const
 
 void CuptiTables::readWork(Table& table, const std::function<SpanDetail()>& describe)
 {
-    const Column start = table.column("start");
-    const Column end = table.column("end");
     const Column process = table.column("globalPid");
     const Column device = table.column("deviceId");
     const Column stream = table.column("streamId");
-    const Column correlation = table.column("correlationId");
     const Column graph = table.column("graphId");
     const Column node = table.column("graphNodeId");
-    table.forEachRow(m_draft, [&] {
-        const std::optional<Interval> time = timeOf(start, end);
-        if (!time)
-            return;
+    readSpans(table, [&] {
         SpanDetail detail = describe();
         detail.graph = graphOf(graph, node);
-        m_draft.add({*time,
-                     m_draft.stream(processOf(process.integer()), static_cast<DeviceId>(device.integer()),
-                                    stream.integer()),
-                     m_draft.intern(detail), static_cast<Correlation>(correlation.integer())});
+        const auto gpu = static_cast<DeviceId>(device.integer());
+        return std::pair{m_draft.stream(processOf(process.integer()), gpu, stream.integer()), detail};
     });
 }
 

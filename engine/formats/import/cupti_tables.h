@@ -16,8 +16,9 @@ public:
     /// Reads kernels, copies, memsets, whole graphs, waits, and what is known of the streams.
     void readGpuRecords();
 
-    /// `start` and `end` of a row. Counts it as lost, and gives none, where they are unusable.
-    std::optional<Interval> timeOf(const Table::Column& start, const Table::Column& end);
+    /// Adds a span for each row of `table`, with the row's times and correlation. `describe` gives the rest.
+    /// A row without usable times is counted as lost.
+    void readSpans(Table& table, const std::function<std::pair<LaneId, SpanDetail>()>& describe);
 
     /// Nsight packs a process and a thread into one number.
     static ProcessId processOf(std::int64_t globalId)
@@ -27,7 +28,7 @@ public:
     static std::int64_t threadOf(std::int64_t globalId) { return globalId & 0xFFFFFF; }
 
 private:
-    /// Adds a span for each row of `table`. `describe` gives its details.
+    /// readSpans() for a table of GPU work.
     void readWork(Table& table, const std::function<SpanDetail()>& describe);
     void readKernels(std::string_view tableName);
     void readCopies(std::string_view tableName);

@@ -86,21 +86,15 @@ private:
                                               OverheadNames::commandBufferFull};
         constexpr std::int64_t firstProgramOverhead = 6;
         Table table{m_database, tableName};
-        const Column start = table.column("start");
-        const Column end = table.column("end");
         const Column thread = table.column("globalTid");
-        const Column correlation = table.column("correlationId");
         const Column name = table.column("nameId");
         const Column type = table.column("overheadType");
-        table.forEachRow(m_draft, [&] {
+        m_cupti.readSpans(table, [&] {
             const std::int64_t known = std::max<std::int64_t>(type.integer(), 0) - firstProgramOverhead;
             const std::string_view text = known >= 0 && known < std::ssize(programOverheads)
                                               ? programOverheads.at(known)
                                               : m_cupti.text(name);
-            if (const std::optional<Interval> time = m_cupti.timeOf(start, end))
-                m_draft.add({*time, threadOf(thread),
-                             m_draft.intern({.kind = kind, .name = m_draft.name(text)}),
-                             static_cast<Correlation>(correlation.integer())});
+            return std::pair{threadOf(thread), SpanDetail{.kind = kind, .name = m_draft.name(text)}};
         });
     }
 
@@ -216,18 +210,12 @@ private:
     void readCalls(std::string_view tableName, std::string (*nameOfCall)(std::int64_t))
     {
         Table table{m_database, tableName};
-        const Column start = table.column("start");
-        const Column end = table.column("end");
         const Column process = table.column("processId");
         const Column thread = table.column("threadId");
-        const Column correlation = table.column("correlationId");
         const Column number = table.column("cbid");
-        table.forEachRow(m_draft, [&] {
-            if (const std::optional<Interval> time = m_cupti.timeOf(start, end))
-                m_draft.add({*time, threadOf(process.integer(), thread.integer()),
-                             m_draft.intern({.kind = SpanKind::Call,
-                                             .name = m_draft.name(nameOfCall(number.integer()))}),
-                             static_cast<Correlation>(correlation.integer())});
+        m_cupti.readSpans(table, [&] {
+            const SpanDetail call{.kind = SpanKind::Call, .name = m_draft.name(nameOfCall(number.integer()))};
+            return std::pair{threadOf(process.integer(), thread.integer()), call};
         });
     }
 

@@ -1,10 +1,12 @@
 #include "formats/trace_file.h"
 
 #include "base/files.h"
+#include "base/temporary_folder.h"
 #include "formats/import/chrome_import.h"
 #include "formats/import/chrome_scanner.h"
 #include "formats/import/database_import.h"
 #include "formats/import/foreign_formats.h"
+#include "formats/import/nsight_report.h"
 #include "formats/import/trace_merge.h"
 #include "formats/native/record_reader.h"
 #include "formats/native/record_writer.h"
@@ -12,39 +14,10 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
-
 namespace streamscope {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A folder that only this user can read, for a database that must lie on the disk to be opened.
-class TemporaryFolder {
-public:
-    TemporaryFolder()
-    {
-        std::error_code unset;
-        const fs::path parent = fs::temp_directory_path(unset);
-        std::string pattern = (unset ? "/tmp" : parent) / "streamscope-XXXXXX";
-        if (::mkdtemp(pattern.data()) == nullptr)
-            throw InputError(
-                fmt::format("it must be unpacked into {}, which failed: {}", pattern, lastSystemError()));
-        m_path = pattern;
-    }
-    ~TemporaryFolder()
-    {
-        std::error_code ignored;
-        fs::remove_all(m_path, ignored);
-    }
-    TemporaryFolder(const TemporaryFolder&) = delete;
-    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-
-    fs::path operator/(std::string_view name) const { return m_path / name; }
-
-private:
-    fs::path m_path;
-};
 
 void forEachPiece(TraceInput& input, const std::function<void(std::string_view)>& take)
 {
@@ -84,24 +57,39 @@ LoadControl partOf(const LoadControl& whole, double from, double to)
             whole.limits};
 }
 
-TracePtr readDatabase(TraceInput& input, const fs::path& path, std::string_view title, bool isReport)
+void unpack(TraceInput& input, const fs::path& copy)
 {
-    if (input.isPlainFile() && !isReport)
+    OutputFile file{copy};
+    forEachPiece(input, [&file](std::string_view piece) { file.write(piece); });
+    file.commit();
+}
+
+/// Reads a database that was made from `input`. Unpacking has already reported the whole way.
+TracePtr importMadeFrom(const TraceInput& input, const fs::path& database, std::string_view title)
+{
+    return importDatabase(database, title, partOf(input.control(), input.isPlainFile() ? 0 : 1, 1),
+                          input.damage());
+}
+
+TracePtr readDatabase(TraceInput& input, const fs::path& path, std::string_view title)
+{
+    if (input.isPlainFile())
         return importDatabase(path, title, input.control());
     const TemporaryFolder folder;
     const fs::path database = folder / "trace.sqlite";
-    fs::path report = path;
-    if (!input.isPlainFile()) {
-        report = folder / "unpacked.nsys-rep";
-        OutputFile copy{isReport ? report : database};
-        forEachPiece(input, [&copy](std::string_view piece) { copy.write(piece); });
-        copy.commit();
-    }
-    if (isReport)
-        exportNsightReport(report, path, database, input.control());
-    // Unpacking has already reported the whole way.
-    return importDatabase(database, title, partOf(input.control(), input.isPlainFile() ? 0 : 1, 1),
-                          input.damage());
+    unpack(input, database);
+    return importMadeFrom(input, database, title);
+}
+
+TracePtr readNsightReport(TraceInput& input, const fs::path& path, std::string_view title)
+{
+    const TemporaryFolder folder;
+    const fs::path report = input.isPlainFile() ? path : folder / "unpacked.nsys-rep";
+    const fs::path database = folder / "trace.sqlite";
+    if (!input.isPlainFile())
+        unpack(input, report);
+    exportNsightReport(report, path, database, input.control());
+    return importMadeFrom(input, database, title);
 }
 
 TracePtr readAnyFormat(TraceInput& input, const fs::path& path)
@@ -116,11 +104,11 @@ TracePtr readAnyFormat(TraceInput& input, const fs::path& path)
     if (head.starts_with(nativeMagic) || nativeMagic.starts_with(head))
         return readNative(input);
     if (head.starts_with("SQLite format 3\0"sv))
-        return readDatabase(input, path, title, false);
+        return readDatabase(input, path, title);
     if (chrome::looksLikeJson(head))
         return importChromeTrace(input, title);
     if (isNsightReport(head, path))
-        return readDatabase(input, path, title, true);
+        return readNsightReport(input, path, title);
     if (const std::optional<std::string> advice = adviceOn(head, path))
         throw InputError(*advice);
     // Behind a program's log lines or a Markdown fence, which the reader steps over with a warning.
@@ -181,13 +169,12 @@ void writeTrace(const Trace& trace, std::function<void(std::string_view)> output
 {
     RecordWriter writer{std::move(output)};
     writer.begin(trace.info());
-    copyRecords(trace, writer);
-    if (trace.evictedSpans() > 0)
-        writer.lose("a live view keeps only the latest spans", trace.evictedSpans());
-    Outcome outcome = trace.outcome();
-    if (outcome.ending == Ending::Running)
-        outcome.ending = Ending::Stopped;
-    writer.end(outcome);
+    for (const Loss& loss : lossesAsSaved(trace))
+        writer.lose(loss.reason, loss.count);
+    for (const std::string& warning : trace.warnings())
+        writer.warn(warning);
+    copyTimedRecords(trace, writer, {});
+    writer.end(outcomeAsSaved(trace));
 }
 
 void saveTrace(const Trace& trace, const fs::path& path)

@@ -1,78 +1,18 @@
 #include "formats/import/foreign_formats.h"
 
-#include "base/files.h"
+#include "base/text.h"
 
 #include <fmt/format.h>
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <thread>
+#include <algorithm>
+#include <array>
+#include <cctype>
 
 namespace streamscope {
 namespace {
 
 using namespace std::string_view_literals;
 namespace fs = std::filesystem;
-
-/// For a command that the user will paste into a shell.
-std::string shellWord(const fs::path& path)
-{
-    const std::string word = path.string().starts_with('-') ? "./" + path.string() : path.string();
-    const auto isPlain = [](char c) {
-        return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_-./+", {&c, 1});
-    };
-    return std::ranges::all_of(word, isPlain) ? word
-                                              : fmt::format("'{}'", fmt::join(split(word, '\''), R"('\'')"));
-}
-
-/// Its process id, or none where it could not be started. Its output goes to `log`.
-std::optional<pid_t> start(std::vector<std::string> command, const fs::path& log)
-{
-    std::vector<char*> arguments;
-    arguments.reserve(command.size() + 1);
-    for (std::string& word : command)
-        arguments.push_back(word.data());
-    arguments.push_back(nullptr);
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT,
-                                     S_IRUSR | S_IWUSR);
-    posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-    pid_t child = 0;
-    const int error = posix_spawnp(&child, arguments.front(), &files, nullptr, arguments.data(), environ);
-    posix_spawn_file_actions_destroy(&files);
-    return error == 0 ? std::optional{child} : std::nullopt;
-}
-
-bool succeeded(pid_t child, const LoadControl& control)
-{
-    int status = 0;
-    while (::waitpid(child, &status, WNOHANG) == 0) {
-        if (control.stop.stop_requested()) {
-            ::kill(child, SIGKILL);
-            ::waitpid(child, nullptr, 0);
-            throw Cancelled{};
-        }
-        std::this_thread::sleep_for(std::chrono::milliseconds{20});
-    }
-    return WIFEXITED(status) && WEXITSTATUS(status) == 0;
-}
-
-std::string lastLineOf(const fs::path& log)
-{
-    constexpr std::size_t longest = 300;
-    InputFile file{log};
-    std::string tail;
-    for (std::string_view piece = file.read(); !piece.empty(); piece = file.read())
-        tail = tail.substr(tail.size() - std::min(tail.size(), longest)).append(piece);
-    const std::string_view text = trimmed(tail);
-    return validUtf8(text.substr(text.find_last_of("\r\n") + 1, longest));
-}
 
 /// Whether any line begins with these two columns, however a spreadsheet has quoted and separated them.
 bool hasHeading(std::string_view head, std::string_view first, std::string_view second)
@@ -84,37 +24,25 @@ bool hasHeading(std::string_view head, std::string_view first, std::string_view 
     });
 }
 
-} // namespace
-
-bool isNsightReport(std::string_view head, const fs::path& path)
+/// zip, bzip2, xz, 7-Zip or tar.
+bool isArchive(std::string_view head)
 {
-    const std::string extension = lowercase(path.extension().string());
-    return head.starts_with("NVIDIA Tegra Profiler Report") || extension == ".nsys-rep" ||
-           extension == ".qdrep";
+    constexpr std::array magics{"PK\x03\x04"sv, "BZh"sv, "\3757zXZ"sv, "7z\xBC\xAF"sv};
+    constexpr std::size_t tarMagicAt = 257;
+    return std::ranges::any_of(magics, [head](std::string_view magic) { return head.starts_with(magic); }) ||
+           head.substr(std::min(head.size(), tarMagicAt)).starts_with("ustar");
 }
 
-void exportNsightReport(const fs::path& report, const fs::path& shownAs, const fs::path& database,
-                        const LoadControl& control)
+} // namespace
+
+std::string shellWord(const fs::path& path)
 {
-    const std::string advice = fmt::format(
-        "run `nsys export --type sqlite {}` with the nsys that recorded it, and open the .sqlite file",
-        shellWord(shownAs));
-    // nsys goes by the extension, and would take a name that begins with a dash for an option.
-    const fs::path link =
-        database.parent_path() / (report.extension() == ".qdrep" ? "report.qdrep" : "report.nsys-rep");
-    const fs::path log = database.parent_path() / "nsys.log";
-    std::error_code linkError;
-    fs::create_symlink(fs::absolute(report), link, linkError);
-    const std::optional<pid_t> child = start(
-        {"nsys", "export", "--type", "sqlite", "--output", database, linkError ? fs::absolute(report) : link},
-        log);
-    if (!child)
-        throw InputError(
-            "it is an Nsight Systems report, which only nsys reads, and nsys is not on the PATH; " + advice);
-    if (!succeeded(*child, control) || !fs::exists(database))
-        throw InputError(
-            fmt::format("it is an Nsight Systems report, and `nsys export` failed on it ({}); {}",
-                        lastLineOf(log), advice));
+    const std::string word = path.string().starts_with('-') ? "./" + path.string() : path.string();
+    const auto isPlain = [](char c) {
+        return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_-./+", {&c, 1});
+    };
+    return std::ranges::all_of(word, isPlain) ? word
+                                              : fmt::format("'{}'", fmt::join(split(word, '\''), R"('\'')"));
 }
 
 std::optional<std::string> adviceOn(std::string_view head, const fs::path& path)
@@ -154,11 +82,7 @@ std::optional<std::string> adviceOn(std::string_view head, const fs::path& path)
                            file);
     if (head.starts_with("version https://git-lfs"))
         return "it is a Git LFS pointer and not the file itself; run `git lfs pull`";
-    constexpr std::size_t tarMagicAt = 257;
-    if (head.starts_with("PK\x03\x04") || head.starts_with("BZh") ||
-        head.starts_with("\xFD"
-                         "7zXZ") ||
-        head.starts_with("7z\xBC\xAF") || head.substr(std::min(head.size(), tarMagicAt)).starts_with("ustar"))
+    if (isArchive(head))
         return "it is an archive; unpack it and open the trace inside (only gzip and zstd are unpacked on "
                "the fly)";
     return std::nullopt;

@@ -222,6 +222,16 @@ TEST_F(NsightReport, WithoutAWorkingNsysTheCommandIsGiven)
                 refusedWith("not on the PATH", "nsys export --type sqlite '" + report.string()));
     installNsys("echo starting; echo 'the report is newer' >&2; exit 1");
     EXPECT_THAT([&] { openTrace(report); }, refusedWith("(the report is newer)", "nsys export"));
+    installNsys("echo starting; kill -KILL $$");
+    EXPECT_THAT([&] { openTrace(report); }, refusedWith("(it was killed by signal 9"));
+}
+
+TEST_F(NsightReport, MayBeCompressedAndKeepsItsKind)
+{
+    installNsys(fmt::format(R"([ "${{6##*.}}" = qdrep ] && grep -q Tegra "$6" && cp '{}' "$5")",
+                            make("nsight.sql").string()));
+    const TracePtr trace = openTrace(folder.write("old.qdrep.gz", gzipped(readFile(report, mebibyte))));
+    EXPECT_EQ(statisticsOf(*trace).kernels, 2);
 }
 
 TEST_F(NsightReport, CancellingEndsTheExport)

@@ -122,13 +122,6 @@ bool isXlaCopy(std::string_view name)
            rest == "other";
 }
 
-template <NamedEnum Enum>
-void readEnum(Raw text, Enum& value)
-{
-    if (const auto name = std::ranges::find(enumNames<Enum>, text); name != enumNames<Enum>.end())
-        value = static_cast<Enum>(name - enumNames<Enum>.begin());
-}
-
 } // namespace
 
 Category categoryOf(Raw category)

@@ -35,4 +35,12 @@ Certainty certaintyOf(const Event& event);
 
 StringId internText(json::Raw text, TraceDraft& draft);
 
+/// Leaves `value` as it is where `text` is not one of the enumeration's names.
+template <NamedEnum Enum>
+void readEnum(json::Raw text, Enum& value)
+{
+    if (const auto name = std::ranges::find(enumNames<Enum>, text); name != enumNames<Enum>.end())
+        value = static_cast<Enum>(name - enumNames<Enum>.begin());
+}
+
 } // namespace streamscope::chrome

@@ -1,5 +1,7 @@
 #include "formats/import/chrome_header.h"
 
+#include "formats/import/chrome_details.h"
+
 #include <fmt/format.h>
 
 namespace streamscope::chrome {
@@ -10,14 +12,6 @@ using json::Raw;
 
 /// More GPUs, lanes or settings than any machine has, and as many as a .sscope file lists.
 constexpr std::size_t longestList = 4096;
-
-template <NamedEnum Enum>
-void readEnum(Cursor& cursor, Enum& value)
-{
-    const auto name = std::ranges::find(enumNames<Enum>, cursor.value());
-    if (name != enumNames<Enum>.end())
-        value = static_cast<Enum>(name - enumNames<Enum>.begin());
-}
 
 std::string readText(Cursor& cursor)
 {
@@ -109,7 +103,7 @@ std::vector<Lane> readLanes(Cursor& cursor)
     constexpr std::size_t mostLanes = 1'000'000;
     const auto readMember = [&cursor](Lane& lane, Raw key) {
         if (key == "kind")
-            readEnum(cursor, lane.kind);
+            readEnum(cursor.value(), lane.kind);
         else if (key == "process")
             lane.process = static_cast<ProcessId>(cursor.number());
         else if (key == "device")
@@ -119,7 +113,7 @@ std::vector<Lane> readLanes(Cursor& cursor)
         else if (key == "name")
             lane.name = readText(cursor);
         else if (key == "flavour")
-            readEnum(cursor, lane.flavour);
+            readEnum(cursor.value(), lane.flavour);
         else if (key == "priority")
             lane.priority = static_cast<std::int32_t>(cursor.number());
         else
@@ -145,7 +139,7 @@ void readRemarks(Raw key, Cursor& cursor, TraceDraft& draft)
         for (const Setting& loss : readSettings(cursor))
             draft.lose(loss.key, std::max<std::int64_t>(json::integer(loss.value).value_or(0), 0));
     } else if (key == "ending") {
-        readEnum(cursor, draft.outcome().ending);
+        readEnum(cursor.value(), draft.outcome().ending);
     } else if (key == "window_ns") {
         draft.outcome().window = readWindow(cursor);
     } else {
@@ -153,16 +147,16 @@ void readRemarks(Raw key, Cursor& cursor, TraceDraft& draft)
     }
 }
 
-/// The member that writeChromeTrace() adds.
+/// The member that saveChromeTrace() adds.
 void readOwnMember(Raw key, Cursor& cursor, Header& header, TraceDraft& draft)
 {
     TraceInfo& info = draft.info();
     if (key == "source") // A prediction stays labelled as one.
         info.source = cursor.value() == nameOf(Source::Model) ? Source::Model : Source::Imported;
     else if (key == "profiler")
-        readEnum(cursor, info.profiler);
+        readEnum(cursor.value(), info.profiler);
     else if (key == "timing")
-        readEnum(cursor, info.timing);
+        readEnum(cursor.value(), info.timing);
     else if (key == "title")
         info.title = readText(cursor);
     else if (key == "driver")

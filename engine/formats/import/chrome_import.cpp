@@ -79,10 +79,10 @@ public:
         reportDamage(report, damage);
         addMemoryChanges();
         // A real span can begin and end at our own export's time 0.
-        if (m_header.isOwnExport)
-            std::ranges::for_each(m_untimed, [this](const Span& span) { m_draft.add(span); });
-        else
-            m_draft.lose(untimedReason, m_untimedCount);
+        if (!m_header.isOwnExport)
+            m_untimed.clear();
+        std::ranges::for_each(m_untimed, [this](const Span& span) { m_draft.add(span); });
+        m_draft.lose(untimedReason, m_untimedCount - m_untimed.size());
 
         TraceInfo& info = m_draft.info();
         const std::vector<ProcessInfo> listed = info.processes;
@@ -131,7 +131,7 @@ private:
     {
         const bool isDamaged =
             report.isCut || report.malformedEvents > 0 || report.hasStrayText || !damage.empty();
-        if (report.events == 0 && !report.hasEventList && !report.isCut && report.malformedEvents == 0)
+        if (report.events == 0 && report.eventLists == 0 && !report.isCut && report.malformedEvents == 0)
             throw InputError("it is JSON, but not a trace: it has no `traceEvents`");
         if (m_draft.spanCount() == 0 && isDamaged)
             throw InputError("its JSON is cut short or malformed, and no span in it can be saved");
@@ -139,6 +139,10 @@ private:
         m_draft.lose("the file ends in the middle of one", report.isCutInEvent ? 1 : 0);
         if (!damage.empty())
             m_draft.warn(damage);
+        if (report.eventLists > 1)
+            m_draft.warn(fmt::format("The file is {} traces joined, which are read as one, so their GPUs and "
+                                     "clocks may be mixed up. Open the separate files together instead.",
+                                     report.eventLists));
         if (report.hasStrayText)
             m_draft.warn(
                 "Text that is not JSON was skipped. If it was once events, the figures are too low.");

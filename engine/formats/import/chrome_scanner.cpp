@@ -103,6 +103,20 @@ private:
         }
     }
 
+    /// One event a line, as `jq -c '.traceEvents[]'` prints them, with their members in any order.
+    bool beginsWithEvent() const
+    {
+        Cursor cursor{m_window.text(), m_limits};
+        cursor.expect('{');
+        do {
+            const Raw key = cursor.key();
+            if (key == "ph" || key == "traceEvents")
+                return key == "ph";
+            cursor.value();
+        } while (cursor.accept(','));
+        return false;
+    }
+
     Part begin()
     {
         if (m_window.text().starts_with(byteOrderMark))
@@ -112,14 +126,7 @@ private:
             m_isBareArray = true;
             return Part::Events;
         }
-        Raw firstKey;
-        attempt([&](Cursor& cursor) {
-            cursor.expect('{');
-            firstKey = cursor.key();
-        });
-        // One event a line, as `jq -c '.traceEvents[]'` prints them.
-        constexpr auto eventKeys = nameList("ph", "cat", "ts", "pid", "args");
-        m_isBareList = std::ranges::find(eventKeys, firstKey) != eventKeys.end();
+        m_isBareList = beginsWithEvent();
         if (!m_isBareList && !m_window.text().empty())
             m_window.drop(1);
         return m_isBareList ? Part::Events : Part::Header;
@@ -161,7 +168,7 @@ private:
             }
             m_window.dropUpTo(cursor.position());
             if (opensEvents) {
-                m_report.hasEventList = true;
+                ++m_report.eventLists;
                 return Part::Events;
             }
             m_handler.header(key, value);
@@ -217,6 +224,25 @@ private:
         return std::ranges::any_of(keys, [text](std::string_view key) { return text.starts_with(key); });
     }
 
+    /// Where other text hid the list's beginning, what stands before its first event tells its form.
+    void noteListForm(std::string_view before)
+    {
+        if (m_report.eventLists > 0 || m_isBareArray || m_isBareList)
+            return;
+        m_isBareArray = before.ends_with('[');
+        m_isBareList = !m_isBareArray;
+    }
+
+    /// Whether a file is whole although its last bytes, which end in `lastTwo`, had to be skipped.
+    bool endsProperly(std::string_view lastTwo, bool inEvent) const
+    {
+        if (m_isClosed || (m_isBareList && !inEvent))
+            return true;
+        if (m_isBareArray)
+            return lastTwo.ends_with(']');
+        return lastTwo == "]}" || (!inEvent && lastTwo.ends_with('}'));
+    }
+
     /// Steps to the next whole event or known header member, and counts the events on the way by their "ph".
     Part recover(bool inEvent)
     {
@@ -230,12 +256,14 @@ private:
             const std::string_view text = m_window.text();
             if (text.front() == '{') {
                 if (const Cursor cursor = parseEvent(); !cursor.failed() && m_event.has(Field::Phase)) {
+                    noteListForm(lastTwo);
                     deliverEvent(cursor);
                     part = Part::Events;
                     break;
                 }
             } else if (text.front() == '"' && opensHeaderMember(text)) {
                 m_isBareArray = false;
+                m_isBareList = false;
                 part = Part::Header;
                 break;
             } else if (text.starts_with(R"("ph")")) {
@@ -246,9 +274,7 @@ private:
             m_window.drop(1);
         }
         std::uint64_t lost = std::max<std::uint64_t>(phases, inEvent ? 1 : 0);
-        const bool closes =
-            m_isBareArray ? lastTwo.ends_with(']') : lastTwo == "]}" || (!inEvent && lastTwo.ends_with('}'));
-        if (part == Part::End && !closes && !m_isClosed) {
+        if (part == Part::End && !endsProperly(lastTwo, inEvent)) {
             m_report.isCut = true;
             m_report.isCutInEvent = lost > 0;
             lost -= lost > 0 ? 1 : 0;

@@ -17,8 +17,8 @@ public:
 struct ScanReport {
     std::uint64_t events = 0;
     std::uint64_t malformedEvents = 0;
-    bool hasEventList = false; ///< Under the name `traceEvents`.
-    bool hasStrayText = false; ///< Outside any event.
+    std::uint64_t eventLists = 0; ///< Under the name `traceEvents`. Several mean files that were joined.
+    bool hasStrayText = false;    ///< Outside any event.
     bool isCut = false;
     bool isCutInEvent = false;
 };

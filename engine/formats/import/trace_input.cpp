@@ -73,9 +73,24 @@ namespace {
 
 using Layer = TraceInput::Layer;
 
-constexpr std::string_view gzipMagic = "\x1F\x8B";
-constexpr std::string_view zstdMagic = "\x28\xB5\x2F\xFD";
 constexpr std::string_view cutShort = "The compressed file ends early.";
+
+std::string corruptBecause(const char* reason)
+{
+    return fmt::format("The compressed file is corrupt ({}), so values may be wrong or missing.",
+                       reason != nullptr ? reason : "no reason given");
+}
+
+bool isGzip(std::string_view head)
+{
+    return head.starts_with("\x1F\x8B");
+}
+
+/// pzstd puts a skippable frame first.
+bool isZstd(std::string_view head)
+{
+    return head.starts_with("\x28\xB5\x2F\xFD") || head.starts_with("\x50\x2A\x4D\x18");
+}
 
 class FileLayer final : public Layer {
 public:
@@ -155,11 +170,7 @@ private:
             inflateReset(&m_stream);
         } else if (status != Z_OK) {
             m_over = true;
-            m_damage =
-                status == Z_BUF_ERROR
-                    ? std::string{cutShort}
-                    : fmt::format("The compressed file is corrupt ({}), so values may be wrong or missing.",
-                                  m_stream.msg != nullptr ? m_stream.msg : "no reason given");
+            m_damage = status == Z_BUF_ERROR ? std::string{cutShort} : corruptBecause(m_stream.msg);
         }
     }
 
@@ -192,9 +203,7 @@ private:
             m_packed->take(in.pos);
             m_betweenFrames = status == 0;
             if (ZSTD_isError(status) != 0) {
-                m_damage =
-                    fmt::format("The compressed file is corrupt ({}), so values may be wrong or missing.",
-                                ZSTD_getErrorName(status));
+                m_damage = corruptBecause(ZSTD_getErrorName(status));
                 return 0;
             }
             if (packed.empty() && out.pos == 0 && !m_betweenFrames) {
@@ -388,10 +397,10 @@ void TraceInput::addDecoders()
     m_bottom = m_top.get();
     // Twice happens when a server compresses a .gz file that it sends.
     constexpr int mostPackings = 3;
-    for (int packings = 1; head().starts_with(gzipMagic) || head().starts_with(zstdMagic); ++packings) {
+    for (int packings = 1; isGzip(head()) || isZstd(head()); ++packings) {
         if (packings > mostPackings)
             throw InputError(fmt::format("it is compressed more than {} times over", mostPackings));
-        if (head().starts_with(gzipMagic))
+        if (isGzip(head()))
             m_top = std::make_unique<GzipLayer>(std::move(m_top), m_damage);
         else
             m_top = std::make_unique<ZstdLayer>(std::move(m_top), m_damage);

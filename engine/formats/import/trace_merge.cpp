@@ -21,9 +21,12 @@ public:
     Id operator()(Id id)
     {
         const auto [entry, added] = m_ids.try_emplace(id, id);
-        if (added && m_taken.contains(id))
-            entry->second = static_cast<Id>(indexOf(*m_taken.rbegin()) + 1);
-        m_taken.insert(entry->second);
+        if (added && !m_taken.insert(id).second) {
+            // After the highest. That wraps round where a profiler wrote -1 for "none".
+            entry->second = *m_taken.rbegin();
+            while (!m_taken.insert(entry->second).second)
+                entry->second = static_cast<Id>(static_cast<std::uint32_t>(entry->second) + 1);
+        }
         return entry->second;
     }
 

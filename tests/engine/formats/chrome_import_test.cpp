@@ -275,6 +275,13 @@ TEST(SeveralFiles, RanksShareOneAxisAndKeepTheirOwnGpusAndCalls)
                 ElementsAre(HasSubstr("different runs")));
 }
 
+TEST(SeveralFiles, ProcessesStayApartWhateverTheirNumbers)
+{
+    const ScratchFolder folder;
+    const std::vector paths(4, folder.write("part.json", document({hostEvent("cpu_op", "op", 1, 1, 0, -1)})));
+    EXPECT_EQ(openTraces(paths)->catalog().lanes().size(), 4);
+}
+
 std::string fixtureWith(std::string_view name, std::string_view text, std::string_view replacement)
 {
     std::string file = readFile(sourcePath("tests/fixtures") / name, mebibyte);

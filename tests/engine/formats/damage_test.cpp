@@ -7,7 +7,6 @@
 #include <random>
 
 namespace streamscope {
-
 namespace {
 
 using namespace std::string_literals;
@@ -60,6 +59,10 @@ TEST(JsonAsSaved, EveryHarmlessFormReadsLikeTheCleanOne)
         {"trailing commas", replaced(replaced(clean, '}', ",}"), ']', ",]")},
         {"a bare array", "[" + a + "," + b + "]"},
         {"one event a line", a + "\n" + b + "\n"},
+        {"one event a line, its name first",
+         R"({"name": "a", "dur": 100, "ts": 1000, "cat": "kernel", "pid": 0, "tid": 7, "ph": "X"})" +
+             ("\n" + b)},
+        {"a header with an event's key", document({a, b}, R"("args": ["--epochs", 3],)")},
         {"UTF-16", "\xFF\xFE" + utf16(clean)},
         {"UTF-16 without a mark", utf16(clean)},
         {"gzip", gzipped(clean)},
@@ -67,6 +70,7 @@ TEST(JsonAsSaved, EveryHarmlessFormReadsLikeTheCleanOne)
         {"gzip in members, padded",
          gzipped(clean.substr(0, 50)) + gzipped(clean.substr(50)) + std::string(9, '\0')},
         {"zstd", zstdPacked(clean)},
+        {"pzstd", "\x50\x2A\x4D\x18\x04\0\0\0size"s + zstdPacked(clean)},
         {"bare words and missing values",
          document({gpuEvent("kernel", "a", 7, 1000, 100, R"("x": -nan, "y": , "z": inf)"), b})},
         {"look-alikes in arguments",
@@ -152,6 +156,26 @@ TEST(DamagedJson, TheHeaderSurvivesDamageBeforeAndAfterIt)
     EXPECT_THAT(caveatsOf(*trace),
                 ElementsAre(HasSubstr("not JSON was skipped"), HasSubstr("1 record was dropped")));
     EXPECT_THAT(caveatsOf(*readJson(clean + "Killed")), ElementsAre(HasSubstr("not JSON was skipped")));
+}
+
+TEST(DamagedJson, TextAroundAnyFormOfListIsNoCut)
+{
+    for (const std::string& list : {clean, fmt::format("[{},{}]", a, b), fmt::format("{}\n{}", a, b)}) {
+        for (const std::string& text : {"// a note\n" + list, fmt::format("```json\n{}\n```\n", list)}) {
+            const TracePtr trace = readJson(text);
+            EXPECT_EQ(trace->spanCount(), 2) << text;
+            EXPECT_THAT(caveatsOf(*trace), ElementsAre(HasSubstr("not JSON was skipped"))) << text;
+        }
+        const TracePtr cut = readJson("// a note\n" + list.substr(0, list.find(b) + b.size() / 2));
+        EXPECT_EQ(cut->outcome().ending, Ending::Cut) << list;
+    }
+}
+
+TEST(DamagedJson, FilesThatWereJoinedSaySo)
+{
+    const TracePtr trace = readJson(gzipped(document({a})) + gzipped(document({b})));
+    EXPECT_EQ(trace->spanCount(), 2);
+    EXPECT_THAT(caveatsOf(*trace), Contains(HasSubstr("2 traces joined")));
 }
 
 TEST(DamagedJson, AFileCutAtAnyByteKeepsItsWholeEvents)
@@ -258,7 +282,9 @@ TEST(OtherFiles, AreNamedWithTheWayToGetATrace)
     EXPECT_THAT(refused("\n{\x12", "it's.xplane.pb"),
                 refusedWith("XPlane", R"('it'\''s.xplane.pb' > trace.json)"));
     EXPECT_THAT(refused("PK\x03\x04"), refusedWith("archive"));
-    EXPECT_THAT(refused("version https://git-lfs.github.com/spec/v1"), refusedWith("git lfs pull"));
+    EXPECT_THAT(refused(std::string{'\xFD'} + "7zXZ"), refusedWith("archive"));
+    for (const char* name : {"trace.json", "report.nsys-rep"})
+        EXPECT_THAT(refused("version https://git-lfs.github.com/spec/v1", name), refusedWith("git lfs pull"));
     EXPECT_THAT(refused(R"({"name": "a package"})"), refusedWith("no `traceEvents`"));
     EXPECT_THAT(refused("[1, 2, 3]"), refusedWith("no `traceEvents`"));
     EXPECT_THAT(refused("hello"), refusedWith("not a trace that Streamscope reads"));

@@ -150,6 +150,29 @@ TEST(CsvExport, NamesStayTextInASpreadsheet)
         EXPECT_EQ(csvText(name), fmt::format("\"{}\"", name));
 }
 
+TEST(Exports, ALiveViewIsSavedAsStoppedAndWithWhatItLetGo)
+{
+    TraceSketch sketch;
+    for (int count = 1; count <= 3; ++count)
+        sketch.kernel(1, micros(count, count + 1));
+    sketch.builder.keepLatest(1);
+    const TracePtr view = sketch.builder.snapshot();
+    std::string native;
+    writeTrace(*view, [&native](std::string_view piece) { native += piece; });
+    for (const std::string& saved : {native, exported(*view, saveChromeTrace)})
+        EXPECT_THAT(caveatsOf(*readTrace(saved, "saved")),
+                    ElementsAre(HasSubstr("2 records were dropped: a live view"), HasSubstr("was stopped")));
+}
+
+TEST(ChromeExport, EverySpanAtTimeZeroComesBackOrIsCounted)
+{
+    TraceSketch sketch;
+    for (int count = 0; count < 1500; ++count)
+        sketch.kernel(1, {});
+    const Statistics figures = statisticsOf(*readJson(exported(*sketch.trace(), saveChromeTrace)));
+    EXPECT_EQ(figures.kernels + figures.dropped, 1500);
+}
+
 TEST(Exports, AFailureOrCancellationLeavesTheEarlierFile)
 {
     const ScratchFolder folder;
@@ -178,14 +201,14 @@ TEST(HtmlReport, HoldsPictureFindingsAndFiguresWithNamesAsText)
         EXPECT_THAT(html, Not(HasSubstr(forbidden)));
 }
 
-/// Public traces cannot be part of the project. Name a folder of them that has an expected.json, which maps
-/// each file's name to the keys that `stats --json` must print.
 TEST(HtmlReport, SetsANotesOptionsAsCode)
 {
     EXPECT_THAT(htmlReport(*twoStreams(), {.notes = {"Use `a<b`.", "One ` alone."}}),
                 AllOf(HasSubstr("<li>Use <code>a&lt;b</code>.</li>"), HasSubstr("<li>One ` alone.</li>")));
 }
 
+/// Public traces cannot be part of the project. Name a folder of them that has an expected.json, which maps
+/// each file's name to the keys that `stats --json` must print.
 TEST(PublicTraces, GiveTheirExpectedFiguresAlsoAfterAnExport)
 {
     const std::optional<std::string> folder = environmentVariable("STREAMSCOPE_TRACES");

@@ -108,8 +108,7 @@ std::vector<std::string> missingEvidence(const Trace& trace)
         (census.kernelsWithShape == 0 ||
          std::ranges::all_of(info.devices, [](const DeviceInfo& gpu) { return gpu.smCount == 0; })))
         note("The file lacks the kernels' geometry or the GPU's limits, so gpu-full cannot be found and a "
-             "predicted "
-             "gain may be too high.");
+             "predicted gain may be too high.");
     if (census.hostCopiesOfUnknownMemory > 0)
         note("The file does not say whether host memory was pinned, so pageable-copy cannot be found.");
     if (census.hostFunctions > 0)

@@ -126,8 +126,7 @@ std::vector<std::string> spanLines(const Trace& trace)
         const LaunchShape& shape = detail.shape;
         lines.push_back(
             fmt::format("{}+{} {} '{}' on {} #{} {} for {} bytes {} event {} shape {},{},{} {},{},{} {} {} "
-                        "channel {} {} {}>{} graph {} "
-                        "serial {} at '{}'",
+                        "channel {} {} {}>{} graph {} serial {} at '{}'",
                         (trace.start(id) - trace.extent().start).count(), trace.time(id).length().count(),
                         nameOf(detail.kind), trace.name(id), laneLine(trace.catalog(), trace.laneId(id)),
                         indexOf(trace.correlation(id)), nameOf(trace.certainty(id)),

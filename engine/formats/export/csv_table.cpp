@@ -73,14 +73,12 @@ void saveCsv(const Trace& trace, const std::filesystem::path& path, const LoadCo
     std::ranges::stable_sort(order, {}, [&trace](SpanId id) { return trace.start(id); });
 
     TextOutput out{path, control, order.size()};
-    // Excel takes a file for UTF-8 only with this mark, and many scripts trip over it: so only where it
-    // matters.
+    // Excel needs this mark to read UTF-8, and many scripts trip over it, so ASCII goes without.
     if (!std::ranges::all_of(catalog.strings(), isAscii) || !std::ranges::all_of(lanes, isAscii))
         out.write("\xEF\xBB\xBF");
-    out.write("kind,name,start_ns,end_ns,duration_ns,lane,process,thread,device,stream,correlation,blocked,"
-              "id,source,"
-              "certainty,bytes,direction,from_memory,to_memory,grid,block,registers,shared_memory,call_site,"
-              "full_name\r\n");
+    out.write("kind,name,start_ns,end_ns,duration_ns,lane,process,thread,device,stream,correlation,"
+              "blocked,id,source,certainty,bytes,direction,from_memory,to_memory,grid,block,registers,"
+              "shared_memory,call_site,full_name\r\n");
     for (const SpanId id : order) {
         const Span span = trace.span(id);
         const DetailColumns& detail = details[indexOf(span.detail)];
@@ -92,10 +90,8 @@ void saveCsv(const Trace& trace, const std::filesystem::path& path, const LoadCo
             out.write(",");
         out.print(",{},{},{},{},{},{}\r\n",
                   ifKnown(span.correlation != Correlation::None, indexOf(span.correlation)),
-                  trace.kind(id) != SpanKind::Call ? ""
-                  : trace.isBlocked(id)            ? "yes"
-                                                   : "no",
-                  indexOf(id), nameOf(trace.info().source), nameOf(span.certainty), detail.last);
+                  ifKnown(trace.kind(id) == SpanKind::Call, trace.isBlocked(id) ? "yes" : "no"), indexOf(id),
+                  nameOf(trace.info().source), nameOf(span.certainty), detail.last);
         out.step();
     }
     out.commit();

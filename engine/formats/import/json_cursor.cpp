@@ -155,8 +155,7 @@ Cursor Cursor::afterContainer(Cursor cursor)
 
 const char* Cursor::closingQuote(const char* at, const char* end)
 {
-    // One zero is a stray byte in a name. Several are a block that the disk lost, along with any quotes in
-    // it.
+    // One zero is a stray byte in a name. Several are a block that the disk lost, quotes and all.
     for (; at < end && *at != '"' && (*at != '\0' || at[1] != '\0' || at + 1 == end);
          at = findAny<'"', '\\'>(at))
         at += *at == '\\' && at + 1 < end ? 2 : 1;

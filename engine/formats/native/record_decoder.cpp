@@ -163,8 +163,7 @@ RecordDecoder::OpenTrace& RecordDecoder::current()
 {
     if (!m_trace) {
         m_trace = OpenTrace{&m_listener.onBegin()};
-        // Until its first record says otherwise: a prediction that lost that record must not pass as
-        // measured.
+        // Until its first record says more: a prediction that lost that record must not pass as measured.
         m_trace->sink->setInfo({.source = Source::Imported});
     }
     return *m_trace;

@@ -1,5 +1,3 @@
-#include "cli/analysis_commands.h"
-
 #include "analysis/analysis.h"
 #include "analysis/calibration.h"
 #include "analysis/comparison.h"
@@ -7,6 +5,7 @@
 #include "base/files.h"
 #include "base/quantities.h"
 #include "capture/blocking_lab.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "formats/trace_file.h"
 #include "trace/statistics.h"
@@ -77,7 +76,7 @@ Sides openSides(const CompareArguments& arguments)
             one.traces = {file};
             const TracePtr trace = one.open();
             for (const std::string& caveat : caveatsOf(*trace))
-                printMessage(fmt::format("{}: {}", file, caveat));
+                printWarning(fmt::format("{}: {}", file, caveat));
             sides[side].push_back(summarize(trace));
         }
     }
@@ -86,7 +85,8 @@ Sides openSides(const CompareArguments& arguments)
 
 Sides runSides(const CompareArguments& arguments)
 {
-    const std::int64_t repeats = parseInteger(*arguments.repeat, 1, mostRepeats);
+    const std::int64_t repeats =
+        parseOption("--repeat", [&] { return parseInteger(*arguments.repeat, 1, mostRepeats); });
     std::array<RunRequest, 2> requests;
     for (const std::size_t side : {0U, 1U}) {
         RunArguments one = arguments.run;
@@ -151,7 +151,7 @@ int explainTrace(const TraceArguments& trace, bool json)
     const TracePtr opened = trace.open();
     const Explanation explanation = explain(opened);
     for (const std::string& warning : explanation.warnings)
-        printMessage(warning);
+        printWarning(warning);
     printResult(json ? explanationJson(*opened, explanation) : explanationText(*opened, explanation));
     return exit_status::done;
 }
@@ -163,7 +163,7 @@ int compareRuns(const CompareArguments& arguments, bool json)
     const Comparison comparison = compare(sides[0], sides[1]);
     const std::vector<std::string> failures = failedGates(comparison, gates);
     for (const std::string& warning : comparison.warnings)
-        printMessage(warning);
+        printWarning(warning);
     printResult(json ? comparisonJson(comparison, failures) : comparisonText(comparison));
     for (const std::string& failure : failures)
         printMessage("gate failed: " + failure);

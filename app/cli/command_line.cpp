@@ -3,10 +3,8 @@
 
 #include "base/installation.h"
 #include "capture/link.h"
-#include "cli/analysis_commands.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/sweep_command.h"
 #include "window/launch.h"
 #include "window/password_prompt.h"
 #include "workload/lessons.h"

@@ -61,6 +61,43 @@ struct ExportArguments {
     std::string title;
 };
 
+struct CompareArguments {
+    std::string before;
+    std::string after;
+    TraceArguments part;               ///< Its range and times apply to both sides.
+    std::optional<std::string> repeat; ///< If given, both sides are workloads to run.
+    RunArguments run;
+    std::optional<std::string> failSlower;
+    std::vector<std::string> failOn;
+};
+
+struct CalibrateArguments {
+    LauncherArguments launcher;
+    std::string gpu = "0";
+    std::string keep; ///< A folder for the recordings. May be empty.
+    std::string output;
+};
+
+struct SweepArguments {
+    RunArguments run;
+    std::vector<std::string> over;
+    int repeat = 3;
+    std::string metric = "wall";
+    std::string chart = "heat-map";
+    std::string theme = "light";
+};
+
+/// What `parse` returns. An InputError of its own is given the option's name.
+template <typename Parse>
+auto parseOption(std::string_view option, Parse parse)
+{
+    try {
+        return parse();
+    } catch (const InputError& error) {
+        throw InputError(std::string{option} + ": " + error.what());
+    }
+}
+
 int doctor(const LauncherArguments& launcher, bool json);
 int listLessons(bool json);
 int run(const RunArguments& arguments);
@@ -70,5 +107,9 @@ int whatBlocks(const RunArguments& arguments, bool json);
 int record(const RecordArguments& arguments);
 int stats(const TraceArguments& trace, bool json);
 int exportAs(const ExportArguments& arguments);
+int explainTrace(const TraceArguments& trace, bool json);
+int compareRuns(const CompareArguments& arguments, bool json);
+int sweep(const SweepArguments& arguments);
+int calibrate(const CalibrateArguments& arguments);
 
 } // namespace streamscope::cli

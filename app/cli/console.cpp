@@ -4,6 +4,7 @@
 #include "trace/statistics.h"
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 
@@ -37,6 +38,11 @@ void printMessage(std::string_view text)
     write(stderr, line + "\n");
 }
 
+void printWarning(std::string_view text)
+{
+    printMessage("warning: " + std::string{text});
+}
+
 void printChatter(std::string_view text)
 {
     write(stderr, text);
@@ -45,16 +51,17 @@ void printChatter(std::string_view text)
 void printCaveats(const Trace& trace)
 {
     for (const std::string& caveat : caveatsOf(trace))
-        printMessage("warning: " + caveat);
+        printWarning(caveat);
+}
+
+void catchInterrupts()
+{
+    std::signal(SIGINT, noteSignal);
+    std::signal(SIGTERM, noteSignal);
 }
 
 bool interrupted()
 {
-    [[maybe_unused]] static const bool installed = [] {
-        std::signal(SIGINT, noteSignal);
-        std::signal(SIGTERM, noteSignal);
-        return true;
-    }();
     return signalled;
 }
 

@@ -11,11 +11,13 @@ namespace streamscope::cli {
 void printResult(std::string_view text);
 /// One line, headed by the program's name. Control characters cannot reach the terminal through it.
 void printMessage(std::string_view text);
+void printWarning(std::string_view text);
 /// A launcher's own words, as they are.
 void printChatter(std::string_view text);
 void printCaveats(const Trace& trace);
 
-/// From the first call on, Ctrl-C and SIGTERM make this true instead of ending the program.
+/// From now on, Ctrl-C and SIGTERM make interrupted() true instead of ending the program.
+void catchInterrupts();
 bool interrupted();
 
 /// So that a long run does not end at a path that never could be written. Throws InputError.

@@ -6,6 +6,7 @@
 #include "formats/json_writer.h"
 #include "formats/statistics_report.h"
 #include "formats/trace_file.h"
+#include "model/profile.h"
 #include "trace/statistics.h"
 #include "window/launch.h"
 #include "workload/knobs.h"
@@ -84,6 +85,9 @@ RunRequest RunArguments::request() const
     const auto source = parseEnum<Timing>(timing, "timing source");
     if (source == Timing::Predicted)
         throw InputError("--timing is cupti or events; for a prediction use --backend model");
+    // Now, or a sweep would take a misspelt profile for a failure of each point.
+    if (!profile.empty())
+        loadProfile(profile);
     return {.workload = withSettings(resolveWorkload(workload), settings),
             .backend = parseEnum<Backend>(backend, "backend"),
             .timing = source,
@@ -141,7 +145,7 @@ int run(const RunArguments& arguments)
 
     if (!request.workload.knobs.iterations)
         printMessage("running until stopped; press Ctrl-C");
-    interrupted();
+    catchInterrupts();
     const auto [trace, end] = BlockingLab{printChatter}.run(request, interrupted);
     // A failed run is kept only where it replaces nothing.
     std::error_code ignored;

@@ -14,12 +14,8 @@ namespace {
 /// A bare number is seconds here, as it is for other profilers.
 Duration durationOf(std::string_view option, const std::string& text)
 {
-    try {
-        const bool bare = text.find_first_not_of("0123456789. ") == std::string::npos;
-        return parseDuration(bare ? text + "s" : text);
-    } catch (const InputError& error) {
-        throw InputError(fmt::format("{}: {}", option, error.what()));
-    }
+    const bool isBare = text.find_first_not_of("0123456789. ") == std::string::npos;
+    return parseOption(option, [&] { return parseDuration(isBare ? text + "s" : text); });
 }
 
 RecordRequest requestOf(const RecordArguments& arguments)
@@ -58,7 +54,7 @@ int record(const RecordArguments& arguments)
         request, {.onEnd = [&](const RecordEnd& end) { ended.set_value(end); }, .onChatter = printChatter}};
     const RecordEnd end = ended.get_future().get();
     for (const std::string& remark : end.remarks)
-        printMessage("warning: " + remark);
+        printWarning(remark);
     if (end.wroteOutput)
         printMessage(
             fmt::format("recorded {} in {}", counted(end.gpuOperations, "GPU operation"), arguments.output));

@@ -1,8 +1,7 @@
-#include "cli/sweep_command.h"
-
 #include "base/files.h"
 #include "base/quantities.h"
 #include "capture/blocking_lab.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "experiments/sweep_picture.h"
 #include "formats/statistics_report.h"
@@ -56,7 +55,7 @@ int sweep(const SweepArguments& arguments)
     checkWritable(output);
 
     int status = exit_status::done;
-    interrupted();
+    catchInterrupts();
     try {
         BlockingLab lab{printChatter};
         points.run([&lab](RunRequest request) { return measureUnlessInterrupted(lab, std::move(request)); },

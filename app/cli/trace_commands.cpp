@@ -18,14 +18,11 @@
 namespace streamscope::cli {
 namespace {
 
-/// As on the chart's axis.
-Time timeFromStart(const Trace& trace, std::string_view option, std::string_view text)
+/// As on the chart's axis. A time beyond the trace means its end.
+Time timeFromStart(Interval extent, std::string_view option, std::string_view text)
 {
-    try {
-        return trace.extent().start + parseDuration(text);
-    } catch (const InputError& error) {
-        throw InputError(fmt::format("{}: {}", option, error.what()));
-    }
+    return extent.start +
+           std::min(parseOption(option, [text] { return parseDuration(text); }), extent.length());
 }
 
 enum class Format : std::uint8_t { Png, Svg, Pdf, Json, Csv, Html, Native };
@@ -56,6 +53,7 @@ void refuseToOverwrite(const TraceArguments& trace, const std::filesystem::path&
 /// Ctrl-C ends the writing with an exception, so that the unfinished file is removed.
 LoadControl shownOn(ProgressLine& line)
 {
+    catchInterrupts();
     return {.progress = [&line](double fraction) {
         if (interrupted())
             throw Cancelled{};
@@ -84,8 +82,8 @@ TracePtr TraceArguments::open() const
         return trace;
 
     const Interval extent = trace->extent();
-    const Interval window{from.empty() ? extent.start : timeFromStart(*trace, "--from", from),
-                          to.empty() ? extent.end : std::min(extent.end, timeFromStart(*trace, "--to", to))};
+    const Interval window{from.empty() ? extent.start : timeFromStart(extent, "--from", from),
+                          to.empty() ? extent.end : timeFromStart(extent, "--to", to)};
     if (window.start >= window.end) {
         throw InputError(fmt::format("--from and --to leave nothing: the trace runs from 0 to {}",
                                      formatDuration(extent.length())));

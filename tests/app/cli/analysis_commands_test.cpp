@@ -50,6 +50,8 @@ TEST_F(AnalysisCommands, CompareRefusesAGateThatCouldNeverFail)
                 refusal("did you mean 'host-sync'"));
     EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--fail-on", ""}), refusal("cause"));
     EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--set", "streams=2"}), refusal("--repeat"));
+    EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--repeat", "0"}),
+                refusal("--repeat: 0 is out"));
     EXPECT_THAT(streamscope({"compare", "sandbox", "missing.sscope"}), refusal("missing.sscope"));
 }
 

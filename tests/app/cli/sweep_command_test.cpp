@@ -35,6 +35,9 @@ TEST_F(SweepCommand, RefusesABadValueOrOutputBeforeItRuns)
     EXPECT_THAT(streamscope({"sweep", "sandbox", "--over", "streams=1,0", "-o", "sweep.csv"}),
                 refusal("streams"));
     EXPECT_THAT(streamscope({"sweep", "sandbox", "--over", "streams=1", "-o", "sweep.txt"}), refusal(".csv"));
+    EXPECT_THAT(
+        streamscope({"sweep", "sandbox", "--over", "streams=1", "--profile", "h2", "-o", "sweep.csv"}),
+        refusal("unknown profile"));
 }
 
 } // namespace

@@ -27,6 +27,7 @@ TEST_F(TraceCommands, StatsTakesARangeATimeOrSeveralFiles)
     EXPECT_THAT(streamscope({"stats", pytorch, "--json", "--range", "aten::item"}), kernels(0));
     EXPECT_THAT(streamscope({"stats", pytorch, "--json", "--from", "1ms"}), kernels(1));
     EXPECT_THAT(streamscope({"stats", pytorch, "--json", "--to", "500 us"}), kernels(1));
+    EXPECT_THAT(streamscope({"stats", pytorch, "--json", "--to", "1000s"}), kernels(2));
     EXPECT_THAT(streamscope({"stats", pytorch, pytorch, "--json"}), kernels(4));
     EXPECT_THAT(streamscope({"stats", pytorch, "--range", "stpe"}), refusal("did you mean 'step'"));
     EXPECT_THAT(streamscope({"stats", pytorch, "--from", "1s"}), refusal("the trace runs from 0 to 2.30 ms"));

@@ -25,7 +25,7 @@ QString changeText(Duration now, Duration before);
 /// "wall 89.4 ms · overlap 1.04× · host blocked 87 ms".
 QString figuresLine(const Run& run);
 
-/// "streams 4 · buffer_size 4 MiB", and the CUDA_* variables of a run that has no knobs.
+/// "streams = 4  ·  buffer_size = 4 MiB", or the CUDA_* variables of a run that has no knobs.
 QString settingsLine(const Run& run);
 
 /// "NVIDIA H100 · CUDA 13.0 · timed by CUPTI".

@@ -31,6 +31,9 @@ void JobQueue::enqueue(std::function<Delivery(const std::stop_token&)> work, Fai
         } catch (const std::exception& error) {
             delivery = [failed, message = sentence(error.what())] { failed(message); };
         }
+        // A result that nobody wants is freed here, since a large one would hold up the queue's own thread.
+        if (stop.stop_requested())
+            return;
         const auto deliver = [this, stop, delivery] {
             if (stop.stop_requested())
                 return;

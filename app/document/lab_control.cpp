@@ -93,7 +93,7 @@ void LabControl::start(int passes, RunPtr prediction)
                             .options = m_options,
                             .name = m_draft.name(),
                             .isLive = m_isLive,
-                            .passesLeft = passes > 1 ? passes : 0,
+                            .stopsAfter = passes > 1 ? passes : 0,
                             .prediction = std::move(prediction)};
     emit stateChanged();
 }
@@ -112,9 +112,9 @@ void LabControl::receive(const LabUpdate& update)
     file(update, request.entry);
     if (update.complete)
         noteWarnings(*update.complete);
-    if (request.passesLeft > 0 && update.complete && update.request == m_latest &&
-        std::cmp_greater_equal(update.complete->info().pass + 1, request.passesLeft)) {
-        request.passesLeft = 0;
+    if (request.stopsAfter > 0 && update.complete && update.request == m_latest &&
+        std::cmp_greater_equal(update.complete->info().pass + 1, request.stopsAfter)) {
+        request.stopsAfter = 0;
         m_runner.stop();
     }
     if (!update.end)

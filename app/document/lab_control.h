@@ -58,7 +58,7 @@ private:
         LabOptions options;
         QString name;
         bool isLive = false;
-        int passesLeft = 0; ///< Above 0 where it is to be stopped after that many.
+        int stopsAfter = 0; ///< This many passes. 0 where it ends by itself or is live.
         RunPtr prediction;
         RunNumber entry = RunNumber::None;
     };

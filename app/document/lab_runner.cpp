@@ -1,6 +1,7 @@
 #include "document/lab_runner.h"
 
 #include "document/qt_text.h"
+#include "document/stopping.h"
 
 namespace streamscope {
 namespace {
@@ -43,8 +44,7 @@ TracePtr LabRunner::measure(RunRequest request, const std::stop_token& stop)
 {
     request.watched = request.repeat = false;
     std::unique_lock lock{m_mutex};
-    if (stop.stop_requested())
-        throw Cancelled{};
+    throwIfStopped(stop);
     const RequestId id = m_lastStarted = m_lab.start(std::move(request));
     const auto hasEnded = [&mail = m_awaited[id]] { return mail.end.has_value(); };
     if (!m_changed.wait(lock, stop, hasEnded)) {
@@ -53,8 +53,7 @@ TracePtr LabRunner::measure(RunRequest request, const std::stop_token& stop)
         m_changed.wait(lock, hasEnded);
     }
     const Mail mail = std::move(m_awaited.extract(id).mapped());
-    if (stop.stop_requested())
-        throw Cancelled{};
+    throwIfStopped(stop);
     if (!mail.end->failure.empty())
         throw GpuError(mail.end->failure);
     if (mail.complete.empty())

@@ -13,7 +13,7 @@ public:
     void add(TracePtr pass);
     bool empty() const { return m_passes.empty(); }
 
-    /// One trace of them all, with a lane that says what had changed at each new request.
+    /// One trace of them all, with a lane that gives the settings of each request.
     TracePtr joined() const;
 
 private:

@@ -90,13 +90,14 @@ void RecordControl::collect()
     if (!m_origin || mail.trace->evictedSpans() == 0)
         m_origin = mail.trace->extent().start;
     m_jobs.add(
-        [trace = mail.trace, origin = m_origin](const std::stop_token&) {
-            return std::make_shared<const Run>(trace, Arrival::Watched, origin);
+        [trace = mail.trace, origin = m_origin](const std::stop_token& stop) {
+            return std::make_shared<const Run>(trace, Arrival::Watched, origin, stop);
         },
         [this, goOn](RunPtr run) {
             show(std::move(run));
             goOn();
         },
+        // Only this frame is lost: the file has its spans, and the next frame may succeed.
         [goOn](const QString&) { goOn(); });
 }
 

@@ -1,6 +1,7 @@
 #include "document/run.h"
 
 #include "document/qt_text.h"
+#include "document/stopping.h"
 #include "trace/labels.h"
 
 #include <QHash>
@@ -57,14 +58,15 @@ std::vector<Level> recountOverlap(const Trace& trace, DeviceId device, Interval 
 
 } // namespace
 
-Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin)
+Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin, const std::stop_token& stop)
     : m_trace(std::move(trace)), m_provenance(provenanceOf(info().source, arrival))
 {
+    throwIfStopped(stop);
     // The parts read only the trace. A small one is not worth a thread, and a huge one needs the memory.
     const bool isShared = m_trace->spanCount() > 10'000 && m_trace->spanCount() < 20'000'000;
     const std::launch policy = isShared ? std::launch::async : std::launch::deferred;
     std::future<Statistics> statistics = std::async(policy, [this] { return statisticsOf(*m_trace); });
-    std::future<void> profiles = std::async(policy, [this] { profileGpus(); });
+    std::future<void> profiles = std::async(policy, [&] { profileGpus(stop); });
 
     const Time first = m_trace->extent().start;
     const bool countsFromZero = isLabRun() && m_trace->evictedSpans() == 0 && !m_trace->outcome().window;
@@ -72,17 +74,24 @@ Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin)
     for (const std::string& caveat : caveatsOf(*m_trace))
         m_caveats << printable(caveat);
     nameDetails();
-
-    m_rows.resize(m_trace->catalog().lanes().size());
-    for (std::size_t lane = 0; lane < m_rows.size(); ++lane) {
-        for (const Row& row : m_trace->rows(static_cast<LaneId>(lane)))
-            m_rows[lane].emplace_back(*m_trace, row);
-    }
+    summarizeRows(stop);
     surveySpans();
     if (isRunning() && !isLabRun())
         findIssuedWork();
+    throwIfStopped(stop);
     m_statistics = statistics.get();
     profiles.get();
+}
+
+void Run::summarizeRows(const std::stop_token& stop)
+{
+    m_rows.resize(m_trace->catalog().lanes().size());
+    for (std::size_t lane = 0; lane < m_rows.size(); ++lane) {
+        for (const Row& row : m_trace->rows(static_cast<LaneId>(lane))) {
+            throwIfStopped(stop);
+            m_rows[lane].emplace_back(*m_trace, row);
+        }
+    }
 }
 
 void Run::surveySpans()
@@ -150,16 +159,19 @@ void Run::nameDetails()
     }
 }
 
-void Run::profileGpus()
+void Run::profileGpus(const std::stop_token& stop)
 {
     const Trace* trace = m_trace.get();
+    throwIfStopped(stop);
     for (auto& [device, levels] : kernelsRunning(*trace)) {
+        throwIfStopped(stop);
         m_gpus[device].kernelsRunning =
             LevelProfile{std::move(levels), [trace, gpu = device](Interval range) {
                              return recountKernels(*trace, gpu, range);
                          }};
     }
     for (const auto& [device, overlap] : streamsOverlapping(*trace)) {
+        throwIfStopped(stop);
         m_gpus[device].streamsOverlapping =
             LevelProfile{depthOf(overlap.intervals()), [trace, gpu = device](Interval range) {
                              return recountOverlap(*trace, gpu, range);

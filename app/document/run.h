@@ -6,6 +6,8 @@
 
 #include <QStringList>
 
+#include <stop_token>
+
 namespace streamscope {
 
 /// How far a picture is the truth of this GPU, now. Every view and image says which.
@@ -37,8 +39,8 @@ struct IssuedWork {
 /// done on the GUI thread; after that it does not change.
 class Run {
 public:
-    /// `origin` lines a prediction up with the run that it was made from.
-    Run(TracePtr trace, Arrival arrival, std::optional<Time> origin = {});
+    /// `origin` lines a prediction up with the run that it was made from. Throws Cancelled.
+    Run(TracePtr trace, Arrival arrival, std::optional<Time> origin = {}, const std::stop_token& stop = {});
     Run(const Run&) = delete;
     Run& operator=(const Run&) = delete;
 
@@ -82,7 +84,8 @@ public:
 
 private:
     void nameDetails();
-    void profileGpus();
+    void summarizeRows(const std::stop_token& stop);
+    void profileGpus(const std::stop_token& stop);
     void surveySpans();
     void findIssuedWork();
 
@@ -105,9 +108,9 @@ private:
 
 using RunPtr = std::shared_ptr<const Run>;
 
-inline RunPtr makeRun(TracePtr trace, Arrival arrival)
+inline RunPtr makeRun(TracePtr trace, Arrival arrival, const std::stop_token& stop = {})
 {
-    return std::make_shared<const Run>(std::move(trace), arrival);
+    return std::make_shared<const Run>(std::move(trace), arrival, std::nullopt, stop);
 }
 
 } // namespace streamscope

@@ -1,5 +1,7 @@
 #include "document/span_totals.h"
 
+#include "document/stopping.h"
+
 namespace streamscope {
 namespace {
 
@@ -22,7 +24,8 @@ double SpanTotal::binEdge(std::size_t index) const
     return std::exp(logOf(shortest) + logWidth(*this) * static_cast<double>(index) / binCount);
 }
 
-std::vector<SpanTotal> totalsOf(const Run& run, std::optional<std::span<const SpanId>> spans)
+std::vector<SpanTotal> totalsOf(const Run& run, std::optional<std::span<const SpanId>> spans,
+                                const std::stop_token& stop)
 {
     const Trace& trace = run.trace();
     constexpr std::size_t kinds = enumNames<SpanKind>.size();
@@ -30,6 +33,7 @@ std::vector<SpanTotal> totalsOf(const Run& run, std::optional<std::span<const Sp
     std::vector<std::uint32_t> places(run.labels().size() * kinds, noIndex);
     const auto forEachSpan = [&](auto action) {
         const auto visit = [&](SpanId id) {
+            throwIfStopped(stop);
             std::uint32_t& place =
                 places[indexOf(run.labelId(trace.detailId(id))) * kinds + indexOf(trace.kind(id))];
             if (place == noIndex) {

@@ -29,15 +29,18 @@ struct SpanTotal {
     double binEdge(std::size_t index) const;
 };
 
-/// By name, the largest total first. `spans` chooses some; none means all.
-std::vector<SpanTotal> totalsOf(const Run& run, std::optional<std::span<const SpanId>> spans = {});
+/// By name, the largest total first. Of `spans`, or without them of all. Throws Cancelled.
+std::vector<SpanTotal> totalsOf(const Run& run, std::optional<std::span<const SpanId>> spans = {},
+                                const std::stop_token& stop = {});
 
-/// The match that starts next after `from` (or before it, backwards), going round at the end.
 struct Match {
     SpanId span = SpanId::None;
     std::size_t rank = 0; ///< From 1, in order of start.
     std::size_t count = 0;
 };
+
+/// Of the spans whose detail is marked in `details`, the next after `from`, which starts at `time` (or the
+/// one before it, backwards), going round at the end. `from` may be None.
 Match nextMatch(const Trace& trace, const std::vector<bool>& details, Time time, SpanId from, bool backwards);
 
 } // namespace streamscope

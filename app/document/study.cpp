@@ -8,17 +8,17 @@ namespace {
 /// In Live, findings change no faster than they can be read.
 constexpr std::chrono::milliseconds livePause{700};
 
-ScopePtr scopeOf(const RunPtr& run, std::optional<Interval> range)
+ScopePtr scopeOf(const RunPtr& run, std::optional<Interval> range, const std::stop_token& stop)
 {
     Scope scope{.whole = run, .range = range, .part = run};
     if (range) {
         const Arrival arrival =
             run->provenance() == Provenance::Measured ? Arrival::Watched : Arrival::Opened;
-        scope.part = makeRun(launchedIn(run->trace(), *range), arrival);
+        scope.part = makeRun(launchedIn(run->trace(), *range), arrival, stop);
         scope.idsInWhole = spansLaunchedIn(run->trace(), *range);
-        scope.totals = totalsOf(*run, scope.idsInWhole);
+        scope.totals = totalsOf(*run, scope.idsInWhole, stop);
     } else {
-        scope.totals = totalsOf(*run);
+        scope.totals = totalsOf(*run, std::nullopt, stop);
     }
     return std::make_shared<const Scope>(std::move(scope));
 }
@@ -80,16 +80,17 @@ void Study::begin()
     }
     if (!m_insight)
         setState(m_subject->isRunning() && m_subject->isLabRun() ? State::Waiting : State::Working);
-    m_jobs.add([run = m_subject, range = m_range](const std::stop_token&) { return scopeOf(run, range); },
-               [this](ScopePtr scope) {
-                   m_scope = std::move(scope);
-                   emit scopeChanged();
-                   if (m_scope->part->trace().spanCount() > mostSpansUnasked)
-                       setState(State::TooLarge);
-                   else if (!m_scope->whole->isRunning() || !m_scope->whole->isLabRun())
-                       explain();
-               },
-               reportFailure());
+    m_jobs.add(
+        [run = m_subject, range = m_range](const std::stop_token& stop) { return scopeOf(run, range, stop); },
+        [this](ScopePtr scope) {
+            m_scope = std::move(scope);
+            emit scopeChanged();
+            if (m_scope->part->trace().spanCount() > mostSpansUnasked)
+                setState(State::TooLarge);
+            else if (!m_scope->whole->isRunning() || !m_scope->whole->isLabRun())
+                explain();
+        },
+        reportFailure());
 }
 
 void Study::explainAnyway()
@@ -143,13 +144,16 @@ void Study::predict()
     m_predictions.cancel();
     if (!m_insight || m_previewed.empty())
         return;
-    m_predictions.add([insight = *m_insight,
-                       fixes = m_previewed](const std::stop_token&) { return predictedRun(insight, fixes); },
-                      [this](RunPtr run) {
-                          m_preview = std::move(run);
-                          emit previewChanged();
-                      },
-                      reportFailure());
+    const auto work = [insight = *m_insight, fixes = m_previewed](const std::stop_token& stop) {
+        return predictedRun(insight, fixes, stop);
+    };
+    m_predictions.add(
+        work,
+        [this](RunPtr run) {
+            m_preview = std::move(run);
+            emit previewChanged();
+        },
+        reportFailure());
 }
 
 void Study::setState(State state)
@@ -167,10 +171,10 @@ JobQueue::Failed Study::reportFailure()
     };
 }
 
-RunPtr predictedRun(const Insight& insight, CauseSet fixes)
+RunPtr predictedRun(const Insight& insight, CauseSet fixes, const std::stop_token& stop)
 {
     return std::make_shared<const Run>(insight.ofPart->predictTrace(fixes), Arrival::Opened,
-                                       insight.scope->whole->origin());
+                                       insight.scope->whole->origin(), stop);
 }
 
 } // namespace streamscope

@@ -86,7 +86,7 @@ private:
     JobQueue m_predictions;
 };
 
-/// The replay with these fixes, lined up with the run that it comes from. Slow.
-RunPtr predictedRun(const Insight& insight, CauseSet fixes);
+/// The replay with these fixes, lined up with the run that it comes from. Slow. Throws Cancelled.
+RunPtr predictedRun(const Insight& insight, CauseSet fixes, const std::stop_token& stop = {});
 
 } // namespace streamscope

@@ -21,7 +21,7 @@ public:
     const Workload& workload() const { return m_workload; }
     /// The variant that the workload is now the same as, if any.
     const Variant* variant() const;
-    /// What sets it apart: "malloc-free", or "async, streams 8".
+    /// What sets it apart: "sandbox:malloc-free", or "sandbox:async, streams 8".
     QString name() const;
 
     // These throw InputError, and then change nothing.

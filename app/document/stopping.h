@@ -1,0 +1,3 @@
+#pragma once
+
+#include "analysis/recording.h" // For throwIfStopped().

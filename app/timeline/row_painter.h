@@ -60,7 +60,7 @@ public:
     };
     void paintRow(const RowJob& job);
 
-    /// The mean as a filled area, with the peak paler behind it. `top` is the level of `height`.
+    /// The mean as a filled area, with the peak paler behind it. A level of `top` fills `area`.
     void paintLevels(const Strip& strip, std::span<const LevelSample> samples, const QRectF& area, double top,
                      const QColor& colour);
 

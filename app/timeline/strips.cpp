@@ -87,7 +87,7 @@ void OverviewStrip::mousePressEvent(QMouseEvent* event)
     m_dragged.reset();
     const bool isOnFrame = frame().adjusted(-leastDrag, -10, leastDrag, 10).contains(event->position());
     if (isOnFrame && m_view.viewport() != m_view.bounds())
-        m_dragged = {m_view.viewport().start, m_view.viewport().end};
+        m_dragged = m_view.viewport();
 }
 
 void OverviewStrip::mouseMoveEvent(QMouseEvent* event)
@@ -95,7 +95,7 @@ void OverviewStrip::mouseMoveEvent(QMouseEvent* event)
     const double from = timeAt(m_pressX);
     const double to = timeAt(event->position().x());
     if (m_dragged)
-        m_view.setViewport(Viewport{m_dragged->first, m_dragged->second}.shifted(to - from));
+        m_view.setViewport(m_dragged->shifted(to - from));
     else if (std::abs(event->position().x() - m_pressX) >= leastDrag)
         m_view.setViewport({std::max(std::min(from, to), 0.0), std::max(from, to)});
 }

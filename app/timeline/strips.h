@@ -1,6 +1,7 @@
 #pragma once
 
 #include "timeline/row_painter.h"
+#include "timeline/viewport.h"
 
 #include <QWidget>
 
@@ -30,7 +31,7 @@ private:
     LabelCache m_labels;
     double m_pressX = 0;
     /// The viewport as it was, while its frame is being dragged.
-    std::optional<std::pair<double, double>> m_dragged;
+    std::optional<Viewport> m_dragged;
 };
 
 class LegendStrip final : public QWidget {

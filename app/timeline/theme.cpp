@@ -5,6 +5,8 @@
 
 #include <QFontDatabase>
 
+#include <atomic>
+
 namespace streamscope {
 
 const Theme& Theme::light()
@@ -101,7 +103,7 @@ QColor textOn(const QColor& fill)
 QFont appFont(int pixels, QFont::Weight weight)
 {
     // The font database is emptied with its application, and a command may make more than one.
-    static int lastFont = -1;
+    static std::atomic<int> lastFont = -1;
     if (QFontDatabase::applicationFontFamilies(lastFont).isEmpty()) {
         for (const char* file : {"Inter-SemiBold.otf", "Inter-Regular.otf"})
             lastFont = QFontDatabase::addApplicationFont(fromPath(resourceDirectory() / "fonts" / file));

@@ -5,7 +5,6 @@
 #include <QObject>
 
 class QContextMenuEvent;
-class QHelpEvent;
 class QKeyEvent;
 class QMouseEvent;
 class QWheelEvent;
@@ -38,7 +37,7 @@ private:
     bool laneKey(const QKeyEvent& event);
 
     QPointF inChart(QPointF point) const;
-    /// The time at `x`, or a span's edge where one is within a few pixels.
+    /// The time at a point, or a span's edge where one is within a few pixels.
     double snappedTime(QPointF point) const;
     void zoom(double factor);
     void measure(SpanPlace place);

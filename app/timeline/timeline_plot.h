@@ -32,7 +32,7 @@ public:
 
     /// Soon, and once for any number of calls.
     void redraw();
-    /// The same without folding the lanes again.
+    /// Only their layer, without folding the lanes again.
     void redrawAnnotations();
     /// Draws a frame into the widget's buffer now.
     void drawNow();

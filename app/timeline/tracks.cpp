@@ -20,7 +20,6 @@ constexpr int mostRowsOpen = 8;
 
 struct Group {
     Track header;
-    bool isGpu = false;
     std::vector<Track> lanes;
 };
 
@@ -68,10 +67,14 @@ std::vector<Group> groupsOf(const Run& run)
                                .group = group,
                                .label = groupLabel(run, lane, processes.size() > 1),
                                .device = lane.device,
-                               .canCollapse = true},
-                              lane.isStream()});
+                               .isOnGpu = lane.isStream(),
+                               .canCollapse = true}});
         }
-        Track track{.group = group, .label = printable(laneLabel(lane)), .lane = id, .device = lane.device};
+        Track track{.group = group,
+                    .label = printable(laneLabel(lane)),
+                    .lane = id,
+                    .device = lane.device,
+                    .isOnGpu = lane.isStream()};
         track.key = group + '/' + track.label;
         if (const int use = ++uses[track.key]; use > 1)
             track.key += '/' + QString::number(use);
@@ -185,7 +188,7 @@ void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t inde
         if (!isPlain || !group.header.note.isEmpty())
             tracks.push_back(group.header);
         tracks.insert(tracks.end(), group.lanes.begin(), group.lanes.end());
-        if (group.isGpu && chart.lanes.showsLevels && levelled.insert(group.header.device).second)
+        if (group.header.isOnGpu && chart.lanes.showsLevels && levelled.insert(group.header.device).second)
             addLevelTracks(tracks, section, chart, group.header);
     }
     for (Track& track : std::span{tracks}.subspan(first))
@@ -202,7 +205,7 @@ double fixedHeight(const Track& track)
 double rowWeight(const Track& track)
 {
     if (track.kind == TrackKind::Lane)
-        return track.group.contains(toQt(nameOf(LaneKind::Stream))) ? 1 : hostRowWeight;
+        return track.isOnGpu ? 1 : hostRowWeight;
     return track.kind == TrackKind::KernelsRunning || track.kind == TrackKind::Memory ? levelWeight : 0;
 }
 

@@ -19,7 +19,8 @@ struct Track {
     LaneId lane = LaneId::None; ///< None also for a lane that only the afterglow has.
     LaneId afterglowLane = LaneId::None;
     DeviceId device = DeviceId::First;
-    int rows = 1; ///< As drawn: a collapsed lane has its rows on top of one another.
+    bool isOnGpu = false; ///< A stream's lane, or the heading of such lanes.
+    int rows = 1;         ///< As drawn: a collapsed lane has its rows on top of one another.
     bool canCollapse = false;
     bool collapsed = false;
     double top = 0;

@@ -22,40 +22,45 @@ double nanosecondsWithin(Interval span, const Columns& columns)
     return (right - left) * columns.nanosecondsEach;
 }
 
-TEST(Folding, NoSpanVanishesAtAnyZoom)
+/// Calls `check(trace, row, columns, folded)` for one row of random kernels, at many zooms.
+template <typename Check>
+void foldAtRandomZooms(unsigned seed, Check check)
 {
-    const RunPtr run = makeRun(randomKernels(20'000, 1, 1), Arrival::Opened);
-    const Trace& trace = run->trace();
-    std::mt19937 random{2};
+    const RunPtr run = makeRun(randomKernels(20'000, 1, seed), Arrival::Opened);
+    std::mt19937 random{seed + 1};
     FoldedRow folded;
-    for (int round = 0; round < 60; ++round) {
+    for (int round = 0; round < 60 && !testing::Test::HasFailure(); ++round) {
+        SCOPED_TRACE(round);
         const Columns columns = randomColumns(*run, random, 500);
         run->rows(LaneId{0})[0].fold(columns, folded);
-        for (const SpanId id : trace.spansIn(trace.rows(LaneId{0})[0], columns.range())) {
+        check(run->trace(), run->trace().rows(LaneId{0})[0], columns, folded);
+    }
+}
+
+TEST(Folding, NoSpanVanishesAtAnyZoom)
+{
+    foldAtRandomZooms(1, [](const Trace& trace, const Row& row, const Columns& columns,
+                            const FoldedRow& folded) {
+        for (const SpanId id : trace.spansIn(row, columns.range())) {
             const double middle = (columns.position(trace.start(id)) + columns.position(trace.end(id))) / 2;
             if (middle < 0 || middle >= columns.count || std::ranges::count(folded.bars, id) == 1)
                 continue;
-            ASSERT_NE(folded.cells[static_cast<std::size_t>(middle)].span, SpanId::None) << "round " << round;
+            ASSERT_NE(folded.cells[static_cast<std::size_t>(middle)].span, SpanId::None);
         }
-    }
+    });
 }
 
 TEST(Folding, NoColumnIsFilledWithoutASpan)
 {
-    const RunPtr run = makeRun(randomKernels(20'000, 1, 3), Arrival::Opened);
-    const Trace& trace = run->trace();
-    std::mt19937 random{4};
-    FoldedRow folded;
-    for (int round = 0; round < 60; ++round) {
-        const Columns columns = randomColumns(*run, random, 500);
-        run->rows(LaneId{0})[0].fold(columns, folded);
-        for (int index = 0; index < columns.count; ++index) {
-            const Columns column{columns.origin, columns.start + index * columns.nanosecondsEach,
-                                 columns.nanosecondsEach, 1};
-            const bool isEmpty = trace.spansIn(trace.rows(LaneId{0})[0], column.range()).empty();
-            ASSERT_FALSE(isEmpty && folded.cells[index].span != SpanId::None) << "round " << round;
-        }
-    }
+    foldAtRandomZooms(
+        3, [](const Trace& trace, const Row& row, const Columns& columns, const FoldedRow& folded) {
+            for (int index = 0; index < columns.count; ++index) {
+                const Columns column{columns.origin, columns.start + index * columns.nanosecondsEach,
+                                     columns.nanosecondsEach, 1};
+                ASSERT_FALSE(trace.spansIn(row, column.range()).empty() &&
+                             folded.cells[index].span != SpanId::None);
+            }
+        });
 }
 
 TEST(Folding, AColumnShowsItsLongestSpanAndGapsStayEmpty)

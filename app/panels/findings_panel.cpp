@@ -233,8 +233,7 @@ QString FindingsPanel::statusText() const
     case Study::State::Failed: return "This trace could not be explained. " + m_study.failure();
     case Study::State::TooLarge:
         return "This trace is large, and explaining all of it takes a while. Shift-drag over one step to "
-               "explain "
-               "just that.";
+               "explain just that.";
     case Study::State::Ready: break;
     }
     if (m_isConcealed)
@@ -258,8 +257,8 @@ FindingsPanel::Card* FindingsPanel::cardAt(std::size_t index)
 
 void FindingsPanel::refresh()
 {
-    const bool isReady = m_study.state() == Study::State::Ready && m_study.insight() != nullptr;
-    setParagraph(m_status, isReady || m_study.state() != Study::State::Ready ? statusText() : QString{});
+    const bool isReady = m_study.state() == Study::State::Ready;
+    setParagraph(m_status, statusText());
     m_explain->setVisible(m_study.state() == Study::State::TooLarge);
     m_reveal->setVisible(isReady && m_isConcealed);
     std::size_t used = 0;

@@ -4,7 +4,6 @@
 
 #include <QScrollArea>
 
-class QBoxLayout;
 class QGridLayout;
 
 namespace streamscope {

@@ -34,7 +34,8 @@ Histogram::Histogram() : m_plot(new QCustomPlot{this}), m_bars(new QCPBars{m_plo
     auto* layout = new QVBoxLayout{this};
     layout->setContentsMargins({});
     layout->addWidget(m_plot);
-    m_plot->axisRect()->setMinimumMargins({8, 10, 26, 4});
+    // The labels at both ends reach beyond the axis, and one that does not fit is left out.
+    m_plot->axisRect()->setMinimumMargins({26, 10, 26, 4});
     m_bars->setWidth(0.85);
     m_bars->setPen(Qt::NoPen);
     connect(m_plot, &QCustomPlot::mousePress, this, [this](const QMouseEvent* event) {

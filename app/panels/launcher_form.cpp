@@ -13,12 +13,22 @@
 namespace streamscope {
 namespace {
 
+/// Rich text: each check has its own mark and colour, since some can fail while others pass.
 QString reportOf(const Diagnosis& diagnosis)
 {
-    QStringList lines;
-    for (const Check& check : diagnosis.checks)
-        lines << QString{check.ok ? "✓ " : "✗ "} + sentence(check.finding) + ' ' + sentence(check.remedy);
-    return lines.join('\n');
+    const auto inColour = [](const QColor& colour, const QString& text) {
+        return "<span style='color: " + colour.name() + "'>" + text.toHtmlEscaped() + "</span> ";
+    };
+    const Theme& theme = appTheme();
+    QString rows;
+    for (const Check& check : diagnosis.checks) {
+        const QColor verdict = check.ok ? theme.better : theme.worse;
+        rows += "<tr><td style='white-space: nowrap; padding-right: 8px'>" +
+                inColour(verdict, (check.ok ? "✓ " : "✗ ") + toQt(check.subject)) + "</td><td>" +
+                inColour(check.ok ? theme.quietText : verdict, sentence(check.finding)) +
+                inColour(theme.text, sentence(check.remedy)) + "</td></tr>";
+    }
+    return "<table cellspacing='2'>" + rows + "</table>";
 }
 
 } // namespace
@@ -36,6 +46,7 @@ LauncherForm::LauncherForm(QFormLayout& form)
     m_environment->setTabChangesFocus(true);
     m_environment->setFixedHeight(68);
     m_bundle->setEnabled(false);
+    m_result->setTextFormat(Qt::RichText);
     // A wrapped label asks for the height that it needs at its least width.
     m_result->setMinimumWidth(520);
     auto* button = new QPushButton{"Check the &GPU"};
@@ -83,15 +94,13 @@ Launcher LauncherForm::launcher() const
 void LauncherForm::check()
 {
     const auto report = [this](const QString& text, const char* tone) {
-        m_result->setText(text);
+        m_result->setText(literalHtml(text));
         setTone(m_result, tone);
     };
     m_jobs.cancel();
     try {
         m_jobs.add([where = launcher()](const std::stop_token& stop) { return diagnose(where, stop); },
-                   [report](const Diagnosis& found) {
-                       report(reportOf(found), found.canRunOnGpu() ? "better" : "worse");
-                   },
+                   [this](const Diagnosis& found) { m_result->setText(reportOf(found)); },
                    [report](const QString& failure) { report(failure, "worse"); });
         report("Checking…", "quiet");
     } catch (const InputError& error) {

@@ -44,13 +44,17 @@ LessonPanel::LessonPanel(const WorkloadDraft& draft) : m_draft(draft)
     setOpenLinks(false);
     document()->setDocumentMargin(12);
     document()->setIndentWidth(16);
-    connect(&draft, &WorkloadDraft::changed, this, [this] {
-        const QString markdown = toQt(m_draft.file().text);
-        if (std::exchange(m_markdown, markdown) != markdown)
-            showText();
-    });
-    m_markdown = toQt(draft.file().text);
-    showText();
+    connect(&draft, &WorkloadDraft::changed, this, &LessonPanel::followDraft);
+    followDraft();
+}
+
+void LessonPanel::followDraft()
+{
+    const QString title = m_draft.isLesson() ? "**About this lesson**" : "**About this workload**";
+    const QString markdown = title + "\n\n" + toQt(m_draft.file().text);
+    // The same text again would lose the reader's place.
+    if (std::exchange(m_markdown, markdown) != markdown)
+        showText();
 }
 
 QVariant LessonPanel::loadResource(int /*type*/, const QUrl& /*name*/)
@@ -68,11 +72,9 @@ void LessonPanel::changeEvent(QEvent* event)
 
 void LessonPanel::showText()
 {
-    document()->setMarkdown(
-        QString{m_draft.isLesson() ? "**About this lesson**" : "**About this workload**"} + "\n\n" +
-            m_markdown,
-        QTextDocument::MarkdownFeatures{QTextDocument::MarkdownDialectGitHub} |
-            QTextDocument::MarkdownNoHTML);
+    document()->setMarkdown(m_markdown,
+                            QTextDocument::MarkdownFeatures{QTextDocument::MarkdownDialectGitHub} |
+                                QTextDocument::MarkdownNoHTML);
     restyle(*document());
     moveCursor(QTextCursor::Start);
 }

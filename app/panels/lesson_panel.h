@@ -11,13 +11,14 @@ class LessonPanel final : public QTextBrowser {
 public:
     explicit LessonPanel(const WorkloadDraft& draft);
 
-    bool hasText() const { return !m_markdown.isEmpty(); }
+    bool hasText() const { return !m_draft.file().text.empty(); }
     QVariant loadResource(int type, const QUrl& name) override;
 
 protected:
     void changeEvent(QEvent* event) override;
 
 private:
+    void followDraft();
     void showText();
 
     const WorkloadDraft& m_draft;

@@ -2,6 +2,7 @@
 
 #include "base/installation.h"
 #include "document/qt_text.h"
+#include "timeline/timeline_view.h"
 
 #include <QApplication>
 #include <QBoxLayout>
@@ -15,6 +16,7 @@
 #include <QScrollArea>
 #include <QSplitter>
 #include <QStyle>
+#include <QStyledItemDelegate>
 #include <QSvgRenderer>
 #include <QToolButton>
 
@@ -22,6 +24,7 @@ namespace streamscope {
 namespace {
 
 const Theme* currentTheme = nullptr;
+double currentMagnification = 1;
 
 QByteArray resource(const std::filesystem::path& name)
 {
@@ -119,6 +122,7 @@ QString styleSheetOf(const Theme& theme)
 void applyTheme(const Theme& theme, double magnification)
 {
     const int fontPixels = qRound(13 * magnification);
+    currentMagnification = magnification;
     if (std::exchange(currentTheme, &theme) == nullptr)
         QApplication::setStyle("Fusion");
     QApplication::setFont(appFont(fontPixels));
@@ -129,6 +133,22 @@ void applyTheme(const Theme& theme, double magnification)
 const Theme& appTheme()
 {
     return currentTheme != nullptr ? *currentTheme : Theme::light();
+}
+
+double appMagnification()
+{
+    return currentMagnification;
+}
+
+void followLook(TimelineView& view)
+{
+    view.setTheme(appTheme());
+    view.setMagnification(appMagnification());
+}
+
+QIcon appIcon()
+{
+    return QIcon{fromPath(resourceDirectory() / "icons" / "streamscope.svg")};
 }
 
 QIcon themedIcon(const char* name, bool isOnAccent)
@@ -202,6 +222,8 @@ QComboBox* comboBox(const char* name, const QString& label)
     box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     box->setMinimumContentsLength(4);
     box->setMaxVisibleItems(30);
+    // The usual delegate ignores the style sheet's padding.
+    box->setItemDelegate(new QStyledItemDelegate{box});
     return box;
 }
 

@@ -15,13 +15,20 @@ class QVBoxLayout;
 // The window's style, and the small widgets that panels are made of.
 namespace streamscope {
 
+class TimelineView;
+
 /// How much larger text is in presentation mode.
 inline constexpr double presentationMagnification = 1.4;
 
 /// Sets the font, palette and style sheet of the whole application.
 void applyTheme(const Theme& theme, double magnification = 1);
 const Theme& appTheme();
+double appMagnification();
 
+/// Gives a chart the application's theme and magnification.
+void followLook(TimelineView& view);
+
+QIcon appIcon();
 /// From resources/icons, in the text colour of whatever theme is current.
 QIcon themedIcon(const char* name, bool isOnAccent = false);
 

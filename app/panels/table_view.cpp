@@ -3,6 +3,7 @@
 #include "document/qt_text.h"
 #include "panels/look.h"
 
+#include <QApplication>
 #include <QHeaderView>
 #include <QScopedValueRollback>
 #include <QScrollBar>
@@ -38,6 +39,7 @@ public:
     {
     }
 
+    std::span<const Column> columns() const { return m_columns; }
     std::size_t rowAt(int position) const { return m_order.at(position); }
     int positionOf(std::size_t row) const
     {
@@ -126,7 +128,8 @@ private:
     Qt::SortOrder m_direction = Qt::AscendingOrder;
 };
 
-TableView::TableView(const QString& name, std::vector<Column> columns) : m_model(new Model{columns, this})
+TableView::TableView(const QString& name, std::vector<Column> columns)
+    : m_model(new Model{std::move(columns), this})
 {
     setObjectName(name);
     setAccessibleName(name);
@@ -137,21 +140,35 @@ TableView::TableView(const QString& name, std::vector<Column> columns) : m_model
     header()->setStretchLastSection(false);
     header()->setSectionsMovable(false);
     header()->setMinimumSectionSize(56);
-    for (int index = 0; index < std::ssize(columns); ++index) {
-        if (columns[index].width == 0)
-            header()->setSectionResizeMode(index, QHeaderView::Stretch);
-        else
-            header()->resizeSection(
-                index,
-                std::max(columns[index].width,
-                         qRound(QFontMetricsF{appFont(13)}.horizontalAdvance(columns[index].name)) + 34));
-    }
+    sizeColumns();
     header()->setSortIndicator(-1, Qt::AscendingOrder);
     setSortingEnabled(true);
-    const auto activate = [this](const QModelIndex& index) {
-        emit rowActivated(m_model->rowAt(index.row()));
-    };
-    connect(this, &QTreeView::activated, this, activate);
+    connect(this, &QTreeView::activated, this,
+            [this](const QModelIndex& index) { emit rowActivated(m_model->rowAt(index.row())); });
+}
+
+void TableView::changeEvent(QEvent* event)
+{
+    QTreeView::changeEvent(event);
+    if (event->type() == QEvent::StyleChange && m_magnification != appMagnification())
+        sizeColumns();
+}
+
+void TableView::sizeColumns()
+{
+    constexpr double headerPadding = 34;
+    m_magnification = appMagnification();
+    const QFontMetricsF metrics{QApplication::font()};
+    int index = 0;
+    for (const Column& column : m_model->columns()) {
+        const double width =
+            std::max(column.width * m_magnification, metrics.horizontalAdvance(column.name) + headerPadding);
+        if (column.width == 0)
+            header()->setSectionResizeMode(index, QHeaderView::Stretch);
+        else
+            header()->resizeSection(index, qRound(width));
+        ++index;
+    }
 }
 
 void TableView::setRows(std::size_t count, Row row)

@@ -48,11 +48,16 @@ signals:
     void rowActivated(std::size_t row);
 
 protected:
+    void changeEvent(QEvent* event) override;
     void selectionChanged(const QItemSelection& selected, const QItemSelection& deselected) override;
 
 private:
     class Model;
+
+    void sizeColumns();
+
     Model* m_model;
+    double m_magnification = 1; ///< What the columns were sized for.
     QString m_selectedName;
     bool m_isQuiet = false;
 };

@@ -127,6 +127,7 @@ TablesPanel::TablesPanel(Session& session, const Study& study)
     setTabVisible(indexOf(m_callbacks), false);
     setTabVisible(indexOf(m_warnings), false);
     connect(&study, &Study::scopeChanged, this, &TablesPanel::showScope);
+    connect(this, &QTabWidget::currentChanged, this, &TablesPanel::showWhetherOfRange);
 }
 
 void TablesPanel::clearChoice()
@@ -184,7 +185,14 @@ void TablesPanel::showScope()
     setTabVisible(indexOf(m_callbacks), run->statistics().callbacks > 0);
     if (!hadCallbacks && run->statistics().callbacks > 0 && run->isLabRun())
         setCurrentWidget(m_callbacks);
-    m_range->setText(scope->range ? "Of the measured range" : "");
+    showWhetherOfRange();
+}
+
+void TablesPanel::showWhetherOfRange()
+{
+    const ScopePtr& scope = m_study.scope();
+    const bool isOfScope = currentWidget() != m_runs && currentWidget() != m_output;
+    m_range->setText(isOfScope && scope && scope->range ? "Of the measured range" : "");
     m_range->adjustSize();
 }
 

@@ -38,6 +38,7 @@ private:
     class TotalsPage;
 
     void showScope();
+    void showWhetherOfRange();
     void showStreams(const RunPtr& run);
     void showCallbacks(const RunPtr& run);
 

@@ -69,9 +69,11 @@ TableView* makeRunsTable(Session& session)
 
     // The first click of a double-click has made the run current, so the one before comes back.
     const auto before = std::make_shared<RunNumber>();
+    QObject::connect(&session, &Session::currentChanged, table, [before] { *before = RunNumber::None; });
     QObject::connect(table, &TableView::rowSelected, &session, [&session, before](std::size_t row) {
-        *before = session.current() ? session.current()->number : RunNumber::None;
+        const RunNumber shown = session.current() ? session.current()->number : RunNumber::None;
         session.setCurrent(session.entries()[row].number);
+        *before = shown;
     });
     QObject::connect(table, &TableView::rowActivated, &session, [&session, before](std::size_t row) {
         const RunNumber number = session.entries()[row].number;

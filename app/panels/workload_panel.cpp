@@ -229,6 +229,7 @@ void WorkloadPanel::edit(const Knob& knob, const QString& value)
         m_draft.setKnob(knob.key, value.toStdString());
     } catch (const InputError& error) {
         refusal = sentence(error.what());
+        ++m_refusalCount;
     }
     // Also puts a refused or oddly spelt value back to what holds.
     showDraft();
@@ -238,12 +239,12 @@ void WorkloadPanel::edit(const Knob& knob, const QString& value)
 
 bool WorkloadPanel::commitTyping()
 {
-    const QString earlier = refusal();
+    const int earlier = m_refusalCount;
     for (const Editor& editor : m_editors) {
         if (editor.commit)
             editor.commit();
     }
-    return refusal().isEmpty() || refusal() == earlier;
+    return m_refusalCount == earlier;
 }
 
 QString WorkloadPanel::refusal() const

@@ -54,6 +54,7 @@ private:
     QLabel* m_variantSummary;
     QStringList m_variantNames;
     std::vector<Editor> m_editors;
+    int m_refusalCount = 0;
 };
 
 } // namespace streamscope

@@ -3,6 +3,7 @@
 #include "document/figures.h"
 #include "document/qt_text.h"
 #include "formats/trace_file.h"
+#include "panels/table_view.h"
 #include "workload/lessons.h"
 
 #include <QComboBox>
@@ -135,6 +136,21 @@ TEST_F(Lab, APinnedRunStaysUnderTheCurrentOne)
     EXPECT_EQ(chart().sections.size(), 1U);
 }
 
+TEST_F(Lab, ActivatingARowPinsItUnderTheRunThatWasOnShow)
+{
+    openLesson("sandbox:malloc-free");
+    TableView& runs = window.page().tables().runs();
+    runs.setCurrentIndex(runs.model()->index(0, 0));
+    QTest::keyClick(&runs, Qt::Key_Return);
+    EXPECT_EQ(window.session().pinned(), window.session().find(RunNumber{1}));
+    EXPECT_EQ(current().number, RunNumber{2});
+
+    openLesson("sandbox:async");
+    QTest::keyClick(&runs, Qt::Key_Return);
+    EXPECT_EQ(window.session().pinned(), window.session().find(RunNumber{3}));
+    EXPECT_EQ(current().number, RunNumber{3}) << "an earlier choice in the table no longer counts";
+}
+
 TEST_F(Lab, RepeatsStopByThemselves)
 {
     trigger("repeat");
@@ -145,11 +161,14 @@ TEST_F(Lab, RepeatsStopByThemselves)
 
 TEST_F(Lab, ARefusedValueIsExplainedAndNothingRuns)
 {
-    type("buffer_size", "4 mibs", false);
-    trigger("run");
-    EXPECT_THAT(window.knobs().refusal().toStdString(), HasSubstr("mibs"));
-    EXPECT_FALSE(window.isBusy());
-    EXPECT_EQ(find<QComboBox>("buffer_size").currentText(), "4 MiB");
+    for (const char* attempt : {"the first time", "the same again"}) {
+        SCOPED_TRACE(attempt);
+        type("buffer_size", "4 mibs", false);
+        trigger("run");
+        EXPECT_THAT(window.knobs().refusal().toStdString(), HasSubstr("mibs"));
+        EXPECT_FALSE(window.isBusy());
+        EXPECT_EQ(find<QComboBox>("buffer_size").currentText(), "4 MiB");
+    }
 }
 
 TEST_F(Lab, TheModelRunsAnyKnobsLiveAndSaysPredicted)

@@ -26,13 +26,13 @@ public:
         addExport("exportAllocations", "Export figure…", [this] { exportFigure(); });
         setBody(m_view);
         m_view->setLanes({.showsLevels = false});
-        m_view->setTheme(appTheme());
+        followLook(*m_view);
     }
 
     void begin() override { m_run->click(); }
 
 private:
-    void restyle() override { m_view->setTheme(appTheme()); }
+    void restyle() override { followLook(*m_view); }
 
     static Ranking rank(const RunRequest& base, const Task& task)
     {
@@ -76,7 +76,7 @@ private:
                 m_view->setSections(std::move(ranking.sections), AxisMode::Fit);
                 m_view->fitAll();
                 setHasResult(true);
-                ranking.remarks.prepend(printable(m_workload.title) + ". " + subtitle());
+                ranking.remarks.prepend(printable(m_workload.title) + "  ·  " + subtitle());
                 setStatus(ranking.remarks.join('\n'));
             });
     }

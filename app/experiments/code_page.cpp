@@ -47,6 +47,7 @@ public:
         setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
         setLineWrapMode(NoWrap);
         setTone(this, "sheet");
+        document()->setDocumentMargin(12);
     }
 
     void showSource(const QString& source, LineDiff diff)

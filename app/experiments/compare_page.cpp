@@ -52,7 +52,7 @@ Result compareSides(const std::array<Side, 2>& sides, const std::stop_token& sto
         const TracePtr& typical =
             side.passes.at((isBefore ? result.comparison.before : result.comparison.after).typicalRun);
         result.sections.push_back(
-            {.run = side.run->sharedTrace() == typical ? side.run : makeRun(typical, side.arrival),
+            {.run = side.run->sharedTrace() == typical ? side.run : makeRun(typical, side.arrival, stop),
              .caption = (isBefore ? "Before: " : "After: ") + side.title});
     }
     return result;
@@ -116,10 +116,11 @@ public:
         m_repeat->setToolTip("Runs the two workloads in turn, to tell a difference from noise");
         addExport("exportComparison", "Export figure…", [this] { exportFigure(); });
         setBody(makeSplitter("comparedCharts", Qt::Vertical, {{m_view, 400, 1}, {m_table, 190}}));
-        m_view->setTheme(appTheme());
+        ComparePage::restyle();
         connect(&bench().session, &Session::listChanged, this, [this] {
             listRuns(chosen(0), chosen(1));
-            if (m_view->chart().sections.empty())
+            // A run that has been closed is not left on show without its name.
+            if (m_view->chart().sections.empty() || !sides())
                 begin();
         });
     }
@@ -132,6 +133,8 @@ public:
         if (entries.size() < 2) {
             listRuns({}, {});
             m_repeat->hide();
+            m_view->setSections({}, AxisMode::Fit);
+            setHasResult(false);
             setStatus("Comparing takes two runs. Run a workload with other knobs, or open another trace.");
             return;
         }
@@ -141,7 +144,12 @@ public:
     }
 
 private:
-    void restyle() override { m_view->setTheme(appTheme()); }
+    void restyle() override
+    {
+        followLook(*m_view);
+        // As under the timeline: two enlarged runs need all the height.
+        m_table->setVisible(appMagnification() == 1);
+    }
 
     RunNumber chosen(std::size_t side) const { return RunNumber{m_choices.at(side)->currentData().toInt()}; }
 

@@ -162,9 +162,9 @@ RunRequest ExperimentPage::requestForGpu() const
 {
     const std::optional<Diagnosis>& diagnosis = m_bench.lab.diagnosis();
     if (diagnosis && !diagnosis->canRunOnGpu()) {
-        throw InputError("this is a measurement, which the model cannot stand in for, and no GPU was found. "
-                         "To see why, or to "
-                         "use a GPU in a server, choose Run > Run on > Choose or check the machine");
+        throw InputError(
+            "this is a measurement, which the model cannot stand in for, and no GPU was found. "
+            "To see why, or to use a GPU in a server, choose Run > Run on > Choose or check the machine");
     }
     RunRequest request = m_bench.lab.request();
     request.backend = Backend::Gpu;

@@ -6,6 +6,10 @@ LineDiff diffLines(const QStringList& older, const QStringList& newer)
 {
     const auto olderCount = static_cast<int>(older.size());
     const auto newerCount = static_cast<int>(newer.size());
+    // The table takes memory by the square of the length, and a workload file may have thousands of steps.
+    constexpr qsizetype mostCells = 4'000'000;
+    if (older.size() * newer.size() > mostCells)
+        return {};
     // The longest common subsequence of what is left of both from each pair of lines on.
     std::vector<std::vector<int>> common(olderCount + 1, std::vector<int>(newerCount + 1));
     for (int from = olderCount - 1; from >= 0; --from) {

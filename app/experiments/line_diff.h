@@ -12,6 +12,7 @@ struct LineDiff {
     std::vector<int> removedBefore; ///< Where lines went and none took their place.
 };
 
+/// Empty for texts of more than about 2,000 lines.
 LineDiff diffLines(const QStringList& older, const QStringList& newer);
 
 } // namespace streamscope

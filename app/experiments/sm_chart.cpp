@@ -1,7 +1,6 @@
 #include "experiments/sm_chart.h"
 
 #include "document/qt_text.h"
-
 #include "timeline/chart_painter.h"
 
 #include <QKeyEvent>
@@ -155,7 +154,7 @@ public:
             legend.push_back(
                 {QString{"stream %1"}.arg(stream + 1) + (isShared ? ", …" : ""), m_theme.series(stream)});
         }
-        legend.push_back({"paler: room left on the SM", mixed(m_theme.series(0), m_theme.panel, 0.3)});
+        legend.push_back({"faint: room left on the SM", mixed(m_theme.series(0), m_theme.panel, 0.3)});
         m_text.paintLegend(legend, {gutter, m_areas.sms.bottom() + 8}, m_areas.sms.width());
     }
 

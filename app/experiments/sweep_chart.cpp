@@ -7,10 +7,13 @@
 
 #include <qcustomplot.h>
 
+#include <set>
+
 namespace streamscope {
 namespace {
 
 constexpr QSize pictureSize{1000, 600};
+constexpr std::size_t mostColumnsLabelled = 14;
 
 Spread<double> valueOf(const Trial& trial, SweepMetric metric)
 {
@@ -39,7 +42,10 @@ public:
 protected:
     double getTickStep(const QCPRange& range) override
     {
-        const double step = QCPAxisTicker::getTickStep(range);
+        if (m_metric == SweepMetric::Overlap)
+            return QCPAxisTicker::getTickStep(range);
+        // Nanoseconds and bytes are whole.
+        const double step = std::max(QCPAxisTicker::getTickStep(range), 1.0);
         return m_metric == SweepMetric::PeakMemory ? std::exp2(std::round(std::log2(step))) : step;
     }
 
@@ -97,7 +103,9 @@ SweepChart::SweepChart() : m_plot(new QCustomPlot{this})
     m_plot->legend->setBrush(Qt::NoBrush);
     m_plot->legend->setBorderPen(Qt::NoPen);
     m_plot->legend->setFont(appFont(12));
-    m_plot->axisRect()->insetLayout()->setInsetAlignment(0, Qt::AlignTop | Qt::AlignLeft);
+    // Beside the axes, in a margin that showSweep() keeps for it: inside, lines would cross it.
+    m_plot->axisRect()->insetLayout()->setInsetPlacement(0, QCPLayoutInset::ipFree);
+    m_plot->axisRect()->insetLayout()->setInsetRect(0, {1.015, 0, 0, 0});
 
     connect(m_plot, &QCustomPlot::mouseMove, this, [this](const QMouseEvent* event) {
         const std::optional<std::size_t> point = pointAt(event->position());
@@ -129,6 +137,8 @@ void SweepChart::showSweep(const Sweep& sweep, SweepView view, const Theme& them
     drawAxes();
     isHeatMap() ? drawHeatMap() : drawLines();
     drawCursor();
+    const int legend = m_plot->legend->visible() ? m_plot->legend->minimumOuterSizeHint().width() : 0;
+    m_plot->axisRect()->setMinimumMargins({15, 15, std::max(legend, 15), 15});
     m_plot->replot(QCustomPlot::rpQueuedRefresh);
 }
 
@@ -201,13 +211,31 @@ void SweepChart::drawLines()
         }
     }
     m_plot->yAxis->setTicker(QSharedPointer<MetricTicker>::create(m_view.metric));
-    m_plot->yAxis->setRange(0, top > 0 ? top * 1.08 : 1);
+    // A line of zeros is lifted off the axis, which would hide it.
+    m_plot->yAxis->setRange(top > 0 ? QCPRange{0, top * 1.08} : QCPRange{-0.1, 0.9});
     m_plot->yAxis->setLabel(labelOf(m_view.metric));
+    markFailuresOnAxis();
+}
+
+void SweepChart::markFailuresOnAxis()
+{
+    std::set<std::size_t> columns;
+    for (std::size_t index = 0; index < m_sweep->points().size(); ++index) {
+        if (!m_sweep->points()[index].failure.empty())
+            columns.insert(index % m_sweep->columns());
+    }
+    for (const std::size_t column : columns) {
+        auto* mark = new QCPItemText{m_plot};
+        mark->position->setCoords(static_cast<double>(column), 0);
+        mark->setPositionAlignment(Qt::AlignHCenter | Qt::AlignBottom);
+        mark->setFont(appFont(12));
+        mark->setColor(m_theme->worse);
+        mark->setText(m_sweep->columns() > mostColumnsLabelled ? "×" : "failed");
+    }
 }
 
 void SweepChart::drawHeatMap()
 {
-    constexpr std::size_t mostColumnsLabelled = 14;
     constexpr std::size_t mostRowsLabelled = 22;
     listValues(*m_plot->yAxis, m_sweep->axes()[1]);
     double least = std::numeric_limits<double>::max();

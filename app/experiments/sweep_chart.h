@@ -39,6 +39,7 @@ private:
     void drawTitle();
     void drawAxes();
     void drawLines();
+    void markFailuresOnAxis();
     void drawHeatMap();
     void drawCursor();
     QPointF coordinatesOf(std::size_t point) const;

@@ -116,6 +116,18 @@ TEST_F(Experiments, CompareSaysWhatChangedAndRepeatsToTellNoise)
     EXPECT_EQ(pageChart().sections.at(1).run->provenance(), Provenance::Measured);
 }
 
+TEST_F(Experiments, CompareLetsGoOfARunThatIsClosed)
+{
+    openLesson("sandbox:async");
+    trigger("compare");
+    awaitIdle();
+    ASSERT_EQ(pageChart().sections.size(), 2U);
+    window.session().remove(RunNumber{1});
+    EXPECT_THAT(status(), HasSubstr("takes two runs"));
+    EXPECT_TRUE(pageChart().sections.empty());
+    EXPECT_FALSE(find("exportComparison").isEnabled());
+}
+
 TEST_F(Experiments, TheCodeFollowsTheKnobsWithTheChangedLinesMarked)
 {
     trigger("code");
@@ -150,6 +162,11 @@ TEST(LineDiff, TellsChangedLinesFromRemovedOnes)
     const LineDiff diff = diffLines(lines("a b c d e f"), lines("new a B c f"));
     EXPECT_THAT(diff.changed, ElementsAre(0, 2));
     EXPECT_THAT(diff.removedBefore, ElementsAre(4));
+}
+
+TEST(LineDiff, LeavesVeryLongTextsUnmarked)
+{
+    EXPECT_TRUE(diffLines(QStringList{100'000, "a"}, QStringList{100'000, "b"}).changed.empty());
 }
 
 TEST(SmLoad, GivesEachBlockItsShareOfItsSm)
@@ -209,6 +226,21 @@ TEST(Sweep, GoesOnPastAPointThatFailsAndStartsCudaOnceForEachValue)
     const std::string csv = sweep.csv();
     EXPECT_THAT(csv, HasSubstr(fmt::format("\n8,1048576,{},", recording->wall().length().count())));
     EXPECT_THAT(csv, HasSubstr("\n8,1073741824,,,,,,,0,,,,\"'=out of memory\"\n"));
+}
+
+TEST(SweepChart, MarksAFailedPointAndLabelsALineOfZerosOnce)
+{
+    const TracePtr recording = openTrace(recordingPath("sandbox", "preallocated"));
+    Sweep sweep = sandboxOver({"streams=1,2"});
+    sweep.run(
+        [&](const RunRequest& request) {
+            return request.workload.knobs.streams == 1 ? recording : throw GpuError("out of memory");
+        },
+        [](const auto&...) {});
+    SweepChart chart;
+    chart.showSweep(sweep, {.metric = SweepMetric::HostBlocked}, Theme::light());
+    EXPECT_THAT(chart.picture("chart.svg").toStdString(),
+                testing::AllOf(HasSubstr(">failed<"), testing::Not(HasSubstr(" ns<"))));
 }
 
 TEST(Sweep, GivesUpWhereNothingRuns)

@@ -1,5 +1,4 @@
 // Which block of the knobs' workload ran on which SM, and when.
-#include "base/files.h"
 #include "document/qt_text.h"
 #include "experiments/experiments.h"
 #include "experiments/sm_chart.h"
@@ -29,13 +28,13 @@ public:
     {
         m_run = addButton("runBlocks", "Map the blocks", [this] { run(); }, true);
         addExport("exportBlocks", "Export figure…", [this] {
-            askWhereToSave(
-                this, "Export the SM view", "SM view", {{"PNG", "png"}},
-                [this](const std::filesystem::path& path) {
-                    bench().saver.write(path, [drawing = m_chart->drawing(), path](const std::stop_token&) {
-                        writeFile(path, fileBytes(drawing, path, PictureOptions{}.scale).toStdString());
-                    });
-                });
+            askWhereToSave(this, "Export the SM view", "SM view", {{"PNG", "png"}},
+                           [this](const std::filesystem::path& path) {
+                               bench().saver.write(
+                                   path, [drawing = m_chart->drawing(), path](const std::stop_token&) {
+                                       return fileBytes(drawing, path, PictureOptions{}.scale).toStdString();
+                                   });
+                           });
         });
         setBody(m_chart);
         m_chart->setTheme(appTheme());

@@ -104,14 +104,37 @@ void askForLauncher(QWidget* parent, const Launcher& launcher, std::function<voi
     dialog->open();
 }
 
+void askWhetherToSave(QWidget* parent, std::size_t runs, std::function<void()> save,
+                      std::function<void()> discard)
+{
+    auto* box = new QMessageBox{QMessageBox::NoIcon, "Close Streamscope",
+                                toQt(counted(runs, "measured run is", "measured runs are")) + " not saved.",
+                                QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, parent};
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    box->button(QMessageBox::Save)->setText(runs == 1 ? "&Save in a folder…" : "&Save all in a folder…");
+    box->button(QMessageBox::Discard)->setText("Close &without saving");
+    setTone(box->button(QMessageBox::Save), "primary");
+    QObject::connect(box, &QDialog::finished, parent,
+                     [save = std::move(save), discard = std::move(discard)](int choice) {
+                         if (choice == QMessageBox::Save)
+                             save();
+                         else if (choice == QMessageBox::Discard)
+                             discard();
+                     });
+    box->open();
+}
+
 void showShortcuts(QWidget* parent, const QList<QAction*>& actions)
 {
+    // Made anew, in the theme that holds now.
+    delete parent->findChild<QDialog*>("shortcutList");
     std::vector<Fact> commands;
     for (const QAction* action : actions) {
         if (!action->shortcut().isEmpty())
             commands.push_back({action->shortcut().toString(QKeySequence::NativeText), action->statusTip()});
     }
     auto* dialog = new QDialog{parent};
+    dialog->setObjectName("shortcutList");
     dialog->setWindowTitle("Shortcuts");
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     auto* row = new QHBoxLayout{dialog};

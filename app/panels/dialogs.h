@@ -28,6 +28,9 @@ private:
 };
 
 void askForLauncher(QWidget* parent, const Launcher& launcher, std::function<void(const Launcher&)> chosen);
+/// As the window closes on this many measured runs that are not saved. Cancel calls neither.
+void askWhetherToSave(QWidget* parent, std::size_t runs, std::function<void()> save,
+                      std::function<void()> discard);
 /// The chart's mouse and keys, and those of the actions.
 void showShortcuts(QWidget* parent, const QList<QAction*>& actions);
 void showAbout(QWidget* parent);

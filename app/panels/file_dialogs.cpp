@@ -4,6 +4,7 @@
 #include "document/qt_text.h"
 
 #include <QFileDialog>
+#include <QFileInfo>
 #include <QRegularExpression>
 
 namespace streamscope {
@@ -70,6 +71,11 @@ void askForFolder(QWidget* parent, const QString& title, PathChosen chosen)
     dialog->setFileMode(QFileDialog::Directory);
     dialog->setOption(QFileDialog::ShowDirsOnly);
     dialog->open();
+}
+
+void rememberFile(const std::filesystem::path& path)
+{
+    preferences::remember(preferences::recentFiles, QFileInfo{fromPath(path)}.absoluteFilePath());
 }
 
 QString fileNameFor(const QString& name)

@@ -7,8 +7,7 @@
 
 class QWidget;
 
-// File dialogs that return at once, so that a live run goes on behind them. They start in the folder used
-// last.
+// File dialogs that return at once, so that a live run goes on behind them. They start in the last folder.
 namespace streamscope {
 
 struct FileKind {
@@ -25,6 +24,9 @@ void askWhereToSave(QWidget* parent, const QString& title, const QString& name, 
 void askWhatToOpen(QWidget* parent, std::function<void(const QStringList&)> chosen);
 void askForFile(QWidget* parent, const QString& title, PathChosen chosen);
 void askForFolder(QWidget* parent, const QString& title, PathChosen chosen);
+
+/// Lists it under File > Open recent.
+void rememberFile(const std::filesystem::path& path);
 
 /// "sandbox:async, streams 8" as "sandbox-async-streams-8".
 QString fileNameFor(const QString& name);

@@ -1,11 +1,12 @@
 #include "panels/saver.h"
 
 #include "base/files.h"
-#include "document/preferences.h"
 #include "document/qt_text.h"
+#include "document/stopping.h"
 #include "export/report.h"
 #include "formats/export/chrome_trace.h"
 #include "formats/export/csv_table.h"
+#include "formats/trace_file.h"
 #include "panels/export_dialog.h"
 #include "panels/file_dialogs.h"
 
@@ -24,12 +25,23 @@ std::filesystem::path unusedPath(const std::filesystem::path& folder, const QStr
     return path;
 }
 
-void copyFile(const std::filesystem::path& from, const std::filesystem::path& to)
+/// `source` is the file that the run comes from, if any.
+void writeRun(const Run& run, const std::filesystem::path& source, const std::filesystem::path& path,
+              const std::stop_token& stop)
 {
-    InputFile input{from};
-    OutputFile output{to};
-    for (std::string_view piece = input.read(); !piece.empty(); piece = input.read())
+    OutputFile output{path};
+    const auto append = [&](std::string_view piece) {
+        throwIfStopped(stop);
         output.write(piece);
+    };
+    // Of a long recording the window holds only the end.
+    if (run.trace().evictedSpans() > 0 && !source.empty() && !run.isLabRun()) {
+        InputFile input{source};
+        for (std::string_view piece = input.read(); !piece.empty(); piece = input.read())
+            append(piece);
+    } else {
+        writeTrace(run.trace(), append);
+    }
     output.commit();
 }
 
@@ -51,7 +63,7 @@ Saver::Saver(Session& session, NoticeBar& notices, QWidget& window)
 {
 }
 
-void Saver::write(const std::filesystem::path& path, Writer writer, std::function<void()> written)
+void Saver::start(const std::filesystem::path& path, Writer writer, std::function<void()> written)
 {
     m_notices.post({.text = "Writing " + fromPath(path.filename()) + "…",
                     .actionName = "Cancel",
@@ -71,10 +83,20 @@ void Saver::write(const std::filesystem::path& path, Writer writer, std::functio
         [this](const QString& failure) { m_notices.postError(failure); });
 }
 
+void Saver::write(const std::filesystem::path& path, MakeBytes make, std::function<void()> written)
+{
+    const auto writer = [path, make = std::move(make)](const std::stop_token& stop) {
+        const std::string bytes = make(stop);
+        throwIfStopped(stop);
+        writeFile(path, bytes);
+    };
+    start(path, writer, std::move(written));
+}
+
 void Saver::writeBytes(const std::filesystem::path& path, const std::function<std::string()>& make)
 {
     try {
-        write(path, [path, bytes = make()](const std::stop_token&) { writeFile(path, bytes); });
+        write(path, [bytes = make()](const std::stop_token&) { return bytes; });
     } catch (const InputError& error) {
         m_notices.postError(sentence(error.what()));
     }
@@ -83,18 +105,14 @@ void Saver::writeBytes(const std::filesystem::path& path, const std::function<st
 void Saver::saveAs(const RunEntry& entry, const std::filesystem::path& path,
                    const std::function<void()>& saved)
 {
-    write(
+    start(
         path,
-        [run = entry.run, whole = entry.path, path](const std::stop_token&) {
-            // Of a long recording the window holds only the end.
-            if (run->trace().evictedSpans() > 0 && !whole.empty() && !run->isLabRun())
-                copyFile(whole, path);
-            else
-                saveTrace(run->trace(), path);
+        [run = entry.run, source = entry.path, path](const std::stop_token& stop) {
+            writeRun(*run, source, path, stop);
         },
         [this, number = entry.number, path, saved] {
             m_session.change(number, [&](RunEntry& changed) { changed.path = path; });
-            preferences::remember(preferences::recentFiles, fromPath(path));
+            rememberFile(path);
             if (saved)
                 saved();
         });
@@ -136,7 +154,7 @@ void Saver::exportPicture(Poster view, const QString& name)
     connect(dialog, &ExportDialog::saveRequested, this, [this, dialog, name] {
         const auto save = [this, dialog](const std::filesystem::path& path) {
             write(path, [poster = dialog->poster(), path, scale = dialog->scale()](const std::stop_token&) {
-                savePoster(poster, path, scale);
+                return posterBytes(poster, path, scale).toStdString();
             });
             dialog->accept();
         };
@@ -161,7 +179,7 @@ void Saver::exportData(const TracePtr& trace, const QString& name)
     askWhereToSave(
         &m_window, "Export data", name, {{"Chrome trace, for Perfetto", "json"}, {"Table of spans", "csv"}},
         [this, trace](const std::filesystem::path& path) {
-            write(path, [trace, path](const std::stop_token& stop) { saveData(*trace, path, stop); });
+            start(path, [trace, path](const std::stop_token& stop) { saveData(*trace, path, stop); });
         });
 }
 
@@ -170,8 +188,8 @@ void Saver::exportReport(const TracePtr& trace, Poster picture, const QString& n
     picture.theme = &Theme::light();
     askWhereToSave(&m_window, "Export report", name, {{"Web page", "html"}},
                    [this, trace, picture](const std::filesystem::path& path) {
-                       write(path, [trace, picture, path](const std::stop_token& stop) {
-                           writeFile(path, reportOf(trace, posterSvg(picture).toStdString(), stop));
+                       write(path, [trace, picture](const std::stop_token& stop) {
+                           return reportOf(trace, posterSvg(picture).toStdString(), stop);
                        });
                    });
 }

@@ -8,7 +8,7 @@
 namespace streamscope {
 
 /// Asks where a run, a picture or a report should go, and writes it in the background. A failure gets a
-/// message and leaves any earlier file as it was.
+/// message. Like Cancel, it leaves any earlier file as it was.
 class Saver final : public QObject {
 public:
     Saver(Session& session, NoticeBar& notices, QWidget& window);
@@ -22,9 +22,9 @@ public:
     void exportData(const TracePtr& trace, const QString& name);
     void exportReport(const TracePtr& trace, Poster picture, const QString& name);
 
-    using Writer = std::function<void(const std::stop_token&)>;
-    /// Runs `writer` elsewhere, and says how it went.
-    void write(const std::filesystem::path& path, Writer writer, std::function<void()> written = {});
+    using MakeBytes = std::function<std::string(const std::stop_token&)>;
+    /// `make` runs elsewhere, so it must own what it reads.
+    void write(const std::filesystem::path& path, MakeBytes make, std::function<void()> written = {});
     /// For small things. `make` is called at once, and may throw InputError.
     void writeBytes(const std::filesystem::path& path, const std::function<std::string()>& make);
     void saveAs(const RunEntry& entry, const std::filesystem::path& path, const std::function<void()>& saved);
@@ -32,6 +32,11 @@ public:
     void finish() { m_jobs.finish(); }
 
 private:
+    using Writer = std::function<void(const std::stop_token&)>;
+
+    /// Runs `writer` elsewhere, and says how it went.
+    void start(const std::filesystem::path& path, Writer writer, std::function<void()> written = {});
+
     Session& m_session;
     NoticeBar& m_notices;
     QWidget& m_window;

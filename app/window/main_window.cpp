@@ -1,7 +1,5 @@
 #include "window/main_window.h"
 
-#include "base/files.h"
-#include "base/installation.h"
 #include "document/exit_status.h"
 #include "document/preferences.h"
 #include "document/qt_text.h"
@@ -16,10 +14,7 @@
 #include <QApplication>
 #include <QBoxLayout>
 #include <QCloseEvent>
-#include <QFileInfo>
-#include <QMessageBox>
 #include <QMimeData>
-#include <QPushButton>
 #include <QScreen>
 #include <QSplitter>
 #include <QStackedWidget>
@@ -39,6 +34,21 @@ QStringList localFiles(const QMimeData& data)
     return files;
 }
 
+Notification newsOf(const RecordEnd& end, const std::filesystem::path& output)
+{
+    QStringList lines{sentence(end.failure)};
+    if (end.exitStatus)
+        lines << QString{"The program ended with status %1."}.arg(*end.exitStatus);
+    for (const std::string& remark : end.remarks)
+        lines << sentence(remark);
+    if (end.wroteOutput)
+        lines << "Recorded " + toQt(counted(end.gpuOperations, "GPU operation")) + " in " + fromPath(output);
+    Severity severity = end.remarks.empty() && end.exitStatus == 0 ? Severity::Info : Severity::Warning;
+    if (!end.failure.empty())
+        severity = Severity::Error;
+    return {severity, lines.join(' ').trimmed()};
+}
+
 } // namespace
 
 MainWindow::MainWindow(const WindowStart& start)
@@ -47,16 +57,15 @@ MainWindow::MainWindow(const WindowStart& start)
       m_search(new SearchBar),
       m_knobs(new WorkloadPanel{m_draft}),
       m_page(new RunPage{m_session, m_draft, *m_search}),
-
       m_pages(new QStackedWidget),
       m_opener(m_session, m_draft, *m_notices),
       m_saver(m_session, *m_notices, *this),
       m_tabs(new ViewTabs{m_page, {m_session, m_draft, m_lab, m_saver}})
 {
-    setWindowIcon(QIcon{fromPath(resourceDirectory() / "icons" / "streamscope.svg")});
+    setWindowIcon(appIcon());
     setAcceptDrops(true);
     setContextMenuPolicy(Qt::NoContextMenu);
-    m_page->timeline().setTheme(*m_theme);
+    m_page->setTheme(*m_theme);
     layOut((new WindowCommands{*this})->waysIn());
     resize(QSize{1500, 900}.boundedTo(screen()->availableSize() - QSize{0, 30}));
     restoreGeometry(preferences::geometry.get());
@@ -260,19 +269,7 @@ void MainWindow::record(RecordRequest request)
 
 void MainWindow::finishRecording(RunNumber number, const RecordEnd& end)
 {
-    Notification news{Severity::Info};
-    QStringList lines{sentence(end.failure)};
-    if (end.exitStatus)
-        lines << QString{"The program ended with status %1."}.arg(*end.exitStatus);
-    for (const std::string& remark : end.remarks)
-        lines << sentence(remark);
-    if (end.wroteOutput)
-        lines << "Recorded " + toQt(counted(end.gpuOperations, "GPU operation")) + " in " +
-                     fromPath(m_recorder.output());
-    if (!end.remarks.empty() || end.exitStatus != 0)
-        news.severity = end.failure.empty() ? Severity::Warning : Severity::Error;
-    news.text = lines.join(' ').trimmed();
-
+    Notification news = newsOf(end, m_recorder.output());
     const RunEntry* entry = m_session.find(number);
     if (entry != nullptr && end.wroteOutput && entry->run->trace().evictedSpans() > 0) {
         news.text += ". The chart holds only the latest.";
@@ -283,8 +280,7 @@ void MainWindow::finishRecording(RunNumber number, const RecordEnd& end)
         news.action = [this] { recordProgram(); };
     }
     if (entry != nullptr && end.wroteOutput)
-        preferences::remember(preferences::recentFiles,
-                              QFileInfo{fromPath(m_recorder.output())}.absoluteFilePath());
+        rememberFile(m_recorder.output());
     followCurrentRun();
     m_notices->post(std::move(news));
 }
@@ -309,7 +305,6 @@ void MainWindow::removeCurrentRun()
 void MainWindow::followEdit()
 {
     const bool isNewWorkload = std::exchange(m_isOpeningWorkload, false);
-
     if (isNewWorkload)
         showTimeline();
     if (m_lab.isLive())
@@ -340,12 +335,7 @@ void MainWindow::followCurrentRun()
         m_draft.restore(*entry->workload);
     followPage();
     m_notices->withdraw(knobsChanged);
-    QString advice = "Press Run (F5) to run the workload on the left, or drop a trace file here.";
-    if (m_recorder.isWaiting())
-        advice = "The program has been started. Its first CUDA call will appear here.";
-    else if (entry != nullptr)
-        advice = "This run has no calls and no GPU work to draw. Any warnings are listed below.";
-    m_page->timeline().setPlaceholder(advice);
+    m_page->setAwaitsProgram(m_recorder.isWaiting());
 }
 
 bool MainWindow::isOnLab() const
@@ -397,18 +387,17 @@ void MainWindow::saveWorkload()
 {
     if (!m_knobs->commitTyping())
         return;
-    askWhereToSave(
-        this, "Save the knobs as a workload", m_draft.name(), {{"Workload", "toml"}},
-        [this](const std::filesystem::path& path) {
-            m_saver.write(
-                path,
-                [path, text = toToml(m_draft.workload())](const std::stop_token&) { writeFile(path, text); },
-                [this, path] {
-                    m_opener.openWorkload(fromPath(path));
-                    m_notices->post({.text = "Saved " + fromPath(path) +
-                                             ". Edit it in any editor: the window follows the file."});
-                });
-        });
+    askWhereToSave(this, "Save the knobs as a workload", m_draft.name(), {{"Workload", "toml"}},
+                   [this](const std::filesystem::path& path) {
+                       m_saver.write(
+                           path, [text = toToml(m_draft.workload())](const std::stop_token&) { return text; },
+                           [this, path] {
+                               m_opener.openWorkload(fromPath(path));
+                               m_notices->post(
+                                   {.text = "Saved " + fromPath(path) +
+                                            ". Edit it in any editor: the window follows the file."});
+                           });
+                   });
 }
 
 void MainWindow::setTheme(const QString& name)
@@ -419,17 +408,16 @@ void MainWindow::setTheme(const QString& name)
 
 void MainWindow::setPresenting(bool presenting)
 {
-    m_isPresenting = presenting;
     m_page->setPresenting(presenting);
     applyLook();
 }
 
 void MainWindow::applyLook()
 {
-    const double magnification = m_isPresenting ? presentationMagnification : 1;
+    const double magnification = m_page->isPresenting() ? presentationMagnification : 1;
     m_theme = &applyPreferredTheme(magnification);
     m_knobs->setMagnification(magnification);
-    m_page->timeline().setTheme(*m_theme);
+    m_page->setTheme(*m_theme);
 }
 
 void MainWindow::resetLayout()
@@ -460,22 +448,12 @@ void MainWindow::closeEvent(QCloseEvent* event)
 void MainWindow::askAboutUnsavedRuns()
 {
     const auto count = std::ranges::count_if(m_session.entries(), &RunEntry::isUnsavedMeasurement);
-    auto* box = new QMessageBox{QMessageBox::NoIcon, "Close Streamscope",
-                                toQt(counted(count, "measured run is", "measured runs are")) + " not saved.",
-                                QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, this};
-    box->setAttribute(Qt::WA_DeleteOnClose);
-    box->button(QMessageBox::Save)->setText(count == 1 ? "&Save in a folder…" : "&Save all in a folder…");
-    box->button(QMessageBox::Discard)->setText("Close &without saving");
-    setTone(box->button(QMessageBox::Save), "primary");
     const auto closeSoon = [this] { QMetaObject::invokeMethod(this, &QWidget::close, Qt::QueuedConnection); };
-    connect(box, &QDialog::finished, this, [this, closeSoon](int choice) {
-        m_mayDiscard = choice == QMessageBox::Discard;
-        if (m_mayDiscard)
-            closeSoon();
-        else if (choice == QMessageBox::Save)
-            m_saver.saveMeasuredRuns(closeSoon);
-    });
-    box->open();
+    const auto discard = [this, closeSoon] {
+        m_mayDiscard = true;
+        closeSoon();
+    };
+    askWhetherToSave(this, count, [this, closeSoon] { m_saver.saveMeasuredRuns(closeSoon); }, discard);
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event)

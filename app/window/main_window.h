@@ -91,14 +91,12 @@ private:
     SearchBar* m_search;
     WorkloadPanel* m_knobs;
     RunPage* m_page;
-
     QStackedWidget* m_pages;
     Opener m_opener;
     Saver m_saver;
     ViewTabs* m_tabs;
     QVariantMap m_firstLayout;
 
-    bool m_isPresenting = false;
     bool m_isOpeningWorkload = false;
     bool m_closesWhenIdle = false;
     bool m_mayDiscard = false;

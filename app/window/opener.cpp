@@ -1,9 +1,9 @@
 #include "window/opener.h"
 
 #include "base/files.h"
-#include "document/preferences.h"
 #include "document/qt_text.h"
 #include "formats/trace_file.h"
+#include "panels/file_dialogs.h"
 #include "workload/lessons.h"
 
 #include <QFileInfo>
@@ -40,11 +40,6 @@ QString nameOf(const std::vector<std::filesystem::path>& paths)
     return paths.size() == 1 ? first : QString{"%1 and %2 more"}.arg(first).arg(paths.size() - 1);
 }
 
-void rememberFile(const std::filesystem::path& path)
-{
-    preferences::remember(preferences::recentFiles, QFileInfo{fromPath(path)}.absoluteFilePath());
-}
-
 } // namespace
 
 Opener::Opener(Session& session, WorkloadDraft& draft, NoticeBar& notices)
@@ -62,6 +57,9 @@ Opener::Opener(Session& session, WorkloadDraft& draft, NoticeBar& notices)
 
 void Opener::open(const QStringList& arguments)
 {
+    // A fault or a warning is about what was opened before, and a fault would hide this one's progress.
+    if (m_notices.severity() != Severity::Info)
+        m_notices.clear();
     std::vector<std::filesystem::path> foreign;
     for (const QString& argument : arguments) {
         const QString subject = splitVariant(argument).first;
@@ -83,7 +81,7 @@ void Opener::openWorkload(const QString& argument)
         const std::filesystem::path path =
             isLesson(subject) ? "" : toPath(QFileInfo{subject}.absoluteFilePath());
         WorkloadFile file = path.empty() ? lessonNamed(subject.toStdString()) : loadWorkloadFile(path);
-        file.variant(variant);
+        file.variant(variant); // Throws for an unknown one, before anything has changed.
         if (!path.empty()) {
             m_watchedText = readFile(path, largestWorkload);
             rememberFile(path);
@@ -135,7 +133,7 @@ void Opener::openTraces(const std::vector<std::filesystem::path>& paths)
         TracePtr trace =
             paths.size() == 1 ? openTrace(paths.front(), control) : streamscope::openTraces(paths, control);
         control.reach(-1);
-        return makeRun(std::move(trace), Arrival::Opened);
+        return makeRun(std::move(trace), Arrival::Opened, stop);
     };
     m_progressText = "Opening " + nameOf(paths) + "…";
     m_progressTimer.start();

@@ -2,7 +2,6 @@
 
 #include "analysis/remedy.h"
 #include "document/qt_text.h"
-
 #include "panels/look.h"
 
 #include <QBoxLayout>
@@ -12,6 +11,13 @@
 #include <QStackedWidget>
 
 namespace streamscope {
+namespace {
+
+/// A finding's row of buttons cannot wrap.
+constexpr int leastSideWidth = 290;
+constexpr int leastSideWidthPresenting = 345;
+
+} // namespace
 
 RunPage::RunPage(Session& session, const WorkloadDraft& draft, SearchBar& search)
     : m_session(session),
@@ -42,7 +48,10 @@ RunPage::RunPage(Session& session, const WorkloadDraft& draft, SearchBar& search
             m_selectionPause.start();
     });
     connect(&m_study, &Study::insightChanged, this, &RunPage::showSelection, Qt::QueuedConnection);
-    connect(&session, &Session::currentChanged, this, [this] { m_findings->setConcealed(m_isPresenting); });
+    connect(&session, &Session::currentChanged, this, [this] {
+        m_findings->setConcealed(m_isPresenting);
+        showPlaceholder();
+    });
     connect(m_findings, &FindingsPanel::concealedChanged, this, &RunPage::showSelection,
             Qt::QueuedConnection);
     connect(m_details, &DetailsPanel::spanChosen, this, [this](SpanId span) {
@@ -82,7 +91,7 @@ void RunPage::layOut()
     sideColumn->addWidget(
         makeSplitter("findingsAndSelection", Qt::Vertical, {{m_findings, 390, 1}, {m_corner, 290, 1}}), 1);
     sideColumn->addWidget(m_hint);
-    side->setMinimumWidth(260);
+    m_findings->setMinimumWidth(leastSideWidth);
     auto* row = new QHBoxLayout{this};
     row->setContentsMargins({});
     row->addWidget(makeSplitter("chartAndFindings", Qt::Horizontal, {{middle, 800, 1}, {side, 320}}));
@@ -147,6 +156,30 @@ void RunPage::revealInScope(SpanId span)
         m_timeline->reveal({0, span});
 }
 
+void RunPage::setTheme(const Theme& theme)
+{
+    m_timeline->setTheme(theme);
+    // The facts of the selection are rich text, with their colours in it.
+    showSelection();
+}
+
+void RunPage::setAwaitsProgram(bool awaits)
+{
+    m_awaitsProgram = awaits;
+    showPlaceholder();
+    QMetaObject::invokeMethod(this, &RunPage::showSelection, Qt::QueuedConnection);
+}
+
+void RunPage::showPlaceholder()
+{
+    QString advice = "Press Run (F5) to run the workload on the left, or drop a trace file here.";
+    if (m_awaitsProgram)
+        advice = "The program has been started. Its first CUDA call will appear here.";
+    else if (m_session.current() != nullptr)
+        advice = "This run has no calls and no GPU work to draw. Any warnings are listed below.";
+    m_timeline->setPlaceholder(advice);
+}
+
 void RunPage::setColourBy(ColourBy colourBy)
 {
     m_timeline->setColourBy(colourBy);
@@ -158,6 +191,7 @@ void RunPage::setPresenting(bool presenting)
     const double magnification = presenting ? presentationMagnification : 1;
     m_isPresenting = presenting;
     m_findings->setConcealed(presenting);
+    m_findings->setMinimumWidth(presenting ? leastSideWidthPresenting : leastSideWidth);
     m_tables->setVisible(!presenting);
     m_timeline->setMagnification(magnification);
     m_figures->setMagnification(magnification);
@@ -200,8 +234,8 @@ void RunPage::showSelection()
 {
     const SpanPlace place = m_timeline->selection();
     const RunEntry* entry = m_session.current();
-    const bool hasLesson =
-        m_lesson->hasText() && !m_findings->isConcealed() && (entry == nullptr || entry->workload);
+    const bool isOfLab = entry != nullptr ? entry->workload.has_value() : !m_awaitsProgram;
+    const bool hasLesson = isOfLab && m_lesson->hasText() && !m_findings->isConcealed();
     m_corner->setCurrentWidget(place ? static_cast<QWidget*>(m_details) : m_lesson);
     m_corner->setVisible(place || hasLesson);
     m_hint->setVisible(m_corner->isHidden() && entry != nullptr);
@@ -246,7 +280,7 @@ void RunPage::tryFixes(CauseSet causes)
     m_trials.cancel();
     // The trial is of the whole pass, whatever range is measured.
     m_trials.add([whole = Insight{insight->scope, insight->ofWhole},
-                  causes](const std::stop_token&) { return predictedRun(whole, causes); },
+                  causes](const std::stop_token& stop) { return predictedRun(whole, causes, stop); },
                  [this, workload = remedy->workload](const RunPtr& prediction) {
                      emit fixChosen(workload, prediction);
                  },

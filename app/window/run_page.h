@@ -29,10 +29,14 @@ public:
     ChartPresenter& presenter() { return m_presenter; }
     Highlighter& highlighter() { return m_highlighter; }
 
+    void setTheme(const Theme& theme);
+    /// A recorded program has been started, and there is no run of it yet.
+    void setAwaitsProgram(bool awaits);
     void setColourBy(ColourBy colourBy);
     void goToMatch(bool backwards);
     /// Larger text on the chart, and findings that wait to be revealed.
     void setPresenting(bool presenting);
+    bool isPresenting() const { return m_isPresenting; }
 
 signals:
     void fixChosen(const streamscope::Workload& workload, const streamscope::RunPtr& prediction);
@@ -46,6 +50,7 @@ private:
     void connectHighlights();
     void showHighlight();
     void showFinding(std::optional<Cause> cause);
+    void showPlaceholder();
     void showSelection();
     QString whyNoAnswer(SpanPlace place) const;
     void revealInScope(SpanId span);
@@ -67,6 +72,7 @@ private:
     ChartPresenter m_presenter;
     QTimer m_selectionPause;
     bool m_isPresenting = false;
+    bool m_awaitsProgram = false;
     JobQueue m_searches;
     JobQueue m_trials;
 };

@@ -9,7 +9,9 @@
 #include "window/main_window.h"
 #include "workload/lessons.h"
 
+#include <QApplication>
 #include <QComboBox>
+#include <QKeyEvent>
 #include <QLabel>
 #include <QMenuBar>
 #include <QToolBar>
@@ -68,8 +70,23 @@ WindowCommands::WindowCommands(MainWindow& window)
     connect(&window.page().highlighter(), &Highlighter::changed, this, &WindowCommands::refresh);
     connect(&window.draft(), &WorkloadDraft::changed, this, &WindowCommands::showLesson);
     connect(&window, &MainWindow::pageChanged, this, &WindowCommands::showLesson);
+    connect(qApp, &QApplication::focusChanged, this, [this](QWidget*, QWidget* focus) {
+        if (focus != nullptr && focus->window() == &m_window)
+            focus->installEventFilter(this);
+    });
     showLesson();
     refresh();
+}
+
+bool WindowCommands::eventFilter(QObject* /*watched*/, QEvent* event)
+{
+    if (event->type() != QEvent::ShortcutOverride)
+        return false;
+    // On X11 an editor that has the focus would keep Ctrl+E for itself, to go to the end of the line.
+    const auto& key = *static_cast<QKeyEvent*>(event);
+    const QKeySequence keys{key.keyCombination()};
+    return key.modifiers().testFlag(Qt::ControlModifier) &&
+           std::ranges::any_of(m_commands, [&keys](const auto& entry) { return entry.second.keys == keys; });
 }
 
 QList<QAction*> WindowCommands::waysIn() const
@@ -93,6 +110,7 @@ QAction* WindowCommands::add(QMenu* menu, Command command, std::function<void(bo
         action->setIcon(themedIcon(command.icon));
     const QString keys =
         command.keys.isEmpty() ? "" : " (" + command.keys.toString(QKeySequence::NativeText) + ')';
+    // There is no status bar: this names it in the list of shortcuts, where a submenu's text says too little.
     action->setStatusTip(menu->parent() == m_window.menuBar() ? action->iconText() : command.help);
     action->setToolTip((command.help.isEmpty() ? action->toolTip() : command.help) + keys);
     connect(action, &QAction::triggered, this, [this, act = std::move(act)](bool on) {
@@ -265,66 +283,26 @@ void WindowCommands::addViewMenu()
 {
     QMenu* menu = m_window.menuBar()->addMenu("&View");
     RunPage& page = m_window.page();
-    Session& session = m_window.session();
-    const auto isPinned = [&session] {
-        return session.pinned() && session.current() && session.pinned()->number == session.current()->number;
-    };
-    add(menu, {.name = "find", .text = "&Find spans", .keys = QKeySequence::Find, .isEnabled = m_hasRun},
-        [this](bool) {
-            m_window.showTimeline();
-            m_window.search().begin();
-        });
-    add(menu, {.name = "findNext", .text = "Find &next", .keys = {Qt::Key_F3}, .isEnabled = m_hasRun},
-        [&page](bool) { page.goToMatch(false); });
-    add(menu, {.name = "findPrevious", .text = "Find pre&vious", .keys = {"Shift+F3"}, .isEnabled = m_hasRun},
-        [&page](bool) { page.goToMatch(true); });
+    addSearching(menu);
     add(menu, {.name = "fitAll", .text = "&Zoom to all", .keys = {"Ctrl+0"}, .isEnabled = m_hasRun},
         [&page](bool) { page.timeline().fitAll(); });
     menu->addSeparator();
-    add(menu,
-        {"criticalPath",
-         "&Critical path",
-         {"Ctrl+K"},
-         "path",
-         "Pick out what decided the wall time",
-         m_hasRun,
-         [&page] {
-             return std::holds_alternative<Highlighter::CriticalPath>(page.highlighter().highlight());
-         }},
-        [&page](bool on) {
-            page.highlighter().setHighlight(on ? Highlighter::Highlight{Highlighter::CriticalPath{}}
-                                               : std::monostate{});
-        });
-    QAction* pin =
-        add(menu,
-            {"pin",
-             "&Pin this run",
-             {"Ctrl+P"},
-             "pin",
-             "Keep this run under the others, on one time axis",
-             m_hasRun,
-             isPinned},
-            [&session](bool on) { session.setPinned(on ? session.current()->number : RunNumber::None); });
-    QAction* unpin = add(menu,
-                         {.name = "unpin",
-                          .text = "&Unpin",
-                          .keys = {"Ctrl+Shift+P"},
-                          .isEnabled = [&session] { return session.pinned() != nullptr; }},
-                         [&session](bool) { session.setPinned(RunNumber::None); });
-    page.tables().runs().setContextMenuPolicy(Qt::ActionsContextMenu);
-    page.tables().runs().addActions({pin, unpin, named("save"), named("closeRun")});
 
-    QMenu* colours = menu->addMenu("Colour &by");
-    constexpr auto colourNames = std::array{"colour:kind", "colour:stream", "colour:name", "colour:cause"};
-    for (const ColourBy colourBy : {ColourBy::Kind, ColourBy::Stream, ColourBy::Name, ColourBy::Cause}) {
-        add(colours,
-            {.name = colourNames.at(indexOf(colourBy)),
-             .text = toQt(nameOf(colourBy)),
-             .keys = {QString{"Ctrl+%1"}.arg(indexOf(colourBy) + 1)},
-             .help = "Colour by " + toQt(nameOf(colourBy)).toLower(),
-             .isOn = [&page, colourBy] { return page.timeline().chart().colourBy == colourBy; }},
-            [&page, colourBy](bool) { page.setColourBy(colourBy); });
-    }
+    Highlighter& highlighter = page.highlighter();
+    using Path = Highlighter::CriticalPath;
+    add(menu,
+        {.name = "criticalPath",
+         .text = "&Critical path",
+         .keys = {"Ctrl+K"},
+         .icon = "path",
+         .help = "Pick out what decided the wall time",
+         .isEnabled = m_hasRun,
+         .isOn = [&highlighter] { return std::holds_alternative<Path>(highlighter.highlight()); }},
+        [&highlighter](bool on) {
+            highlighter.setHighlight(on ? Highlighter::Highlight{Path{}} : std::monostate{});
+        });
+    addPinning(menu);
+    addColourMenu(menu->addMenu("Colour &by"));
     const auto setScrolling = [this, &page](bool on) {
         preferences::scrollsInLive.set(on);
         m_window.lab().runner().keepHistory(on);
@@ -338,7 +316,63 @@ void WindowCommands::addViewMenu()
         setScrolling);
     setScrolling(preferences::scrollsInLive.get());
     menu->addSeparator();
+    addAppearance(menu);
+}
 
+void WindowCommands::addSearching(QMenu* menu)
+{
+    RunPage& page = m_window.page();
+    add(menu, {.name = "find", .text = "&Find spans", .keys = QKeySequence::Find, .isEnabled = m_hasRun},
+        [this](bool) { m_window.search().begin(); });
+    add(menu, {.name = "findNext", .text = "Find &next", .keys = {Qt::Key_F3}, .isEnabled = m_hasRun},
+        [&page](bool) { page.goToMatch(false); });
+    add(menu, {.name = "findPrevious", .text = "Find pre&vious", .keys = {"Shift+F3"}, .isEnabled = m_hasRun},
+        [&page](bool) { page.goToMatch(true); });
+}
+
+void WindowCommands::addPinning(QMenu* menu)
+{
+    Session& session = m_window.session();
+    const auto isPinned = [&session] {
+        return session.pinned() && session.current() && session.pinned()->number == session.current()->number;
+    };
+    add(menu,
+        {.name = "pin",
+         .text = "&Pin this run",
+         .keys = {"Ctrl+P"},
+         .icon = "pin",
+         .help = "Keep this run under the others, on one time axis",
+         .isEnabled = m_hasRun,
+         .isOn = isPinned},
+        [&session](bool on) { session.setPinned(on ? session.current()->number : RunNumber::None); });
+    add(menu,
+        {.name = "unpin",
+         .text = "&Unpin",
+         .keys = {"Ctrl+Shift+P"},
+         .isEnabled = [&session] { return session.pinned() != nullptr; }},
+        [&session](bool) { session.setPinned(RunNumber::None); });
+    TableView& runs = m_window.page().tables().runs();
+    runs.setContextMenuPolicy(Qt::ActionsContextMenu);
+    runs.addActions({named("pin"), named("unpin"), named("save"), named("closeRun")});
+}
+
+void WindowCommands::addColourMenu(QMenu* menu)
+{
+    RunPage& page = m_window.page();
+    constexpr auto names = std::array{"colour:kind", "colour:stream", "colour:name", "colour:cause"};
+    for (const ColourBy colourBy : {ColourBy::Kind, ColourBy::Stream, ColourBy::Name, ColourBy::Cause}) {
+        add(menu,
+            {.name = names.at(indexOf(colourBy)),
+             .text = toQt(nameOf(colourBy)),
+             .keys = {QString{"Ctrl+%1"}.arg(indexOf(colourBy) + 1)},
+             .help = "Colour by " + toQt(nameOf(colourBy)).toLower(),
+             .isOn = [&page, colourBy] { return page.timeline().chart().colourBy == colourBy; }},
+            [&page, colourBy](bool) { page.setColourBy(colourBy); });
+    }
+}
+
+void WindowCommands::addAppearance(QMenu* menu)
+{
     QMenu* themes = menu->addMenu("&Theme");
     for (const auto& [name, text] :
          {std::pair{"theme:", "As the &desktop"}, {"theme:light", "&Light"}, {"theme:dark", "D&ark"}}) {
@@ -351,11 +385,8 @@ void WindowCommands::addViewMenu()
         {.name = "present",
          .text = "Presentation &mode",
          .keys = {Qt::Key_F11},
-         .isOn = [this] { return m_isPresenting; }},
-        [this](bool on) {
-            m_isPresenting = on;
-            m_window.setPresenting(on);
-        });
+         .isOn = [this] { return m_window.page().isPresenting(); }},
+        [this](bool on) { m_window.setPresenting(on); });
     add(menu, {"resetLayout", "&Reset layout and lanes"}, [this](bool) { m_window.resetLayout(); });
 }
 
@@ -382,20 +413,7 @@ void WindowCommands::addToolBar()
     addButton("lessons");
     addButton("open");
     addButton("record");
-    m_lessons = comboBox("lesson", "Lesson");
-    m_lessons->setToolTip("The lesson or workload file that Run runs");
-
-    m_lessons->setMinimumContentsLength(31);
-    m_lessons->setMinimumWidth(140);
-    m_lessons->setPlaceholderText("Choose a lesson");
-
-    for (const WorkloadFile& lesson : lessons())
-        m_lessons->addItem(toQt(lesson.title), toQt(lesson.id));
-    connect(m_lessons, &QComboBox::activated, this, [this](int index) {
-        if (const QString id = m_lessons->itemData(index).toString(); !id.isEmpty())
-            m_window.opener().open({id});
-    });
-    bar->addWidget(m_lessons);
+    addLessonList(*bar);
     bar->addSeparator();
 
     named("run")->setIcon(themedIcon("run", true));
@@ -415,6 +433,22 @@ void WindowCommands::addToolBar()
         addButton(name);
     named("exportPicture")->setIconText("Export");
     addButton("exportPicture", Qt::ToolButtonTextBesideIcon);
+}
+
+void WindowCommands::addLessonList(QToolBar& bar)
+{
+    m_lessons = comboBox("lesson", "Lesson");
+    m_lessons->setToolTip("The lesson or workload file that Run runs");
+    m_lessons->setMinimumContentsLength(31);
+    m_lessons->setMinimumWidth(140);
+    m_lessons->setPlaceholderText("Choose a lesson");
+    for (const WorkloadFile& lesson : lessons())
+        m_lessons->addItem(toQt(lesson.title), toQt(lesson.id));
+    connect(m_lessons, &QComboBox::activated, this, [this](int index) {
+        if (const QString id = m_lessons->itemData(index).toString(); !id.isEmpty())
+            m_window.opener().open({id});
+    });
+    bar.addWidget(m_lessons);
 }
 
 void WindowCommands::showLesson()

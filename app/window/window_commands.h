@@ -9,6 +9,7 @@ class QAction;
 class QComboBox;
 class QLabel;
 class QMenu;
+class QToolBar;
 class QToolButton;
 
 namespace streamscope {
@@ -24,6 +25,9 @@ public:
 
     /// What the gallery offers beside the lessons.
     QList<QAction*> waysIn() const;
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
     struct Command {
@@ -45,8 +49,13 @@ private:
     void addMachineMenu(QMenu* menu);
     void addExperimentMenu();
     void addViewMenu();
+    void addSearching(QMenu* menu);
+    void addPinning(QMenu* menu);
+    void addColourMenu(QMenu* menu);
+    void addAppearance(QMenu* menu);
     void addHelpMenu();
     void addToolBar();
+    void addLessonList(QToolBar& bar);
     void fillRecent(QMenu* menu);
     void refresh();
     void showLesson();
@@ -59,7 +68,6 @@ private:
     QComboBox* m_lessons = nullptr;
     QToolButton* m_machine = nullptr;
     QLabel* m_activity = nullptr;
-    bool m_isPresenting = false;
 };
 
 } // namespace streamscope

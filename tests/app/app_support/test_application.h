@@ -12,7 +12,6 @@ class TestApplication {
 public:
     TestApplication()
     {
-
         // The offscreen platform remarks on every window that it is given.
         qputenv("QT_LOGGING_RULES", "default.warning=false");
         qputenv("XDG_CONFIG_HOME", m_settings.path().c_str());

@@ -4,6 +4,8 @@
 #include "workload/lessons.h"
 
 #include <QAbstractButton>
+#include <QLabel>
+#include <QLineEdit>
 #include <QTest>
 
 namespace streamscope::test {
@@ -140,6 +142,41 @@ TEST_F(Explaining, PresentationHidesFindingsUntilRevealedAndStillHitsSpans)
     pass({});
     EXPECT_THAT(findings(), HasSubstr("device-free"));
     EXPECT_THAT(window.page().details().text().toStdString(), HasSubstr("cudaFree"));
+}
+
+TEST_F(Explaining, TheSelectionsFactsFollowTheTheme)
+{
+    clickSpan("fast", 1);
+    trigger("theme:dark");
+    QString markup;
+    for (const QLabel* label : window.page().details().findChildren<QLabel*>())
+        markup += label->text();
+    EXPECT_THAT(markup.toStdString(), HasSubstr(Theme::dark().quietText.name().toStdString()));
+}
+
+/// Claims every key. Which a real editor claims depends on the desktop.
+class GreedyEditor final : public QLineEdit {
+public:
+    using QLineEdit::QLineEdit;
+
+    bool event(QEvent* event) override
+    {
+        if (event->type() != QEvent::ShortcutOverride)
+            return QLineEdit::event(event);
+        event->accept();
+        return true;
+    }
+};
+
+TEST_F(Explaining, AnEditorKeepsItsOwnKeysButNotTheWindowsShortcuts)
+{
+    GreedyEditor editor{"text", &window};
+    editor.show();
+    editor.setFocus();
+    QTest::keyClick(&editor, Qt::Key_A, Qt::ControlModifier);
+    EXPECT_EQ(editor.selectedText(), "text");
+    QTest::keyClick(&editor, Qt::Key_K, Qt::ControlModifier);
+    EXPECT_TRUE(action("criticalPath").isChecked());
 }
 
 using EveryLesson = WindowTest;

@@ -76,6 +76,39 @@ TEST_F(Files, AFullDiskIsNamedAndTheRunStaysUnsaved)
     EXPECT_TRUE(current().isUnsavedMeasurement());
 }
 
+TEST_F(Files, ACancelledWriteLeavesTheEarlierFile)
+{
+    std::atomic<bool> hasBegun = false;
+    window.saver().write(folder.write("picture.svg", "earlier"), [&hasBegun](const std::stop_token& stop) {
+        hasBegun = true;
+        while (!stop.stop_requested())
+            std::this_thread::yield();
+        return std::string{"later"};
+    });
+    await("the write to begin", [&] { return hasBegun.load(); });
+    click("noticeAction");
+    // Writes go in turn, so the first has ended when this one has.
+    window.saver().writeBytes(folder / "next.txt", [] { return "next"; });
+    awaitNotice("Saved");
+    EXPECT_EQ(contentOf("picture.svg"), "earlier");
+}
+
+TEST_F(Files, ARunSavedUnderARelativeNameIsRememberedByItsWholePath)
+{
+    window.saver().saveAs(current(), std::filesystem::relative(folder / "run.sscope"), {});
+    awaitNotice("Saved");
+    EXPECT_THAT(preferences::recentFiles.get().value(0).toStdString(),
+                testing::AllOf(testing::StartsWith("/"), testing::EndsWith("/run.sscope")));
+}
+
+TEST_F(Files, AFaultGoesWhenSomethingElseIsOpened)
+{
+    drop({folder.write("noise.sscope", "not a trace at all")});
+    await("the fault", [this] { return window.notices().severity() == Severity::Error; });
+    openLesson("malloc-free:async");
+    EXPECT_EQ(window.notices().text(), "");
+}
+
 TEST_F(Files, BadFilesAreNamedAndACutOneOpensWithAWarning)
 {
     drop({folder.write("noise.sscope", "not a trace at all")});

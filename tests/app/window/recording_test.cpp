@@ -8,6 +8,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QPlainTextEdit>
+#include <QTextBrowser>
 
 namespace streamscope::test {
 namespace {
@@ -69,6 +70,7 @@ TEST_F(RecordingInWindow, StopEndsAProgramThatPrintsWithoutEnd)
     record("yes", "");
     await("its output", [this] { return !output().empty(); });
     EXPECT_FALSE(action("record").isEnabled());
+    await("the lesson's text to go", [this] { return !window.findChild<QTextBrowser*>()->isVisible(); });
     trigger("stop");
     awaitNotice("ended with status 143");
     EXPECT_LE(find<QPlainTextEdit>("programOutput").blockCount(), 5000);

@@ -34,11 +34,10 @@ RecorderOptions recorderOptionsFor(const RecordOptions& options)
     const DriverLibrary* driver = DriverLibrary::find();
     const bool tried =
         driver != nullptr && std::ranges::count(driversThatTimeCallbacks, driver->version()) > 0;
+    const bool timesCallbacks =
+        options.callbacks == CallbackTiming::Auto ? tried : options.callbacks == CallbackTiming::On;
     return {.calls = !options.light,
-            .tracer = {.stacks = true,
-                       .hostFunctions = options.callbacks == CallbackTiming::Auto
-                                            ? tried
-                                            : options.callbacks == CallbackTiming::On}};
+            .tracer = {.stacks = true, .hostFunctions = timesCallbacks, .launchesFromDriver = true}};
 }
 
 std::string processName()

@@ -73,16 +73,10 @@ struct Entry {
 
 // A runtime call that is not here still gets its arguments from the driver call inside it. The per-thread
 // variants have the same layouts.
-#define CALL(function)                                                                                       \
-    Entry                                                                                                    \
-    {                                                                                                        \
-        #function, read<function##_params>                                                                   \
-    }
-#define MEMORY_CALL(function)                                                                                \
-    Entry                                                                                                    \
-    {                                                                                                        \
-        #function, readMemory<function##_params>                                                             \
-    }
+// clang-format off
+#define CALL(function) Entry{#function, read<function##_params>}
+#define MEMORY_CALL(function) Entry{#function, readMemory<function##_params>}
+// clang-format on
 constexpr auto entries = std::to_array({
     CALL(cudaLaunchKernel_v7000),
     CALL(cudaLaunchKernelExC_v11060),

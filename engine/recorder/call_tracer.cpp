@@ -145,7 +145,9 @@ std::vector<CUpti_CallbackId> CallTracer::functionsOf(CUpti_CallbackDomain domai
     const auto& table = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? m_runtime : m_driver;
     std::vector<CUpti_CallbackId> ids;
     for (CUpti_CallbackId id = 0; id < table.size(); ++id) {
-        if (!table[id].name.empty())
+        const std::string_view name = table[id].name;
+        const bool leftToDriver = m_options.launchesFromDriver && name.starts_with("cudaLaunchKernel");
+        if (!name.empty() && !leftToDriver)
             ids.push_back(id);
     }
     return ids;
@@ -162,10 +164,10 @@ try {
     const Function& function = (domain == CUPTI_CB_DOMAIN_RUNTIME_API ? m_runtime : m_driver)[id];
     if (function.name.empty())
         return;
+    // The call that starts CUDA, and with it this tracer, is seen only as it leaves.
     if (data.callbackSite == CUPTI_API_ENTER)
         enter(function, data, log);
-    else if (pending.depth >
-             0) // The call that starts CUDA, and with it this tracer, is seen only as it leaves.
+    else if (pending.depth > 0)
         leave(function, data, log);
 } catch (const std::exception&) {
     pending.depth = 0; // Out of memory: the call goes unrecorded, and the program goes on.
@@ -176,8 +178,7 @@ void CallTracer::enter(const Function& function, const CUpti_CallbackData& data,
     if (pending.depth++ == 0) {
         pending = {.depth = 1, .correlation = Correlation{data.correlationId}};
         log.open({.role = function.role, .name = function.name, .correlation = pending.correlation});
-        // Before a wait a stack costs nothing, since the GPU is still at work. After it the GPU idles
-        // meanwhile.
+        // Before a wait a stack costs nothing, since the GPU is at work. After it the GPU would idle.
         if (m_options.stacks && tookLong[indexOf(function.role)])
             pending.stack = currentStack();
     }

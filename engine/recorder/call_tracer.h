@@ -11,6 +11,9 @@ struct CallTracerOptions {
     bool stacks = false;
     /// Time the program's host functions, by putting a wrapper in their place.
     bool hostFunctions = false;
+    /// Take a kernel launch from the driver's call alone, and so under the name cuLaunchKernel. CUPTI charges
+    /// for each layer that it reports, and libraries launch through the driver's without the runtime's.
+    bool launchesFromDriver = false;
 };
 
 /// Whether a function can neither order work nor wait for it. Thrust makes eleven such calls for each launch.

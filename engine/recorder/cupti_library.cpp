@@ -117,8 +117,7 @@ std::string_view adviceFor(CUptiResult result)
     switch (result) {
     case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
         return ". Another profiler or debugger (Nsight, cuda-gdb, torch.profiler) holds CUPTI, which serves "
-               "one at "
-               "a time; run without it";
+               "one at a time; run without it";
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES: return ". This machine allows profiling only to administrators";
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:

@@ -67,6 +67,17 @@ __attribute__((noinline)) void solve()
     check(cudaDeviceSynchronize());
 }
 
+void launchInEveryWay()
+{
+    const auto* function = reinterpret_cast<const void*>(empty);
+    const cudaLaunchConfig_t configuration{dim3{1}, dim3{1}, 0, streams[1]};
+    empty<<<1, 1>>>();
+    empty<<<1, 1, 0, cudaStreamPerThread>>>();
+    check(cudaLaunchKernel(function, 1, 1, nullptr, 0, streams[0]));
+    check(cudaLaunchKernelEx(&configuration, empty));
+    check(cudaLaunchCooperativeKernel(function, 1, 1, nullptr, 0, streams[2]));
+}
+
 void launchGraph(long nodes)
 {
     cudaGraph_t graph;
@@ -108,6 +119,8 @@ int main(int count, char** values)
     } else if (name == "callbacks") {
         for (long index = 0; index < times; ++index)
             check(cudaLaunchHostFunc(streams[index % 4], [](void*) { usleep(1000); }, nullptr));
+    } else if (name == "launches") {
+        launchInEveryWay();
     } else if (name == "graph") {
         launchGraph(times);
     } else if (name == "reset") {

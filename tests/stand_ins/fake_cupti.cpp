@@ -16,6 +16,8 @@ struct State {
     const std::map<Function, const char*> names{
         {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000},
          "cudaLaunchKernel_v7000"},
+        {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchCooperativeKernel_v9000},
+         "cudaLaunchCooperativeKernel_v9000"},
         {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020},
          "cudaGetLastError_v3020"},
         {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020}, "cudaMalloc_v3020"},

@@ -49,6 +49,13 @@ CUpti_ActivityKernel9 launch(std::size_t index = 0)
     return kernel;
 }
 
+void nested()
+{
+    cuLaunchKernel_params inner{.hStream = stream(1)};
+    fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchCooperativeKernel_v9000, nullptr,
+             [&] { fakeCall(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &inner); });
+}
+
 void run(CUpti_ActivityKernel9 kernel)
 {
     kernel.start = std::chrono::steady_clock::now().time_since_epoch().count();
@@ -170,6 +177,7 @@ int main(int count, char** values)
     if (count > 2)
         launches(std::stol(values[2]));
     for (const auto& [known, action] : {std::pair{"free", &solve},
+                                        {"nested", &nested},
                                         {"disorder", &disorder},
                                         {"ranges", &ranges},
                                         {"callback", &callback},

@@ -22,15 +22,23 @@ TEST_F(Recording, JoinsEachKernelToOneCallWithItsStream)
     EXPECT_EQ(ended.gpuOperations, 5000U);
     EXPECT_THAT(caveatsOf(*trace), IsEmpty());
     EXPECT_EQ(trace->info().title, "fake-program plain 5000");
-    ASSERT_EQ(trace->spanCount(), 10'000U) << "nested and trivial calls are left out";
+    ASSERT_EQ(trace->spanCount(), 10'000U) << "one layer of each launch, and no trivial calls";
     for (const SpanId kernel : spansOf(*trace, SpanKind::Kernel, "work()")) {
         const SpanId call = trace->callOf(kernel);
         ASSERT_NE(call, SpanId::None);
-        ASSERT_EQ(trace->name(call), "cudaLaunchKernel");
+        ASSERT_EQ(trace->name(call), "cuLaunchKernel");
         ASSERT_EQ(trace->detail(call).stream, trace->laneId(kernel));
     }
     EXPECT_EQ(statisticsOf(*trace).streams.size(), 2U);
     EXPECT_LE(std::filesystem::file_size(file), 32U * 5000);
+}
+
+TEST_F(Recording, ADriverCallInsideARuntimeCallOnlyAddsItsArguments)
+{
+    const TracePtr trace = record(fake({"nested"}));
+    ASSERT_EQ(trace->spanCount(), 1U);
+    EXPECT_EQ(trace->name(SpanId{0}), "cudaLaunchCooperativeKernel");
+    EXPECT_EQ(trace->catalog().lane(trace->detail(SpanId{0}).stream).number, 14);
 }
 
 TEST_F(Recording, LightLeavesOutTheCalls)

@@ -35,6 +35,19 @@ TEST_F(RecordOnGpu, BlamesTheFreeAndNamesItsLine)
                 testing::ContainsRegex("solve\\(\\), sample_program.cu:[0-9]+"));
 }
 
+TEST_F(RecordOnGpu, JoinsEveryKindOfLaunchToItsKernel)
+{
+    const TracePtr trace = record("launches", 1);
+    const std::vector<SpanId> kernels = spansOf(*trace, SpanKind::Kernel);
+    EXPECT_EQ(kernels.size(), 5U);
+    for (const SpanId kernel : kernels) {
+        const SpanId call = trace->callOf(kernel);
+        ASSERT_NE(call, SpanId::None);
+        EXPECT_EQ(trace->role(call), CallRole::Launch);
+        EXPECT_EQ(trace->detail(call).stream, trace->laneId(kernel)) << trace->name(call);
+    }
+}
+
 TEST_F(RecordOnGpu, LosesNothingToAResetAForkOrALargeGraph)
 {
     EXPECT_EQ(statisticsOf(*record("reset", 5)).kernels, 5U);

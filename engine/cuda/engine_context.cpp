@@ -18,17 +18,18 @@ constexpr Bytes driverPage = mebibyte * 2;
 
 } // namespace
 
-EngineContext::EngineContext(const WorkerSetup& setup) : m_gpu(setup.gpu)
+EngineContext::EngineContext(const WorkerSetup& setup) : m_gpu(setup.gpu), m_timing(setup.timing)
 {
     if (const Check driver = checkDriver(); !driver.ok)
         throw GpuError(driver.finding + " " + driver.remedy);
     try {
-        if (setup.timing == Timing::Cupti)
+        if (m_timing == Timing::Cupti)
             m_cupti = &CuptiRecorder::start({});
     } catch (const CuptiError& error) {
         m_warnings.push_back(fmt::format("Timed by CUDA events instead of CUPTI. {}", error.what()));
+        m_timing = Timing::Events;
     }
-    if (m_cupti == nullptr)
+    if (m_timing == Timing::Events)
         logOwnCalls();
 
     const MutedScope muted;
@@ -49,7 +50,7 @@ EngineContext::EngineContext(const WorkerSetup& setup) : m_gpu(setup.gpu)
 TraceInfo EngineContext::describe(const Workload& workload) const
 {
     TraceInfo info = describeRun(workload);
-    info.timing = m_cupti != nullptr ? Timing::Cupti : Timing::Events;
+    info.timing = m_timing;
     info.devices = {m_device};
     info.driverVersion = cudaVersionText(DriverLibrary::find()->version());
     info.driverRelease = m_driverRelease;

@@ -15,7 +15,8 @@ public:
     explicit EngineContext(const WorkerSetup& setup);
 
     int gpu() const { return m_gpu; }
-    /// Null when timing by events.
+    Timing timing() const { return m_timing; }
+    /// Null unless CUPTI does the timing.
     CuptiRecorder* cupti() const { return m_cupti; }
     const std::vector<std::string>& warnings() const { return m_warnings; }
     TraceInfo describe(const Workload& workload) const;
@@ -39,6 +40,7 @@ private:
     };
 
     int m_gpu;
+    Timing m_timing;
     CuptiRecorder* m_cupti = nullptr;
     std::vector<std::string> m_warnings;
     DeviceInfo m_device;

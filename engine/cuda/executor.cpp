@@ -23,8 +23,8 @@ bool hasSlowWork(const Workload& workload)
 
 TimerPolicy timerPolicyFor(const EngineContext& context, const Order& order)
 {
-    if (context.cupti() == nullptr)
-        return {.events = true};
+    if (context.timing() != Timing::Cupti)
+        return {.events = context.timing() == Timing::Events};
     return {.stamps = order.watched, .events = order.watched && hasSlowWork(order.workload)};
 }
 
@@ -66,13 +66,14 @@ Executor::Executor(const EngineContext& context, Publisher& publisher, const Ord
                    m_stop.request_stop();
                    m_context.setStop(true);
                }),
-      m_shared{.workload = m_plan.workload(),
-               .stop = m_stop.get_token(),
-               .kernels = {order.workload, context.gpu()},
-               .callbacks = {order.workload.knobs.callbackWork, callbackPoolSize(order.workload),
-                             m_stop.get_token()},
-               .defaultStream = context.identify(nullptr, 0),
-               .timerPolicy = timerPolicyFor(context, order)},
+      m_shared{
+          .workload = m_plan.workload(),
+          .stop = m_stop.get_token(),
+          .kernels = {order.workload, context.gpu(), context.timing() == Timing::Off && !order.mapsBlocks},
+          .callbacks = {order.workload.knobs.callbackWork, callbackPoolSize(order.workload),
+                        m_stop.get_token()},
+          .defaultStream = context.identify(nullptr, 0),
+          .timerPolicy = timerPolicyFor(context, order)},
       m_team(m_plan.knobs().threadCount()),
       m_handles(m_plan.knobs().streams),
       m_streams(m_plan.knobs().streams)
@@ -151,8 +152,8 @@ StreamView Executor::makeStream(StreamIndex index)
         return m_shared.defaultStream;
     if (knobs.streamKind != StreamKind::PerThread)
         return m_context.identify(m_handles[index].get(), 1 + index);
-    check(cudaStreamSynchronize(cudaStreamPerThread),
-          "cudaStreamSynchronize"); // It is made at its first use.
+    // It is made at its first use.
+    check(cudaStreamSynchronize(cudaStreamPerThread), "cudaStreamSynchronize");
     return m_context.identify(cudaStreamPerThread, 1 + mostStreams + knobs.threadOf(index));
 }
 
@@ -186,7 +187,7 @@ Publisher::Pass Executor::describePass(std::uint32_t pass)
     description.info.pass = pass;
     for (const auto& stream : m_streams)
         description.streams.push_back(stream->view().ref);
-    if (usesGraphs() && m_context.cupti() == nullptr)
+    if (usesGraphs() && m_context.timing() == Timing::Events)
         description.warnings.emplace_back(
             "CUDA events cannot see inside a graph, so each graph counts as one kernel.");
     if (const unsigned others = m_context.otherProcesses(); others > 0)
@@ -264,10 +265,11 @@ void Executor::verify(const Plan& plan)
 
 void Executor::runPass(std::uint32_t pass)
 {
+    // First, because it asks the driver about other processes. Right after that a launch takes 0.2 ms longer.
+    Publisher::Pass description = describePass(pass);
     prepare(pass + 1, false);
     if (m_stop.stop_requested())
         return;
-    Publisher::Pass description = describePass(pass);
     Time origin;
     issueAll(m_plan, [&] { origin = m_publisher.beginPass(std::move(description)); });
     const Duration wall = monotonicNow() - origin;

@@ -41,7 +41,7 @@ void allowSharedMemory(const void* function, Bytes size)
     }
 }
 
-ReadyKernel prepare(const Step& step, int copy, int gpu)
+ReadyKernel prepare(const Step& step, const void* function, int gpu)
 {
     const Bytes mostShared{attributeOf(cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu)};
     if (step.sharedMemory > mostShared) {
@@ -49,7 +49,6 @@ ReadyKernel prepare(const Step& step, int copy, int gpu)
             fmt::format("'{}' asks for {} of shared memory, and this GPU gives a block at most {}.",
                         displayName(step), formatBytes(step.sharedMemory), formatBytes(mostShared)));
     }
-    const void* function = functionFor(step.kind, copy);
     allowSharedMemory(function, step.sharedMemory);
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, function), "cudaFuncGetAttributes");
@@ -76,7 +75,12 @@ cudaError_t ReadyKernel::launch(KernelArguments arguments, cudaStream_t stream) 
                             shape.sharedMemory.size(), stream);
 }
 
-KernelTable::KernelTable(const Workload& workload, int gpu)
+std::uint64_t ReadyKernel::countedBlocks() const
+{
+    return function == bareSpinKernel() ? 0 : shape.grid.count();
+}
+
+KernelTable::KernelTable(const Workload& workload, int gpu, bool spinsBare)
 {
     std::vector<std::string> names;
     for (Step step : workload.steps) {
@@ -85,10 +89,12 @@ KernelTable::KernelTable(const Workload& workload, int gpu)
         const auto copy = static_cast<int>(std::ranges::find(names, displayName(step)) - names.begin());
         if (copy == std::ssize(names))
             names.push_back(displayName(step));
-        m_kernels.push_back(prepare(step, copy, gpu));
+        const void* function =
+            spinsBare && step.kind == StepKind::Kernel ? bareSpinKernel() : functionFor(step.kind, copy);
+        m_kernels.push_back(prepare(step, function, gpu));
         if (std::exchange(step.firstUse, false)) { // The warm-up runs an ordinary kernel in its place.
             m_kernels.back().symbol = firstUseSymbol;
-            m_kernels.push_back(prepare(step, copy, gpu));
+            m_kernels.push_back(prepare(step, function, gpu));
         }
     }
 }

@@ -14,13 +14,16 @@ struct ReadyKernel {
     LaunchShape shape;
 
     cudaError_t launch(KernelArguments arguments, cudaStream_t stream) const;
+    /// What a launch adds to its tally's count of finished blocks.
+    std::uint64_t countedBlocks() const;
 };
 
 /// A workload's own kernels.
 class KernelTable {
 public:
-    /// Throws GpuError for a step that this GPU cannot launch.
-    KernelTable(const Workload& workload, int gpu);
+    /// With `spinsBare`, spinning kernels do nothing else. Throws GpuError for a step that this GPU cannot
+    /// launch.
+    KernelTable(const Workload& workload, int gpu, bool spinsBare);
 
     const ReadyKernel& find(const Step& step) const;
     std::span<const ReadyKernel> kernels() const { return m_kernels; }

@@ -49,6 +49,13 @@ __global__ void spin(KernelArguments arguments)
     spinBlock(arguments);
 }
 
+__global__ void bareSpin(KernelArguments arguments)
+{
+    if (threadIdx.x == 0 && arguments.nanoseconds > 0)
+        spinFor(arguments.nanoseconds, arguments.stop);
+    __syncthreads();
+}
+
 template <int copy>
 __global__ void rewrite(KernelArguments arguments)
 {
@@ -95,6 +102,11 @@ const void* addressOf(int copy, int which)
 const void* spinKernel(int copy)
 {
     return addressOf(copy, 0);
+}
+
+const void* bareSpinKernel()
+{
+    return reinterpret_cast<const void*>(bareSpin);
 }
 
 const void* rewriteKernel(int copy)

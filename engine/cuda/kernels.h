@@ -9,6 +9,8 @@ inline constexpr int kernelCopies = 32;
 
 /// Copies from 0 to kernelCopies - 1, alike but for their symbols.
 const void* spinKernel(int copy);
+/// Only spins. The others' counting and stamping add 0.4 µs to each, which shows in a graph of empty kernels.
+const void* bareSpinKernel();
 /// Writes the pattern, reads it back and counts the differences.
 const void* rewriteKernel(int copy);
 const void* fillKernel(int copy);

@@ -109,7 +109,7 @@ void LabStream::issue(const Step& step)
 void LabStream::expect(const Step& step)
 {
     if (isOwnKernel(step.kind))
-        m_expectedBlocks += m_shared.kernels.find(step).shape.grid.count();
+        m_expectedBlocks += m_shared.kernels.find(step).countedBlocks();
     applyStep(step.kind, m_index, m_buffers.count(),
               {m_buffers.device().contents, m_buffers.spare().contents, m_buffers.host().contents});
 }

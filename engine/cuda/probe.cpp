@@ -23,8 +23,7 @@ Check checkCupti(bool haveDriver)
     } catch (const CuptiError& error) {
         return {"cupti", false, error.what(),
                 "Install the CUDA Toolkit's CUPTI, or set STREAMSCOPE_CUPTI to a libcupti.so. Until then the "
-                "lab is "
-                "timed by CUDA events, and other programs cannot be recorded."};
+                "lab is timed by CUDA events, and other programs cannot be recorded."};
     }
 }
 

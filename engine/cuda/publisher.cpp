@@ -59,8 +59,10 @@ Time Publisher::beginPass(Pass pass)
     m_pass = std::move(pass);
     m_announced = false;
     m_recording = true;
-    m_nextTick = monotonicNow() + (m_pass->watched ? watchedTick : quietTick);
-    m_changed.notify_one();
+    // Waking the thread takes the caller's time, and it finds a later tick by itself.
+    const Time due = monotonicNow() + (m_pass->watched ? watchedTick : quietTick);
+    if (due < std::exchange(m_nextTick, due))
+        m_changed.notify_one();
     return m_pass->info.clockOrigin = monotonicNow();
 }
 
@@ -103,7 +105,8 @@ void Publisher::collect(bool gpuIsIdle)
     // Not in beginPass(), which is already on the pass's clock.
     if (m_recording && !std::exchange(m_announced, true)) {
         m_writer.begin(m_pass->info);
-        m_transcript.begin(m_writer, m_pass->info.clockOrigin, m_lastCallBefore);
+        if (m_pass->info.timing != Timing::Off)
+            m_transcript.begin(m_writer, m_pass->info.clockOrigin, m_lastCallBefore);
         for (const StreamRef stream : m_pass->streams)
             m_transcript.showStream(stream);
         for (const std::string& warning : m_pass->warnings)

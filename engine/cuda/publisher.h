@@ -27,7 +27,7 @@ public:
 
     explicit Publisher(Descriptor output);
 
-    /// Once CUDA has started. `recorder` is null when timing by events.
+    /// Once CUDA has started. `recorder` is null unless CUPTI does the timing.
     void attach(int gpu, CuptiRecorder* recorder);
     void notify(const Notice& notice);
     /// For what outlasts a pass: the names of streams and kernels.

@@ -240,6 +240,9 @@ std::vector<std::string> caveatsOf(const Trace& trace)
         caveats.push_back(fmt::format("Only the latest {} are kept.", counted(trace.spanCount(), "span")));
     if (trace.info().timing == Timing::Events)
         caveats.emplace_back("Timed by CUDA events, which include queueing: overlap is an upper bound.");
+    if (trace.info().timing == Timing::Off)
+        caveats.emplace_back(
+            "Timing was off: only the wall time was measured, free of the cost of recording.");
     switch (trace.outcome().ending) {
     case Ending::Stopped: caveats.emplace_back("The run was stopped before its end."); break;
     case Ending::Failed: caveats.emplace_back("The run failed."); break;

@@ -16,10 +16,15 @@ constexpr auto namesOf(Source)
 }
 
 /// What timed the GPU's work. Events include queueing, so overlap measured by them is an upper bound.
-enum class Timing : std::uint8_t { Cupti, Events, Predicted };
+enum class Timing : std::uint8_t {
+    Cupti,
+    Events,
+    Predicted,
+    Off, ///< Nothing did, so that the wall time is free of the cost of recording.
+};
 constexpr auto namesOf(Timing)
 {
-    return nameList("cupti", "events", "predicted");
+    return nameList("cupti", "events", "predicted", "off");
 }
 
 enum class Ending : std::uint8_t {

@@ -8,5 +8,10 @@ target_link_libraries(bench-recording PRIVATE streamscope_capture streamscope_su
 target_precompile_headers(bench-recording REUSE_FROM test_pch)
 add_dependencies(bench-recording sample-program streamscope-record)
 
+add_executable(bench-source ../benchmarks/source/source_benchmark.cpp)
+target_link_libraries(bench-source PRIVATE streamscope_analysis streamscope_capture streamscope_support)
+target_precompile_headers(bench-source REUSE_FROM test_pch)
+add_dependencies(bench-source streamscope-engine)
+
 streamscope_tests(test-gpu lab LIBRARIES streamscope_capture streamscope_analysis GTest::gmock_main)
 add_dependencies(test-gpu sample-program streamscope-engine streamscope-record)

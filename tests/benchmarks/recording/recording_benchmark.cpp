@@ -1,7 +1,5 @@
 // What recording costs a program, beside the program alone and beside Nsight Systems. Needs a GPU.
 // usage: bench-recording [all|launch|slowdown|long|kill] [PATH_OF_NSYS]
-#include "base/child_process.h"
-#include "base/descriptor.h"
 #include "base/installation.h"
 #include "base/quantities.h"
 #include "capture/program_recording.h"
@@ -9,6 +7,7 @@
 #include "trace/statistics.h"
 
 #include "support/files.h"
+#include "support/program_output.h"
 
 #include <fmt/format.h>
 
@@ -19,6 +18,8 @@ namespace streamscope {
 namespace {
 
 constexpr int rounds = 7;
+/// Nsight's own cost moves by a third from round to round.
+constexpr int launchRounds = 15;
 
 using Words = std::vector<std::string>;
 
@@ -37,18 +38,6 @@ Words sample(const std::string& name, std::int64_t count)
     return {programDirectory() / "sample-program", name, std::to_string(count)};
 }
 
-std::string runPlainly(const Words& words)
-{
-    Channel pipe = makePipe();
-    const ChildProcess process{
-        {.words = words, .streams = {0, pipe.writing.number(), pipe.writing.number()}}};
-    pipe.writing.close();
-    std::string output;
-    for (std::string more = pipe.reading.read(); !more.empty(); more = pipe.reading.read())
-        output += more;
-    return output;
-}
-
 /// As the window does it, with snapshots for a viewer.
 std::string runRecorded(const Words& words, const std::filesystem::path& trace, bool light = false)
 {
@@ -64,17 +53,17 @@ std::string runRecorded(const Words& words, const std::filesystem::path& trace, 
 }
 
 /// The median time of each way, which take turns.
-std::vector<double> interleaved(const std::vector<std::function<std::string()>>& ways)
+std::vector<double> interleaved(int turns, const std::vector<std::function<std::string()>>& ways)
 {
     std::vector<std::vector<std::int64_t>> times(ways.size());
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < turns; ++round) {
         for (std::size_t way = 0; way < ways.size(); ++way)
             times[way].push_back(resultIn(ways[way]()).at(0));
     }
     std::vector<double> medians;
     for (auto& each : times) {
         std::ranges::sort(each);
-        medians.push_back(static_cast<double>(each[rounds / 2]));
+        medians.push_back(static_cast<double>(each[turns / 2]));
     }
     return medians;
 }
@@ -86,15 +75,15 @@ void measureLaunchCost(const test::ScratchFolder& folder, const std::string& nsy
     Words underNsight{nsys, "profile", "-t", "cuda",         "-s", "none", "--cpuctxsw=none",
                       "-f", "true",    "-o", folder / "peer"};
     underNsight.insert(underNsight.end(), storm.begin(), storm.end());
-    std::vector<std::function<std::string()>> ways{[&] { return runPlainly(storm); },
+    std::vector<std::function<std::string()>> ways{[&] { return test::outputOf(storm); },
                                                    [&] { return runRecorded(storm, folder / "t"); },
                                                    [&] { return runRecorded(storm, folder / "t", true); }};
     if (!nsys.empty())
-        ways.emplace_back([&] { return runPlainly(underNsight); });
-    const std::vector<double> times = interleaved(ways);
+        ways.emplace_back([&] { return test::outputOf(underNsight); });
+    const std::vector<double> times = interleaved(launchRounds, ways);
     const auto added = [&](std::size_t way) { return (times[way] - times[0]) / launches / 1000; };
     fmt::print("{} empty launches, medians of {} interleaved rounds: {:.2f} µs each alone\n", launches,
-               rounds, times[0] / launches / 1000);
+               launchRounds, times[0] / launches / 1000);
     const auto names = nameList("", "record, live", "record --light, live", "Nsight Systems");
     for (std::size_t way = 1; way < ways.size(); ++way)
         fmt::print("  {:22} adds {:.2f} µs{}\n", names[way], added(way),
@@ -106,9 +95,10 @@ void measureSlowdown(const test::ScratchFolder& folder)
     for (const auto& [name, manner] :
          {std::pair{"queued-milliseconds", "queued"}, {"milliseconds", "each waited for"}}) {
         const Words program = sample(name, 300);
-        const std::vector<double> times = interleaved(
-            {[&] { return runPlainly(program); }, [&] { return runRecorded(program, folder / "t"); },
-             [&] { return runRecorded(program, folder / "t", true); }});
+        const std::vector<double> times =
+            interleaved(rounds, {[&] { return test::outputOf(program); },
+                                 [&] { return runRecorded(program, folder / "t"); },
+                                 [&] { return runRecorded(program, folder / "t", true); }});
         fmt::print("300 kernels of 1 ms, {}: {:.1f} ms alone, {:+.2f}% recorded, {:+.2f}% with --light\n",
                    manner, times[0] / 1e6, (times[1] / times[0] - 1) * 100, (times[2] / times[0] - 1) * 100);
     }

@@ -12,11 +12,11 @@ using testing::HasSubstr;
 
 using LabOnGpu = OnGpu;
 
-TEST_F(LabOnGpu, EveryVariantAndStepRunsUnderBothTimingSources)
+TEST_F(LabOnGpu, EveryVariantAndStepRunsUnderEveryTiming)
 {
     std::vector<WorkloadFile> files = lessons();
     files.push_back(loadWorkloadFile(sourcePath("tests/fixtures/every-step.toml")));
-    for (const Timing timing : {Timing::Cupti, Timing::Events}) {
+    for (const Timing timing : {Timing::Cupti, Timing::Events, Timing::Off}) {
         for (const WorkloadFile& file : files) {
             for (const Variant& variant : file.variants) {
                 SCOPED_TRACE(variant.workload.origin);
@@ -27,7 +27,8 @@ TEST_F(LabOnGpu, EveryVariantAndStepRunsUnderBothTimingSources)
                     continue;
                 const Statistics statistics = statisticsOf(*trace);
                 EXPECT_EQ(trace->info().timing, timing);
-                EXPECT_GT(statistics.kernels, 0U);
+                EXPECT_GT(statistics.wall, Duration{});
+                EXPECT_EQ(statistics.kernels == 0, timing == Timing::Off);
                 EXPECT_EQ(statistics.dropped, 0U);
                 EXPECT_EQ(statistics.overlapIsUpperBound, timing == Timing::Events);
             }

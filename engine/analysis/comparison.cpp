@@ -72,10 +72,10 @@ public:
                           .hostBlocked = changeIn(&RunSummary::hostBlocked),
                           .kernelOverlap = changeIn(&RunSummary::kernelOverlap),
                           .work = workChanges(),
-                          .findings = findingChanges(),
-                          .warnings = warnings()};
+                          .findings = findingChanges()};
         result.before = sideOf(m_sides[0], result.wall.before.median);
         result.after = sideOf(m_sides[1], result.wall.after.median);
+        result.warnings = warnings(result);
         return result;
     }
 
@@ -93,8 +93,12 @@ private:
     {
         const auto typical = std::ranges::min_element(
             runs, {}, [median](const RunSummary& run) { return std::chrono::abs(run.wall - median); });
-        return {typical->info, runs.size(), static_cast<std::size_t>(typical - runs.begin()),
-                typical->peakMemory};
+        return {typical->info,
+                runs.size(),
+                static_cast<std::size_t>(typical - runs.begin()),
+                typical->peakMemory,
+                std::ranges::all_of(runs, &RunSummary::isComplete),
+                std::ranges::none_of(runs, [](const RunSummary& run) { return run.work.empty(); })};
     }
 
     std::vector<WorkChange> workChanges() const
@@ -152,23 +156,34 @@ private:
         return changes;
     }
 
-    std::vector<std::string> warnings() const
+    /// Of any two runs, since a folder of repeats can mix them too.
+    void noteUnlikeRuns(std::vector<std::string>& found) const
     {
-        const TraceInfo& before = m_sides[0].front().info;
-        const TraceInfo& after = m_sides[1].front().info;
+        const auto note = [&](const std::string& warning) {
+            if (std::ranges::count(found, warning) == 0)
+                found.push_back(warning);
+        };
+        const TraceInfo& first = m_sides[0].front().info;
+        for (const RunSummary& run : m_sides | std::views::join) {
+            const TraceInfo& other = run.info;
+            if ((first.source == Source::Model) != (other.source == Source::Model))
+                note("One run is a prediction and another was measured.");
+            else if (first.timing != other.timing || first.profiler != other.profiler)
+                note("The runs were not all recorded in the same way, and recording has its own cost.");
+            if (!gpuName(first).empty() && !gpuName(other).empty() && gpuName(first) != gpuName(other))
+                note(fmt::format("The GPUs differ: {} and {}.", gpuName(first), gpuName(other)));
+        }
+    }
+
+    std::vector<std::string> warnings(const Comparison& comparison) const
+    {
         std::vector<std::string> found;
-        if ((before.source == Source::Model) != (after.source == Source::Model))
-            found.emplace_back("One side is a prediction and the other was measured.");
-        else if (before.timing != after.timing || before.profiler != after.profiler)
-            found.emplace_back(
-                "The two sides were not recorded in the same way, and recording has its own cost.");
-        if (!gpuName(before).empty() && !gpuName(after).empty() && gpuName(before) != gpuName(after))
-            found.push_back(fmt::format("The GPUs differ: {} and {}.", gpuName(before), gpuName(after)));
-        for (const std::size_t side : {0U, 1U}) {
-            const std::string_view which = side == 0 ? "before" : "after";
-            if (!std::ranges::all_of(m_sides[side], &RunSummary::isComplete))
+        noteUnlikeRuns(found);
+        for (const auto& [side, which] :
+             {std::pair{&comparison.before, "before"}, {&comparison.after, "after"}}) {
+            if (!side->isComplete)
                 found.push_back(fmt::format("A run {} ended early or lost records.", which));
-            if (std::ranges::any_of(m_sides[side], [](const RunSummary& run) { return run.work.empty(); }))
+            if (!side->hasWork && side->info.timing != Timing::Off)
                 found.push_back(fmt::format("A run {} has no GPU work.", which));
         }
         return found;
@@ -253,6 +268,14 @@ Comparison compare(std::span<const RunSummary> before, std::span<const RunSummar
 std::vector<std::string> failedGates(const Comparison& comparison, const Gates& gates)
 {
     std::vector<std::string> failures;
+    // A run that crashed early is quick and has no findings.
+    const Comparison::Side& after = comparison.after;
+    const bool needsWork =
+        !gates.causes.empty() || (gates.slowerByPercent && after.info.timing != Timing::Off);
+    if (!after.isComplete && (gates.slowerByPercent || !gates.causes.empty()))
+        failures.emplace_back("A run after ended early or lost records, so it cannot pass.");
+    else if (!after.hasWork && needsWork)
+        failures.emplace_back("A run after has no GPU work, so it cannot pass.");
     const Change<Duration>& wall = comparison.wall;
     if (gates.slowerByPercent && wall.significance != Significance::Noise &&
         static_cast<double>(wall.difference().count()) * 100 >

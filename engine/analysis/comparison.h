@@ -103,6 +103,8 @@ struct Comparison {
         std::size_t runs = 0;
         std::size_t typicalRun = 0; ///< The one nearest the median wall time: the one to draw.
         Bytes peakMemory;           ///< Of that run.
+        bool isComplete = true;     ///< No run ended early or lost records.
+        bool hasWork = true;        ///< Every run shows GPU work.
     };
 
     Side before;
@@ -127,7 +129,7 @@ struct Gates {
     CauseSet causes;                       ///< Findings that the second side must not have.
 };
 
-/// A sentence for each gate that failed.
+/// A sentence for each gate that failed. A second side that cannot show whether it passes fails.
 std::vector<std::string> failedGates(const Comparison& comparison, const Gates& gates);
 
 /// What `compare` prints, without the warnings.

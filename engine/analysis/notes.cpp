@@ -50,7 +50,9 @@ std::vector<std::string> notesOn(const Recording& recording)
 {
     std::vector<std::string> notes;
     const std::vector<Work>& work = recording.program.work;
-    if (work.empty())
+    if (recording.trace->info().timing == Timing::Off)
+        notes.emplace_back("Timing was off, so there is nothing to explain. Run it again, timed by CUPTI.");
+    else if (work.empty())
         notes.emplace_back("The trace has no GPU work to explain.");
     if (work.size() > 1 && !recording.threadsShareDefaultStream &&
         std::ranges::all_of(work, [&](const Work& piece) { return piece.stream == work.front().stream; }))

@@ -72,6 +72,26 @@ TEST(Comparison, SingleRunsGateOnTheirTimesAlone)
     EXPECT_THAT([] { compare({}, runsOf({1})); }, refusedWith("at least one run"));
 }
 
+TEST(Comparison, ARunThatShowsNothingPassesNoGate)
+{
+    const Gates slower{.slowerByPercent = 5};
+    const Gates cause{.causes = {Cause::HostSync}};
+    std::vector<RunSummary> crashed = runsOf({10, 100, 100});
+    crashed[0].isComplete = false;
+    std::vector<RunSummary> empty{{.wall = 10ms}};
+    for (const Gates& gates : {slower, cause}) {
+        EXPECT_THAT(failedGates(compare(runsOf({100}), crashed), gates),
+                    ElementsAre(HasSubstr("ended early")));
+        EXPECT_THAT(failedGates(compare(runsOf({100}), empty), gates), ElementsAre(HasSubstr("no GPU work")));
+    }
+    EXPECT_THAT(failedGates(compare(runsOf({100}), crashed), {}), IsEmpty());
+
+    empty[0].info.timing = Timing::Off;
+    EXPECT_THAT(failedGates(compare(empty, empty), slower), IsEmpty()) << "its wall time is all that counts";
+    EXPECT_THAT(failedGates(compare(empty, empty), cause), testing::SizeIs(1));
+    EXPECT_THAT(compare(empty, empty).warnings, IsEmpty());
+}
+
 TEST(Comparison, ASideHasAFindingIfMostOfItsRunsDo)
 {
     std::vector<RunSummary> after = runsOf({100, 100, 100});
@@ -114,6 +134,10 @@ TEST(Comparison, WarnsOfWhatIsNotComparable)
     after[0].isComplete = false;
     EXPECT_THAT(compare(before, after).warnings,
                 ElementsAre(HasSubstr("a prediction"), HasSubstr("H100 and A100"), HasSubstr("ended early")));
+
+    after = runsOf({100, 100, 100});
+    after[1].info.devices = after[2].info.devices = {{.name = "A100"}};
+    EXPECT_THAT(compare(before, after).warnings, ElementsAre(HasSubstr("H100 and A100")));
 }
 
 } // namespace

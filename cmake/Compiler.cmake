@@ -23,7 +23,8 @@ if(STREAMSCOPE_WERROR)
 endif()
 
 if(STREAMSCOPE_SANITIZE)
-    add_compile_options(-fsanitize=${STREAMSCOPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+    add_compile_options(
+        "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${STREAMSCOPE_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer;-O1;-g1>")
     add_compile_definitions(_GLIBCXX_ASSERTIONS STREAMSCOPE_SANITIZED)
     add_link_options(-fsanitize=${STREAMSCOPE_SANITIZE})
 endif()

@@ -27,25 +27,6 @@ ProcessSpec localSpec(const Launcher& launcher, std::string_view program, std::v
 
 } // namespace
 
-std::filesystem::path helperPath(std::string_view program)
-{
-    if (const auto other = environmentVariable("STREAMSCOPE_ENGINE"); other && program == workerProgram)
-        return *other;
-    return programDirectory() / program;
-}
-
-std::filesystem::path recorderPath()
-{
-    return programDirectory().parent_path() / "lib" / "libstreamscope_inject.so";
-}
-
-std::string missingPart(const std::filesystem::path& path)
-{
-    return fmt::format("{} is missing, as it is from a build without the CUDA Toolkit. Install the toolkit "
-                       "(https://developer.nvidia.com/cuda-downloads) and build again.",
-                       path.string());
-}
-
 Link::Link(const Launcher& launcher, std::string_view program, std::vector<std::string> arguments,
            Listener listener, std::vector<int> lent)
     : m_launcher(launcher), m_program(program), m_listener(std::move(listener))

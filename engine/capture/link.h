@@ -2,25 +2,15 @@
 
 #include "base/child_process.h"
 #include "base/descriptor.h"
+#include "capture/helper_programs.h"
 #include "capture/launcher.h"
 
-#include <filesystem>
 #include <functional>
 
 namespace streamscope {
 
-inline constexpr std::string_view workerProgram = "streamscope-engine";
-
 /// Set when a launcher may start `streamscope` to ask for a password, with the question as its one argument.
 inline constexpr const char* promptVariable = "STREAMSCOPE_ANSWERS_PROMPT";
-
-/// Beside the running program. STREAMSCOPE_ENGINE names another worker.
-std::filesystem::path helperPath(std::string_view program);
-
-/// The library that CUDA loads into a recorded program.
-std::filesystem::path recorderPath();
-/// What to tell the user when one of those is not there.
-std::string missingPart(const std::filesystem::path& path);
 
 /// One of Streamscope's helper programs, here or behind a launcher, with commands going in and a .sscope
 /// stream coming out. It uses nothing but the process's own three streams. For one thread at a time.

@@ -8,8 +8,6 @@
 // starts the program, into which CUDA loads the recorder, and merges what each of its processes sends.
 namespace streamscope {
 
-inline constexpr std::string_view collectorProgram = "streamscope-record";
-
 /// Timing a program's host functions rests on undocumented behaviour. Auto does so on drivers that were
 /// tried.
 enum class CallbackTiming : std::uint8_t { Auto, On, Off };

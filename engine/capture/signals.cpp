@@ -24,18 +24,12 @@ void note(int number, siginfo_t* information, void* /*context*/)
 
 } // namespace
 
-sigset_t signalSet(std::span<const int> numbers)
+void blockSignals(std::span<const int> numbers)
 {
     sigset_t set;
     sigemptyset(&set);
     for (const int number : numbers)
         sigaddset(&set, number);
-    return set;
-}
-
-void blockSignals(std::span<const int> numbers)
-{
-    const sigset_t set = signalSet(numbers);
     pthread_sigmask(SIG_BLOCK, &set, nullptr);
 }
 

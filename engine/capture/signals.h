@@ -11,8 +11,6 @@ namespace streamscope {
 /// What people and schedulers send to a program to tell it something.
 inline constexpr std::array relayedSignals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
-sigset_t signalSet(std::span<const int> numbers);
-
 /// Keeps signals from the calling thread. Unlike ignoring them, this does not reach a ChildProcess.
 void blockSignals(std::span<const int> numbers);
 

@@ -1,6 +1,6 @@
 #include "collector/recorded_program.h"
 
-#include "capture/link.h"
+#include "capture/helper_programs.h"
 
 #include <fmt/format.h>
 

@@ -2,8 +2,7 @@
 
 #include "base/installation.h"
 #include "base/quantities.h"
-#include "capture/link.h"
-#include "capture/record_protocol.h"
+#include "capture/helper_programs.h"
 #include "cuda/kernel_table.h"
 #include "cuda/kernels.h"
 #include "recorder/cupti_recorder.h"

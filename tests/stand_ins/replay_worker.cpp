@@ -58,7 +58,7 @@ public:
         m_writer.notify(notice);
     }
 
-    [[noreturn]] void serve(OrderDesk& desk)
+    [[noreturn]] void serve(OrderDesk& desk, Timing timing)
     try {
         if (m_fault == Fault::NoGpu)
             throw GpuError("The driver sees no GPU. Check nvidia-smi.");
@@ -68,7 +68,7 @@ public:
             const TracePtr recording = recordingOf(job.order.workload);
             for (std::uint32_t pass = 0; !job.stop.stop_requested() && (pass == 0 || job.order.repeat);
                  ++pass)
-                play(*recording, job, pass);
+                play(*recording, job, pass, timing);
             notify({NoticeKind::Done, job.order.id});
         }
     } catch (const Error& error) {
@@ -77,14 +77,20 @@ public:
     }
 
 private:
-    void play(const Trace& recording, const OrderDesk::Job& job, std::uint32_t pass)
+    void play(const Trace& recording, const OrderDesk::Job& job, std::uint32_t pass, Timing timing)
     {
         const std::scoped_lock lock{m_mutex};
         TraceInfo info = recording.info();
         info.request = job.order.id;
         info.pass = pass;
         info.clockOrigin = monotonicNow();
+        info.timing = timing == Timing::Off ? timing : info.timing;
         m_writer.begin(info);
+        if (timing == Timing::Off) {
+            std::this_thread::sleep_for(recording.wall().length());
+            m_writer.end(recording.outcome());
+            return;
+        }
         SpanCopier copier{recording.catalog(), m_writer.catalog()};
         std::vector<SpanId> spans{recording.spanIds().begin(), recording.spanIds().end()};
         std::ranges::stable_sort(spans, {}, [&](SpanId id) { return recording.end(id); });
@@ -137,8 +143,10 @@ try {
         player.answerProbe();
         return 0;
     }
+    const std::vector<std::string> arguments(values + 2, values + count);
+    const WorkerSetup setup = WorkerSetup::fromArguments(arguments);
     OrderDesk desk;
-    std::thread{[&] { player.serve(desk); }}.detach();
+    std::thread{[&] { player.serve(desk, setup.timing); }}.detach();
     std::thread{[&] {
         for (;; std::this_thread::sleep_for(100ms))
             player.notify({NoticeKind::Heartbeat});

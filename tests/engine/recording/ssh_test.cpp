@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "capture/blocking_lab.h"
 #include "capture/doctor.h"
+#include "capture/helper_programs.h"
 #include "recording_fixture.h"
 #include "workload/lessons.h"
 

@@ -1,7 +1,7 @@
 #include "document/lab_runner.h"
 
+#include "base/stopping.h"
 #include "document/qt_text.h"
-#include "document/stopping.h"
 
 namespace streamscope {
 namespace {

@@ -1,7 +1,7 @@
 #include "document/run.h"
 
+#include "base/stopping.h"
 #include "document/qt_text.h"
-#include "document/stopping.h"
 #include "trace/labels.h"
 
 #include <QHash>
@@ -65,7 +65,7 @@ Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin, const std:
     // The parts read only the trace. A small one is not worth a thread, and a huge one needs the memory.
     const bool isShared = m_trace->spanCount() > 10'000 && m_trace->spanCount() < 20'000'000;
     const std::launch policy = isShared ? std::launch::async : std::launch::deferred;
-    std::future<Statistics> statistics = std::async(policy, [this] { return statisticsOf(*m_trace); });
+    std::future<Statistics> statistics = std::async(policy, [&] { return statisticsOf(*m_trace, stop); });
     std::future<void> profiles = std::async(policy, [&] { profileGpus(stop); });
 
     const Time first = m_trace->extent().start;
@@ -78,7 +78,6 @@ Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin, const std:
     surveySpans();
     if (isRunning() && !isLabRun())
         findIssuedWork();
-    throwIfStopped(stop);
     m_statistics = statistics.get();
     profiles.get();
 }
@@ -96,17 +95,12 @@ void Run::summarizeRows(const std::stop_token& stop)
 
 void Run::surveySpans()
 {
-    std::vector<SpanId> blocked;
     for (const SpanId id : m_trace->spanIds()) {
         m_kinds.at(indexOf(m_trace->kind(id))) = true;
         m_hasApproximateSpans |= m_trace->certainty(id) != Certainty::Exact;
-        if (const SpanId call = m_trace->callOf(id); call != SpanId::None)
-            m_lastIssue = std::max(m_lastIssue, m_trace->start(call));
         if (m_trace->isBlocked(id))
-            blocked.push_back(id);
+            (isFinalWait(id) ? m_hasFinalWaits : m_hasBlockedCalls) = true;
     }
-    for (const SpanId id : blocked)
-        (isFinalWait(id) ? m_hasFinalWaits : m_hasBlockedCalls) = true;
 }
 
 void Run::findIssuedWork()
@@ -162,18 +156,15 @@ void Run::nameDetails()
 void Run::profileGpus(const std::stop_token& stop)
 {
     const Trace* trace = m_trace.get();
-    throwIfStopped(stop);
-    for (auto& [device, levels] : kernelsRunning(*trace)) {
-        throwIfStopped(stop);
+    for (auto& [device, levels] : kernelsRunning(*trace, stop)) {
         m_gpus[device].kernelsRunning =
             LevelProfile{std::move(levels), [trace, gpu = device](Interval range) {
                              return recountKernels(*trace, gpu, range);
                          }};
     }
-    for (const auto& [device, overlap] : streamsOverlapping(*trace)) {
-        throwIfStopped(stop);
+    for (const auto& [device, overlap] : streamsOverlapping(*trace, stop)) {
         m_gpus[device].streamsOverlapping =
-            LevelProfile{depthOf(overlap.intervals()), [trace, gpu = device](Interval range) {
+            LevelProfile{depthOf(overlap.intervals(), stop), [trace, gpu = device](Interval range) {
                              return recountOverlap(*trace, gpu, range);
                          }};
     }

@@ -2,6 +2,7 @@
 
 #include "document/level_profile.h"
 #include "document/row_summary.h"
+#include "trace/blocked_calls.h"
 #include "trace/statistics.h"
 
 #include <QStringList>
@@ -72,12 +73,7 @@ public:
 
     bool has(SpanKind kind) const { return m_kinds.at(indexOf(kind)); }
     bool hasBlockedCalls() const { return m_hasBlockedCalls; }
-    /// A synchronize after which nothing was issued. It held nothing up, so "host blocked" leaves it out.
-    bool isFinalWait(SpanId span) const
-    {
-        return m_trace->isBlocked(span) && isSynchronize(m_trace->role(span)) &&
-               m_trace->end(span) > m_lastIssue;
-    }
+    bool isFinalWait(SpanId span) const { return m_finalWaits.contains(span); }
     bool hasFinalWaits() const { return m_hasFinalWaits; }
     const std::map<LaneId, IssuedWork>& issued() const { return m_issued; }
     bool hasApproximateSpans() const { return m_hasApproximateSpans; }
@@ -100,7 +96,7 @@ private:
     std::map<DeviceId, GpuProfiles> m_gpus;
     std::array<bool, enumNames<SpanKind>.size()> m_kinds{};
     std::map<LaneId, IssuedWork> m_issued;
-    Time m_lastIssue = Time::min();
+    FinalWaits m_finalWaits{*m_trace};
     bool m_hasBlockedCalls = false;
     bool m_hasFinalWaits = false;
     bool m_hasApproximateSpans = false;

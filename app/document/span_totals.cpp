@@ -1,6 +1,6 @@
 #include "document/span_totals.h"
 
-#include "document/stopping.h"
+#include "base/stopping.h"
 
 namespace streamscope {
 namespace {

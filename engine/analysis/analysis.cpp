@@ -4,6 +4,7 @@
 #include "analysis/replay.h"
 #include "analysis/work_ends.h"
 #include "base/quantities.h"
+#include "base/stopping.h"
 #include "trace/statistics.h"
 
 #include <fmt/format.h>

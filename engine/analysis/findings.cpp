@@ -1,6 +1,7 @@
 #include "analysis/findings.h"
 
 #include "analysis/replay.h"
+#include "base/stopping.h"
 #include "trace/coverage.h"
 
 #include <atomic>

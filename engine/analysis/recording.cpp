@@ -124,12 +124,6 @@ Framework frameworkOf(const Trace& trace)
                : Framework::None;
 }
 
-void throwIfStopped(const std::stop_token& stop)
-{
-    if (stop.stop_requested())
-        throw Cancelled{};
-}
-
 Duration quantileOf(std::vector<Duration>& samples, double share, Duration fallback)
 {
     if (samples.empty())

@@ -167,8 +167,6 @@ void relateThreads(Recording& recording);
 /// Marks the unbroken runs of launches that a graph could replace, where streams kept running dry.
 void findStarvedRuns(Recording& recording);
 
-void throwIfStopped(const std::stop_token& stop);
-
 /// The value `share` of the way up the samples, which it reorders. `fallback` if there are none.
 Duration quantileOf(std::vector<Duration>& samples, double share, Duration fallback = {});
 

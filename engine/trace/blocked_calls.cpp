@@ -71,4 +71,12 @@ std::vector<bool> findBlockedCalls(const Trace& trace)
     return blocked;
 }
 
+FinalWaits::FinalWaits(const Trace& trace) : m_trace(&trace)
+{
+    for (const SpanId id : trace.spanIds()) {
+        if (const SpanId call = trace.callOf(id); call != SpanId::None)
+            m_lastIssue = std::max(m_lastIssue, trace.start(call));
+    }
+}
+
 } // namespace streamscope

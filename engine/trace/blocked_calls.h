@@ -8,4 +8,21 @@ namespace streamscope {
 /// is a call that waits by design or lasted long and returned right after that work.
 std::vector<bool> findBlockedCalls(const Trace& trace);
 
+/// Tells the synchronizes after which nothing was issued. They held nothing up, so "host blocked" leaves them
+/// out.
+class FinalWaits {
+public:
+    explicit FinalWaits(const Trace& trace);
+
+    bool contains(SpanId span) const
+    {
+        return m_trace->isBlocked(span) && isSynchronize(m_trace->role(span)) &&
+               m_trace->end(span) > m_lastIssue;
+    }
+
+private:
+    const Trace* m_trace;
+    Time m_lastIssue = Time::min();
+};
+
 } // namespace streamscope

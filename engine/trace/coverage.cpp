@@ -1,18 +1,20 @@
 #include "trace/coverage.h"
 
+#include "base/stopping.h"
 #include "trace/time_sort.h"
 
 #include <algorithm>
 
 namespace streamscope {
 
-std::vector<Level> depthOf(std::span<const Interval> intervals)
+std::vector<Level> depthOf(std::span<const Interval> intervals, const std::stop_token& stop)
 {
-    const auto sortedEdges = [intervals](Time Interval::* edge) {
+    const auto sortedEdges = [intervals, &stop](Time Interval::* edge) {
         std::vector<Time> edges;
         edges.reserve(intervals.size() + 1);
         std::ranges::transform(intervals, std::back_inserter(edges), edge);
-        sortTimes(edges);
+        sortTimes(edges, stop);
+        throwIfStopped(stop);
         edges.push_back(Time::max());
         return edges;
     };

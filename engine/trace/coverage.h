@@ -3,6 +3,7 @@
 #include "base/units.h"
 
 #include <span>
+#include <stop_token>
 #include <vector>
 
 namespace streamscope {
@@ -15,8 +16,9 @@ struct Level {
     friend bool operator==(Level, Level) = default;
 };
 
-/// How many of the intervals cover each moment. It ends at 0, and no two neighbours are equal.
-std::vector<Level> depthOf(std::span<const Interval> intervals);
+/// How many of the intervals cover each moment. It ends at 0, and no two neighbours are equal. Throws
+/// Cancelled.
+std::vector<Level> depthOf(std::span<const Interval> intervals, const std::stop_token& stop = {});
 
 /// A set of moments, as intervals that ascend and do not touch.
 class Coverage {

@@ -1,5 +1,8 @@
 #include "trace/statistics.h"
 
+#include "trace/blocked_calls.h"
+
+#include "base/stopping.h"
 #include "trace/labels.h"
 #include "trace/stream_ordered_memory.h"
 
@@ -14,10 +17,11 @@ template <typename Key>
 using IntervalsBy = std::map<Key, std::vector<Interval>>;
 
 template <typename Wanted>
-IntervalsBy<DeviceId> intervalsByDevice(const Trace& trace, Wanted wanted)
+IntervalsBy<DeviceId> intervalsByDevice(const Trace& trace, const std::stop_token& stop, Wanted wanted)
 {
     IntervalsBy<DeviceId> intervals;
     for (const SpanId id : trace.spanIds()) {
+        throwIfStopped(stop);
         if (wanted(trace.kind(id)))
             intervals[trace.lane(id).device].push_back(trace.time(id));
     }
@@ -30,23 +34,24 @@ std::int64_t peakOf(std::span<const Level> levels)
 }
 
 /// Returns, for each GPU, when any kernel runs.
-std::map<DeviceId, Coverage> measureGpuWork(const Trace& trace, Statistics& result)
+std::map<DeviceId, Coverage> measureGpuWork(const Trace& trace, Statistics& result,
+                                            const std::stop_token& stop)
 {
     std::map<DeviceId, Coverage> anyKernel;
-    IntervalsBy<DeviceId> transfers =
-        intervalsByDevice(trace, [](SpanKind kind) { return isGpuWork(kind) && kind != SpanKind::Kernel; });
+    IntervalsBy<DeviceId> transfers = intervalsByDevice(
+        trace, stop, [](SpanKind kind) { return isGpuWork(kind) && kind != SpanKind::Kernel; });
     IntervalsBy<DeviceId> work =
-        intervalsByDevice(trace, [](SpanKind kind) { return kind == SpanKind::Kernel; });
+        intervalsByDevice(trace, stop, [](SpanKind kind) { return kind == SpanKind::Kernel; });
     for (const auto& [device, intervals] : transfers)
         work.try_emplace(device);
 
     std::optional<Interval> span;
     for (auto& [device, intervals] : work) {
-        std::vector<Level> depth = depthOf(intervals);
+        std::vector<Level> depth = depthOf(intervals, stop);
         Duration busy = anyKernel.try_emplace(device, depth, 1).first->second.total();
         if (const std::vector<Interval>& others = transfers[device]; !others.empty()) {
             intervals.insert(intervals.end(), others.begin(), others.end());
-            depth = depthOf(intervals);
+            depth = depthOf(intervals, stop);
             busy = Coverage{depth, 1}.total();
         }
         for (const Interval interval : intervals) {
@@ -60,18 +65,20 @@ std::map<DeviceId, Coverage> measureGpuWork(const Trace& trace, Statistics& resu
     return anyKernel;
 }
 
-void measureStreams(const Trace& trace, std::map<DeviceId, Coverage> anyKernel, Statistics& result)
+void measureStreams(const Trace& trace, std::map<DeviceId, Coverage> anyKernel, Statistics& result,
+                    const std::stop_token& stop)
 {
     struct Tally {
         StreamStatistics figures;
         const Coverage* overlapping = nullptr; ///< Null until the lane turns out to have GPU work.
         const Coverage* anyKernel = nullptr;
     };
-    std::map<DeviceId, Coverage> overlapping = streamsOverlapping(trace);
+    std::map<DeviceId, Coverage> overlapping = streamsOverlapping(trace, stop);
     std::vector<Tally> tallies(trace.catalog().lanes().size());
     std::size_t kernelHint = 0;
     std::size_t copyHint = 0;
     for (const SpanId id : trace.spanIds()) {
+        throwIfStopped(stop);
         const SpanKind kind = trace.kind(id);
         if (!isGpuWork(kind))
             continue;
@@ -113,16 +120,13 @@ void measureStreams(const Trace& trace, std::map<DeviceId, Coverage> anyKernel, 
     result.hiddenCopyShare = all.hiddenCopyShare();
 }
 
-Duration hostBlockedTime(const Trace& trace)
+Duration hostBlockedTime(const Trace& trace, const std::stop_token& stop)
 {
-    Time lastIssue = Time::min();
-    for (const SpanId id : trace.spanIds()) {
-        if (const SpanId call = trace.callOf(id); call != SpanId::None)
-            lastIssue = std::max(lastIssue, trace.start(call));
-    }
+    const FinalWaits finalWaits{trace};
     std::vector<Interval> blocked;
     for (const SpanId id : trace.spanIds()) {
-        if (trace.isBlocked(id) && !(isSynchronize(trace.role(id)) && trace.end(id) > lastIssue))
+        throwIfStopped(stop);
+        if (trace.isBlocked(id) && !finalWaits.contains(id))
             blocked.push_back(trace.time(id));
     }
     return Coverage{blocked}.total();
@@ -166,12 +170,12 @@ std::vector<CallbackStatistics> callbacksByApi(const Trace& trace)
 
 } // namespace
 
-Statistics statisticsOf(const Trace& trace)
+Statistics statisticsOf(const Trace& trace, const std::stop_token& stop)
 {
     Statistics result;
     result.wall = trace.wall().length();
-    measureStreams(trace, measureGpuWork(trace, result), result);
-    result.hostBlocked = hostBlockedTime(trace);
+    measureStreams(trace, measureGpuWork(trace, result, stop), result, stop);
+    result.hostBlocked = hostBlockedTime(trace, stop);
     result.callbackApis = callbacksByApi(trace);
     for (const CallbackStatistics& api : result.callbackApis)
         result.callbacks += api.count;
@@ -182,19 +186,20 @@ Statistics statisticsOf(const Trace& trace)
     return result;
 }
 
-std::map<DeviceId, std::vector<Level>> kernelsRunning(const Trace& trace)
+std::map<DeviceId, std::vector<Level>> kernelsRunning(const Trace& trace, const std::stop_token& stop)
 {
     std::map<DeviceId, std::vector<Level>> running;
     for (const auto& [device, kernels] :
-         intervalsByDevice(trace, [](SpanKind kind) { return kind == SpanKind::Kernel; }))
-        running[device] = depthOf(kernels);
+         intervalsByDevice(trace, stop, [](SpanKind kind) { return kind == SpanKind::Kernel; }))
+        running[device] = depthOf(kernels, stop);
     return running;
 }
 
-std::map<DeviceId, Coverage> streamsOverlapping(const Trace& trace)
+std::map<DeviceId, Coverage> streamsOverlapping(const Trace& trace, const std::stop_token& stop)
 {
     std::vector<std::vector<Interval>> kernelsOfLane(trace.catalog().lanes().size());
     for (const SpanId id : trace.spanIds()) {
+        throwIfStopped(stop);
         if (trace.kind(id) == SpanKind::Kernel)
             kernelsOfLane[indexOf(trace.laneId(id))].push_back(trace.time(id));
     }
@@ -214,7 +219,7 @@ std::map<DeviceId, Coverage> streamsOverlapping(const Trace& trace)
     }
     std::map<DeviceId, Coverage> overlapping;
     for (const auto& [device, intervals] : busyStreams)
-        overlapping.try_emplace(device, depthOf(intervals), 2);
+        overlapping.try_emplace(device, depthOf(intervals, stop), 2);
     return overlapping;
 }
 

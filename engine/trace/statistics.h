@@ -55,12 +55,13 @@ struct Statistics {
     std::vector<CallbackStatistics> callbackApis;
 };
 
-Statistics statisticsOf(const Trace& trace);
+/// Throws Cancelled, like the next two.
+Statistics statisticsOf(const Trace& trace, const std::stop_token& stop = {});
 
 /// For each GPU, how many kernels run at each moment.
-std::map<DeviceId, std::vector<Level>> kernelsRunning(const Trace& trace);
+std::map<DeviceId, std::vector<Level>> kernelsRunning(const Trace& trace, const std::stop_token& stop = {});
 /// For each GPU, when kernels of at least two streams run.
-std::map<DeviceId, Coverage> streamsOverlapping(const Trace& trace);
+std::map<DeviceId, Coverage> streamsOverlapping(const Trace& trace, const std::stop_token& stop = {});
 /// For each GPU, the bytes that the program holds at each moment.
 std::map<DeviceId, std::vector<Level>> memoryInUse(const Trace& trace);
 

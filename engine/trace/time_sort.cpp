@@ -1,12 +1,14 @@
 #include "trace/time_sort.h"
 
+#include "base/stopping.h"
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
 
 namespace streamscope {
 
-void sortTimes(std::vector<Time>& times)
+void sortTimes(std::vector<Time>& times, const std::stop_token& stop)
 {
     constexpr unsigned widestDigit = 12;
     if (std::ranges::is_sorted(times))
@@ -29,6 +31,7 @@ void sortTimes(std::vector<Time>& times)
         const auto digitOf = [&, mask = places.size() - 1](Time time) {
             return offsetOf(time) >> shift & mask;
         };
+        throwIfStopped(stop);
         std::ranges::fill(places, 0);
         for (const Time time : times)
             ++places[digitOf(time)];

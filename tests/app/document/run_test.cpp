@@ -45,6 +45,8 @@ TEST(Preparing, EndsWithCancelledWhenAskedToStop)
     const RunPtr run = makeRun(trace, Arrival::Opened, source.get_token());
     source.request_stop();
     EXPECT_THROW(makeRun(trace, Arrival::Opened, source.get_token()), Cancelled);
+    EXPECT_THROW(statisticsOf(*trace, source.get_token()), Cancelled);
+    EXPECT_THROW(depthOf(std::array{micros(0, 1)}, source.get_token()), Cancelled);
     EXPECT_THROW(totalsOf(*run, std::nullopt, source.get_token()), Cancelled);
 }
 

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "analysis/recording.h" // For throwIfStopped().

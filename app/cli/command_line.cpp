@@ -116,7 +116,8 @@ private:
         addList(command, "--set", run.settings, "Change a knob")->type_name("KEY=VALUE");
         command.add_option("--backend", run.backend, "auto takes the GPU where there is one")
             ->type_name("auto|gpu|model");
-        command.add_option("--timing", run.timing, "What times the GPU's work")->type_name("cupti|events");
+        command.add_option("--timing", run.timing, "What times the GPU's work")
+            ->type_name("cupti|events|off");
         command
             .add_option("--profile", run.profile,
                         "The GPU that the model stands for: a bundled name, or a file from calibrate")

@@ -62,6 +62,8 @@ std::string diagnosisText(const Diagnosis& diagnosis)
 std::string summaryOf(const Trace& trace)
 {
     const Statistics statistics = statisticsOf(trace);
+    if (trace.info().timing == Timing::Off)
+        return fmt::format("{}: wall {}", provenanceOf(trace.info()), formatDuration(statistics.wall));
     return fmt::format("{}: wall {}, overlap {}{:.2f}x, host blocked {}", provenanceOf(trace.info()),
                        formatDuration(statistics.wall), statistics.overlapIsUpperBound ? "at most " : "",
                        statistics.kernelOverlap, formatDuration(statistics.hostBlocked));
@@ -84,7 +86,7 @@ RunRequest RunArguments::request() const
 {
     const auto source = parseEnum<Timing>(timing, "timing source");
     if (source == Timing::Predicted)
-        throw InputError("--timing is cupti or events; for a prediction use --backend model");
+        throw InputError("--timing is cupti, events or off; for a prediction use --backend model");
     // Now, or a sweep would take a misspelt profile for a failure of each point.
     if (!profile.empty())
         loadProfile(profile);

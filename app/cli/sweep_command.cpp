@@ -30,9 +30,12 @@ std::string summaryOf(const Sweep& done)
         width = std::max(width, done.nameOf(index).size());
     for (std::size_t index = 0; index < done.points().size(); ++index) {
         if (const std::optional<Trial>& trial = done.points()[index].trial) {
-            text += fmt::format("{:<{}}  wall {:>8}  overlap {}{:.2f}x\n", done.nameOf(index), width,
-                                formatDuration(trial->wall.median),
-                                trial->overlapIsUpperBound ? "at most " : "", trial->overlap.median);
+            text += fmt::format("{:<{}}  wall {:>8}", done.nameOf(index), width,
+                                formatDuration(trial->wall.median));
+            if (trial->typical->info().timing != Timing::Off)
+                text += fmt::format("  overlap {}{:.2f}x", trial->overlapIsUpperBound ? "at most " : "",
+                                    trial->overlap.median);
+            text += '\n';
         }
     }
     return text;

@@ -26,6 +26,13 @@ QString hostBlockedText(const Statistics& statistics)
     return statistics.hostBlocked == Duration{} ? "0" : toQt(statistics.hostBlocked);
 }
 
+QString timingText(Timing timing)
+{
+    if (timing == Timing::Off)
+        return "wall time only";
+    return timing == Timing::Events ? "timed by CUDA events" : "timed by CUPTI";
+}
+
 Bytes mostInPools(const Trace& trace)
 {
     return trace.poolStates().empty()
@@ -39,6 +46,8 @@ std::vector<Figure> figuresOf(const Run& run, const Run* baseline)
 {
     const Statistics& statistics = run.statistics();
     std::vector<Figure> figures{wallFigure(run, baseline)};
+    if (run.info().timing == Timing::Off)
+        return figures;
     QString overlapHelp = "Summed kernel time over the time in which any kernel ran. 1× means in turn.";
     if (statistics.overlapIsUpperBound)
         overlapHelp += " This is an upper bound: these kernel times include queueing.";
@@ -92,6 +101,8 @@ QString changeText(Duration now, Duration before)
 QString figuresLine(const Run& run)
 {
     const Statistics& statistics = run.statistics();
+    if (run.info().timing == Timing::Off)
+        return "wall " + toQt(statistics.wall);
     QString line = QString{"wall %1 · overlap %2 · host blocked %3"}.arg(
         toQt(statistics.wall), overlapText(statistics), hostBlockedText(statistics));
     if (statistics.peakMemory > Bytes{})
@@ -119,7 +130,7 @@ QString machineLine(const Run& run)
     if (!info.driverVersion.empty())
         parts << "CUDA " + printable(info.driverVersion);
     if (info.source == Source::Gpu)
-        parts << (info.timing == Timing::Events ? "timed by CUDA events" : "timed by CUPTI");
+        parts << timingText(info.timing);
     return parts.join(" · ");
 }
 

@@ -18,10 +18,13 @@ std::string csvValue(const Knob& knob, const Knobs& knobs)
 std::string csvFigures(const Trial& trial)
 {
     const TraceInfo& info = trial.typical->info();
-    return fmt::format("{},{},{},{:.4f},{},{},{},{},{},{}", trial.wall.median.count(), trial.wall.low.count(),
-                       trial.wall.high.count(), trial.overlap.median, trial.hostBlocked.median.count(),
-                       trial.peakMemory.count(), trial.passes, nameOf(info.source), nameOf(info.timing),
-                       csvText(info.devices.empty() ? "" : info.devices.front().name));
+    const std::string recorded =
+        info.timing == Timing::Off ? ",,"
+                                   : fmt::format("{:.4f},{},{}", trial.overlap.median,
+                                                 trial.hostBlocked.median.count(), trial.peakMemory.count());
+    return fmt::format("{},{},{},{},{},{},{},{}", trial.wall.median.count(), trial.wall.low.count(),
+                       trial.wall.high.count(), recorded, trial.passes, nameOf(info.source),
+                       nameOf(info.timing), csvText(info.devices.empty() ? "" : info.devices.front().name));
 }
 
 } // namespace

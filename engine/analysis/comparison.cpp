@@ -68,14 +68,16 @@ public:
 
     Comparison run() const
     {
-        Comparison result{.wall = changeIn(&RunSummary::wall),
-                          .hostBlocked = changeIn(&RunSummary::hostBlocked),
-                          .kernelOverlap = changeIn(&RunSummary::kernelOverlap),
-                          .work = workChanges(),
-                          .findings = findingChanges()};
+        Comparison result{.wall = changeIn(&RunSummary::wall)};
         result.before = sideOf(m_sides[0], result.wall.before.median);
         result.after = sideOf(m_sides[1], result.wall.after.median);
         result.warnings = warnings(result);
+        if (result.isOfWallAlone())
+            return result;
+        result.hostBlocked = changeIn(&RunSummary::hostBlocked);
+        result.kernelOverlap = changeIn(&RunSummary::kernelOverlap);
+        result.work = workChanges();
+        result.findings = findingChanges();
         return result;
     }
 
@@ -276,6 +278,8 @@ std::vector<std::string> failedGates(const Comparison& comparison, const Gates& 
         failures.emplace_back("A run after ended early or lost records, so it cannot pass.");
     else if (!after.hasWork && needsWork)
         failures.emplace_back("A run after has no GPU work, so it cannot pass.");
+    else if (!gates.causes.empty() && comparison.isOfWallAlone())
+        failures.emplace_back("A run before had timing off, so no findings were compared.");
     const Change<Duration>& wall = comparison.wall;
     if (gates.slowerByPercent && wall.significance != Significance::Noise &&
         static_cast<double>(wall.difference().count()) * 100 >

@@ -115,6 +115,12 @@ struct Comparison {
     std::vector<WorkChange> work;        ///< The largest change first.
     std::vector<FindingChange> findings; ///< The largest change first.
     std::vector<std::string> warnings;   ///< Why the two may not be comparable.
+
+    /// A side was run with timing off, so the other figures mean nothing.
+    bool isOfWallAlone() const
+    {
+        return before.info.timing == Timing::Off || after.info.timing == Timing::Off;
+    }
 };
 
 /// Each side is one run or its repeats. Quick. Throws InputError for a side without any.

@@ -129,6 +129,8 @@ std::string comparisonText(const Comparison& comparison)
              ? "same"
              : fmt::format("{:+.2f}{}", overlap.difference(), noiseMark(overlap.significance))},
         rowOf("Host blocked", comparison.hostBlocked)};
+    if (comparison.isOfWallAlone())
+        rows.resize(2);
     if (!comparison.findings.empty())
         rows.insert(rows.end(), {{}, {"Findings", "Cost before", "Cost after", "Change"}});
     for (const FindingChange& finding : comparison.findings) {

@@ -30,13 +30,15 @@ std::string gpuNames(const TraceInfo& info)
     return fmt::to_string(fmt::join(names, ", "));
 }
 
-FigureTable headlineTable(const Statistics& figures)
+FigureTable headlineTable(const Statistics& figures, Timing timing)
 {
     FigureTable table{.title = "Figures"};
     const auto add = [&table](std::string name, std::string value) {
         table.rows.push_back({std::move(name), std::move(value)});
     };
     add("wall time", formatDuration(figures.wall));
+    if (timing == Timing::Off)
+        return table;
     add("GPU work", fmt::format("{}, {} and {} on {}", counted(figures.kernels, "kernel"),
                                 counted(figures.copies, "copy", "copies"), counted(figures.memsets, "memset"),
                                 counted(figures.streams.size(), "stream")));
@@ -175,8 +177,8 @@ void writeOrigin(JsonWriter& json, const Trace& trace)
 std::vector<FigureTable> statisticsTables(const Trace& trace)
 {
     const Statistics figures = statisticsOf(trace);
-    std::vector<FigureTable> tables{headlineTable(figures), streamTable(trace, figures.streams),
-                                    callbackTable(figures.callbackApis)};
+    std::vector<FigureTable> tables{headlineTable(figures, trace.info().timing),
+                                    streamTable(trace, figures.streams), callbackTable(figures.callbackApis)};
     std::erase_if(tables, [](const FigureTable& table) { return table.rows.empty(); });
     return tables;
 }

@@ -28,6 +28,22 @@ TEST_F(LabCommands, RunWritesThePassAndSaysWhereItRan)
               openTrace(resolveTracePath("sandbox:malloc-free"))->spanCount());
 }
 
+TEST_F(LabCommands, WithTimingOffOnlyTheWallTimeIsGiven)
+{
+    const auto wallAlone =
+        AllOf(HasSubstr("wall"), testing::Not(HasSubstr("overlap")), testing::Not(HasSubstr("blocked")));
+    const auto caveat = HasSubstr("Timing was off");
+    EXPECT_THAT(streamscope({"run", "sandbox", "--timing", "off", "-o", "t"}, replaying()),
+                FieldsAre(0, wallAlone, caveat));
+    EXPECT_EQ(openTrace(folder / "t")->wall(), openTrace(resolveTracePath("sandbox"))->wall());
+    EXPECT_THAT(streamscope({"stats", "t"}), FieldsAre(0, wallAlone, caveat));
+    EXPECT_THAT(
+        streamscope({"sweep", "sandbox", "--timing", "off", "--over", "allocation=pool", "-o", "s.csv"},
+                    replaying()),
+        FieldsAre(0, wallAlone, testing::_));
+    EXPECT_THAT(content("s.csv"), testing::ContainsRegex("pool,[0-9]+,[0-9]+,[0-9]+,,,,[0-9]+,gpu,off,"));
+}
+
 TEST_F(LabCommands, AFailedRunIsStatus3AndReplacesNothing)
 {
     folder.write("t", "earlier");

@@ -90,6 +90,9 @@ TEST(Comparison, ARunThatShowsNothingPassesNoGate)
     EXPECT_THAT(failedGates(compare(empty, empty), slower), IsEmpty()) << "its wall time is all that counts";
     EXPECT_THAT(failedGates(compare(empty, empty), cause), testing::SizeIs(1));
     EXPECT_THAT(compare(empty, empty).warnings, IsEmpty());
+    EXPECT_THAT(failedGates(compare(empty, runsOf({10})), cause), ElementsAre(HasSubstr("timing off")));
+    EXPECT_THAT(comparisonText(compare(runsOf({100}), empty)),
+                testing::Not(testing::AnyOf(HasSubstr("overlap"), HasSubstr("gone"))));
 }
 
 TEST(Comparison, ASideHasAFindingIfMostOfItsRunsDo)

@@ -2,8 +2,7 @@
 
 #include "base/installation.h"
 #include "base/quantities.h"
-#include "capture/link.h"
-#include "capture/record_protocol.h"
+#include "capture/helper_programs.h"
 #include "cuda/kernel_table.h"
 #include "cuda/kernels.h"
 #include "recorder/cupti_recorder.h"
@@ -23,8 +22,7 @@ Check checkCupti(bool haveDriver)
     } catch (const CuptiError& error) {
         return {"cupti", false, error.what(),
                 "Install the CUDA Toolkit's CUPTI, or set STREAMSCOPE_CUPTI to a libcupti.so. Until then the "
-                "lab is "
-                "timed by CUDA events, and other programs cannot be recorded."};
+                "lab is timed by CUDA events, and other programs cannot be recorded."};
     }
 }
 

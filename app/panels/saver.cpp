@@ -1,8 +1,8 @@
 #include "panels/saver.h"
 
 #include "base/files.h"
+#include "base/stopping.h"
 #include "document/qt_text.h"
-#include "document/stopping.h"
 #include "export/report.h"
 #include "formats/export/chrome_trace.h"
 #include "formats/export/csv_table.h"

@@ -55,6 +55,9 @@ int sweep(const SweepArguments& arguments)
     std::vector<SweepAxis> axes;
     std::ranges::transform(arguments.over, std::back_inserter(axes), SweepAxis::parse);
     Sweep points{arguments.run.request(), std::move(axes), arguments.repeat};
+    if (points.isOfWallAlone() && view.metric != SweepMetric::Wall)
+        throw InputError(fmt::format("--timing off measures only wall time, so --metric cannot be {}",
+                                     nameOf(view.metric)));
     checkWritable(output);
 
     int status = exit_status::done;

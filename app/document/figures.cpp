@@ -46,7 +46,7 @@ std::vector<Figure> figuresOf(const Run& run, const Run* baseline)
 {
     const Statistics& statistics = run.statistics();
     std::vector<Figure> figures{wallFigure(run, baseline)};
-    if (run.info().timing == Timing::Off)
+    if (run.isOfWallAlone())
         return figures;
     QString overlapHelp = "Summed kernel time over the time in which any kernel ran. 1× means in turn.";
     if (statistics.overlapIsUpperBound)
@@ -101,7 +101,7 @@ QString changeText(Duration now, Duration before)
 QString figuresLine(const Run& run)
 {
     const Statistics& statistics = run.statistics();
-    if (run.info().timing == Timing::Off)
+    if (run.isOfWallAlone())
         return "wall " + toQt(statistics.wall);
     QString line = QString{"wall %1 · overlap %2 · host blocked %3"}.arg(
         toQt(statistics.wall), overlapText(statistics), hostBlockedText(statistics));

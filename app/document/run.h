@@ -51,6 +51,8 @@ public:
     const Statistics& statistics() const { return m_statistics; }
     const QStringList& caveats() const { return m_caveats; }
     Provenance provenance() const { return m_provenance; }
+    /// Timing was off: it has a wall time, and no spans or other figures.
+    bool isOfWallAlone() const { return info().timing == Timing::Off; }
     bool isRunning() const { return m_trace->outcome().ending == Ending::Running; }
     /// Whether it is a pass of a workload, whose times count from its start.
     bool isLabRun() const { return !info().origin.empty() || !info().workload.empty(); }

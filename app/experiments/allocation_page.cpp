@@ -67,7 +67,10 @@ private:
 
     void run()
     {
-        const RunRequest request = bench().lab.request();
+        RunRequest request = bench().lab.request();
+        // The figure is the six timelines, so they must be recorded.
+        if (request.timing == Timing::Off)
+            request.timing = Timing::Cupti;
         requireEnd(request.workload);
         launch(
             "Running each mode…", [request](const Task& task) { return rank(request, task); },

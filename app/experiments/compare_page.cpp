@@ -73,6 +73,8 @@ std::vector<Cell> rowOf(const QString& name, const QString& kind, const Change<D
 
 std::vector<std::vector<Cell>> rowsOf(const Comparison& comparison)
 {
+    if (comparison.isOfWallAlone())
+        return {rowOf("Wall time", "figure", comparison.wall)};
     const auto times = [](double overlap) { return Cell{QString::number(overlap, 'f', 2) + "×"}; };
     const Change<double>& overlap = comparison.kernelOverlap;
     const QString overlapChange = QString::asprintf("%+.2f", overlap.difference()).replace('-', u'−') +
@@ -133,6 +135,7 @@ public:
         if (entries.size() < 2) {
             listRuns({}, {});
             m_repeat->hide();
+            m_view->setPlaceholder({});
             m_view->setSections({}, AxisMode::Fit);
             setHasResult(false);
             setStatus("Comparing takes two runs. Run a workload with other knobs, or open another trace.");
@@ -232,6 +235,10 @@ private:
         setStatus(lines.join('\n'), "");
         const auto rows = std::make_shared<const std::vector<std::vector<Cell>>>(rowsOf(comparison));
         m_table->setRows(rows->size(), [rows](std::size_t row) { return rows->at(row); });
+        m_view->setPlaceholder(
+            comparison.isOfWallAlone()
+                ? "Only wall time was measured. For timelines, choose Run > Run on > Timed by CUPTI."
+                : "Neither run has calls or GPU work to draw.");
         m_view->setSections(std::move(result.sections), AxisMode::Fit);
         m_view->fitAll();
         setHasResult(true);

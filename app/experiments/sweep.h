@@ -47,6 +47,8 @@ public:
     std::string nameOf(std::size_t point) const;
     /// Any of its traces, for the GPU's name. Null until a point has run.
     TracePtr sample() const;
+    /// It runs with timing off, so no metric but wall time can be charted.
+    bool isOfWallAlone() const { return m_request.timing == Timing::Off; }
 
     using Progress = std::function<void(std::size_t point, const SweepPoint& result, double fraction)>;
     /// A point that the GPU refuses, as for lack of memory, is noted and the rest go on. Throws GpuError

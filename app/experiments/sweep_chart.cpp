@@ -153,6 +153,8 @@ void SweepChart::drawTitle()
         source << printable(provenanceOf(sample->info()));
     if (sample && sample->info().timing == Timing::Events)
         source << "timed by CUDA events, so overlap is an upper bound";
+    if (sample && sample->info().timing == Timing::Off)
+        source << "wall time only";
     if (m_sweep->passes() > 1)
         source << QString{"medians of %1 passes"}.arg(m_sweep->passes());
     m_titles[0]->setText(labelOf(m_view.metric) + ": " + printable(m_sweep->workload().title));
@@ -322,9 +324,11 @@ QString SweepChart::tooltipOf(std::size_t point) const
     const QString name = toQt(m_sweep->nameOf(point)) + '\n';
     if (!result.trial)
         return name + (result.failure.empty() ? "Not run." : sentence(result.failure));
-    return name + QString{"Wall time %1\nOverlap %2\nClick for its timeline."}.arg(
-                      toQt(spreadText(result.trial->wall)),
-                      textOf(result.trial->overlap.median, SweepMetric::Overlap));
+    const QString wall = name + "Wall time " + toQt(spreadText(result.trial->wall));
+    if (m_sweep->isOfWallAlone())
+        return wall + "\nClick for its knobs.";
+    return wall + "\nOverlap " + textOf(result.trial->overlap.median, SweepMetric::Overlap) +
+           "\nClick for its timeline.";
 }
 
 void SweepChart::keyPressEvent(QKeyEvent* event)

@@ -150,7 +150,8 @@ private:
         const auto hasFailed = [](const SweepPoint& point) { return !point.failure.empty(); };
         const auto failed = std::ranges::find_if(m_sweep->points(), hasFailed);
         if (failed == m_sweep->points().end()) {
-            setStatus("Click a point to open its timeline.");
+            setStatus(m_sweep->isOfWallAlone() ? "Click a point to take up its knobs."
+                                               : "Click a point to open its timeline.");
             return;
         }
         setStatus(QString{"%1 could not run. At %2: %3"}.arg(
@@ -164,6 +165,9 @@ private:
         if (!m_sweep)
             return;
         m_form->setEnabled(m_sweep->axes().size() == 2);
+        m_metric->setEnabled(!m_sweep->isOfWallAlone());
+        if (m_sweep->isOfWallAlone())
+            m_metric->setCurrentIndex(static_cast<int>(SweepMetric::Wall));
         m_chart->showSweep(*m_sweep,
                            {static_cast<SweepMetric>(m_metric->currentIndex()),
                             static_cast<SweepForm>(m_form->currentIndex())},

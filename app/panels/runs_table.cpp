@@ -29,9 +29,15 @@ QString stateOf(const Session& session, const RunEntry& entry)
 std::vector<TableView::Cell> cellsOf(const Session& session, const RunEntry& entry)
 {
     const Statistics& statistics = entry.run->statistics();
-    return {{entry.title(), static_cast<double>(entry.number)},  TableView::Cell::of(statistics.wall),
-            {overlapText(statistics), statistics.kernelOverlap}, TableView::Cell::of(statistics.hostBlocked),
-            {toQt(nameOf(entry.run->provenance())).toLower()},   {stateOf(session, entry)}};
+    const auto ifRecorded = [&entry](TableView::Cell cell) {
+        return entry.run->isOfWallAlone() ? TableView::Cell{"–"} : std::move(cell);
+    };
+    return {{entry.title(), static_cast<double>(entry.number)},
+            TableView::Cell::of(statistics.wall),
+            ifRecorded({overlapText(statistics), statistics.kernelOverlap}),
+            ifRecorded(TableView::Cell::of(statistics.hostBlocked)),
+            {toQt(nameOf(entry.run->provenance())).toLower()},
+            {stateOf(session, entry)}};
 }
 
 } // namespace

@@ -175,6 +175,9 @@ void RunPage::showPlaceholder()
     QString advice = "Press Run (F5) to run the workload on the left, or drop a trace file here.";
     if (m_awaitsProgram)
         advice = "The program has been started. Its first CUDA call will appear here.";
+    else if (m_session.current() != nullptr && m_session.current()->run->isOfWallAlone())
+        advice = "Only this run's wall time was measured. For its timeline, choose Run > Run on > Timed by "
+                 "CUPTI and run it again.";
     else if (m_session.current() != nullptr)
         advice = "This run has no calls and no GPU work to draw. Any warnings are listed below.";
     m_timeline->setPlaceholder(advice);

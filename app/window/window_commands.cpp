@@ -252,6 +252,7 @@ void WindowCommands::addMachineMenu(QMenu* menu)
     menu->addSeparator();
     addChoice("timing:cupti", "Timed by &CUPTI: exact", &LabOptions::timing, Timing::Cupti);
     addChoice("timing:events", "Timed by CUDA e&vents: approximate", &LabOptions::timing, Timing::Events);
+    addChoice("timing:off", "&Wall time only: no cost of recording", &LabOptions::timing, Timing::Off);
     menu->addSeparator();
     add(menu,
         {.name = "profile",

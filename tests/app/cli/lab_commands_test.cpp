@@ -36,7 +36,7 @@ TEST_F(LabCommands, WithTimingOffOnlyTheWallTimeIsGiven)
     EXPECT_THAT(streamscope({"run", "sandbox", "--timing", "off", "-o", "t"}, replaying()),
                 FieldsAre(0, wallAlone, caveat));
     EXPECT_EQ(openTrace(folder / "t")->wall(), openTrace(resolveTracePath("sandbox"))->wall());
-    EXPECT_THAT(streamscope({"stats", "t"}), FieldsAre(0, wallAlone, caveat));
+    EXPECT_THAT(streamscope({"stats", "t"}), FieldsAre(0, AllOf(wallAlone, caveat), ""));
     EXPECT_THAT(
         streamscope({"sweep", "sandbox", "--timing", "off", "--over", "allocation=pool", "-o", "s.csv"},
                     replaying()),

@@ -38,6 +38,9 @@ TEST_F(SweepCommand, RefusesABadValueOrOutputBeforeItRuns)
     EXPECT_THAT(
         streamscope({"sweep", "sandbox", "--over", "streams=1", "--profile", "h2", "-o", "sweep.csv"}),
         refusal("unknown profile"));
+    EXPECT_THAT(streamscope({"sweep", "sandbox", "--over", "streams=1", "--timing", "off", "--metric",
+                             "overlap", "-o", "sweep.png"}),
+                refusal("only wall time"));
 }
 
 } // namespace

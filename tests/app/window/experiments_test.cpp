@@ -116,6 +116,34 @@ TEST_F(Experiments, CompareSaysWhatChangedAndRepeatsToTellNoise)
     EXPECT_EQ(pageChart().sections.at(1).run->provenance(), Provenance::Measured);
 }
 
+TEST_F(Experiments, WithTimingOffNoFigureIsShownButWallTime)
+{
+    trigger("timing:off");
+    trigger("run");
+    await("its pass", [this] { return current().run->isOfWallAlone(); });
+    awaitIdle();
+    EXPECT_GT(current().run->statistics().wall, Duration{});
+    const QAbstractItemModel& runs = *window.findChild<TableView*>("Runs")->model();
+    EXPECT_EQ(runs.index(1, 2).data().toString(), "–");
+    EXPECT_EQ(runs.index(1, 3).data().toString(), "–");
+
+    trigger("compare");
+    awaitIdle();
+    EXPECT_EQ(find<TableView>("Changes").model()->rowCount(), 1);
+
+    trigger("sweep");
+    find<QComboBox>("metric").setCurrentText("Overlap");
+    type("firstValues", "4", false);
+    type("secondValues", "pool, async");
+    awaitIdle();
+    EXPECT_EQ(find<QComboBox>("metric").currentText(), "Wall time");
+    EXPECT_THAT(exported("exportSweep", "sweep.svg", false), HasSubstr("wall time only"));
+
+    trigger("allocations");
+    awaitIdle();
+    EXPECT_GT(pageChart().sections.at(0).run->statistics().kernels, 0U) << "it still draws timelines";
+}
+
 TEST_F(Experiments, CompareLetsGoOfARunThatIsClosed)
 {
     openLesson("sandbox:async");

@@ -59,7 +59,7 @@ private:
         for (const auto& [mode, trial] : trials) {
             QString caption = QString{"%1. %2"}.arg(ranking.sections.size() + 1).arg(toQt(nameOf(mode)));
             if (!ranking.sections.empty())
-                caption += "  " + changeText(trial.wall.median, trials.front().second.wall.median);
+                caption += " · " + changeText(trial.wall.median, trials.front().second.wall.median);
             ranking.sections.push_back({.run = makeRun(trial.typical, Arrival::Watched), .caption = caption});
         }
         return ranking;

@@ -224,7 +224,7 @@ private:
     void showResult(Result result)
     {
         const Comparison& comparison = result.comparison;
-        m_verdict = toQt(verdictOf(comparison));
+        m_verdict = toQt(verdictOf(comparison)).replace("(-", "(−");
         QStringList lines{m_verdict};
         if (comparison.before.runs + comparison.after.runs > 2)
             lines.back() += QString{" Medians of %1 and %2 passes."}

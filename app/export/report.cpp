@@ -39,7 +39,10 @@ ReportFinding inWords(const Finding& finding)
 std::string reportOf(const TracePtr& trace, std::string svg, const std::stop_token& stop, std::string title)
 {
     const Explanation explanation = explain(trace, stop);
-    ReportContent content{.title = std::move(title), .svg = std::move(svg), .notes = explanation.warnings};
+    ReportContent content{.title = std::move(title),
+                          .svg = std::move(svg),
+                          .notes = explanation.warnings,
+                          .hasWork = explanation.hasWork};
     std::ranges::transform(explanation.findings, std::back_inserter(content.findings), inWords);
     if (explanation.predictedWallWithAll)
         content.notes.push_back(fmt::format("Predicted wall time with every fix: {}.",

@@ -7,6 +7,7 @@
 #include <QBoxLayout>
 #include <QLabel>
 #include <QPushButton>
+#include <QTextEdit>
 #include <QToolButton>
 
 namespace streamscope {
@@ -64,7 +65,7 @@ private:
     QLabel* m_prediction = paragraph({}, "better");
     QWidget* m_details = new QWidget;
     QLabel* m_summary = paragraph();
-    QLabel* m_fix = paragraph({}, "code");
+    QTextEdit* m_fix = codeBlock("fix", "The fix");
     QLabel* m_ordering = paragraph({}, "caution");
     QLabel* m_assumptions = paragraph({}, "quiet");
     QPushButton* m_show = new QPushButton{"Show"};
@@ -98,8 +99,8 @@ FindingsPanel::Card::Card(FindingsPanel& panel) : m_panel(panel)
     buttons->addWidget(m_more);
     auto* details = new QVBoxLayout{m_details};
     details->setContentsMargins(0, 3, 0, 0);
-    for (QLabel* label : {m_summary, m_fix, m_ordering, m_assumptions})
-        details->addWidget(label);
+    for (QWidget* part : std::initializer_list<QWidget*>{m_summary, m_fix, m_ordering, m_assumptions})
+        details->addWidget(part);
     auto* column = new QVBoxLayout{this};
     column->setContentsMargins(10, 9, 10, 9);
     column->setSpacing(5);
@@ -144,7 +145,9 @@ void FindingsPanel::Card::showFinding(const Finding& finding, Duration wall)
     }
     setParagraph(m_prediction, predictions.join('\n'));
     setParagraph(m_summary, printable(finding.summary) + "\n\n" + printable(finding.advice));
-    m_fix->setText(toQt(finding.fix));
+    // Setting the same text again, as Live would, drops the user's selection.
+    if (const QString fix = toQt(finding.fix); fix != m_fix->toPlainText())
+        m_fix->setPlainText(fix);
     m_fix->setVisible(!finding.fix.empty());
     setParagraph(m_ordering, printable(finding.ordering));
     setParagraph(m_assumptions, joined(finding.assumptions));
@@ -240,7 +243,8 @@ QString FindingsPanel::statusText() const
         return "What held this run up?";
     const Insight& insight = *m_study.insight();
     const QString scope = insight.scope->range ? "For the work launched in the measured range. " : "";
-    if (insight.ofPart->explanation().findings.empty())
+    if (const Explanation& explanation = insight.ofPart->explanation();
+        explanation.hasWork && explanation.findings.empty())
         return scope + "None: no wait costs as much as 2% of the wall time.";
     return scope.trimmed();
 }

@@ -4,6 +4,7 @@
 #include "document/qt_text.h"
 #include "timeline/timeline_view.h"
 
+#include <QAbstractTextDocumentLayout>
 #include <QApplication>
 #include <QBoxLayout>
 #include <QComboBox>
@@ -18,6 +19,7 @@
 #include <QStyle>
 #include <QStyledItemDelegate>
 #include <QSvgRenderer>
+#include <QTextEdit>
 #include <QToolButton>
 
 namespace streamscope {
@@ -189,6 +191,23 @@ void setParagraph(QLabel* label, const QString& text)
     static const QRegularExpression longWord{"(\\S{34})(?=\\S)"};
     label->setText(QString{text}.replace(longWord, "\\1\u200b"));
     label->setVisible(!text.isEmpty());
+}
+
+QTextEdit* codeBlock(const char* name, const QString& label)
+{
+    auto* block = new QTextEdit;
+    block->setObjectName(name);
+    block->setAccessibleName(label);
+    block->setProperty("tone", "code");
+    block->setReadOnly(true);
+    block->setFocusPolicy(Qt::ClickFocus);
+    block->setMinimumWidth(1);
+    block->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    block->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    block->document()->setDocumentMargin(6);
+    QObject::connect(block->document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged,
+                     block, [block](QSizeF size) { block->setFixedHeight(qCeil(size.height())); });
+    return block;
 }
 
 QLabel* heading(const QString& text)

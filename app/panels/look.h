@@ -9,6 +9,7 @@ class QLabel;
 class QLineEdit;
 class QScrollArea;
 class QSplitter;
+class QTextEdit;
 class QToolButton;
 class QVBoxLayout;
 
@@ -41,6 +42,8 @@ QLabel* plainLabel(const QString& text = {}, const char* tone = "");
 QLabel* paragraph(const QString& text = {}, const char* tone = "");
 /// Lets a paragraph break inside long C++ names too, and hides it while it is empty.
 void setParagraph(QLabel* label, const QString& text);
+/// As tall as its text. It breaks lines anywhere without adding a character, so that copied code compiles.
+QTextEdit* codeBlock(const char* name, const QString& label);
 QLabel* heading(const QString& text);
 void setWeight(QWidget* widget, QFont::Weight weight, int pixels = 0);
 

@@ -30,7 +30,7 @@ std::vector<TableView::Cell> cellsOf(const Session& session, const RunEntry& ent
 {
     const Statistics& statistics = entry.run->statistics();
     const auto ifRecorded = [&entry](TableView::Cell cell) {
-        return entry.run->isOfWallAlone() ? TableView::Cell{"–"} : std::move(cell);
+        return entry.run->isOfWallAlone() ? TableView::Cell{"n/a"} : std::move(cell);
     };
     return {{entry.title(), static_cast<double>(entry.number)},
             TableView::Cell::of(statistics.wall),

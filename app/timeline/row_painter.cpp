@@ -15,7 +15,7 @@ constexpr double paleShare = 0.62;
 
 double bandHeight(double rowHeight)
 {
-    return std::clamp(std::round(rowHeight * 0.17), 3.0, 6.0);
+    return std::clamp(std::round(rowHeight * 0.17), 2.0, 6.0);
 }
 
 /// In a few steps, so that neighbouring columns merge in a vector picture.
@@ -165,9 +165,9 @@ void RowPainter::paintLabel(const RowJob& job, SpanId span, const QRectF& bar, c
         width += gap + duration.size().width();
     }
 
-    const double band = job.overlap.empty() || bar.height() < 20 ? 0 : bandHeight(bar.height()) / 2;
+    const double band = job.overlap.empty() ? 0 : bandHeight(job.height);
     const QPointF corner{bar.left() + labelMargin,
-                         std::round(bar.top() + (bar.height() - band - name.size().height()) / 2)};
+                         std::floor(bar.top() + (bar.height() - band - name.size().height()) / 2)};
     if (trace.isBlocked(span))
         m_painter.fillRect(bar & QRectF{corner - QPointF{2, 0}, QSizeF{width + 4, name.size().height()}},
                            fill);

@@ -19,6 +19,7 @@ Explanation explainRecording(const Recording& recording, std::span<const Node> p
                              const std::stop_token& stop)
 {
     Explanation explanation = findCauses(recording, path, stop);
+    explanation.hasWork = !recording.program.work.empty();
     explanation.notes = notesOn(recording);
     explanation.warnings = caveatsOf(*recording.trace);
     std::ranges::copy(recording.warnings, std::back_inserter(explanation.warnings));

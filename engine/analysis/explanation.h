@@ -43,6 +43,7 @@ struct Finding {
 struct Explanation {
     Duration wall{};
     Duration replayWall{};         ///< The replay of the unchanged trace: how far to trust the predictions.
+    bool hasWork = false;          ///< Without GPU work, having no findings does not mean that all is well.
     std::vector<Finding> findings; ///< The largest loss first.
     /// The replay with every finding's fix. None unless at least two have one.
     std::optional<Duration> predictedWallWithAll;

@@ -88,11 +88,14 @@ std::string explanationText(const Trace& trace, const Explanation& explanation)
 {
     const TraceInfo& info = trace.info();
     std::string text = info.title.empty() ? "" : terminalSafe(info.title) + '\n';
-    text += fmt::format("{}. Wall time {}; replayed unchanged, {} ({:.1f}% off).\n",
-                        terminalSafe(provenanceOf(info)), formatDuration(explanation.wall),
-                        formatDuration(explanation.replayWall),
+    text +=
+        fmt::format("{}. Wall time {}", terminalSafe(provenanceOf(info)), formatDuration(explanation.wall));
+    if (explanation.hasWork)
+        text +=
+            fmt::format("; replayed unchanged, {} ({:.1f}% off)", formatDuration(explanation.replayWall),
                         100 * std::abs(ratio(explanation.replayWall - explanation.wall, explanation.wall)));
-    if (explanation.findings.empty())
+    text += ".\n";
+    if (explanation.hasWork && explanation.findings.empty())
         text +=
             fmt::format("\nNo findings: no cause costs as much as {}% of the wall time.\n", leastLossPercent);
     for (std::size_t index = 0; index < explanation.findings.size(); ++index)

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <link.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <map>
@@ -59,7 +60,10 @@ std::string_view currentStack()
             return found->second;
     }
     std::string text{rawStackPrefix};
-    for (void* returnAddress : std::span{addresses}.first(depth)) {
+    // In a program built with a sanitizer, the stack begins with its wrapper of backtrace().
+    const auto stack = std::span{addresses}.first(depth);
+    const auto caller = std::ranges::find(stack, __builtin_return_address(0));
+    for (void* returnAddress : std::span{caller == stack.end() ? stack.begin() : caller, stack.end()}) {
         Frame frame{reinterpret_cast<std::uintptr_t>(returnAddress) - 1};
         dl_iterate_phdr(describeIfInside, &frame);
         text += frame.text;

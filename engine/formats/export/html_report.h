@@ -22,6 +22,7 @@ struct ReportContent {
     std::string svg;   ///< A whole SVG document of our own making. May be empty.
     std::vector<ReportFinding> findings;
     std::vector<std::string> notes; ///< Beside the trace's own caveats, which the report adds itself.
+    bool hasWork = true;            ///< False where the trace has no GPU work in which to look for findings.
 };
 
 /// One page with the picture, the figures and the findings. It loads nothing and runs no script.

@@ -37,6 +37,10 @@ TEST_F(LabCommands, WithTimingOffOnlyTheWallTimeIsGiven)
                 FieldsAre(0, wallAlone, caveat));
     EXPECT_EQ(openTrace(folder / "t")->wall(), openTrace(resolveTracePath("sandbox"))->wall());
     EXPECT_THAT(streamscope({"stats", "t"}), FieldsAre(0, AllOf(wallAlone, caveat), ""));
+    const auto noVerdict = AllOf(HasSubstr("nothing to explain"), testing::Not(HasSubstr("no cause")));
+    EXPECT_THAT(streamscope({"explain", "t"}).output, AllOf(noVerdict, testing::Not(HasSubstr("replayed"))));
+    EXPECT_EQ(streamscope({"export", "t", "-o", "t.html"}).status, 0);
+    EXPECT_THAT(content("t.html"), noVerdict);
     EXPECT_THAT(
         streamscope({"sweep", "sandbox", "--timing", "off", "--over", "allocation=pool", "-o", "s.csv"},
                     replaying()),

@@ -124,8 +124,8 @@ TEST_F(Experiments, WithTimingOffNoFigureIsShownButWallTime)
     awaitIdle();
     EXPECT_GT(current().run->statistics().wall, Duration{});
     const QAbstractItemModel& runs = *window.findChild<TableView*>("Runs")->model();
-    EXPECT_EQ(runs.index(1, 2).data().toString(), "–");
-    EXPECT_EQ(runs.index(1, 3).data().toString(), "–");
+    EXPECT_EQ(runs.index(1, 2).data().toString(), "n/a");
+    EXPECT_EQ(runs.index(1, 3).data().toString(), "n/a");
 
     trigger("compare");
     awaitIdle();

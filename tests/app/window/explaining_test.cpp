@@ -7,6 +7,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QTest>
+#include <QTextEdit>
 
 namespace streamscope::test {
 namespace {
@@ -44,6 +45,16 @@ TEST_F(Explaining, ALateKernelSaysWhyWithAnArrowToTheCall)
     EXPECT_THAT(window.page().details().text().toStdString(),
                 testing::AllOf(HasSubstr("cudaFree"), HasSubstr("slow")));
     EXPECT_EQ(current().run->label(view().scene().annotations.heldBy), "cudaFree");
+}
+
+TEST_F(Explaining, ALongFixIsShownWholeAndCopiesAsCode)
+{
+    openLesson("thrust-streams:par");
+    const auto& fix = find<QTextEdit>("fix");
+    await("its fix",
+          [&] { return fix.toPlainText().contains("thrust::fill(thrust::cuda::par_nosync.on(stream)"); });
+    EXPECT_LE(fix.document()->idealWidth(), fix.viewport()->width());
+    EXPECT_LE(fix.document()->size().height(), fix.viewport()->height());
 }
 
 TEST_F(Explaining, OneThingAtATimeStandsOut)

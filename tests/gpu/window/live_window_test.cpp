@@ -11,7 +11,7 @@
 #include <QFile>
 #include <QPlainTextEdit>
 
-// With OUT set to a folder, the pictures are kept there.
+// With OUT set to a folder, the pictures are kept there, in both themes.
 namespace streamscope::test {
 namespace {
 
@@ -30,10 +30,14 @@ public:
 
     void keepScreenshot(const QString& name)
     {
-        window.notices().clear();
-        pass(300ms);
-        if (!keptIn.isEmpty())
-            window.grab().save(keptIn + '/' + name);
+        if (keptIn.isEmpty())
+            return;
+        for (const auto& [theme, prefix] : {std::pair{"theme:dark", "/dark-"}, {"theme:light", "/"}}) {
+            trigger(theme);
+            window.notices().clear();
+            pass(300ms);
+            window.grab().save(keptIn + prefix + name);
+        }
     }
 
     /// The middle one of several passes, since the first after a change can be slow.

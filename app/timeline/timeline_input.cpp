@@ -40,7 +40,7 @@ QString nameTooltip(const Track& track)
 
 } // namespace
 
-TimelineInput::TimelineInput(TimelineView& view) : QObject(&view), m_view(view) {}
+TimelineInput::TimelineInput(TimelineView& view) : m_view(view) {}
 
 QString TimelineInput::tooltipAt(const TimelineView& view, QPointF point)
 {

@@ -25,7 +25,8 @@ TimelineView::TimelineView(QWidget* parent)
       m_plot(m_scene, this, [this] { emit painted(); }),
       m_overview(new OverviewStrip{*this}),
       m_legend(new LegendStrip{*this}),
-      m_scrollBar(new QScrollBar{Qt::Vertical, this})
+      m_scrollBar(new QScrollBar{Qt::Vertical, this}),
+      m_input(std::make_unique<TimelineInput>(*this))
 {
     auto* layout = new QGridLayout{this};
     layout->setContentsMargins({});
@@ -43,7 +44,7 @@ TimelineView::TimelineView(QWidget* parent)
     canvas().setAccessibleDescription("Arrow keys move between spans. W and S zoom, A and D pan.");
     setFocusProxy(&canvas());
     canvas().installEventFilter(this);
-    canvas().installEventFilter(new TimelineInput{*this});
+    canvas().installEventFilter(m_input.get());
     m_scrollBar->setAccessibleName("Lanes");
     m_scrollBar->setSingleStep(24);
     connect(m_scrollBar, &QScrollBar::valueChanged, this, [this](int value) {

@@ -81,6 +81,8 @@ private:
     QWidget* m_overview;
     QWidget* m_legend;
     QScrollBar* m_scrollBar;
+    /// Not a child, which would go on filtering the canvas's events after the scene has gone.
+    std::unique_ptr<QObject> m_input;
     AxisMode m_mode = AxisMode::Fit;
     double m_axisEnd = 0;
     bool m_axisGrewWhileRunning = false;

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int rounds = 7;
 /// Nsight's own cost moves by a third from round to round.
-constexpr int launchRounds = 15;
+constexpr int launchRounds = 11;
 
 using Words = std::vector<std::string>;
 
@@ -57,8 +57,12 @@ std::vector<double> interleaved(int turns, const std::vector<std::function<std::
 {
     std::vector<std::vector<std::int64_t>> times(ways.size());
     for (int round = 0; round < turns; ++round) {
-        for (std::size_t way = 0; way < ways.size(); ++way)
+        fmt::print("  round {}:", round + 1);
+        for (std::size_t way = 0; way < ways.size(); ++way) {
             times[way].push_back(resultIn(ways[way]()).at(0));
+            fmt::print(" {:.2f} ms", static_cast<double>(times[way].back()) / 1e6);
+        }
+        fmt::print("\n");
     }
     std::vector<double> medians;
     for (auto& each : times) {
@@ -142,6 +146,8 @@ void measureKill(const test::ScratchFolder& folder)
 int main(int count, char** values)
 try {
     using namespace streamscope;
+    // A run that meets its time limit keeps what it has measured.
+    std::setvbuf(stdout, nullptr, _IONBF, 0);
     const std::string_view part = count > 1 ? values[1] : "all";
     constexpr auto parts = nameList("all", "launch", "slowdown", "long", "kill");
     if (std::ranges::count(parts, part) == 0)

@@ -36,6 +36,28 @@ Workload sandboxWith(const std::vector<std::string>& settings)
     return withSettings(resolveWorkload("sandbox"), settings);
 }
 
+TEST(WorkloadFile, OfTheFirstVersionKeepsItsMeaning)
+{
+    const WorkloadFile file = loadWorkloadFile(sourcePath("tests/fixtures/every-step.toml"));
+    ASSERT_EQ(file.variants.size(), 3U);
+    const Workload& workload = file.variant("threads").workload;
+    EXPECT_EQ(workload.knobs.streams, 3);
+    EXPECT_THAT(workload.knobs.bufferSizes, ElementsAre(mebibyte, kibibyte * 64));
+    EXPECT_EQ(workload.knobs.allocation, Allocation::Caching);
+    EXPECT_EQ(workload.knobs.hostMemory, HostMemory::PinnedEachTime);
+    EXPECT_EQ(workload.knobs.priority(0), Priority::High);
+    EXPECT_EQ(file.variant("pool").workload.knobs.thrustPolicy, ThrustPolicy::ParNosync);
+    ASSERT_EQ(workload.steps.size(), 19U);
+    EXPECT_EQ(workload.steps.front().when, Phase::Before);
+    EXPECT_EQ(workload.steps.back().kind, StepKind::Synchronize);
+    const Step& kernel = workload.steps[1];
+    EXPECT_EQ(kernel.duration, 20us);
+    EXPECT_EQ(kernel.grid.blocks(1000), 100);
+    EXPECT_EQ(kernel.sharedMemory, kibibyte * 50);
+    EXPECT_TRUE(kernel.firstUse);
+    EXPECT_THAT(kernel.streams, ElementsAre(0));
+}
+
 TEST(WorkloadFile, ReadsKnobsAndSteps)
 {
     const Workload workload = read(clean);

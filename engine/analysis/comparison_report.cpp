@@ -79,6 +79,15 @@ void writeSide(JsonWriter& json, std::string_view key, const Comparison::Side& s
     });
 }
 
+TableRow overlapRow(const Change<double>& overlap)
+{
+    return {"Kernel overlap", fmt::format("{:.2f}x", overlap.before.median),
+            fmt::format("{:.2f}x", overlap.after.median),
+            std::abs(overlap.difference()) < 0.005
+                ? "same"
+                : fmt::format("{:+.2f}{}", overlap.difference(), noiseMark(overlap.significance))};
+}
+
 } // namespace
 
 std::string changeText(const Change<Duration>& change)
@@ -119,18 +128,10 @@ std::string verdictOf(const Comparison& comparison)
 
 std::string comparisonText(const Comparison& comparison)
 {
-    const Change<double>& overlap = comparison.kernelOverlap;
-    std::vector<TableRow> rows{
-        {"", "Before", "After", "Change"},
-        rowOf("Wall time", comparison.wall),
-        {"Kernel overlap", fmt::format("{:.2f}x", overlap.before.median),
-         fmt::format("{:.2f}x", overlap.after.median),
-         std::abs(overlap.difference()) < 0.005
-             ? "same"
-             : fmt::format("{:+.2f}{}", overlap.difference(), noiseMark(overlap.significance))},
-        rowOf("Host blocked", comparison.hostBlocked)};
-    if (comparison.isOfWallAlone())
-        rows.resize(2);
+    std::vector<TableRow> rows{{"", "Before", "After", "Change"}, rowOf("Wall time", comparison.wall)};
+    if (!comparison.isOfWallAlone())
+        rows.insert(rows.end(),
+                    {overlapRow(comparison.kernelOverlap), rowOf("Host blocked", comparison.hostBlocked)});
     if (!comparison.findings.empty())
         rows.insert(rows.end(), {{}, {"Findings", "Cost before", "Cost after", "Change"}});
     for (const FindingChange& finding : comparison.findings) {

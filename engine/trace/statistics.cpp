@@ -1,8 +1,7 @@
 #include "trace/statistics.h"
 
-#include "trace/blocked_calls.h"
-
 #include "base/stopping.h"
+#include "trace/blocked_calls.h"
 #include "trace/labels.h"
 #include "trace/stream_ordered_memory.h"
 

@@ -7,6 +7,7 @@
 #include "capture/blocking_lab.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "formats/output_rule.h"
 #include "formats/trace_file.h"
 #include "trace/statistics.h"
 #include "workload/knobs.h"
@@ -109,7 +110,7 @@ Sides runSides(const CompareArguments& arguments)
 
 int calibrate(const CalibrateArguments& arguments)
 {
-    checkWritable(arguments.output);
+    checkOutput(arguments.output, OutputKind::Profile);
     RunRequest request{.backend = Backend::Gpu, .launcher = arguments.launcher.parsed()};
     std::vector<Workload> workloads = calibrationWorkloads();
     for (Workload& workload : workloads)
@@ -117,6 +118,13 @@ int calibrate(const CalibrateArguments& arguments)
     const std::filesystem::path kept = arguments.keep;
     if (std::error_code error; !kept.empty() && !std::filesystem::create_directories(kept, error) && error)
         throw InputError(fmt::format("cannot make the folder {}: {}", arguments.keep, error.message()));
+    const auto keptAs = [&kept](const Workload& workload, int round) {
+        return (kept / workload.origin).replace_extension(fmt::format("{}.sscope", round));
+    };
+    for (int round = 1; round <= calibrationRounds && !kept.empty(); ++round) {
+        for (const Workload& workload : workloads)
+            checkOutput(keptAs(workload, round), OutputKind::Recording);
+    }
 
     BlockingLab lab{printChatter};
     std::vector<TracePtr> traces;
@@ -127,7 +135,7 @@ int calibrate(const CalibrateArguments& arguments)
             if (trace.info().timing != Timing::Cupti)
                 throw GpuError("calibration needs CUPTI, which did not start; streamscope doctor says why");
             if (!kept.empty())
-                saveTrace(trace, (kept / workload.origin).replace_extension(fmt::format("{}.sscope", round)));
+                saveTrace(trace, keptAs(workload, round));
         }
         printMessage(fmt::format("round {} of {} done", round, calibrationRounds));
     }

@@ -23,6 +23,7 @@ struct TraceArguments {
     std::string from;
     std::string to;
 
+    std::vector<std::filesystem::path> paths() const;
     TracePtr open() const;
 };
 
@@ -37,6 +38,8 @@ struct RunArguments {
     std::string output;
 
     RunRequest request() const;
+    /// The files that it reads.
+    std::vector<std::filesystem::path> inputs() const;
 };
 
 struct RecordArguments {

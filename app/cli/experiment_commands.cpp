@@ -3,6 +3,7 @@
 #include "capture/blocking_lab.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "formats/output_rule.h"
 #include "workload/cuda_source.h"
 #include "workload/knobs.h"
 #include "workload/lessons.h"
@@ -25,8 +26,10 @@ int deliver(std::string_view text, const std::string& output)
 
 int writeSource(const RunArguments& arguments)
 {
-    return deliver(cudaSource(withSettings(resolveWorkload(arguments.workload), arguments.settings)),
-                   arguments.output);
+    const Workload workload = withSettings(resolveWorkload(arguments.workload), arguments.settings);
+    if (!arguments.output.empty())
+        checkOutput(arguments.output, OutputKind::Source, arguments.inputs());
+    return deliver(cudaSource(workload), arguments.output);
 }
 
 int whatBlocks(const RunArguments& arguments, bool json)
@@ -37,7 +40,7 @@ int whatBlocks(const RunArguments& arguments, bool json)
             "what-blocks takes only stream_kind, gpu, max_connections, launch_blocking and module_loading");
     const Launcher launcher = arguments.launcher.parsed();
     if (!arguments.output.empty())
-        checkWritable(arguments.output);
+        checkOutput(arguments.output, OutputKind::Survey);
     BlockingLab lab{printChatter};
     const BlockingSurvey survey = surveyBlocking(
         [&](const Workload& workload) {

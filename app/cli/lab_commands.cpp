@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "formats/json_writer.h"
+#include "formats/output_rule.h"
 #include "formats/statistics_report.h"
 #include "formats/trace_file.h"
 #include "model/profile.h"
@@ -98,6 +99,11 @@ RunRequest RunArguments::request() const
             .profile = profile};
 }
 
+std::vector<std::filesystem::path> RunArguments::inputs() const
+{
+    return {workloadPath(workload), profile};
+}
+
 int doctor(const LauncherArguments& launcher, bool json)
 {
     const Diagnosis diagnosis = diagnose(launcher.parsed());
@@ -141,7 +147,7 @@ int run(const RunArguments& arguments)
     if (arguments.output.empty() && !arguments.live)
         throw InputError("give a file for the trace, as in -o run.sscope");
     if (!arguments.output.empty())
-        checkWritable(arguments.output);
+        checkOutput(arguments.output, OutputKind::Recording, arguments.inputs());
     if (arguments.live)
         return runWindow({.run = request, .output = arguments.output});
 
@@ -152,6 +158,7 @@ int run(const RunArguments& arguments)
     // A failed run is kept only where it replaces nothing.
     std::error_code ignored;
     if (trace && (end.failure.empty() || !std::filesystem::exists(arguments.output, ignored))) {
+        checkRecordingGivesWay(arguments.output, *trace);
         saveTrace(*trace, arguments.output);
         if (!end.failure.empty())
             printMessage("what had been recorded is in " + arguments.output);

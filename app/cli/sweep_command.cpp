@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "experiments/sweep_picture.h"
+#include "formats/output_rule.h"
 #include "formats/statistics_report.h"
 
 #include <fmt/format.h>
@@ -58,7 +59,7 @@ int sweep(const SweepArguments& arguments)
     if (points.isOfWallAlone() && view.metric != SweepMetric::Wall)
         throw InputError(fmt::format("--timing off measures only wall time, so --metric cannot be {}",
                                      nameOf(view.metric)));
-    checkWritable(output);
+    checkOutput(output, isTable ? OutputKind::Table : OutputKind::Picture, arguments.run.inputs());
 
     int status = exit_status::done;
     catchInterrupts();

@@ -7,6 +7,7 @@
 #include "export/report.h"
 #include "formats/export/chrome_trace.h"
 #include "formats/export/csv_table.h"
+#include "formats/output_rule.h"
 #include "formats/statistics_report.h"
 #include "formats/trace_file.h"
 #include "trace/slicing.h"
@@ -41,13 +42,18 @@ Format formatOf(const std::filesystem::path& output)
     return static_cast<Format>(known - enumNames<Format>.begin());
 }
 
-/// An export leaves out much of what a profiler wrote, so it must never take the original's place.
-void refuseToOverwrite(const TraceArguments& trace, const std::filesystem::path& output)
+OutputKind kindOf(Format format)
 {
-    for (const std::string& argument : trace.traces) {
-        if (std::error_code missing; std::filesystem::equivalent(argument, output, missing))
-            throw InputError(fmt::format("{} is the trace being exported; give -o another name", argument));
+    switch (format) {
+    case Format::Png:
+    case Format::Svg:
+    case Format::Pdf: return OutputKind::Picture;
+    case Format::Json: return OutputKind::ChromeTrace;
+    case Format::Csv: return OutputKind::Table;
+    case Format::Html: return OutputKind::Report;
+    case Format::Native: break;
     }
+    return OutputKind::Recording;
 }
 
 /// Ctrl-C ends the writing with an exception, so that the unfinished file is removed.
@@ -69,13 +75,18 @@ TracePtr openWithProgress(std::span<const std::filesystem::path> paths)
 
 } // namespace
 
-TracePtr TraceArguments::open() const
+std::vector<std::filesystem::path> TraceArguments::paths() const
 {
     std::vector<std::filesystem::path> paths;
     paths.reserve(traces.size());
     for (const std::string& argument : traces)
         paths.push_back(resolveTracePath(argument));
-    TracePtr trace = openWithProgress(paths);
+    return paths;
+}
+
+TracePtr TraceArguments::open() const
+{
+    TracePtr trace = openWithProgress(paths());
     if (!range.empty())
         return launchedIn(*trace, trace->time(findRange(*trace, range)));
     if (from.empty() && to.empty())
@@ -107,8 +118,7 @@ int exportAs(const ExportArguments& arguments)
     options.scale = arguments.scale.value_or(options.scale);
     const std::filesystem::path output = arguments.output;
     const Format format = formatOf(output);
-    refuseToOverwrite(arguments.trace, output);
-    checkWritable(output);
+    checkOutput(output, kindOf(format), arguments.trace.paths());
 
     const TracePtr trace = arguments.trace.open();
     printCaveats(*trace);
@@ -122,7 +132,10 @@ int exportAs(const ExportArguments& arguments)
     case Format::Html:
         writeFile(output, reportOf(trace, pictureSvg(trace, options), {}, options.title));
         break;
-    case Format::Native: saveTrace(*trace, output); break;
+    case Format::Native:
+        checkRecordingGivesWay(output, *trace);
+        saveTrace(*trace, output);
+        break;
     }
     return exit_status::done;
 }

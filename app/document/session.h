@@ -21,6 +21,7 @@ struct RunEntry {
     std::vector<TracePtr> passes; ///< The latest complete ones, which a comparison takes its spread from.
     std::optional<Workload> workload;
     std::filesystem::path path; ///< Where it was opened from or saved.
+    std::vector<std::filesystem::path> mergedPaths; ///< The files that were opened together with `path`.
     bool wasRunHere = false;    ///< By the lab, as against opened from a file.
     bool isLive = false;        ///< More passes may come.
     QString failure;

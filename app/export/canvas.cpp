@@ -72,7 +72,9 @@ QByteArray fileBytes(const Drawing& drawing, const std::filesystem::path& name, 
     if (extension != ".png")
         return extension == ".svg" ? svgOf(drawing) : pdfOf(drawing);
     QBuffer buffer;
-    if (!imageOf(drawing, scale).save(&buffer, "PNG"))
+    QImage image = imageOf(drawing, scale);
+    image.setText("Software", "Streamscope"); // By which a later export knows that it may replace the file.
+    if (!image.save(&buffer, "PNG"))
         throw InputError("the picture could not be encoded as PNG");
     return buffer.data();
 }

@@ -6,6 +6,7 @@
 #include "export/report.h"
 #include "formats/export/chrome_trace.h"
 #include "formats/export/csv_table.h"
+#include "formats/output_rule.h"
 #include "formats/trace_file.h"
 #include "panels/export_dialog.h"
 #include "panels/file_dialogs.h"
@@ -17,6 +18,8 @@
 namespace streamscope {
 namespace {
 
+using Paths = std::vector<std::filesystem::path>;
+
 std::filesystem::path unusedPath(const std::filesystem::path& folder, const QString& name)
 {
     std::filesystem::path path = folder / toPath(name + ".sscope");
@@ -25,10 +28,23 @@ std::filesystem::path unusedPath(const std::filesystem::path& folder, const QStr
     return path;
 }
 
+/// The files that the open runs come from. That of `saved` is none, since it gets the same run again.
+Paths sourcesOf(const Session& session, RunNumber saved = RunNumber::None)
+{
+    Paths sources;
+    for (const RunEntry& entry : session.entries()) {
+        if (!entry.wasRunHere && (entry.number != saved || !entry.mergedPaths.empty()))
+            sources.push_back(entry.path);
+        sources.insert(sources.end(), entry.mergedPaths.begin(), entry.mergedPaths.end());
+    }
+    return sources;
+}
+
 /// `source` is the file that the run comes from, if any.
 void writeRun(const Run& run, const std::filesystem::path& source, const std::filesystem::path& path,
               const std::stop_token& stop)
 {
+    checkRecordingGivesWay(path, run.trace());
     OutputFile output{path};
     const auto append = [&](std::string_view piece) {
         throwIfStopped(stop);
@@ -45,15 +61,15 @@ void writeRun(const Run& run, const std::filesystem::path& source, const std::fi
     output.commit();
 }
 
-void saveData(const Trace& trace, const std::filesystem::path& path, const std::stop_token& stop)
+void saveData(const Trace& trace, const std::filesystem::path& path, const Paths& sources,
+              const std::stop_token& stop)
 {
     const std::string extension = lowercase(path.extension().string());
-    if (extension == ".json")
-        saveChromeTrace(trace, path, {.stop = stop});
-    else if (extension == ".csv")
-        saveCsv(trace, path, {.stop = stop});
-    else
+    const bool isTable = extension == ".csv";
+    if (!isTable && extension != ".json")
         throw InputError(path.string() + ": the name must end in .json or .csv");
+    checkOutput(path, isTable ? OutputKind::Table : OutputKind::ChromeTrace, sources);
+    (isTable ? saveCsv : saveChromeTrace)(trace, path, {.stop = stop});
 }
 
 } // namespace
@@ -88,6 +104,8 @@ void Saver::write(const std::filesystem::path& path, MakeBytes make, std::functi
     const auto writer = [path, make = std::move(make)](const std::stop_token& stop) {
         const std::string bytes = make(stop);
         throwIfStopped(stop);
+        // None of these is a trace, so the kind alone protects the open runs' files.
+        checkOutput(path, outputKindOf(bytes));
         writeFile(path, bytes);
     };
     start(path, writer, std::move(written));
@@ -107,10 +125,16 @@ void Saver::saveAs(const RunEntry& entry, const std::filesystem::path& path,
 {
     start(
         path,
-        [run = entry.run, source = entry.path, path](const std::stop_token& stop) {
+        [run = entry.run, source = entry.path, path, sources = sourcesOf(m_session, entry.number)](const std::stop_token& stop) {
+            checkOutput(path, OutputKind::Recording, sources);
             writeRun(*run, source, path, stop);
         },
         [this, number = entry.number, path, saved] {
+            // A run that had been saved under this name is saved no more.
+            for (const RunEntry& other : m_session.entries()) {
+                if (other.path == path)
+                    m_session.change(other.number, [](RunEntry& changed) { changed.path.clear(); });
+            }
             m_session.change(number, [&](RunEntry& changed) { changed.path = path; });
             rememberFile(path);
             if (saved)
@@ -179,7 +203,7 @@ void Saver::exportData(const TracePtr& trace, const QString& name)
     askWhereToSave(
         &m_window, "Export data", name, {{"Chrome trace, for Perfetto", "json"}, {"Table of spans", "csv"}},
         [this, trace](const std::filesystem::path& path) {
-            start(path, [trace, path](const std::stop_token& stop) { saveData(*trace, path, stop); });
+            start(path, [trace, path, sources = sourcesOf(m_session)](const std::stop_token& stop) { saveData(*trace, path, sources, stop); });
         });
 }
 

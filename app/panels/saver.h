@@ -8,7 +8,8 @@
 namespace streamscope {
 
 /// Asks where a run, a picture or a report should go, and writes it in the background. A failure gets a
-/// message. Like Cancel, it leaves any earlier file as it was.
+/// message. Like Cancel, it leaves any earlier file as it was. The output rule holds whatever the user has
+/// answered to the file dialog, since some desktops add the extension only after they have asked.
 class Saver final : public QObject {
 public:
     Saver(Session& session, NoticeBar& notices, QWidget& window);

@@ -85,6 +85,12 @@ Workload resolveWorkload(std::string_view argument)
     return lessonNamed(subject).variant(variant).workload;
 }
 
+std::filesystem::path workloadPath(std::string_view argument)
+{
+    const std::string_view subject = splitVariant(argument).subject;
+    return meansFile(subject) ? subject : std::string_view{};
+}
+
 std::filesystem::path resolveTracePath(std::string_view argument)
 {
     const auto [subject, variant] = splitVariant(argument);

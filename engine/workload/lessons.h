@@ -16,6 +16,9 @@ std::filesystem::path recordingPath(std::string_view lesson, std::string_view va
 /// What a command's argument names: a workload file or a lesson, with or without ":VARIANT".
 Workload resolveWorkload(std::string_view argument);
 
+/// The file that such an argument names. Empty for a lesson.
+std::filesystem::path workloadPath(std::string_view argument);
+
 /// What a command's TRACE argument names: a file, or "LESSON[:VARIANT]" for that lesson's recording.
 std::filesystem::path resolveTracePath(std::string_view argument);
 

@@ -78,9 +78,11 @@ TEST_F(AnalysisCommands, WithoutAGpuAutoPredictsAndGpuFails)
     EXPECT_THAT(streamscope({"explain", "auto.sscope"}).output,
                 AllOf(HasSubstr("PREDICTED"), Not(HasSubstr("MEASURED"))));
     EXPECT_EQ(streamscope({"run", "sandbox", "--backend", "gpu", "-o", "gpu.sscope"}, withoutGpu).status, 3);
-    folder.write("mine.toml", "earlier");
+    const std::string earlier = readFile(sourcePath("tests/fixtures/profile-1.toml"), mebibyte);
+    folder.write("mine.toml", earlier);
     EXPECT_EQ(streamscope({"calibrate", "-o", "mine.toml"}, withoutGpu).status, 3);
-    EXPECT_EQ(content("mine.toml"), "earlier");
+    EXPECT_EQ(content("mine.toml"), earlier);
+    folder.write("mine.toml", "no profile");
     EXPECT_THAT(
         streamscope({"run", "sandbox", "--backend", "model", "--profile", "mine.toml", "-o", "x.sscope"}),
         refusal("mine.toml:1"));

@@ -50,12 +50,13 @@ TEST_F(LabCommands, WithTimingOffOnlyTheWallTimeIsGiven)
 
 TEST_F(LabCommands, AFailedRunIsStatus3AndReplacesNothing)
 {
-    folder.write("t", "earlier");
+    const std::string earlier = readFile(resolveTracePath("sandbox:pool"), mebibyte);
+    folder.write("t", earlier);
     for (const auto& [fault, message] :
          {std::pair{"no-gpu", "no GPU"}, {"killed", "signal 9"}, {"wrong-result", "Wrong result"}})
         EXPECT_THAT(streamscope({"run", "sandbox", "--backend", "gpu", "-o", "t"}, replaying(fault)),
                     FieldsAre(3, "", HasSubstr(message)));
-    EXPECT_EQ(content("t"), "earlier");
+    EXPECT_TRUE(content("t") == earlier);
 }
 
 TEST_F(LabCommands, NameWhatIsWrong)

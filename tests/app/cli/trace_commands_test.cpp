@@ -52,21 +52,14 @@ TEST_F(TraceCommands, TheExtensionChoosesTheFormat)
     EXPECT_THAT(streamscope({"export", pytorch, "-o", "a.txt"}), refusal("must end in one of .png"));
 }
 
-TEST_F(TraceCommands, AnExportNeverReplacesItsSource)
-{
-    fs::copy_file(pytorch, folder / "only copy.json");
-    EXPECT_THAT(streamscope({"export", "only copy.json", "-o", "./only copy.json"}),
-                refusal("is the trace being exported"));
-    EXPECT_EQ(content("only copy.json"), readFile(pytorch, mebibyte));
-}
-
 TEST_F(TraceCommands, ADiskThatFillsLeavesTheEarlierFileAndNoOther)
 {
     for (const std::string name : {"a.png", "a.svg", "a.pdf", "a.csv", "a.json", "a.html", "a.sscope"}) {
-        folder.write(name, "earlier");
+        ASSERT_EQ(streamscope({"export", "sandbox", "-o", name}).status, 0);
+        const std::string earlier = content(name);
         EXPECT_THAT(streamscope({"export", "thrust-streams:par", "-o", name}, "trap '' XFSZ; ulimit -f 1;"),
                     refusal("cannot write " + name));
-        EXPECT_EQ(content(name), "earlier");
+        EXPECT_TRUE(content(name) == earlier) << name;
         fs::remove(folder / name);
         EXPECT_EQ(std::distance(fs::directory_iterator{folder.path()}, {}), 2) << "the command's two streams";
     }

@@ -12,6 +12,7 @@
 #include <QClipboard>
 #include <QComboBox>
 #include <QDropEvent>
+#include <QFileDialog>
 #include <QMessageBox>
 #include <QMimeData>
 #include <QSplitter>
@@ -42,6 +43,13 @@ public:
         ASSERT_TRUE(enter.isAccepted());
         QDropEvent release{{600, 300}, Qt::CopyAction, &data, Qt::LeftButton, {}};
         QApplication::sendEvent(&window, &release);
+    }
+
+    /// As if the user had answered Yes to the dialog's question.
+    void chooseToReplace(const std::filesystem::path& path)
+    {
+        find<QFileDialog>().setOption(QFileDialog::DontConfirmOverwrite);
+        chooseFile(path);
     }
 
     void answer(QMessageBox::StandardButton choice) { find<QMessageBox>().button(choice)->click(); }
@@ -79,7 +87,7 @@ TEST_F(Files, AFullDiskIsNamedAndTheRunStaysUnsaved)
 TEST_F(Files, ACancelledWriteLeavesTheEarlierFile)
 {
     std::atomic<bool> hasBegun = false;
-    window.saver().write(folder.write("picture.svg", "earlier"), [&hasBegun](const std::stop_token& stop) {
+    window.saver().write(folder.write("picture.svg", ""), [&hasBegun](const std::stop_token& stop) {
         hasBegun = true;
         while (!stop.stop_requested())
             std::this_thread::yield();
@@ -90,7 +98,51 @@ TEST_F(Files, ACancelledWriteLeavesTheEarlierFile)
     // Writes go in turn, so the first has ended when this one has.
     window.saver().writeBytes(folder / "next.txt", [] { return "next"; });
     awaitNotice("Saved");
-    EXPECT_EQ(contentOf("picture.svg"), "earlier");
+    EXPECT_EQ(contentOf("picture.svg"), "");
+}
+
+TEST_F(Files, NoSaveReplacesAnOpenRunsFileOrOneOfAnotherKind)
+{
+    saveTrace(*randomKernels(30, 2, 1), folder / "open.sscope");
+    saveChromeTrace(*randomKernels(30, 2, 1), folder / "open.json");
+    std::filesystem::copy_file(sourcePath("tests/fixtures/pytorch.json"), folder / "torch.json");
+    folder.write("mine.html", "<!DOCTYPE html>\n<p>Mine</p>");
+    folder.write("mine.toml", "version = 1\n# Mine\n");
+    drop({folder / "open.sscope", folder / "open.json"});
+    await("both files", [this] { return window.session().entries().size() == 3; });
+    openLesson("malloc-free:async");
+    for (const auto& [command, name, cause] : {std::tuple{"save", "open.sscope", "is an input"},
+                                               {"exportData", "open.json", "is an input"},
+                                               {"exportData", "torch.json", "another profiler's trace"},
+                                               {"exportReport", "open.sscope", "is a recording"},
+                                               {"exportReport", "mine.html", "not a report that"},
+                                               {"saveWorkload", "mine.toml", "not a workload that"}}) {
+        const std::string before = contentOf(name);
+        window.notices().clear();
+        trigger(command);
+        chooseToReplace(folder / name);
+        EXPECT_THAT(awaitNotice(name + QString{": "}), HasSubstr(cause));
+        EXPECT_TRUE(contentOf(name) == before) << name;
+    }
+}
+
+TEST_F(Files, TheWindowWritesOverItsOwnOutput)
+{
+    measureOnce();
+    const RunNumber first = current().number;
+    for (const char* mode : {"async", "pool"}) {
+        for (const auto& [command, name] : {std::pair{"save", "run.sscope"}, {"exportReport", "run.html"}}) {
+            window.notices().clear();
+            trigger(command);
+            chooseToReplace(folder / name);
+            awaitNotice("Saved");
+        }
+        click(QString{"allocation:"} + mode);
+        awaitPass("allocation", mode);
+        awaitIdle();
+    }
+    EXPECT_EQ(openTrace(folder / "run.sscope")->info().origin, "sandbox:async");
+    EXPECT_TRUE(window.session().find(first)->isUnsavedMeasurement());
 }
 
 TEST_F(Files, ARunSavedUnderARelativeNameIsRememberedByItsWholePath)

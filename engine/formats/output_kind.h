@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace streamscope {
+
+/// The files that Streamscope writes.
+enum class OutputKind : std::uint8_t {
+    Recording,   ///< .sscope
+    ChromeTrace, ///< export's JSON
+    Table,       ///< export's or sweep's CSV
+    Report,      ///< HTML
+    Picture,     ///< PNG, SVG or PDF
+    Source,      ///< A workload as a .cu file
+    Survey,      ///< what-blocks' Markdown or JSON
+    Profile,
+    Workload,
+    Foreign, ///< Anything else, a file of ours that another program has saved again included.
+};
+
+/// Judges by a file's beginning, whichever release wrote it.
+OutputKind outputKindOf(std::string_view head);
+
+} // namespace streamscope

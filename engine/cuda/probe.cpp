@@ -18,7 +18,9 @@ Check checkCupti(bool haveDriver)
 {
     try {
         const CuptiLibrary library = haveDriver ? CuptiRecorder::start({}).library() : CuptiLibrary::load();
-        return {"cupti", true, fmt::format("{} (API version {}).", library.path.string(), library.version)};
+        const std::string version = library.version ? fmt::format("API version {}", *library.version)
+                                                    : "it tells its version only where there is a driver";
+        return {"cupti", true, fmt::format("{} ({}).", library.path.string(), version)};
     } catch (const CuptiError& error) {
         return {"cupti", false, error.what(),
                 "Install the CUDA Toolkit's CUPTI, or set STREAMSCOPE_CUPTI to a libcupti.so. Until then the "

@@ -1,4 +1,5 @@
-// libstreamscope_inject.so. The driver and NVTX load it into a program and look these two up by name.
+// libstreamscope_inject.so. The driver and NVTX load it into a program and look these up by name.
+#include "inject/nvtx_payloads.h"
 #include "inject/nvtx_ranges.h"
 #include "inject/process_recorder.h"
 
@@ -12,5 +13,10 @@ extern "C" int InitializeInjection()
 extern "C" int InitializeInjectionNvtx2(const void* (*exportTable)(std::uint32_t))
 {
     return streamscope::takeOverNvtx(exportTable) ? 1 : 0;
+}
+
+extern "C" int InitializeInjectionNvtxExtension(const streamscope::NvtxExtension* extension)
+{
+    return streamscope::takeOverNvtxExtension(*extension) ? 1 : 0;
 }
 // NOLINTEND(readability-identifier-naming)

@@ -1,13 +1,10 @@
 #include "inject/nvtx_ranges.h"
 
 #include "inject/process_state.h"
-#include "recorder/host_log.h"
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 #include <unistd.h>
-
-#include <memory>
 
 namespace streamscope {
 namespace {
@@ -17,7 +14,7 @@ constexpr int untracked = NVTX_NO_PUSH_POP_TRACKING;
 
 std::string_view textOf(const char* text)
 {
-    return permanentText(text != nullptr ? text : "");
+    return ProcessState::current()->rangeNames.keep(text != nullptr ? text : "");
 }
 
 std::string_view textOf(const wchar_t* text)
@@ -25,7 +22,7 @@ std::string_view textOf(const wchar_t* text)
     std::string narrow;
     for (; text != nullptr && *text != 0; ++text)
         appendUtf8(narrow, static_cast<char32_t>(*text));
-    return permanentText(narrow);
+    return textOf(narrow.c_str());
 }
 
 std::string_view textOf(const nvtxEventAttributes_t* attributes)
@@ -57,7 +54,7 @@ HostEvent begin(std::string_view name)
 }
 
 /// Returns whether it is worth keeping: a process that never starts CUDA never collects.
-bool finish(const HostEvent& range)
+bool finish(HostEvent& range)
 {
     if (Selection* selection = selectionFor(range.name))
         selection->close(range.time.end);
@@ -65,60 +62,7 @@ bool finish(const HostEvent& range)
 }
 
 template <typename Name>
-int push(Name name) noexcept
-{
-    ThreadLog::current().open(begin(textOf(name)));
-    return untracked;
-}
-
-int pop() noexcept
-{
-    ThreadLog& log = ThreadLog::current();
-    if (const HostEvent* innermost = log.innermost();
-        innermost != nullptr && innermost->kind == SpanKind::Range)
-        log.close(finish);
-    return untracked;
-}
-
-/// Ranges that are started and ended by id. A program may end one twice, or make an id up.
-struct StartedRanges {
-    ProcessState* owner = ProcessState::current();
-    std::mutex mutex;
-    std::map<nvtxRangeId_t, HostEvent> ranges;
-    nvtxRangeId_t lastId = 0;
-
-    static StartedRanges& current()
-    {
-        static auto* instance = new StartedRanges;
-        if (instance->owner != ProcessState::current()) // This is a forked child.
-            instance = new StartedRanges;
-        return *instance;
-    }
-};
-
-template <typename Name>
-nvtxRangeId_t start(Name name) noexcept
-{
-    const HostEvent range = begin(textOf(name));
-    StartedRanges& started = StartedRanges::current();
-    const std::scoped_lock lock{started.mutex};
-    return started.ranges.emplace(++started.lastId, range).first->first;
-}
-
-void end(nvtxRangeId_t id) noexcept
-{
-    StartedRanges& started = StartedRanges::current();
-    std::unique_lock lock{started.mutex};
-    const auto entry = started.ranges.extract(id);
-    lock.unlock();
-    if (!entry)
-        return;
-    entry.mapped().time.end = monotonicNow();
-    if (finish(entry.mapped()))
-        ThreadLog::current().add(entry.mapped());
-}
-
-void nameThread(std::uint32_t thread, const char* name) noexcept
+void nameThread(std::uint32_t thread, Name name) noexcept
 {
     if (static_cast<pid_t>(thread) == gettid())
         ThreadLog::current().setName(textOf(name));
@@ -126,16 +70,27 @@ void nameThread(std::uint32_t thread, const char* name) noexcept
 
 /// The handle of a domain or a registered string is its text.
 template <typename Name>
-const char* handleOf(Name name) noexcept
+const char* createDomain(Name name) noexcept
 {
     return textOf(name).data();
 }
 
-/// All domains share each thread's one stack of ranges.
-template <auto function, typename... Arguments>
-auto inDomain(nvtxDomainHandle_t /*domain*/, Arguments... arguments) noexcept
+template <typename Name>
+const char* registerString(RangeDomain /*domain*/, Name name) noexcept
 {
-    return function(arguments...);
+    return textOf(name).data();
+}
+
+template <auto function, typename Name>
+auto inDomain(RangeDomain domain, Name name) noexcept
+{
+    return function(domain, textOf(name));
+}
+
+template <auto function, typename Name>
+auto inDefaultDomain(Name name) noexcept
+{
+    return function(nullptr, textOf(name));
 }
 
 class FunctionTable {
@@ -159,6 +114,35 @@ private:
 
 } // namespace
 
+int nvtx::push(RangeDomain domain, std::string_view name) noexcept
+{
+    ThreadLog::current().pushRange(domain, begin(name));
+    return untracked;
+}
+
+int nvtx::pop(RangeDomain domain) noexcept
+{
+    ThreadLog::current().popRange(domain, finish);
+    return untracked;
+}
+
+std::uint64_t nvtx::start(RangeDomain /*domain*/, std::string_view name) noexcept
+{
+    return HostLog::startRange(begin(name));
+}
+
+void nvtx::end(RangeDomain /*domain*/, std::uint64_t id) noexcept
+{
+    HostLog::endRange(id, finish);
+}
+
+void nvtx::mark(RangeDomain /*domain*/, std::string_view name) noexcept
+{
+    const Time now = monotonicNow();
+    if (ProcessState::current()->recording)
+        ThreadLog::current().add({.kind = SpanKind::Range, .name = name, .time = {now, now}});
+}
+
 bool takeOverNvtx(const void* (*exportTable)(std::uint32_t)) noexcept
 {
     using Attributes = const nvtxEventAttributes_t*;
@@ -167,25 +151,30 @@ bool takeOverNvtx(const void* (*exportTable)(std::uint32_t)) noexcept
         return false;
 
     const FunctionTable core{*callbacks, NVTX_CB_MODULE_CORE};
-    core.set(NVTX_CBID_CORE_RangePushA, &push<const char*>);
-    core.set(NVTX_CBID_CORE_RangePushW, &push<const wchar_t*>);
-    core.set(NVTX_CBID_CORE_RangePushEx, &push<Attributes>);
-    core.set(NVTX_CBID_CORE_RangePop, &pop);
-    core.set(NVTX_CBID_CORE_RangeStartA, &start<const char*>);
-    core.set(NVTX_CBID_CORE_RangeStartW, &start<const wchar_t*>);
-    core.set(NVTX_CBID_CORE_RangeStartEx, &start<Attributes>);
-    core.set(NVTX_CBID_CORE_RangeEnd, &end);
-    core.set(NVTX_CBID_CORE_NameOsThreadA, &nameThread);
+    core.set(NVTX_CBID_CORE_RangePushA, &inDefaultDomain<nvtx::push, const char*>);
+    core.set(NVTX_CBID_CORE_RangePushW, &inDefaultDomain<nvtx::push, const wchar_t*>);
+    core.set(NVTX_CBID_CORE_RangePushEx, &inDefaultDomain<nvtx::push, Attributes>);
+    core.set(NVTX_CBID_CORE_RangePop, +[] { return nvtx::pop(nullptr); });
+    core.set(NVTX_CBID_CORE_RangeStartA, &inDefaultDomain<nvtx::start, const char*>);
+    core.set(NVTX_CBID_CORE_RangeStartW, &inDefaultDomain<nvtx::start, const wchar_t*>);
+    core.set(NVTX_CBID_CORE_RangeStartEx, &inDefaultDomain<nvtx::start, Attributes>);
+    core.set(NVTX_CBID_CORE_RangeEnd, +[](nvtxRangeId_t id) { nvtx::end(nullptr, id); });
+    core.set(NVTX_CBID_CORE_MarkA, &inDefaultDomain<nvtx::mark, const char*>);
+    core.set(NVTX_CBID_CORE_MarkW, &inDefaultDomain<nvtx::mark, const wchar_t*>);
+    core.set(NVTX_CBID_CORE_MarkEx, &inDefaultDomain<nvtx::mark, Attributes>);
+    core.set(NVTX_CBID_CORE_NameOsThreadA, &nameThread<const char*>);
+    core.set(NVTX_CBID_CORE_NameOsThreadW, &nameThread<const wchar_t*>);
 
     const FunctionTable domains{*callbacks, NVTX_CB_MODULE_CORE2};
-    domains.set(NVTX_CBID_CORE2_DomainRangePushEx, &inDomain<push<Attributes>, Attributes>);
-    domains.set(NVTX_CBID_CORE2_DomainRangePop, &inDomain<pop>);
-    domains.set(NVTX_CBID_CORE2_DomainRangeStartEx, &inDomain<start<Attributes>, Attributes>);
-    domains.set(NVTX_CBID_CORE2_DomainRangeEnd, &inDomain<end, nvtxRangeId_t>);
-    domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, &inDomain<handleOf<const char*>, const char*>);
-    domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, &inDomain<handleOf<const wchar_t*>, const wchar_t*>);
-    domains.set(NVTX_CBID_CORE2_DomainCreateA, &handleOf<const char*>);
-    domains.set(NVTX_CBID_CORE2_DomainCreateW, &handleOf<const wchar_t*>);
+    domains.set(NVTX_CBID_CORE2_DomainRangePushEx, &inDomain<nvtx::push, Attributes>);
+    domains.set(NVTX_CBID_CORE2_DomainRangePop, &nvtx::pop);
+    domains.set(NVTX_CBID_CORE2_DomainRangeStartEx, &inDomain<nvtx::start, Attributes>);
+    domains.set(NVTX_CBID_CORE2_DomainRangeEnd, &nvtx::end);
+    domains.set(NVTX_CBID_CORE2_DomainMarkEx, &inDomain<nvtx::mark, Attributes>);
+    domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, &registerString<const char*>);
+    domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, &registerString<const wchar_t*>);
+    domains.set(NVTX_CBID_CORE2_DomainCreateA, &createDomain<const char*>);
+    domains.set(NVTX_CBID_CORE2_DomainCreateW, &createDomain<const wchar_t*>);
     return true;
 }
 

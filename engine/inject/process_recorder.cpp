@@ -5,14 +5,17 @@
 #include "formats/native/record_writer.h"
 #include "inject/process_state.h"
 #include "recorder/call_stack.h"
+#include "recorder/cupti_claims.h"
 #include "recorder/cupti_recorder.h"
 #include "recorder/driver_library.h"
+#include "recorder/loaded_objects.h"
 
 #include <fmt/format.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <future>
 #include <semaphore>
 #include <thread>
 
@@ -37,7 +40,10 @@ RecorderOptions recorderOptionsFor(const RecordOptions& options)
     const bool timesCallbacks =
         options.callbacks == CallbackTiming::Auto ? tried : options.callbacks == CallbackTiming::On;
     return {.calls = !options.light,
-            .tracer = {.stacks = true, .hostFunctions = timesCallbacks, .launchesFromDriver = true}};
+            .tracer = {.stacks = true,
+                       .hostFunctions = timesCallbacks,
+                       .launchesFromDriver = true,
+                       .slowBystanders = true}};
 }
 
 std::string processName()
@@ -64,6 +70,13 @@ private:
     sigset_t m_earlier{};
 };
 
+enum class Reason : std::uint8_t {
+    None,
+    Exit,
+    CollectorLeft, ///< The user stopped the recording, or the collector was killed.
+    OwnProfiler
+};
+
 class ProcessRecorder {
 public:
     ProcessRecorder(ProcessState& state, Descriptor socket)
@@ -80,7 +93,8 @@ public:
         send();
     }
 
-    void start()
+    /// `onClaim` must call giveWay().
+    void start(void (*onClaim)())
     {
         const AllSignalsBlocked blocked; // CUPTI starts threads too.
         try {
@@ -96,34 +110,90 @@ public:
                            m_state.brief.origin);
         m_state.recording = true;
         std::thread{[this] { run(); }}.detach();
+        watchForClaims(m_cupti->library(), onClaim);
     }
 
-    /// The recorder's thread does the work, since this one may have been interrupted while it held a lock.
-    void finish()
+    /// Returns whether the recording has ended. The recorder's thread does the work, since this one may have
+    /// been interrupted while it held a lock.
+    bool finish(Reason reason)
     {
-        if (&m_state != ProcessState::current() || !m_state.recording)
-            return;
-        m_exiting.release();
-        std::ignore = m_finished.try_acquire_for(timeToFinish);
+        if (&m_state != ProcessState::current() || m_cupti == nullptr)
+            return false;
+        Reason none = Reason::None;
+        m_reason.compare_exchange_strong(none, reason);
+        if (m_state.recording)
+            m_wakeUp.release();
+        return m_hasFinished.wait_for(timeToFinish) == std::future_status::ready;
+    }
+
+    /// CUPTI serves one profiler, and the program's own comes first.
+    void giveWay()
+    {
+        if (finish(Reason::OwnProfiler))
+            m_cupti->giveUp();
     }
 
 private:
     void run()
     try {
         pthread_setname_np(pthread_self(), "streamscope");
-        while (!m_exiting.try_acquire_for(tick)) {
+        while (awaitTick()) {
             describeMachine();
             if (bytesOf(m_unsent.size()) < mostUnsent)
                 m_cupti->collect(m_transcript, CuptiRecorder::Flush::Finished);
+            sayWhatIsAmiss();
             m_writer.flush();
             send();
         }
-        describeMachine();
-        m_cupti->collect(m_transcript, CuptiRecorder::Flush::Everything);
-        close(Ending::Complete);
-        m_finished.release();
+        conclude();
+        m_finished.set_value();
     } catch (const std::exception&) {
-        m_finished.release(); // Out of memory. The collector will find the stream cut.
+        m_finished.set_value(); // Out of memory. The collector will find the stream cut.
+    }
+
+    /// False once the recording is to end.
+    bool awaitTick()
+    {
+        std::ignore = m_wakeUp.try_acquire_for(tick);
+        // The collector says nothing, and closes its end when it wants no more.
+        std::array watches{Watch{m_socket.number()}};
+        waitFor(watches, {});
+        if (Reason none = Reason::None; watches[0].ready)
+            m_reason.compare_exchange_strong(none, Reason::CollectorLeft);
+        return m_reason == Reason::None;
+    }
+
+    void conclude()
+    {
+        describeMachine();
+        m_state.recording = false;
+        HostLog::endAllRanges();
+        const bool runsOn = m_reason != Reason::Exit;
+        if (runsOn) {
+            m_cupti->stop();
+            m_transcript.expectUnfinishedWork();
+        }
+        m_cupti->collect(m_transcript, CuptiRecorder::Flush::Everything);
+        sayWhatIsAmiss();
+        if (m_reason == Reason::OwnProfiler)
+            m_writer.warn(
+                "The program started a profiler of its own, such as torch.profiler. CUPTI serves one "
+                "at a time, so this recording ends there. Streamscope also opens that profiler's trace.");
+        close(runsOn ? Ending::Stopped : Ending::Complete);
+    }
+
+    void sayWhatIsAmiss()
+    {
+        if (m_state.rangeNames.hasOverflowed() && !std::exchange(m_toldOfNames, true))
+            m_writer.warn(
+                fmt::format("The program has over {} names for its NVTX ranges, so later ones show # "
+                            "in place of their numbers.",
+                            RangeNames::mostInFull));
+        const std::uint64_t libraries = librariesEverLoaded();
+        if (std::exchange(m_libraries, libraries) != libraries && m_cupti->library().programHasAnother())
+            m_writer.warn(
+                "The program has loaded a CUPTI of its own beside the recorder's. If it starts a "
+                "profiler, such as torch.profiler, that profile will be empty: name its copy with --cupti.");
     }
 
     /// The driver answers only once it has started, which is after it has started us.
@@ -148,10 +218,8 @@ private:
 
     void send()
     {
-        if (m_unsent.empty() || m_socket.sendSome(m_unsent))
-            return;
-        m_unsent.clear(); // The collector has gone. Collecting goes on, so that nothing piles up.
-        m_transcript.end();
+        if (!m_unsent.empty() && !m_socket.sendSome(m_unsent))
+            m_unsent.clear(); // The collector has gone.
     }
 
     void close(Ending ending)
@@ -173,8 +241,12 @@ private:
     Transcript m_transcript;
     TraceInfo m_info;
     CuptiRecorder* m_cupti = nullptr;
-    std::binary_semaphore m_exiting{0};
-    std::binary_semaphore m_finished{0};
+    bool m_toldOfNames = false;
+    std::uint64_t m_libraries = 0;
+    std::atomic<Reason> m_reason = Reason::None;
+    std::counting_semaphore<> m_wakeUp{0};
+    std::promise<void> m_finished;
+    std::shared_future<void> m_hasFinished = m_finished.get_future();
 };
 
 /// Never destroyed: its thread runs on through the program's static destructors.
@@ -191,8 +263,8 @@ try {
     if (!socket)
         return;
     recorder = new ProcessRecorder{*state, std::move(socket)};
-    recorder->start();
-    std::atexit([] { recorder->finish(); });
+    recorder->start([] { recorder->giveWay(); });
+    std::atexit([] { recorder->finish(Reason::Exit); });
 } catch (const std::exception&) {
     return; // Out of memory or threads. The program goes on unrecorded.
 }

@@ -68,8 +68,7 @@ void addWork(const auto& record, std::uint32_t correlation, std::string_view nam
              Transcript& transcript)
 {
     if (record.start == 0 || record.end == 0) {
-        transcript.lose(
-            "CUPTI had no times for them, because they never finished or it ran out of GPU memory", 1);
+        transcript.loseUntimedWork();
         return;
     }
     if (record.end < record.start) {

@@ -66,6 +66,18 @@ void readMemory(const void* parameters, CallArguments& arguments)
         arguments.address = addressIn(p.dptr);
 }
 
+template <typename Parameters>
+void readEventUse(const void* parameters, CallArguments& arguments)
+{
+    static_assert(+CU_EVENT_RECORD_EXTERNAL == +CU_EVENT_WAIT_EXTERNAL);
+    read<Parameters>(parameters, arguments);
+    const auto& p = *static_cast<const Parameters*>(parameters);
+    if constexpr (requires { p.flags; })
+        arguments.isExternal = (p.flags & CU_EVENT_RECORD_EXTERNAL) != 0;
+    else
+        arguments.isExternal = (p.Flags & CU_EVENT_WAIT_EXTERNAL) != 0;
+}
+
 struct Entry {
     std::string_view name;
     ArgumentReader reader;
@@ -75,6 +87,7 @@ struct Entry {
 // variants have the same layouts.
 // clang-format off
 #define CALL(function) Entry{#function, read<function##_params>}
+#define EVENT_CALL(function) Entry{#function, readEventUse<function##_params>}
 #define MEMORY_CALL(function) Entry{#function, readMemory<function##_params>}
 // clang-format on
 constexpr auto entries = std::to_array({
@@ -91,9 +104,9 @@ constexpr auto entries = std::to_array({
     CALL(cudaHostAlloc_v3020),
     CALL(cudaStreamSynchronize_v3020),
     CALL(cudaStreamQuery_v3020),
-    CALL(cudaStreamWaitEvent_v3020),
+    EVENT_CALL(cudaStreamWaitEvent_v3020),
     CALL(cudaEventRecord_v3020),
-    CALL(cudaEventRecordWithFlags_v11010),
+    EVENT_CALL(cudaEventRecordWithFlags_v11010),
     CALL(cudaEventSynchronize_v3020),
     CALL(cudaEventQuery_v3020),
     MEMORY_CALL(cudaMalloc_v3020),
@@ -126,11 +139,18 @@ constexpr auto entries = std::to_array({
     CALL(cuMemAllocHost_v2),
     CALL(cuMemHostAlloc),
     CALL(cuMemHostRegister_v2),
+    CALL(cuMemCreate),
+    CALL(cuMemMap),
+    CALL(cuMemUnmap),
     CALL(cuStreamSynchronize),
     CALL(cuStreamQuery),
-    CALL(cuStreamWaitEvent),
+    EVENT_CALL(cuStreamWaitEvent),
+    CALL(cuStreamBeginCapture),
+    CALL(cuStreamBeginCapture_v2),
+    CALL(cuStreamBeginCaptureToGraph),
+    CALL(cuStreamEndCapture),
     CALL(cuEventRecord),
-    CALL(cuEventRecordWithFlags),
+    EVENT_CALL(cuEventRecordWithFlags),
     CALL(cuEventSynchronize),
     CALL(cuEventQuery),
     MEMORY_CALL(cuMemAlloc_v2),
@@ -142,6 +162,7 @@ constexpr auto entries = std::to_array({
     MEMORY_CALL(cuMemFreeAsync),
 });
 #undef CALL
+#undef EVENT_CALL
 #undef MEMORY_CALL
 
 } // namespace

@@ -13,6 +13,7 @@ struct CallArguments {
     std::optional<CUstream> stream;
     Bytes bytes;
     EventId event = EventId::None;
+    bool isExternal = false;    ///< A capture takes this use of an event as a node, and not as an edge.
     std::uintptr_t address = 0; ///< Of the device memory that was allocated or freed.
 };
 

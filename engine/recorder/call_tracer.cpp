@@ -1,13 +1,11 @@
 #include "recorder/call_tracer.h"
 
 #include "recorder/call_stack.h"
-#include "recorder/driver_library.h"
 #include "recorder/host_function_timer.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <bitset>
 
 namespace streamscope {
@@ -19,6 +17,8 @@ using namespace std::chrono_literals;
 constexpr CUpti_CallbackId mostFunctions = 2048;
 /// A stack costs about 5 µs.
 constexpr Duration worthAStack = 200us;
+/// Longer than a launch takes.
+constexpr Duration slowBystander = 10us;
 
 /// The outermost call that a thread is in.
 struct PendingCall {
@@ -26,27 +26,40 @@ struct PendingCall {
     Correlation correlation = Correlation::None;
     CallArguments arguments;
     bool perThreadDefault = false;
+    bool isBystander = false; ///< And so are all calls inside it.
     CUcontext context = nullptr;
     std::string_view stack;
-};
-
-struct KnownStream {
-    std::uint64_t generation = 0;
-    CUcontext context = nullptr;
-    CUstream handle = nullptr;
-    StreamRef stream;
 };
 
 thread_local constinit PendingCall pending;
 /// For each role, whether this thread's last such call took long.
 thread_local constinit std::bitset<64> tookLong;
-thread_local constinit std::array<KnownStream, 61> knownStreams;
 
-CUstream explicitHandle(CUstream stream, bool perThreadDefault)
+/// These read what the thread or the library already has at hand, so they are never slow. Thrust and PyTorch
+/// make about ten for each launch, and CUPTI charges for each that it reports.
+bool onlyReadsLocalState(std::string_view name)
 {
-    if (stream != nullptr)
-        return stream;
-    return perThreadDefault ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    constexpr auto names = nameList(
+        "cudaGetLastError", "cudaPeekAtLastError", "cudaGetErrorName", "cudaGetErrorString", "cudaGetDevice",
+        "cudaPushCallConfiguration", "cudaPopCallConfiguration", "cudaSetupArgument", "cuGetErrorName",
+        "cuGetErrorString", "cuGetProcAddress", "cuGetExportTable", "cuCtxGetCurrent", "cuCtxGetDevice",
+        "cuDevicePrimaryCtxGetState", "cuKernelGetName", "cuFuncGetName");
+    return std::ranges::count(names, name) > 0;
+}
+
+/// Whether a function can neither order work nor wait for it.
+bool isBystander(std::string_view name)
+{
+    // These look harmless, but they load code.
+    if (callRoleOf(name) != CallRole::Other || name.ends_with("FuncGetAttributes") ||
+        name.ends_with("GetFunction"))
+        return false;
+    constexpr auto parts =
+        nameList("Get", "SetDevice", "Current", "IsCapturing", "Occupancy", "CanAccess", "ElapsedTime",
+                 "Exchange", "Node", "PrimaryCtxRetain", "TotalMem", "ComputeCapability", "Register",
+                 "Unregister", "SetAttribute", "TensorMap");
+    return name == "cuInit" ||
+           std::ranges::any_of(parts, [&](std::string_view part) { return contains(name, part); });
 }
 
 bool canBeCaptured(CallRole role)
@@ -88,44 +101,31 @@ thread_local constinit Polling polling;
 
 } // namespace
 
-bool isTrivialCall(std::string_view plainName)
-{
-    if (callRoleOf(plainName) != CallRole::Other)
-        return false;
-    // These look harmless, but they load code.
-    if (plainName.ends_with("FuncGetAttributes") || plainName.ends_with("GetFunction"))
-        return false;
-    constexpr auto parts =
-        nameList("Get", "Peek", "CallConfiguration", "SetDevice", "Current", "IsCapturing", "Occupancy",
-                 "CanAccess", "ElapsedTime", "Exchange", "SetupArgument", "Node", "PrimaryCtxRetain",
-                 "TotalMem", "ComputeCapability", "Register", "Unregister", "SetAttribute", "TensorMap");
-    return plainName == "cuInit" ||
-           std::ranges::any_of(parts, [&](std::string_view part) { return contains(plainName, part); });
-}
-
 CallTracer::CallTracer(const CuptiLibrary& cupti, CallTracerOptions options)
     : m_cupti(cupti),
       m_options(options),
-      m_runtime(tableOf(cupti, CUPTI_CB_DOMAIN_RUNTIME_API)),
-      m_driver(tableOf(cupti, CUPTI_CB_DOMAIN_DRIVER_API))
+      m_runtime(tableOf(CUPTI_CB_DOMAIN_RUNTIME_API)),
+      m_driver(tableOf(CUPTI_CB_DOMAIN_DRIVER_API))
 {
 }
 
-std::vector<CallTracer::Function> CallTracer::tableOf(const CuptiLibrary& cupti, CUpti_CallbackDomain domain)
+std::vector<CallTracer::Function> CallTracer::tableOf(CUpti_CallbackDomain domain) const
 {
     std::vector<Function> table(mostFunctions);
     for (CUpti_CallbackId id = 1; id < mostFunctions; ++id) {
         const char* fullName = nullptr;
-        if (cupti.getCallbackName(domain, id, &fullName) != CUPTI_SUCCESS || fullName == nullptr)
+        if (m_cupti.getCallbackName(domain, id, &fullName) != CUPTI_SUCCESS || fullName == nullptr)
             continue;
         const std::string_view name = plainCallName(fullName);
-        if (!name.starts_with("cu") || isTrivialCall(name))
+        if (!name.starts_with("cu") || onlyReadsLocalState(name) ||
+            (isBystander(name) && !m_options.slowBystanders))
             continue;
         Function& function = table[id];
         function.name = permanentText(name);
         function.role = callRoleOf(name);
         function.reader = argumentReaderFor(fullName);
         function.perThreadDefault = contains(fullName, "_ptsz") || contains(fullName, "_ptds");
+        function.isBystander = isBystander(name);
         if (canBeCaptured(function.role))
             function.capturedName = permanentText(fmt::format("captured {}", name));
         if (name.starts_with("cuStreamBeginCapture"))
@@ -136,6 +136,8 @@ std::vector<CallTracer::Function> CallTracer::tableOf(const CuptiLibrary& cupti,
             function.special = Special::HostFunction;
         else if (name == "cuStreamAddCallback" && function.reader != nullptr)
             function.special = Special::StreamCallback;
+        else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && MappedMemory::isConcerned(id))
+            function.special = Special::Mapping;
     }
     return table;
 }
@@ -168,7 +170,7 @@ try {
     if (data.callbackSite == CUPTI_API_ENTER)
         enter(function, data, log);
     else if (pending.depth > 0)
-        leave(function, data, log);
+        leave(function, id, data, log);
 } catch (const std::exception&) {
     pending.depth = 0; // Out of memory: the call goes unrecorded, and the program goes on.
 }
@@ -176,25 +178,26 @@ try {
 void CallTracer::enter(const Function& function, const CUpti_CallbackData& data, ThreadLog& log)
 {
     if (pending.depth++ == 0) {
-        pending = {.depth = 1, .correlation = Correlation{data.correlationId}};
+        pending = {.depth = 1, .correlation = Correlation{data.correlationId}, .isBystander = true};
         log.open({.role = function.role, .name = function.name, .correlation = pending.correlation});
         // Before a wait a stack costs nothing, since the GPU is at work. After it the GPU would idle.
-        if (m_options.stacks && tookLong[indexOf(function.role)])
+        if (m_options.stacks && !function.isBystander && tookLong[indexOf(function.role)])
             pending.stack = currentStack();
     }
+    pending.isBystander = pending.isBystander && function.isBystander;
     const bool queuesCallback =
         function.special == Special::HostFunction || function.special == Special::StreamCallback;
-    if (!queuesCallback || !m_options.hostFunctions)
+    // A graph runs its host functions again and again, and a wrapper is used up by one run. That would crash
+    // the program, so it does not rest on knowing which streams a capture has reached.
+    if (!queuesCallback || !m_options.hostFunctions || m_captures.any())
         return;
     CallArguments arguments;
     function.reader(data.functionParams, arguments);
-    // A graph runs its host functions again and again, and a wrapper is used up by one run.
-    if (isCapturing(arguments.stream, function.perThreadDefault))
-        return;
     const HostEvent callback{.kind = SpanKind::Callback,
                              .name = "callback",
                              .correlation = pending.correlation,
-                             .stream = identify(data.context, *arguments.stream, function.perThreadDefault)};
+                             .stream = m_streams.identify(
+                                 data.context, explicitHandle(*arguments.stream, function.perThreadDefault))};
     void* parameters = const_cast<void*>(data.functionParams);
     if (function.special == Special::HostFunction)
         timeHostFunction(*static_cast<cuLaunchHostFunc_params*>(parameters), callback);
@@ -202,7 +205,8 @@ void CallTracer::enter(const Function& function, const CUpti_CallbackData& data,
         timeHostFunction(*static_cast<cuStreamAddCallback_params*>(parameters), callback);
 }
 
-void CallTracer::leave(const Function& function, const CUpti_CallbackData& data, ThreadLog& log)
+void CallTracer::leave(const Function& function, CUpti_CallbackId id, const CUpti_CallbackData& data,
+                       ThreadLog& log)
 {
     // Both APIs return an int-sized status with 0 for success. A failed call's pointers may be anything.
     const bool succeeded =
@@ -217,10 +221,10 @@ void CallTracer::leave(const Function& function, const CUpti_CallbackData& data,
     }
     if (data.context != nullptr)
         pending.context = data.context;
-    if (succeeded && function.special == Special::BeginCapture)
-        ++m_captures;
-    if (function.special == Special::EndCapture && m_captures > 0)
-        --m_captures;
+    if (succeeded && function.special == Special::Mapping)
+        m_mappedMemory.follow(id, data.functionParams);
+    if (m_captures.any() || function.special == Special::BeginCapture)
+        followCaptures(function, data.functionParams, succeeded);
     if (isOutermost)
         finishCall(function, succeeded, log);
 }
@@ -228,11 +232,12 @@ void CallTracer::leave(const Function& function, const CUpti_CallbackData& data,
 void CallTracer::finishCall(const Function& function, bool succeeded, ThreadLog& log)
 {
     const CallArguments arguments = succeeded ? pending.arguments : CallArguments{};
-    const bool captured =
-        !function.capturedName.empty() && isCapturing(arguments.stream, pending.perThreadDefault);
+    CUstream handle =
+        arguments.stream ? explicitHandle(*arguments.stream, pending.perThreadDefault) : nullptr;
+    const bool captured = m_captures.any() && !function.capturedName.empty() && m_captures.includes(handle);
     std::optional<StreamRef> stream;
-    if (arguments.stream && !captured)
-        stream = identify(pending.context, *arguments.stream, pending.perThreadDefault);
+    if (handle != nullptr && !captured)
+        stream = m_streams.identify(pending.context, handle);
     std::uint32_t device = 0;
     if (arguments.address != 0 && m_cupti.getDeviceId(pending.context, &device) != CUPTI_SUCCESS)
         device = 0;
@@ -243,6 +248,8 @@ void CallTracer::finishCall(const Function& function, bool succeeded, ThreadLog&
             call.role = CallRole::Other;
             return true;
         }
+        if (pending.isBystander && call.time.length() < slowBystander)
+            return false;
         call.stream = stream;
         call.bytes = arguments.bytes;
         call.event = arguments.event;
@@ -256,37 +263,23 @@ void CallTracer::finishCall(const Function& function, bool succeeded, ThreadLog&
     });
 }
 
-bool CallTracer::isCapturing(std::optional<CUstream> stream, bool perThreadDefault) const
+void CallTracer::followCaptures(const Function& function, const void* parameters, bool succeeded)
 {
-    if (m_captures == 0 || !stream || DriverLibrary::find() == nullptr)
-        return false;
-    CUstream handle = explicitHandle(*stream, perThreadDefault);
-    const MutedScope muted;
-    return handle != CU_STREAM_LEGACY && DriverLibrary::find()->isCapturing(handle);
-}
-
-std::optional<StreamRef> CallTracer::identify(CUcontext context, CUstream stream, bool perThreadDefault) const
-{
-    CUstream handle = explicitHandle(stream, perThreadDefault);
-    KnownStream& known = knownStreams[reinterpret_cast<std::uintptr_t>(handle) % knownStreams.size()];
-    const std::uint64_t generation = m_generation;
-    if (known.generation == generation && known.context == context && known.handle == handle)
-        return known.stream;
-
-    const bool isLegacy = handle == CU_STREAM_LEGACY;
-    const bool isPerThread = handle == CU_STREAM_PER_THREAD;
-    std::uint32_t id = 0;
-    std::uint32_t device = 0;
-    if (context == nullptr ||
-        m_cupti.getStreamId(context, isLegacy || isPerThread ? nullptr : handle, isPerThread ? 1 : 0, &id) !=
-            CUPTI_SUCCESS ||
-        m_cupti.getDeviceId(context, &device) != CUPTI_SUCCESS)
-        return std::nullopt;
-    StreamRef found{id, DeviceId{device}};
-    if (isLegacy || isPerThread)
-        found.flavour = isLegacy ? StreamFlavour::LegacyDefault : StreamFlavour::PerThread;
-    known = {generation, context, handle, found};
-    return found;
+    // A capture that has gone wrong ends with an error.
+    if (function.reader == nullptr || parameters == nullptr ||
+        (!succeeded && function.special != Special::EndCapture))
+        return;
+    CallArguments arguments;
+    function.reader(parameters, arguments);
+    CUstream stream = explicitHandle(arguments.stream.value_or(nullptr), function.perThreadDefault);
+    if (function.special == Special::BeginCapture)
+        m_captures.begin(stream);
+    else if (function.special == Special::EndCapture)
+        m_captures.end(stream);
+    else if (function.role == CallRole::EventRecord && !arguments.isExternal)
+        m_captures.record(arguments.event, stream);
+    else if (function.role == CallRole::StreamWaitEvent && !arguments.isExternal)
+        m_captures.wait(stream, arguments.event);
 }
 
 } // namespace streamscope

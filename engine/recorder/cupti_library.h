@@ -5,7 +5,8 @@
 #include <cupti.h>
 
 #include <filesystem>
-#include <vector>
+#include <functional>
+#include <optional>
 
 namespace streamscope {
 
@@ -15,15 +16,25 @@ public:
     using GpuError::GpuError;
 };
 
+/// Another tool has it, so no other copy would start either.
+class CuptiTaken : public CuptiError {
+public:
+    using CuptiError::CuptiError;
+};
+
 /// CUPTI's entry points. It is loaded at run time because it belongs to the machine's toolkit or to the
-/// recorded program, and is never unloaded: it cannot be finalized safely.
+/// recorded program. Once started it is never unloaded, since the driver calls into it.
 struct CuptiLibrary {
     std::filesystem::path path;
-    std::uint32_t version = 0;
+    void* handle = nullptr;
+    std::optional<std::uint32_t> version; ///< Newer ones tell it only where there is a driver.
 
     decltype(&cuptiGetResultString) getResultString = nullptr;
     decltype(&cuptiSubscribe) subscribe = nullptr;
+    decltype(&cuptiUnsubscribe) unsubscribe = nullptr;
+    decltype(&cuptiFinalize) finalize = nullptr;
     decltype(&cuptiEnableCallback) enableCallback = nullptr;
+    decltype(&cuptiEnableAllDomains) enableAllCallbacks = nullptr;
     decltype(&cuptiGetCallbackName) getCallbackName = nullptr;
     decltype(&cuptiGetStreamIdEx) getStreamId = nullptr;
     decltype(&cuptiGetDeviceId) getDeviceId = nullptr;
@@ -32,22 +43,22 @@ struct CuptiLibrary {
     decltype(&cuptiActivityRegisterTimestampCallback) registerClock = nullptr;
     decltype(&cuptiActivityRegisterCallbacks) registerBuffers = nullptr;
     decltype(&cuptiActivityEnable) enableActivity = nullptr;
+    decltype(&cuptiActivityDisable) disableActivity = nullptr;
+    decltype(&cuptiActivityFlushPeriod) setFlushPeriod = nullptr;
     decltype(&cuptiActivityFlushAll) flushAll = nullptr;
     decltype(&cuptiActivityGetNextRecord) nextRecord = nullptr;
     decltype(&cuptiActivityGetNumDroppedRecords) droppedRecords = nullptr;
 
-    /// STREAMSCOPE_CUPTI if that is set, or else the first of cuptiCandidates() that is fit. Throws
-    /// CuptiError.
-    static CuptiLibrary load();
+    /// The first copy that is fit and that `start` does not refuse with a CuptiError: of those at
+    /// STREAMSCOPE_CUPTI if that is set, or else of cuptiCandidates(). Throws CuptiError.
+    static CuptiLibrary load(const std::function<void(const CuptiLibrary&)>& start = {});
 
+    /// Whether the program itself has loaded another copy.
+    bool programHasAnother() const;
+    /// CUDA 13.0 before Update 1 can crash in a flush, and hang when kernels are no longer to be recorded.
+    bool isFragile() const { return version == 130000; }
     /// Throws CuptiError.
     void check(CUptiResult result, std::string_view what) const;
 };
-
-/// The library itself, or the CUPTI libraries in a folder, newest first.
-std::vector<std::filesystem::path> cuptiLibrariesAt(const std::filesystem::path& place);
-
-/// Where CUPTI may be: the toolkit, the loader's path, then this program's conda or pip environment.
-std::vector<std::filesystem::path> cuptiCandidates();
 
 } // namespace streamscope

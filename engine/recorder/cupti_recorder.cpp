@@ -1,6 +1,7 @@
 #include "recorder/cupti_recorder.h"
 
 #include "recorder/activity_decoder.h"
+#include "recorder/driver_library.h"
 
 #include <utility>
 
@@ -9,6 +10,15 @@ namespace {
 
 /// About a second and a half of a launch storm, should nobody collect.
 constexpr Bytes bufferLimit = mebibyte * 64;
+
+/// A fragile CUPTI is not flushed while the program runs. It hands over its full buffers this often.
+constexpr std::chrono::milliseconds fragileFlushPeriod{15};
+
+/// CUDA 12.6's. Earlier ones can crash when they start again in a program that has graphs.
+constexpr std::uint32_t firstToFinalizeSafely = 24;
+
+/// CUPTI is to be finalized as this thread's next call returns.
+thread_local bool finalizesOnExit = false;
 
 /// CUPTI's buffer callbacks take no pointer of ours.
 ActivityBuffers* activeBuffers = nullptr;
@@ -41,33 +51,92 @@ std::uint64_t CUPTIAPI readClock()
 
 CuptiRecorder& CuptiRecorder::start(const RecorderOptions& options)
 {
-    // Kept even if the rest fails: CUPTI may already hold its address.
-    static auto* const recorder = new CuptiRecorder{options};
-    activeBuffers = &recorder->m_buffers;
-    recorder->subscribe(options);
-    recorder->enableActivities(options);
-    return *recorder;
+    // One that fails is kept too: its CUPTI may already hold its address.
+    static auto* const attempts = new std::vector<CuptiRecorder*>;
+    CuptiLibrary::load([&](const CuptiLibrary& cupti) {
+        attempts->emplace_back(new CuptiRecorder{cupti, options})->attach(options);
+    });
+    return *attempts->back();
 }
 
-CuptiRecorder::CuptiRecorder(const RecorderOptions& options)
-    : m_cupti(CuptiLibrary::load()),
-      m_tracer(m_cupti, options.tracer),
-      m_buffers(bufferLimit),
-      m_flusher([this] { flush(0); })
+CuptiRecorder::CuptiRecorder(CuptiLibrary cupti, const RecorderOptions& options)
+    : m_cupti(std::move(cupti)), m_tracer(m_cupti, options.tracer), m_buffers(bufferLimit)
 {
+}
+
+void CuptiRecorder::attach(const RecorderOptions& options)
+{
+    m_cupti.check(m_cupti.subscribe(&m_subscriber, onCallback, this), "start");
+    activeBuffers = &m_buffers;
+    try {
+        subscribe(options);
+        enableActivities(options);
+    } catch (const CuptiError&) {
+        stop();
+        unsubscribe();
+        throw;
+    }
+    if (!m_cupti.isFragile())
+        m_flusher.emplace([this] { flush(0); });
+}
+
+void CuptiRecorder::stop()
+{
+    const MutedScope muted;
+    if (m_fatalError != CUPTI_SUCCESS)
+        return;
+    // A failure leaves records coming, which are dropped once the buffers are full.
+    m_cupti.enableAllCallbacks(0, m_subscriber);
+    for (const CUpti_ActivityKind kind : std::exchange(m_kinds, {})) {
+        if (kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || !m_cupti.isFragile())
+            m_cupti.disableActivity(kind);
+    }
+}
+
+void CuptiRecorder::giveUp()
+{
+    const std::scoped_lock lock{m_flushMutex};
+    if (m_isGivenUp.exchange(true) || m_fatalError != CUPTI_SUCCESS)
+        return;
+    if (!finalize())
+        unsubscribe();
+}
+
+/// Only this undoes all that we have set, the clock too. While other threads use CUDA, CUPTI's guide allows
+/// it only as a call returns.
+bool CuptiRecorder::finalize()
+try {
+    const DriverLibrary* driver = DriverLibrary::find();
+    if (driver == nullptr || m_cupti.version < firstToFinalizeSafely)
+        return false;
+    m_cupti.check(m_cupti.enableCallback(1, m_subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                                         CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount),
+                  "end");
+    finalizesOnExit = true;
+    driver->deviceCount();
+    return !std::exchange(finalizesOnExit, false);
+} catch (const GpuError&) {
+    return false;
+}
+
+void CuptiRecorder::unsubscribe()
+{
+    // The next profiler's buffers are not cleared as ours are. Nothing can be done about a failure here.
+    std::uint8_t isZeroed = 0;
+    std::size_t size = sizeof isZeroed;
+    m_cupti.setAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &isZeroed);
+    m_cupti.unsubscribe(m_subscriber);
 }
 
 void CuptiRecorder::subscribe(const RecorderOptions& options)
 {
-    CUpti_SubscriberHandle subscriber = nullptr;
-    m_cupti.check(m_cupti.subscribe(&subscriber, onCallback, this), "start");
     const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-        return m_cupti.enableCallback(1, subscriber, domain, id);
+        return m_cupti.enableCallback(1, m_subscriber, domain, id);
     };
     m_cupti.check(enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR), "report its errors");
     for (const CUpti_CallbackId id :
          {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-          CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING})
+          CUPTI_CBID_RESOURCE_STREAM_CREATED, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING})
         m_cupti.check(enable(CUPTI_CB_DOMAIN_RESOURCE, id), "report contexts and streams");
     if (!options.calls)
         return;
@@ -96,6 +165,9 @@ void CuptiRecorder::enableActivities(const RecorderOptions& options)
                   "use the system's thread ids");
     m_cupti.check(m_cupti.registerClock(readClock), "use the monotonic clock");
     m_cupti.check(m_cupti.registerBuffers(lendBuffer, takeBuffer), "take our buffers");
+    if (m_cupti.isFragile())
+        m_cupti.check(m_cupti.setFlushPeriod(static_cast<std::uint32_t>(fragileFlushPeriod.count())),
+                      "hand over its records");
 
     // Never CUPTI_ACTIVITY_KIND_KERNEL: it serializes kernels.
     std::vector kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
@@ -106,32 +178,48 @@ void CuptiRecorder::enableActivities(const RecorderOptions& options)
                       CUPTI_ACTIVITY_KIND_CONTEXT};
     if (options.calls)
         kinds.insert(kinds.end(), {CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_KIND_MEMORY2});
-    for (const CUpti_ActivityKind kind : kinds)
+    for (const CUpti_ActivityKind kind : kinds) {
         m_cupti.check(m_cupti.enableActivity(kind), "record GPU work");
+        m_kinds.push_back(kind);
+    }
 }
 
 void CuptiRecorder::onCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data)
 {
     auto& recorder = *static_cast<CuptiRecorder*>(self);
     if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        recorder.m_tracer.onCall(domain, id, *static_cast<const CUpti_CallbackData*>(data));
+        recorder.onCall(domain, id, *static_cast<const CUpti_CallbackData*>(data));
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         recorder.onResource(id, *static_cast<const CUpti_ResourceData*>(data));
     else if (domain == CUPTI_CB_DOMAIN_STATE)
         recorder.m_fatalError = static_cast<const CUpti_StateData*>(data)->notification.result;
 }
 
-void CuptiRecorder::onResource(CUpti_CallbackId id, const CUpti_ResourceData& data)
+void CuptiRecorder::onCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& data)
 {
-    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
-        m_context = data.context;
-    else
-        m_tracer.forgetHandles();
+    if (!m_isGivenUp)
+        m_tracer.onCall(domain, id, data);
+    else if (data.callbackSite == CUPTI_API_EXIT && std::exchange(finalizesOnExit, false))
+        m_cupti.finalize();
+}
+
+void CuptiRecorder::onResource(CUpti_CallbackId id, const CUpti_ResourceData& data) noexcept
+try {
+    StreamDirectory& streams = m_tracer.streams();
+    switch (id) {
+    case CUPTI_CBID_RESOURCE_CONTEXT_CREATED: m_context = data.context; break;
+    case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING: streams.remove(data.context); break;
+    case CUPTI_CBID_RESOURCE_STREAM_CREATED: streams.add(data.resourceHandle.stream, data.context); break;
+    case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING: streams.remove(data.resourceHandle.stream); break;
+    default: break;
+    }
+} catch (const std::bad_alloc&) {
+    return; // The stream is then taken for the current context's.
 }
 
 std::optional<StreamRef> CuptiRecorder::identify(CUstream stream) const
 {
-    return m_tracer.identify(m_context, stream, false);
+    return m_tracer.streams().identify(m_context, explicitHandle(stream, false));
 }
 
 void CuptiRecorder::flush(std::uint32_t flags)
@@ -139,7 +227,7 @@ void CuptiRecorder::flush(std::uint32_t flags)
     const MutedScope muted;
     const std::scoped_lock lock{m_flushMutex};
     // After a fatal error CUPTI has shut itself down, and must not be called.
-    if (m_fatalError != CUPTI_SUCCESS || !hasContext())
+    if (m_fatalError != CUPTI_SUCCESS || m_isGivenUp || !hasContext())
         return;
     std::size_t dropped = 0;
     CUptiResult result = m_cupti.flushAll(flags);
@@ -154,8 +242,8 @@ void CuptiRecorder::collect(Transcript& transcript, Flush which)
 {
     if (which == Flush::Everything)
         flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    else
-        m_flusher.request(std::chrono::milliseconds{3});
+    else if (m_flusher)
+        m_flusher->request(std::chrono::milliseconds{3});
     try {
         m_cupti.check(m_fatalError, "go on recording");
         m_cupti.check(m_flushError.exchange(CUPTI_SUCCESS), "hand over its records");
@@ -166,6 +254,8 @@ void CuptiRecorder::collect(Transcript& transcript, Flush which)
     transcript.lose("GPU work came faster than it could be written", m_dropped.exchange(0));
     // Calls first: an overhead record belongs on the lane of a thread that has made one.
     transcript.collectHostLog();
+    for (const MemoryChange& change : m_tracer.mappedMemory().takeChanges())
+        transcript.add(change);
     m_buffers.drain([&](std::span<std::uint8_t> records) {
         CUpti_Activity* record = nullptr;
         CUptiResult result = CUPTI_SUCCESS;

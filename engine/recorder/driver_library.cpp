@@ -32,8 +32,7 @@ const DriverLibrary* DriverLibrary::find()
             bind(library.m_getCount, "cuDeviceGetCount") && bind(library.m_getDevice, "cuDeviceGet") &&
             bind(library.m_getName, "cuDeviceGetName") &&
             bind(library.m_getAttribute, "cuDeviceGetAttribute") &&
-            bind(library.m_getMemory, "cuDeviceTotalMem_v2") &&
-            bind(library.m_isCapturing, "cuStreamIsCapturing"))
+            bind(library.m_getMemory, "cuDeviceTotalMem_v2"))
             return library;
         return std::nullopt;
     }();
@@ -79,12 +78,6 @@ DeviceInfo DriverLibrary::describe(DeviceId device) const
                 Bytes{attribute(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)},
             .copyEngines = attribute(CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT),
             .memory = bytesOf(memory)};
-}
-
-bool DriverLibrary::isCapturing(CUstream stream) const
-{
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return m_isCapturing(stream, &status) == CUDA_SUCCESS && status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 std::string cudaVersionText(int version)

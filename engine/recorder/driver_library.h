@@ -18,7 +18,6 @@ public:
     /// These two need CUDA to have started, and throw GpuError.
     int deviceCount() const;
     DeviceInfo describe(DeviceId device) const;
-    bool isCapturing(CUstream stream) const;
 
 private:
     DriverLibrary() = default;
@@ -29,7 +28,6 @@ private:
     decltype(&cuDeviceGetName) m_getName = nullptr;
     decltype(&cuDeviceGetAttribute) m_getAttribute = nullptr;
     decltype(&cuDeviceTotalMem_v2) m_getMemory = nullptr;
-    decltype(&cuStreamIsCapturing) m_isCapturing = nullptr;
 };
 
 /// "13.0" for 13000.

@@ -15,10 +15,16 @@ using namespace std::chrono_literals;
 
 /// About a second of a launch storm.
 constexpr std::size_t mostUncollected = 1U << 18U;
-/// A program may put a counter into the name of every range.
+/// A program may begin a range in every step and never end it.
+constexpr std::size_t mostOpenRanges = 1U << 16U;
 constexpr std::size_t mostTexts = 1U << 18U;
 /// Anything shorter will have ended before a viewer could draw it as running.
 constexpr Duration worthShowingAfter = 5ms;
+
+struct StartedRange {
+    HostThread thread;
+    HostEvent range;
+};
 
 /// Never destroyed: programs call CUDA from static destructors, and from threads that outlive main().
 struct Registry {
@@ -27,6 +33,14 @@ struct Registry {
 
     std::vector<HostEvent> spare;
     std::uint32_t rangeSerial = 0;
+
+    std::mutex startedMutex;
+    std::map<std::uint64_t, StartedRange> started;
+    std::vector<StartedRange> leftOpen;
+    std::uint64_t lastStarted = 0;
+    std::uint64_t lastShown = 0;
+    std::uint64_t startedDropped = 0;
+
     std::mutex textMutex;
     std::set<std::string, std::less<>> texts;
 };
@@ -43,6 +57,37 @@ Registry& registry()
 }
 
 thread_local ThreadLog* currentLog = nullptr;
+
+/// Whether it has just become worth showing before its end.
+bool markRunning(HostEvent& event, Time now)
+{
+    if (now - event.time.start < worthShowingAfter)
+        return false;
+    event.certainty = Certainty::Running;
+    event.time.end = now;
+    if (event.kind == SpanKind::Range) // So that its end can find it.
+        event.correlation = Correlation{++registry().rangeSerial};
+    return true;
+}
+
+/// Returns how many were dropped.
+std::uint64_t collectStartedRanges(const HostLog::Visitor& visit)
+{
+    Registry& all = registry();
+    std::unique_lock lock{all.startedMutex};
+    std::vector<StartedRange> due = std::exchange(all.leftOpen, {});
+    const Time now = monotonicNow();
+    for (auto entry = all.started.upper_bound(all.lastShown);
+         entry != all.started.end() && markRunning(entry->second.range, now); ++entry) {
+        all.lastShown = entry->first;
+        due.push_back(entry->second);
+    }
+    const std::uint64_t dropped = std::exchange(all.startedDropped, 0);
+    lock.unlock();
+    for (const auto& [thread, range] : due)
+        visit(thread, range);
+    return dropped;
+}
 
 void prefetchForWriting(const HostEvent* event)
 {
@@ -92,6 +137,46 @@ void ThreadLog::open(const HostEvent& event)
     m_open.back().time.start = monotonicNow();
 }
 
+void ThreadLog::pushRange(RangeDomain domain, const HostEvent& range)
+{
+    const std::scoped_lock lock{m_mutex};
+    RangeStack& stack = m_ranges[domain];
+    if (stack.ranges.size() < mostOpenRanges) {
+        stack.ranges.push_back(range);
+    } else {
+        ++stack.tooDeep;
+        ++m_dropped;
+    }
+}
+
+void ThreadLog::popRange(RangeDomain domain, bool (*finish)(HostEvent&))
+{
+    const Time now = monotonicNow();
+    const std::scoped_lock lock{m_mutex};
+    RangeStack& stack = m_ranges[domain];
+    if (stack.tooDeep > 0)
+        --stack.tooDeep;
+    else
+        closeInnermost(stack.ranges, now, finish);
+}
+
+void ThreadLog::endRanges()
+{
+    const Time now = monotonicNow();
+    for (auto& [domain, stack] : m_ranges) {
+        while (!stack.ranges.empty())
+            closeInnermost(stack.ranges, now, [](HostEvent& /*range*/) { return true; });
+    }
+}
+
+void ThreadLog::showRunning(std::vector<HostEvent>& stack, Time now)
+{
+    auto event = std::ranges::partition_point(
+        stack, [](const HostEvent& open) { return open.certainty == Certainty::Running; });
+    for (; event != stack.end() && markRunning(*event, now); ++event)
+        keep(*event);
+}
+
 void ThreadLog::add(const HostEvent& event)
 {
     const std::scoped_lock lock{m_mutex};
@@ -123,6 +208,48 @@ ThreadLog* HostLog::enrol()
     return log;
 }
 
+std::uint64_t HostLog::startRange(const HostEvent& range)
+{
+    const HostThread thread = ThreadLog::current().m_thread; // Only this thread writes it.
+    Registry& all = registry();
+    const std::scoped_lock lock{all.startedMutex};
+    ++all.lastStarted;
+    if (all.started.size() < mostOpenRanges)
+        all.started.emplace(all.lastStarted, StartedRange{thread, range});
+    else
+        ++all.startedDropped;
+    return all.lastStarted;
+}
+
+void HostLog::endRange(std::uint64_t id, bool (*finish)(HostEvent&))
+{
+    std::unique_lock lock{registry().startedMutex};
+    const auto entry = registry().started.extract(id);
+    lock.unlock();
+    if (!entry)
+        return;
+    HostEvent& range = entry.mapped().range;
+    range.time.end = monotonicNow();
+    range.certainty = Certainty::Exact;
+    if (finish(range))
+        ThreadLog::current().add(range);
+}
+
+void HostLog::endAllRanges()
+{
+    Registry& all = registry();
+    const std::scoped_lock lock{all.mutex, all.startedMutex};
+    for (const auto& log : all.logs) {
+        const std::scoped_lock logLock{log->m_mutex};
+        log->endRanges();
+    }
+    for (auto& [id, started] : std::exchange(all.started, {})) {
+        started.range.time.end = monotonicNow();
+        started.range.certainty = Certainty::Exact;
+        all.leftOpen.push_back(started);
+    }
+}
+
 void HostLog::startAfresh()
 {
     registrySlot() = new Registry;
@@ -135,6 +262,7 @@ void HostLog::retire(void* log)
         return; // It is the parent's, from before a fork.
     auto* ended = static_cast<ThreadLog*>(log);
     const std::scoped_lock lock{ended->m_mutex};
+    ended->endRanges();
     ended->m_threadEnded = true;
 }
 
@@ -148,20 +276,15 @@ std::uint64_t HostLog::collect(const Visitor& visit)
             logs.push_back(log.get());
     }
 
-    std::uint64_t dropped = 0;
+    // First, so that a range is seen running before it is seen to end.
+    std::uint64_t dropped = collectStartedRanges(visit);
     std::vector<std::pair<HostThread, HostEvent>> memoryEvents;
     for (ThreadLog* log : logs) {
         std::unique_lock lock{log->m_mutex};
         const Time now = monotonicNow();
-        for (HostEvent& event : log->m_open) {
-            if (event.certainty == Certainty::Running || now - event.time.start < worthShowingAfter)
-                continue;
-            event.certainty = Certainty::Running;
-            event.time.end = now;
-            if (event.kind == SpanKind::Range) // So that its end can find it.
-                event.correlation = Correlation{++all.rangeSerial};
-            log->keep(event);
-        }
+        for (auto& [domain, stack] : log->m_ranges)
+            log->showRunning(stack.ranges, now);
+        log->showRunning(log->m_open, now);
         all.spare.clear();
         if (!log->m_closed.empty())
             all.spare.swap(log->m_closed);

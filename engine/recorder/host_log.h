@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -41,6 +42,9 @@ struct HostThread {
     std::string_view name;
 };
 
+/// NVTX gives each of its domains a stack of ranges on each thread. Null is the default domain.
+using RangeDomain = const void*;
+
 /// A copy that is never freed, with a 0 behind it. Equal texts share one.
 std::string_view permanentText(std::string_view text);
 
@@ -61,20 +65,15 @@ public:
     {
         const Time now = monotonicNow();
         const std::scoped_lock lock{m_mutex};
-        if (m_open.empty())
-            return;
-        HostEvent& event = m_open.back();
-        event.time.end = now;
-        const bool wasShown = event.certainty == Certainty::Running;
-        event.certainty = Certainty::Exact;
-        if (finish(event) || wasShown)
-            keep(event);
-        m_open.pop_back();
+        closeInnermost(m_open, now, finish);
     }
     void close()
     {
         close([](HostEvent& /*event*/) { return true; });
     }
+    /// The same for the program's own ranges, which nest only with those of their domain.
+    void pushRange(RangeDomain domain, const HostEvent& range);
+    void popRange(RangeDomain domain, bool (*finish)(HostEvent&));
     /// For an event that did not nest.
     void add(const HostEvent& event);
 
@@ -85,11 +84,32 @@ public:
 
 private:
     friend class HostLog;
+    struct RangeStack {
+        std::vector<HostEvent> ranges;
+        std::uint64_t tooDeep = 0; ///< Pushes beyond its limit, whose pops come first.
+    };
+
+    template <typename Finish>
+    void closeInnermost(std::vector<HostEvent>& stack, Time now, Finish finish)
+    {
+        if (stack.empty())
+            return;
+        HostEvent& event = stack.back();
+        event.time.end = now;
+        const bool wasShown = event.certainty == Certainty::Running;
+        event.certainty = Certainty::Exact;
+        if (finish(event) || wasShown)
+            keep(event);
+        stack.pop_back();
+    }
+    void showRunning(std::vector<HostEvent>& stack, Time now);
+    void endRanges();
     void keep(const HostEvent& event);
 
     std::mutex m_mutex;
     HostThread m_thread;
     std::vector<HostEvent> m_open;
+    std::map<RangeDomain, RangeStack> m_ranges;
     std::vector<HostEvent> m_closed;
     std::uint64_t m_dropped = 0;
     bool m_threadEnded = false;
@@ -104,6 +124,14 @@ public:
     /// back memory come in order of time. Returns how many were dropped because nobody collected them. For
     /// one thread at a time.
     static std::uint64_t collect(const Visitor& visit);
+
+    /// A range that any thread may end, by the id that this returns. A program may end one twice, or make an
+    /// id up.
+    static std::uint64_t startRange(const HostEvent& range);
+    static void endRange(std::uint64_t id, bool (*finish)(HostEvent&));
+    /// Nothing more will be collected after the next time: the program's ranges that are still open end now.
+    static void endAllRanges();
+
     /// For a forked child, where other threads' logs and locks are of no use.
     static void startAfresh();
 

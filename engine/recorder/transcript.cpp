@@ -172,6 +172,18 @@ void Transcript::add(PoolState state)
     m_sink->add(state);
 }
 
+void Transcript::add(MemoryChange change)
+{
+    if (m_sink != nullptr)
+        m_sink->add(MemoryChange{relative(change.time), shownDevice(change.device), change.change});
+}
+
+void Transcript::loseUntimedWork()
+{
+    if (!m_expectsUnfinishedWork)
+        lose("CUPTI had no times for them, because they never finished or it ran out of GPU memory", 1);
+}
+
 void Transcript::lose(std::string_view reason, std::uint64_t count)
 {
     if (m_sink != nullptr)

@@ -51,6 +51,10 @@ public:
     /// Left out unless the thread has made a call.
     void addOverhead(std::int64_t thread, Interval time, std::string_view name, Correlation correlation);
     void add(PoolState state);
+    void add(MemoryChange change);
+    /// Counts work that CUPTI has no times for, unless the trace is being stopped while the program runs on.
+    void loseUntimedWork();
+    void expectUnfinishedWork() { m_expectsUnfinishedWork = true; }
     void lose(std::string_view reason, std::uint64_t count);
     void warn(std::string_view message);
 
@@ -82,6 +86,7 @@ private:
     TraceSink* m_sink = nullptr;
     Time m_origin;
     Correlation m_lastBefore = Correlation::None;
+    bool m_expectsUnfinishedWork = false;
     std::vector<DeviceId> m_deviceNumbers;
     std::unordered_map<std::uint32_t, StreamFacts> m_streams;
     std::unordered_map<std::int64_t, LaneId> m_threads;

@@ -15,7 +15,8 @@ SpanId lastRangeNamed(const Trace& trace, std::string_view name)
 {
     SpanId last = SpanId::None;
     for (const SpanId id : trace.spanIds()) {
-        if (trace.kind(id) == SpanKind::Range && trace.name(id) == name &&
+        const bool isMark = trace.start(id) == trace.end(id);
+        if (trace.kind(id) == SpanKind::Range && !isMark && trace.name(id) == name &&
             (last == SpanId::None || trace.start(id) > trace.start(last)))
             last = id;
     }
@@ -51,6 +52,8 @@ SpanId findRange(const Trace& trace, std::string_view name)
     const SpanId range = lastRangeNamed(trace, names.contains(name) || alike == names.end() ? name : *alike);
     if (range != SpanId::None)
         return range;
+    if (alike != names.end())
+        throw InputError(fmt::format("'{}' is a mark, which holds no time", name));
 
     constexpr std::size_t mostListed = 12;
     const std::vector<std::string_view> candidates{names.begin(), names.end()};

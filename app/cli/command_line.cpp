@@ -181,7 +181,9 @@ private:
         CLI::App& command = add("record", "Record a CUDA program as it runs, unmodified",
                                 [this] { return record(m_record); });
         addList(command, "PROGRAM", m_record.words, "The program and its arguments, after --");
-        command.add_option("-o,--output", m_record.output, "Where the trace goes")->type_name("OUT.sscope");
+        command.add_option("-o,--output", m_record.output, "Where the trace goes; %r is this process's rank")
+            ->type_name("OUT.sscope");
+        command.add_option("--title", m_record.title, "The trace's title, in place of the program's name");
         command.add_flag("--live", m_record.live, "Show it in the window as it runs");
         command.add_flag("--light", m_record.light, "Record GPU work and NVTX ranges, but no calls");
         command.add_option("--delay", m_record.delay, "Keep nothing before this time, such as 10s")

@@ -52,6 +52,7 @@ struct RecordArguments {
     std::string delay;
     std::string duration;
     std::string range;
+    std::string title;
     std::string output;
 };
 

@@ -65,11 +65,4 @@ bool interrupted()
     return signalled;
 }
 
-void checkWritable(const std::filesystem::path& path)
-{
-    std::error_code ignored;
-    if (!std::filesystem::is_fifo(path, ignored)) // Its reader would take the trial for the end.
-        const OutputFile trial{path};
-}
-
 } // namespace streamscope::cli

@@ -20,7 +20,4 @@ void printCaveats(const Trace& trace);
 void catchInterrupts();
 bool interrupted();
 
-/// So that a long run does not end at a path that never could be written. Throws InputError.
-void checkWritable(const std::filesystem::path& path);
-
 } // namespace streamscope::cli

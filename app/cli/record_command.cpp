@@ -1,3 +1,4 @@
+#include "base/installation.h"
 #include "base/quantities.h"
 #include "capture/program_recording.h"
 #include "cli/commands.h"
@@ -7,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <future>
+#include <set>
 
 namespace streamscope::cli {
 namespace {
@@ -16,6 +18,22 @@ Duration durationOf(std::string_view option, const std::string& text)
 {
     const bool isBare = text.find_first_not_of("0123456789. ") == std::string::npos;
     return parseOption(option, [&] { return parseDuration(isBare ? text + "s" : text); });
+}
+
+/// With this process's rank in place of %r. The launcher that stands nearest to a program comes first.
+std::string withRank(std::string path)
+{
+    std::string rank = "0";
+    for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+        const std::string value = environmentVariable(name).value_or("");
+        if (!value.empty() && value.find_first_not_of("0123456789") == std::string::npos) {
+            rank = value;
+            break;
+        }
+    }
+    for (std::size_t at = path.find("%r"); at != std::string::npos; at = path.find("%r", at))
+        path.replace(at, 2, rank);
+    return path;
 }
 
 RecordRequest requestOf(const RecordArguments& arguments)
@@ -31,7 +49,8 @@ RecordRequest requestOf(const RecordArguments& arguments)
     return {.words = arguments.words,
             .options = options,
             .launcher = arguments.launcher.parsed(),
-            .output = arguments.output,
+            .output = withRank(arguments.output),
+            .title = arguments.title,
             .watched = arguments.live,
             .passesThrough = true};
 }
@@ -44,20 +63,29 @@ int record(const RecordArguments& arguments)
     if (arguments.words.empty() || (arguments.output.empty() && !arguments.live))
         throw InputError(
             "give a file for the trace and a program, as in: record -o run.sscope -- ./my_program");
-    if (!arguments.output.empty())
-        checkWritable(arguments.output);
+    checkRequest(request);
     if (arguments.live)
         return runWindow({.record = request});
 
+    std::set<std::string, std::less<>> said;
+    const auto remark = [&said](std::string_view text) {
+        if (said.emplace(text).second)
+            printWarning(text);
+    };
     std::promise<RecordEnd> ended;
-    const ProgramRecording recording{
-        request, {.onEnd = [&](const RecordEnd& end) { ended.set_value(end); }, .onChatter = printChatter}};
+    std::optional<ProgramRecording> recording{
+        std::in_place, request,
+        RecordListener{.onEnd = [&](const RecordEnd& end) { ended.set_value(end); },
+                       .onChatter = printChatter,
+                       .onRemark = remark}};
     const RecordEnd end = ended.get_future().get();
-    for (const std::string& remark : end.remarks)
-        printWarning(remark);
+    recording.reset();
+    std::ranges::for_each(end.remarks, remark);
     if (end.wroteOutput)
-        printMessage(
-            fmt::format("recorded {} in {}", counted(end.gpuOperations, "GPU operation"), arguments.output));
+        printMessage(fmt::format("recorded {} in {}", counted(end.gpuOperations, "GPU operation"),
+                                 request.output.string()));
+    if (!end.fileFault.empty())
+        printMessage(end.fileFault);
     if (!end.failure.empty())
         printMessage(end.failure);
     return exit_status::of(end);

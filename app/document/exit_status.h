@@ -10,10 +10,14 @@ inline constexpr int gateFailed = 1;
 inline constexpr int badInput = 2;
 inline constexpr int gpuFailed = 3;
 
-/// The recorded program's own, once it has started.
+/// The recorded program's own, once it has started, unless it succeeded and its trace did not.
 inline int of(const RecordEnd& end)
 {
-    return end.exitStatus.value_or(end.badRequest ? badInput : gpuFailed);
+    if (end.exitStatus != done)
+        return end.exitStatus.value_or(end.badRequest ? badInput : gpuFailed);
+    if (end.recorderFailed)
+        return gpuFailed;
+    return end.fileFault.empty() ? done : badInput;
 }
 
 } // namespace streamscope::exit_status

@@ -32,19 +32,23 @@ inline const Preference<bool> scrollsInLive{"lab/scrollsInLive"};
 inline const Preference<QVariantMap> labLauncher{"lab/launcher"};
 inline const Preference<QVariantList> recentCommands{"record/recent"};
 
+inline constexpr qsizetype mostRecent = 10;
+
 /// Puts `item` first in a short list without repeats.
 template <typename List>
 void remember(const Preference<List>& recent, const typename List::value_type& item)
 {
-    constexpr qsizetype mostKept = 10;
     List list = recent.get();
     list.removeAll(item);
     list.prepend(item);
-    recent.set(list.mid(0, mostKept));
+    recent.set(list.mid(0, mostRecent));
 }
 
-QVariantMap stored(const Launcher& launcher);
+/// A variable may hold a token, so only its name is stored.
+QVariantMap stored(const Launcher& launcher, const QStringList& moreVariables = {});
+/// Without its variables.
 Launcher launcherFrom(const QVariantMap& map);
+QStringList variablesIn(const QVariantMap& map);
 
 } // namespace preferences
 } // namespace streamscope

@@ -1,5 +1,6 @@
 #include "document/record_control.h"
 
+#include "capture/program_title.h"
 #include "document/qt_text.h"
 
 #include <QDateTime>
@@ -27,11 +28,18 @@ RecordControl::RecordControl(Session& session) : m_session(session) {}
 
 void RecordControl::start(RecordRequest request)
 {
-    std::vector<std::string> words = request.words;
-    words.front() = std::filesystem::path{words.front()}.filename();
-    m_name = printable(joinCommand(words));
+    m_recording.reset();
+    m_jobs.cancel();
+    m_mail = {};
+    m_hasRung = false;
+    m_isActive = true;
+    m_passesThrough = request.passesThrough;
+    m_hasAskedToEnd = false;
+    m_runningOn.reset();
+    m_name =
+        printable(request.title.empty() ? titleOf(request.words, request.launcher.folder) : request.title);
     if (request.output.empty())
-        request.output = fileInCache(words.front());
+        request.output = fileInCache(request.words.front());
     request.watched = true;
     m_output = request.output;
     m_entry = RunNumber::None;
@@ -50,7 +58,10 @@ void RecordControl::start(RecordRequest request)
             .onTrace = [this](TracePtr trace) { post([&](Mail& mail) { mail.trace = std::move(trace); }); },
             .onEnd = [this](const RecordEnd& end) { post([&](Mail& mail) { mail.end = end; }); },
             .onOutput = [print](std::string_view text, bool) { print(text); },
-            .onChatter = print});
+            .onChatter = print,
+            .onRemark = [this](std::string_view text) { post([text](Mail& mail) { mail.remark = text; }); },
+            .onProgramEnd =
+                [this](const RecordEnd& end) { post([&](Mail& mail) { mail.programEnd = end; }); }});
     emit stateChanged();
 }
 
@@ -58,6 +69,14 @@ void RecordControl::stop()
 {
     if (m_recording)
         m_recording->stop();
+}
+
+void RecordControl::endProgram()
+{
+    if (m_recording && std::exchange(m_hasAskedToEnd, true))
+        m_recording->kill();
+    else if (m_recording)
+        m_recording->terminate();
 }
 
 void RecordControl::post(const std::function<void(Mail&)>& write)
@@ -74,16 +93,24 @@ void RecordControl::collect()
     if (m_jobs.isBusy())
         return;
     std::unique_lock lock{m_mutex};
+    if (!std::exchange(m_hasRung, false))
+        return;
     const Mail mail = std::exchange(m_mail, {});
-    m_hasRung = false;
     lock.unlock();
 
     if (!mail.text.empty())
         emit printed(toQt(mail.text));
-    const auto goOn = [this, end = mail.end] { end ? finish(*end) : collect(); };
+    if (!mail.remark.empty())
+        emit remarked(sentence(mail.remark));
+    const auto goOn = [this, end = mail.end, programEnd = mail.programEnd] {
+        if (end)
+            finish(*end);
+        if (programEnd)
+            finishProgram(*programEnd);
+        QMetaObject::invokeMethod(this, &RecordControl::collect, Qt::QueuedConnection);
+    };
     if (!mail.trace || mail.trace->spanCount() == 0) {
-        if (mail.end)
-            goOn();
+        goOn();
         return;
     }
     // A whole recording counts from its first span, as it does when its file is opened.
@@ -107,21 +134,30 @@ void RecordControl::show(RunPtr run)
         m_session.change(m_entry, [&run](RunEntry& entry) { entry.run = std::move(run); });
         return;
     }
+    m_name = printable(run->trace().info().title); // Only the program's machine can tell its script.
     m_entry = m_session.add({.name = m_name, .run = std::move(run), .path = m_output, .isLive = true});
     emit stateChanged();
 }
 
 void RecordControl::finish(const RecordEnd& end)
 {
-    m_recording.reset();
+    m_isActive = false;
+    m_runningOn = end.runsOn;
     m_session.change(m_entry, [&end](RunEntry& entry) {
         entry.isLive = false;
         entry.failure = sentence(end.failure);
-        if (!end.wroteOutput)
+        if (!end.wroteOutput || !end.fileFault.empty())
             entry.path.clear();
     });
     emit stateChanged();
     emit ended(m_entry, end);
+}
+
+void RecordControl::finishProgram(const RecordEnd& end)
+{
+    m_recording.reset();
+    emit stateChanged();
+    emit programEnded(end);
 }
 
 } // namespace streamscope

@@ -89,7 +89,8 @@ void FormDialog::accept()
     }
 }
 
-void askForLauncher(QWidget* parent, const Launcher& launcher, std::function<void(const Launcher&)> chosen)
+void askForLauncher(QWidget* parent, const Launcher& launcher, const QStringList& variablesWithoutValue,
+                    std::function<void(const Launcher&)> chosen)
 {
     auto* dialog =
         new FormDialog{parent, "Where workloads run",
@@ -97,8 +98,8 @@ void askForLauncher(QWidget* parent, const Launcher& launcher, std::function<voi
                        "the unpacked Streamscope bundle and its CUDA Toolkit.",
                        "&Use"};
     auto* form = new LauncherForm{dialog->form()};
-    form->setLauncher(launcher);
-    if (!launcher.isRemote())
+    form->setLauncher(launcher, variablesWithoutValue);
+    if (!launcher.isRemote() && variablesWithoutValue.isEmpty())
         form->check();
     dialog->setApply([form, chosen = std::move(chosen)] { chosen(form->launcher()); });
     dialog->open();
@@ -121,6 +122,28 @@ void askWhetherToSave(QWidget* parent, std::size_t runs, std::function<void()> s
                          else if (choice == QMessageBox::Discard)
                              discard();
                      });
+    box->open();
+}
+
+void askWhetherToEnd(QWidget* parent, const QString& program, bool again, std::function<void()> end)
+{
+    auto* box = new QMessageBox{QMessageBox::NoIcon, "End the program",
+                                again ? program + " has not ended. Kill it?" : "End " + program + '?',
+                                QMessageBox::Yes | QMessageBox::Cancel, parent};
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    box->setTextFormat(Qt::PlainText);
+    box->setInformativeText(again ? "It gets SIGKILL, and can save nothing."
+                                  : "It gets SIGTERM. Work that it has not saved may be lost.");
+    box->button(QMessageBox::Yes)->setText(again ? "&Kill it" : "&End it");
+    box->button(QMessageBox::Yes)->setObjectName("end");
+    box->button(QMessageBox::Cancel)->setText("&Let it run");
+    box->button(QMessageBox::Cancel)->setObjectName("letRun");
+    box->setDefaultButton(QMessageBox::Cancel);
+    setTone(box->button(QMessageBox::Cancel), "primary");
+    QObject::connect(box, &QDialog::finished, parent, [end = std::move(end)](int choice) {
+        if (choice == QMessageBox::Yes)
+            end();
+    });
     box->open();
 }
 

@@ -27,10 +27,13 @@ private:
     std::function<void()> m_apply;
 };
 
-void askForLauncher(QWidget* parent, const Launcher& launcher, std::function<void(const Launcher&)> chosen);
+void askForLauncher(QWidget* parent, const Launcher& launcher, const QStringList& variablesWithoutValue,
+                    std::function<void(const Launcher&)> chosen);
 /// As the window closes on this many measured runs that are not saved. Cancel calls neither.
 void askWhetherToSave(QWidget* parent, std::size_t runs, std::function<void()> save,
                       std::function<void()> discard);
+/// `again`: it has been asked to end, and has not.
+void askWhetherToEnd(QWidget* parent, const QString& program, bool again, std::function<void()> end);
 /// The chart's mouse and keys, and those of the actions.
 void showShortcuts(QWidget* parent, const QList<QAction*>& actions);
 void showAbout(QWidget* parent);

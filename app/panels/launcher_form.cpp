@@ -42,7 +42,8 @@ LauncherForm::LauncherForm(QFormLayout& form)
       m_result(paragraph({}, "quiet"))
 {
     m_environment->setObjectName("environment");
-    m_environment->setPlaceholderText("NAME=VALUE, one a line");
+    m_environment->setPlaceholderText(
+        "NAME=VALUE, one a line. The values are forgotten when the window closes");
     m_environment->setTabChangesFocus(true);
     m_environment->setFixedHeight(68);
     m_bundle->setEnabled(false);
@@ -67,12 +68,12 @@ LauncherForm::LauncherForm(QFormLayout& form)
     connect(button, &QPushButton::clicked, this, &LauncherForm::check);
 }
 
-void LauncherForm::setLauncher(const Launcher& launcher)
+void LauncherForm::setLauncher(const Launcher& launcher, const QStringList& variablesWithoutValue)
 {
     m_command->setText(toQt(launcher.command));
     m_bundle->setText(toQt(launcher.bundle));
     m_folder->setText(toQt(launcher.folder));
-    QStringList lines;
+    QStringList lines = variablesWithoutValue;
     for (const Setting& variable : launcher.environment)
         lines << toQt(variable.key + '=' + variable.value);
     m_environment->setPlainText(lines.join('\n'));

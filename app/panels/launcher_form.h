@@ -18,7 +18,7 @@ public:
     /// Adds its rows to `form`, so that they line up with a dialog's own.
     explicit LauncherForm(QFormLayout& form);
 
-    void setLauncher(const Launcher& launcher);
+    void setLauncher(const Launcher& launcher, const QStringList& variablesWithoutValue);
     /// Throws InputError for an open quote or a malformed variable.
     Launcher launcher() const;
 

@@ -1,6 +1,5 @@
 #include "panels/record_dialog.h"
 
-#include "document/preferences.h"
 #include "document/qt_text.h"
 #include "panels/dialogs.h"
 #include "panels/file_dialogs.h"
@@ -30,19 +29,21 @@ std::optional<Duration> durationIn(const QLineEdit& edit)
 
 class RecordDialog final : public FormDialog {
 public:
-    RecordDialog(QWidget* parent, std::function<void(RecordRequest)> chosen)
+    RecordDialog(QWidget* parent, RecentCommands& recent, std::function<void(RecordRequest)> chosen)
         : FormDialog(
               parent, "Record a program",
               "Any program that uses CUDA, unchanged: C++, PyTorch, JAX or CuPy. It is shown as it runs.",
               "&Record")
     {
-        addRecentCommands();
+        addRecentCommands(recent.all());
         form().addRow("Program", withBrowse(m_program, [this] {
                           askForFile(this, "Program to record", [this](const std::filesystem::path& path) {
                               m_program->setText(fromPath(path));
                           });
                       }));
         form().addRow("&Arguments", m_arguments);
+        m_storesArguments->setObjectName("storesArguments");
+        form().addRow("", m_storesArguments);
         m_launcher = new LauncherForm{form()};
         auto* keep = new QHBoxLayout;
         for (QLineEdit* edit : {m_delay, m_duration, m_range})
@@ -50,18 +51,21 @@ public:
         m_light->setObjectName("light");
         form().addRow("Keep", keep);
         form().addRow("", m_light);
+        form().addRow("&Title", m_title);
         form().addRow("Save to", withBrowse(m_output, [this] {
                           askWhereToSave(this, "Record into", "recording", {{"Streamscope run", "sscope"}},
                                          [this](const std::filesystem::path& path) {
                                              m_output->setText(fromPath(path));
                                          });
                       }));
-        if (const QVariantList recent = preferences::recentCommands.get(); !recent.isEmpty())
-            fill(recent.front().toMap());
+        if (!recent.all().empty())
+            fill(recent.all().front());
         m_program->setFocus();
-        setApply([this, chosen = std::move(chosen)] {
-            RecordRequest parsed = request();
-            preferences::remember(preferences::recentCommands, QVariant{typed()});
+        setApply([this, &recent, chosen = std::move(chosen)] {
+            const TypedCommand command = typed();
+            RecordRequest parsed = requestFor(command);
+            checkRequest(parsed);
+            recent.add(command);
             chosen(std::move(parsed));
         });
     }
@@ -78,65 +82,61 @@ private:
         return row;
     }
 
-    void addRecentCommands()
+    void addRecentCommands(const std::vector<TypedCommand>& recent)
     {
-        const QVariantList recent = preferences::recentCommands.get();
-        if (recent.isEmpty())
+        if (recent.empty())
             return;
         QComboBox* box = comboBox("recent", "Recent commands");
-        for (const QVariant& command : recent) {
-            const QVariantMap map = command.toMap();
-            const QString where = map["where"].toMap()["command"].toString();
-            box->addItem(map["program"].toString() + ' ' + map["arguments"].toString() +
+        for (const TypedCommand& command : recent) {
+            const QString where = toQt(command.launcher.command);
+            box->addItem(command.program + ' ' + command.arguments +
                          (where.isEmpty() ? "" : "  (" + where + ')'));
         }
-        connect(box, &QComboBox::activated, this,
-                [this, recent](int index) { fill(recent.at(index).toMap()); });
+        connect(box, &QComboBox::activated, this, [this, recent](int index) { fill(recent.at(index)); });
         form().addRow("Re&cent", box);
     }
 
     /// Without the output: recording again must not replace the last recording unasked.
-    QVariantMap typed() const
+    TypedCommand typed() const
     {
-        QVariantMap map{{"where", preferences::stored(m_launcher->launcher())},
-                        {"light", m_light->isChecked()}};
-        for (const QLineEdit* edit : {m_program, m_arguments, m_delay, m_duration, m_range})
-            map[edit->objectName()] = edit->text().trimmed();
-        return map;
+        TypedCommand command{.program = m_program->text().trimmed(),
+                             .arguments = m_arguments->text().trimmed(),
+                             .storesArguments = m_storesArguments->isChecked(),
+                             .launcher = m_launcher->launcher(),
+                             .options = {{"light", m_light->isChecked()}}};
+        for (const QLineEdit* edit : {m_delay, m_duration, m_range, m_title})
+            command.options[edit->objectName()] = edit->text().trimmed();
+        return command;
     }
 
-    void fill(const QVariantMap& map)
+    void fill(const TypedCommand& command)
     {
-        for (QLineEdit* edit : {m_program, m_arguments, m_delay, m_duration, m_range})
-            edit->setText(map[edit->objectName()].toString());
-        m_light->setChecked(map["light"].toBool());
-        m_launcher->setLauncher(preferences::launcherFrom(map["where"].toMap()));
+        m_program->setText(command.program);
+        m_arguments->setText(command.arguments);
+        m_storesArguments->setChecked(command.storesArguments);
+        m_launcher->setLauncher(command.launcher, command.variablesWithoutValue);
+        m_light->setChecked(command.options["light"].toBool());
+        for (QLineEdit* edit : {m_delay, m_duration, m_range, m_title})
+            edit->setText(command.options[edit->objectName()].toString());
     }
 
-    RecordRequest request() const
+    RecordRequest requestFor(const TypedCommand& command) const
     {
-        // A file's name is taken to the letter. Anything else may be a whole command, pasted from a shell.
-        const Launcher launcher = m_launcher->launcher();
-        const std::string program = m_program->text().trimmed().toStdString();
-        std::error_code ignored;
-        const bool isFile =
-            std::filesystem::is_regular_file(std::filesystem::path{launcher.folder} / program, ignored);
-        std::vector<std::string> words = isFile ? std::vector{program} : splitCommand(program);
-        if (words.empty())
-            throw InputError("name the program to record");
-        std::ranges::move(splitCommand(m_arguments->text().toStdString()), std::back_inserter(words));
-        return {.words = std::move(words),
+        return {.words = wordsOf(command),
                 .options = {.light = m_light->isChecked(),
                             .delay = durationIn(*m_delay).value_or(Duration{}),
                             .duration = durationIn(*m_duration),
                             .range = m_range->text().trimmed().toStdString()},
-                .launcher = launcher,
-                .output = toPath(m_output->text().trimmed())};
+                .launcher = command.launcher,
+                .output = toPath(m_output->text().trimmed()),
+                .title = m_title->text().trimmed().toStdString()};
     }
 
     QLineEdit* m_program = lineEdit("program", "Program", "./my_program, or python");
     QLineEdit* m_arguments =
         lineEdit("arguments", "Arguments", "With quotes as in a shell; nothing is expanded");
+    QCheckBox* m_storesArguments = new QCheckBox{"Remember the arguments after the window closes"};
+    QLineEdit* m_title = lineEdit("title", "Title", "The names of the program and its script");
     QLineEdit* m_delay = lineEdit("delay", "Keep from", "From: the start");
     QLineEdit* m_duration = lineEdit("duration", "Keep for", "For: all, or 5 s");
     QLineEdit* m_range = lineEdit("range", "Keep only this NVTX range", "NVTX range: any");
@@ -147,9 +147,9 @@ private:
 
 } // namespace
 
-void askWhatToRecord(QWidget* parent, std::function<void(RecordRequest)> chosen)
+void askWhatToRecord(QWidget* parent, RecentCommands& recent, std::function<void(RecordRequest)> chosen)
 {
-    (new RecordDialog{parent, std::move(chosen)})->open();
+    (new RecordDialog{parent, recent, std::move(chosen)})->open();
 }
 
 } // namespace streamscope

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "capture/program_recording.h"
+#include "document/recent_commands.h"
 
 class QWidget;
 
 namespace streamscope {
 
 /// File > Record a program. It opens on the last command, and remembers the one that is started.
-void askWhatToRecord(QWidget* parent, std::function<void(RecordRequest)> chosen);
+void askWhatToRecord(QWidget* parent, RecentCommands& recent, std::function<void(RecordRequest)> chosen);
 
 } // namespace streamscope

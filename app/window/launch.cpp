@@ -4,8 +4,10 @@
 #include "document/application.h"
 #include "document/qt_text.h"
 #include "window/main_window.h"
+#include "window/recording_news.h"
 
 #include <QApplication>
+#include <QTextStream>
 
 namespace streamscope {
 
@@ -24,6 +26,14 @@ int runWindow(const WindowStart& start)
     MainWindow window{start};
     window.show();
     QApplication::exec();
+    const RecordControl& recorder = window.recorder();
+    if (recorder.hasProgram() && recorder.runningOn())
+        QTextStream{stderr} << "streamscope: " << whereItRunsOn(*recorder.runningOn()) << '\n';
+    if (recorder.hasCommandLineProgram()) {
+        QObject::connect(&recorder, &RecordControl::programEnded, qApp, &QCoreApplication::quit,
+                         Qt::QueuedConnection);
+        QApplication::exec();
+    }
     return window.exitStatus();
 }
 

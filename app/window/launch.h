@@ -15,7 +15,7 @@ struct WindowStart {
     std::optional<RunRequest> run;
     /// Where that run is saved as it ends. Empty: nowhere.
     std::filesystem::path output;
-    /// Started at once. The program's exit status becomes the window's.
+    /// Started at once. The program's exit status becomes the window's, which waits for it even once closed.
     std::optional<RecordRequest> record;
 };
 

@@ -8,6 +8,7 @@
 #include "panels/gallery.h"
 #include "panels/look.h"
 #include "panels/record_dialog.h"
+#include "window/recording_news.h"
 #include "window/remembered_look.h"
 #include "window/window_commands.h"
 
@@ -32,21 +33,6 @@ QStringList localFiles(const QMimeData& data)
             files << url.toLocalFile();
     }
     return files;
-}
-
-Notification newsOf(const RecordEnd& end, const std::filesystem::path& output)
-{
-    QStringList lines{sentence(end.failure)};
-    if (end.exitStatus)
-        lines << QString{"The program ended with status %1."}.arg(*end.exitStatus);
-    for (const std::string& remark : end.remarks)
-        lines << sentence(remark);
-    if (end.wroteOutput)
-        lines << "Recorded " + toQt(counted(end.gpuOperations, "GPU operation")) + " in " + fromPath(output);
-    Severity severity = end.remarks.empty() && end.exitStatus == 0 ? Severity::Info : Severity::Warning;
-    if (!end.failure.empty())
-        severity = Severity::Error;
-    return {severity, lines.join(' ').trimmed()};
 }
 
 } // namespace
@@ -78,8 +64,7 @@ MainWindow::MainWindow(const WindowStart& start)
     connect(&m_opener, &Opener::aboutToOpenWorkload, this, [this] { m_isOpeningWorkload = true; });
     connect(&m_opener, &Opener::traceOpened, this, &MainWindow::showTimeline);
     connect(&m_opener, &Opener::warningsRequested, &m_page->tables(), &TablesPanel::showWarnings);
-    connect(&m_recorder, &RecordControl::printed, &m_page->tables(), &TablesPanel::appendOutput);
-    connect(&m_recorder, &RecordControl::ended, this, &MainWindow::finishRecording);
+    connectRecorder();
     const auto closeIfWaiting = [this] {
         if (!isBusy() && std::exchange(m_closesWhenIdle, false))
             close();
@@ -95,6 +80,7 @@ MainWindow::~MainWindow()
 {
     // These refer to members, which would go before them.
     m_lab.disconnect();
+    m_recorder.disconnect();
     m_tabs->disconnect(this);
     qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
     delete findChild<WindowCommands*>();
@@ -145,18 +131,44 @@ void MainWindow::connectLab()
     connect(m_page, &RunPage::fixChosen, &m_lab, &LabControl::tryFix);
 }
 
+void MainWindow::connectRecorder()
+{
+    connect(&m_recorder, &RecordControl::printed, &m_page->tables(), &TablesPanel::appendOutput);
+    connect(&m_recorder, &RecordControl::remarked, this,
+            [this](const QString& text) { m_notices->post({Severity::Warning, text}); });
+    connect(&m_recorder, &RecordControl::ended, this, &MainWindow::finishRecording);
+    connect(&m_recorder, &RecordControl::programEnded, this, [this](const RecordEnd& end) {
+        if (m_recorder.runningOn())
+            m_notices->post(newsOfProgram(end));
+    });
+}
+
+void MainWindow::restoreLauncher()
+{
+    const QVariantMap stored = preferences::labLauncher.get();
+    const Launcher launcher = preferences::launcherFrom(stored);
+    m_lab.setOptions({.launcher = launcher});
+    m_labVariablesWithoutValue = preferences::variablesIn(stored);
+    if (!stored.isEmpty()) // Whatever values the settings hold go now.
+        preferences::labLauncher.set(preferences::stored(launcher, m_labVariablesWithoutValue));
+    if (!m_labVariablesWithoutValue.isEmpty()) {
+        m_notices->post({Severity::Warning,
+                         "The lab runs without " + m_labVariablesWithoutValue.join(", ") +
+                             ": the values of variables are not stored.",
+                         "Set them…", [this] { chooseMachine(); }});
+    }
+}
+
 void MainWindow::begin(const WindowStart& start)
 {
     if (start.run) {
         beginRun(*start.run, start.output);
         return;
     }
-    m_lab.setOptions({.launcher = preferences::launcherFrom(preferences::labLauncher.get())});
+    restoreLauncher();
     if (start.record) {
-        const auto passOnStatus = [this](RunNumber, const RecordEnd& end) {
-            m_exitStatus = exit_status::of(end);
-        };
-        connect(&m_recorder, &RecordControl::ended, this, passOnStatus, Qt::SingleShotConnection);
+        const auto passOnStatus = [this](const RecordEnd& end) { m_exitStatus = exit_status::of(end); };
+        connect(&m_recorder, &RecordControl::programEnded, this, passOnStatus, Qt::SingleShotConnection);
         record(*start.record);
         return;
     }
@@ -250,7 +262,13 @@ void MainWindow::openExperiment(const Experiment& experiment)
 
 void MainWindow::recordProgram()
 {
-    askWhatToRecord(this, [this](RecordRequest request) { record(std::move(request)); });
+    askWhatToRecord(this, m_recentCommands, [this](RecordRequest request) { record(std::move(request)); });
+}
+
+void MainWindow::endProgram()
+{
+    askWhetherToEnd(this, m_recorder.programName(), m_recorder.hasAskedProgramToEnd(),
+                    [this] { m_recorder.endProgram(); });
 }
 
 void MainWindow::record(RecordRequest request)
@@ -269,12 +287,15 @@ void MainWindow::record(RecordRequest request)
 
 void MainWindow::finishRecording(RunNumber number, const RecordEnd& end)
 {
-    Notification news = newsOf(end, m_recorder.output());
+    Notification news = newsOfRecording(end, m_recorder.output());
     const RunEntry* entry = m_session.find(number);
     if (entry != nullptr && end.wroteOutput && entry->run->trace().evictedSpans() > 0) {
-        news.text += ". The chart holds only the latest.";
+        news.text += " The chart holds only the latest.";
         news.actionName = "Open all of it";
         news.action = [this, path = fromPath(m_recorder.output())] { m_opener.open({path}); };
+    } else if (end.runsOn) {
+        news.actionName = "End the program…";
+        news.action = [this] { endProgram(); };
     } else if (entry == nullptr) {
         news.actionName = "Record…";
         news.action = [this] { recordProgram(); };
@@ -375,12 +396,14 @@ void MainWindow::explainMissingGpu()
 
 void MainWindow::chooseMachine()
 {
-    askForLauncher(this, m_lab.options().launcher, [this](const Launcher& launcher) {
-        LabOptions options = m_lab.options();
-        options.launcher = launcher;
-        preferences::labLauncher.set(preferences::stored(launcher));
-        m_lab.setOptions(options);
-    });
+    askForLauncher(this, m_lab.options().launcher, m_labVariablesWithoutValue,
+                   [this](const Launcher& launcher) {
+                       m_labVariablesWithoutValue.clear();
+                       LabOptions options = m_lab.options();
+                       options.launcher = launcher;
+                       preferences::labLauncher.set(preferences::stored(launcher));
+                       m_lab.setOptions(options);
+                   });
 }
 
 void MainWindow::saveWorkload()
@@ -428,7 +451,7 @@ void MainWindow::resetLayout()
 
 void MainWindow::closeEvent(QCloseEvent* event)
 {
-    // A run is saved as it ends, which takes at most a second.
+    // A run is saved as it ends, which takes at most a second. A recorded program runs on.
     stop();
     if (isBusy()) {
         m_closesWhenIdle = true;

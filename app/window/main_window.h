@@ -1,6 +1,7 @@
 #pragma once
 
 #include "document/lab_control.h"
+#include "document/recent_commands.h"
 #include "document/record_control.h"
 #include "panels/saver.h"
 #include "panels/workload_panel.h"
@@ -52,6 +53,8 @@ public:
     void removeCurrentRun();
     void openExperiment(const Experiment& experiment);
     void recordProgram();
+    /// Asks first.
+    void endProgram();
     void chooseMachine();
     void saveWorkload();
     /// "light", "dark", or empty to follow the desktop.
@@ -73,6 +76,8 @@ private:
     void connectLab();
     void begin(const WindowStart& start);
     void beginRun(const RunRequest& request, const std::filesystem::path& output);
+    void restoreLauncher();
+    void connectRecorder();
     void record(RecordRequest request);
     void finishRecording(RunNumber number, const RecordEnd& end);
     void followPage();
@@ -86,6 +91,8 @@ private:
     WorkloadDraft m_draft;
     LabControl m_lab{m_session, m_draft};
     RecordControl m_recorder{m_session};
+    RecentCommands m_recentCommands;
+    QStringList m_labVariablesWithoutValue;
     const Theme* m_theme; ///< Before the widgets, which take the application's font as they are made.
     NoticeBar* m_notices;
     SearchBar* m_search;

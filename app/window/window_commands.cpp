@@ -150,7 +150,7 @@ void WindowCommands::addFileMenu()
          {"Ctrl+R"},
          "record",
          "Record any CUDA program as it runs",
-         [this] { return !m_window.recorder().isActive(); }},
+         [this] { return m_window.recorder().canStart(); }},
         [this](bool) { m_window.recordProgram(); });
     QMenu* recent = menu->addMenu("Open &recent");
     recent->setObjectName("recent");
@@ -210,8 +210,19 @@ void WindowCommands::addRunMenu()
          .help = "Repeat the workload, and follow the knobs",
          .isOn = [&lab] { return lab.isLive(); }},
         [this](bool on) { m_window.setLive(on); });
-    add(menu, {"stop", "&Stop", {"Shift+F5"}, "stop", {}, [this] { return m_window.isBusy(); }},
+    add(menu,
+        {"stop",
+         "&Stop",
+         {"Shift+F5"},
+         "stop",
+         "Stop the run or the recording. A recorded program runs on",
+         [this] { return m_window.isBusy(); }},
         [this](bool) { m_window.stop(); });
+    add(menu,
+        {.name = "endProgram",
+         .text = "E&nd the recorded program…",
+         .isEnabled = [this] { return m_window.recorder().hasProgram(); }},
+        [this](bool) { m_window.endProgram(); });
     add(menu,
         {"freeze",
          "&Freeze",

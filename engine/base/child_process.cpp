@@ -39,6 +39,14 @@ std::vector<char*> pointersTo(std::vector<std::string>& texts)
     return pointers;
 }
 
+/// Some job runners ignore SIGCHLD, and the system then throws a child's exit status away.
+void keepExitStatuses()
+{
+    struct sigaction current{};
+    if (sigaction(SIGCHLD, nullptr, &current) == 0 && current.sa_handler == SIG_IGN)
+        std::signal(SIGCHLD, SIG_DFL);
+}
+
 class FileActions {
 public:
     explicit FileActions(const ProcessSpec& spec)
@@ -104,6 +112,7 @@ ChildProcess::ChildProcess(const ProcessSpec& spec) : m_ownGroup(spec.ownGroup)
     if (!spec.folder.empty() && !std::filesystem::is_directory(spec.folder, ignored))
         throw InputError(fmt::format("there is no folder {}", spec.folder));
 
+    keepExitStatuses();
     std::vector<std::string> words = spec.words;
     std::vector<std::string> environment = environmentWith(spec.environment);
     const int error =
@@ -116,7 +125,8 @@ ChildProcess::ChildProcess(const ProcessSpec& spec) : m_ownGroup(spec.ownGroup)
 
 ChildProcess::~ChildProcess()
 {
-    signal(SIGKILL);
+    if (!m_isLetGo)
+        signal(SIGKILL);
     // The driver can take seconds to let a process go, and nobody should wait for that.
     if (!waitFor(20ms))
         std::thread{[id = m_id] { ::waitpid(id, nullptr, 0); }}.detach();
@@ -126,6 +136,13 @@ void ChildProcess::signal(int number) const
 {
     if (!m_status)
         ::kill(m_ownGroup ? -m_id : m_id, number);
+}
+
+bool ChildProcess::wantsTerminal() const
+{
+    siginfo_t change{};
+    return !m_status && ::waitid(P_PID, m_id, &change, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+           change.si_pid != 0 && (change.si_status == SIGTTIN || change.si_status == SIGTTOU);
 }
 
 std::optional<ExitStatus> ChildProcess::waitFor(Duration timeout)

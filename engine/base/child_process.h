@@ -32,7 +32,7 @@ struct ProcessSpec {
     bool ownGroup = false;               ///< It leads a process group, and signal() reaches all of that.
 };
 
-/// A started program. It is killed with this object, if it still runs.
+/// A started program. It is killed with this object, if it still runs and has not been let go.
 class ChildProcess {
 public:
     /// Throws InputError, which names the program or folder and the cause.
@@ -45,10 +45,15 @@ public:
     void signal(int number) const;
     /// None while it runs.
     std::optional<ExitStatus> waitFor(Duration timeout);
+    /// Whether it has been stopped for using a terminal from the background.
+    bool wantsTerminal() const;
+    /// It runs on when this object goes.
+    void letGo() { m_isLetGo = true; }
 
 private:
     int m_id = 0;
     bool m_ownGroup;
+    bool m_isLetGo = false;
     std::optional<ExitStatus> m_status;
 };
 

@@ -34,7 +34,26 @@ std::string quotedPath(std::string_view path)
     return quotedWord(path);
 }
 
+/// Only one copy would be heard. A count that we have too is that of a job around us.
+std::string refusalOfCopies()
+{
+    std::string script;
+    for (const char* count :
+         {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+        script += fmt::format("case ${0} in ''|1|{1}) ;; *) printf '%s=%s\\n' {2} \"${0}\"; exit;; esac; ",
+                              count, quotedWord(environmentVariable(count).value_or("")),
+                              copiesMarker.substr(0, copiesMarker.size() - 1));
+    }
+    return script;
+}
+
 } // namespace
+
+std::string Launcher::name() const
+{
+    const std::vector<std::string> words = splitCommand(command);
+    return words.empty() ? "" : std::filesystem::path{words.front()}.filename().string();
+}
 
 std::vector<std::string> splitCommand(std::string_view line)
 {
@@ -86,7 +105,7 @@ Setting parseVariable(std::string_view assignment)
 std::string startScript(const Launcher& launcher, std::string_view program,
                         std::span<const std::string> arguments)
 {
-    std::string script;
+    std::string script = refusalOfCopies();
     for (const Setting& variable : launcher.environment)
         script += fmt::format("export {}; ", quotedWord(variable.key + "=" + variable.value));
 

@@ -14,6 +14,8 @@ struct Launcher {
     std::vector<Setting> environment;
 
     bool isRemote() const { return !trimmed(command).empty(); }
+    /// The command's program alone, for messages: its arguments may hold a password.
+    std::string name() const;
     friend bool operator==(const Launcher&, const Launcher&) = default;
 };
 
@@ -26,6 +28,9 @@ std::string joinCommand(std::span<const std::string> words);
 
 /// "NAME=VALUE". Throws InputError.
 Setting parseVariable(std::string_view assignment);
+
+/// What the script prints in its place, with a count behind it, if the launcher has started several copies.
+inline constexpr std::string_view copiesMarker = "streamscope-copies=";
 
 /// One line for the far side's `sh`, which turns into `program` from the bundle. It travels on standard
 /// input because ssh passes its arguments through a shell and srun and docker do not.

@@ -4,6 +4,7 @@
 #include "capture/worker_protocol.h"
 #include "formats/native/chunks.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <csignal>
@@ -22,7 +23,23 @@ ProcessSpec localSpec(const Launcher& launcher, std::string_view program, std::v
     if (!std::filesystem::exists(path, ignored))
         throw GpuError(missingPart(path));
     arguments.insert(arguments.begin(), std::filesystem::absolute(path).string());
-    return {std::move(arguments), launcher.folder, launcher.environment};
+    // It stays in our process group, since a recorded program may need the terminal. Ctrl-C is ours to act
+    // on.
+    return {.words = std::move(arguments),
+            .folder = launcher.folder,
+            .environment = launcher.environment,
+            .blockedSignals = {SIGINT, SIGQUIT}};
+}
+
+/// Leaves a reader on a pipe. A launcher that writes to a closed one gets SIGPIPE, and srun passes that on.
+void discardRest(const Descriptor& pipe)
+{
+    const Descriptor nowhere{::open("/dev/null", O_WRONLY | O_CLOEXEC)};
+    if (pipe && nowhere)
+        ChildProcess{{.words = {"cat"},
+                      .streams = {pipe.number(), nowhere.number(), nowhere.number()},
+                      .ownGroup = true}}
+            .letGo();
 }
 
 } // namespace
@@ -41,6 +58,8 @@ Link::Link(const Launcher& launcher, std::string_view program, std::vector<std::
             if (!environmentVariable("SSH_ASKPASS"))
                 spec.environment = {{"SSH_ASKPASS", programDirectory() / "streamscope"},
                                     {promptVariable, "1"}};
+            // Ctrl-C must not cut the connection. Blocking it is not enough: Go programs unblock it.
+            spec.ownGroup = true;
             m_outgoing = startScript(launcher, program, arguments);
         } else {
             spec = localSpec(launcher, program, std::move(arguments));
@@ -50,8 +69,6 @@ Link::Link(const Launcher& launcher, std::string_view program, std::vector<std::
         Channel errors = makePipe();
         spec.streams = {input.reading.number(), output.writing.number(), errors.writing.number()};
         spec.inherited = std::move(lent);
-        // Ctrl-C reaches the whole process group. It is ours to act on, and must not cut the connection.
-        spec.blockedSignals = {SIGINT, SIGQUIT};
         m_process.emplace(spec);
         m_input = std::move(input.writing);
         m_output = std::move(output.reading);
@@ -63,13 +80,25 @@ Link::Link(const Launcher& launcher, std::string_view program, std::vector<std::
 
 Link::~Link()
 {
-    if (!m_launcher.isRemote())
+    if (!m_launcher.isRemote() || m_isLetGo)
         return;
     // Killed outright, ssh would leave a password prompt's terminal without echo, and srun its job in the
     // queue.
     m_input.close();
     m_process->signal(SIGTERM);
+    m_process->signal(SIGCONT);
     m_process->waitFor(150ms);
+}
+
+void Link::letGo()
+{
+    m_isLetGo = true;
+    m_process->letGo();
+    m_input.close();
+    if (!m_launcher.isRemote() || m_process->waitFor(150ms))
+        return;
+    discardRest(m_output);
+    discardRest(m_errors);
 }
 
 void Link::send(std::string_view bytes)
@@ -83,6 +112,8 @@ bool Link::pump(Duration timeout, const Doorbell* doorbell)
                        Watch{m_outgoing.empty() ? -1 : m_input.number(), true},
                        Watch{doorbell != nullptr ? doorbell->descriptor() : -1}};
     waitFor(watches, timeout);
+    if (m_launcher.isRemote() && m_process->wantsTerminal())
+        m_terminal.emplace(*m_process);
     const auto& [output, errors, input, bell] = watches;
     if (input.ready && !m_input.sendSome(m_outgoing))
         m_outgoing.clear();
@@ -109,6 +140,7 @@ void Link::receive(std::string_view bytes)
         return;
     }
     m_preamble += bytes;
+    refuseCopies();
     const std::size_t start = m_preamble.find(nativeMagic);
     if (start == std::string::npos) {
         // The tail may be the first part of the magic.
@@ -119,9 +151,28 @@ void Link::receive(std::string_view bytes)
     }
     noteChatter(m_preamble.substr(0, start));
     m_answered = true;
+    m_terminal.reset();
     m_lastWords.clear();
     m_outgoing += std::exchange(m_heldBack, {});
     m_listener.onStream(std::exchange(m_preamble, {}).substr(start));
+}
+
+void Link::refuseCopies() const
+{
+    const std::size_t at = m_preamble.find(copiesMarker);
+    if (at == std::string::npos)
+        return;
+    const std::string rest = m_preamble.substr(at + copiesMarker.size());
+    const std::string refusal =
+        fmt::format("the launcher starts {} copies of the command, and only one could be heard",
+                    rest.substr(0, rest.find_first_not_of("0123456789")));
+    if (m_program != collectorProgram)
+        throw InputError(refusal + "; let it start one");
+    throw InputError(
+        fmt::format("{0}. To record each rank, put it in front: {1} ... streamscope record -o run-%r.sscope "
+                    "-- PROGRAM. On one machine this makes one trace: streamscope record -o run.sscope -- "
+                    "{1} ... PROGRAM",
+                    refusal, m_launcher.name()));
 }
 
 void Link::noteChatter(std::string_view text)
@@ -144,9 +195,9 @@ std::string Link::whyClosed()
     if (!m_launcher.isRemote())
         reason = fmt::format("{} {}", m_program, ending);
     else if (m_answered)
-        reason = fmt::format("the connection was dropped: '{}' {}", m_launcher.command, ending);
+        reason = fmt::format("the connection was dropped: '{}' {}", m_launcher.name(), ending);
     else
-        reason = fmt::format("'{}' {} before {} answered", m_launcher.command, ending, m_program);
+        reason = fmt::format("'{}' {} before {} answered", m_launcher.name(), ending, m_program);
     const std::string_view words = trimmed(m_lastWords);
     return words.empty() ? reason : fmt::format("{}. It said: {}", reason, validUtf8(words));
 }

@@ -4,6 +4,7 @@
 #include "base/descriptor.h"
 #include "capture/helper_programs.h"
 #include "capture/launcher.h"
+#include "capture/terminal_loan.h"
 
 #include <functional>
 
@@ -33,7 +34,7 @@ public:
     /// Never blocks.
     void send(std::string_view bytes);
     /// Moves bytes both ways, waiting up to `timeout` for some, or for the doorbell. False once it has
-    /// closed.
+    /// closed. Throws InputError if the launcher has started several copies.
     bool pump(Duration timeout, const Doorbell* doorbell = nullptr);
 
     /// Whether the stream has begun. Until then a launcher may be asking for a password or waiting in a
@@ -42,9 +43,13 @@ public:
     Duration silence() const { return monotonicNow() - m_lastHeard; }
     /// Once it has closed: how it ended and its last words, for the user.
     std::string whyClosed();
+    /// Closes it, and leaves the helper and its launcher to end by themselves. Otherwise they are killed with
+    /// this object.
+    void letGo();
 
 private:
     void receive(std::string_view bytes);
+    void refuseCopies() const;
     void noteChatter(std::string_view text);
 
     Launcher m_launcher;
@@ -54,6 +59,8 @@ private:
     Descriptor m_output;
     Descriptor m_errors;
     std::optional<ChildProcess> m_process;
+    std::optional<TerminalLoan> m_terminal;
+    bool m_isLetGo = false;
     std::string m_outgoing;
     std::string m_heldBack; ///< The far side's shell would swallow what came right behind its script.
     std::string m_preamble;

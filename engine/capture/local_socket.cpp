@@ -51,6 +51,11 @@ Descriptor LocalListener::accept() const
     return connection;
 }
 
+void finishSending(const Descriptor& socket)
+{
+    ::shutdown(socket.number(), SHUT_WR);
+}
+
 Descriptor connectLocally(std::string_view name)
 {
     Descriptor socket = makeSocket();

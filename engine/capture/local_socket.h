@@ -16,11 +16,16 @@ public:
     int descriptor() const { return m_socket.number(); }
     /// Closed if nobody is waiting, or if the caller is another user's process.
     Descriptor accept() const;
+    /// Later callers are refused.
+    void close() { m_socket.close(); }
 
 private:
     std::string m_name;
     Descriptor m_socket;
 };
+
+/// The other end reads the end of its input, and can still write.
+void finishSending(const Descriptor& socket);
 
 /// Never waits. Closed on failure.
 Descriptor connectLocally(std::string_view name);

@@ -10,7 +10,7 @@ namespace streamscope {
 namespace {
 
 constexpr std::string_view recordVerb = "record";
-constexpr std::size_t optionFields = 6;
+constexpr std::size_t optionFields = 7;
 
 Duration nanosecondsIn(std::string_view field)
 {
@@ -30,7 +30,8 @@ RecordOrder RecordOrder::fromCommand(const Command& command)
              .delay = nanosecondsIn(fields[3]),
              .duration = fields[4].empty() ? std::nullopt : std::optional{nanosecondsIn(fields[4])},
              .range = fields[5]},
-            {fields.begin() + optionFields, fields.end()}};
+            {fields.begin() + optionFields, fields.end()},
+            fields[6]};
 }
 
 Command RecordOrder::command() const
@@ -38,7 +39,8 @@ Command RecordOrder::command() const
     Command command{std::string{recordVerb},
                     {options.light ? "1" : "0", std::string{nameOf(options.callbacks)}, options.cupti,
                      std::to_string(options.delay.count()),
-                     options.duration ? std::to_string(options.duration->count()) : "", options.range}};
+                     options.duration ? std::to_string(options.duration->count()) : "", options.range,
+                     title}};
     command.fields.insert(command.fields.end(), words.begin(), words.end());
     return command;
 }

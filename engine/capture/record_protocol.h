@@ -34,6 +34,7 @@ struct RecordOptions {
 struct RecordOrder {
     RecordOptions options;
     std::vector<std::string> words;
+    std::string title; ///< Empty: titleOf() the words.
 
     /// Throws InputError.
     static RecordOrder fromCommand(const Command& command);
@@ -44,9 +45,15 @@ struct RecordOrder {
 inline constexpr std::string_view inputVerb = "input";
 /// A signal's number, to send to the program.
 inline constexpr std::string_view signalVerb = "signal";
+/// The same, where the user means to end it, so that the trace is marked as stopped and not as failed.
+inline constexpr std::string_view endVerb = "end";
+// After stopVerb the trace ends and the program runs on. It also does when the commands end.
+// NoticeKind::Ready has its process id, and the file that then gets its output.
 
 /// In a NoticeKind::Failure's `request`: the fault lies in the order.
 inline constexpr std::uint32_t badRequestFailure = 1;
+/// The same: a process used CUDA and could not be recorded. The trace says why, and the collector goes on.
+inline constexpr std::uint32_t recorderFailure = 2;
 
 /// What the collector tells the recorder, in a variable that the program's children inherit too.
 struct RecorderBrief {

@@ -10,13 +10,14 @@ constexpr Duration flushPeriod = 30ms;
 
 } // namespace
 
-RecordingIntake::RecordingIntake(const RecordRequest& request, std::function<void(TracePtr)> onTrace,
+RecordingIntake::RecordingIntake(const RecordRequest& request, const RecordListener& listener,
                                  std::function<void(const Notice&)> onNotice)
     : m_output(request.output),
-      m_onTrace(std::move(onTrace)),
+      m_onTrace(listener.onTrace),
+      m_onRemark(listener.onRemark ? listener.onRemark : [](std::string_view) {}),
       m_decoder({.onBegin = [this]() -> TraceSink& {
                      if (!m_journal)
-                         m_journal.emplace(m_output);
+                         m_journal.emplace(m_output, m_onRemark);
                      m_open = true;
                      return *m_journal;
                  },
@@ -57,21 +58,26 @@ Duration RecordingIntake::timeUntilDue() const
 void RecordingIntake::finish(RecordEnd& end)
 {
     const Ending ending = end.failure.empty() ? Ending::Stopped : Ending::Cut;
+    // Not the failure itself, which may quote whatever the launcher printed.
+    constexpr std::string_view lostSight =
+        "The connection was dropped, or the recorder failed, before the program ended.";
     if (m_open && !end.failure.empty())
-        m_journal->warn(end.failure);
-    if (m_open)
+        m_journal->warn(lostSight);
+    if (std::exchange(m_open, false))
         m_journal->end({.ending = ending});
     if (TraceBuilder* view = m_viewReader ? m_viewReader->openTrace() : nullptr) {
         if (!end.failure.empty())
-            view->warn(end.failure);
+            view->warn(lostSight);
         m_viewReader->finish(ending);
     }
+    m_viewReader.reset();
     if (!m_journal)
         return;
-    end.wroteOutput = true;
+    end.wroteOutput = m_journal->wroteFile();
     end.gpuOperations = m_journal->gpuOperations();
     end.remarks = m_journal->remarks();
-    std::erase(end.remarks, end.failure);
+    end.fileFault = m_journal->fault();
+    std::erase(end.remarks, lostSight);
 }
 
 } // namespace streamscope

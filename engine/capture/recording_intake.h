@@ -10,20 +10,22 @@ namespace streamscope {
 /// Takes the collector's stream: the whole of it for the file, and its latest part for a viewer.
 class RecordingIntake {
 public:
-    RecordingIntake(const RecordRequest& request, std::function<void(TracePtr)> onTrace,
+    RecordingIntake(const RecordRequest& request, const RecordListener& listener,
                     std::function<void(const Notice&)> onNotice);
 
-    /// Throws InputError if the file cannot be made.
     void feed(std::string_view bytes);
     /// Writes and shows what is due.
     void attend();
     Duration timeUntilDue() const;
-    /// No more will come. Puts the failure, if any, into the trace, and what became of the trace into `end`.
+    bool hasEnded() const { return m_journal && !m_open; }
+    /// Ends the trace if the collector has not, and puts what became of it into `end`. Records that come
+    /// later are passed over.
     void finish(RecordEnd& end);
 
 private:
     std::filesystem::path m_output;
     std::function<void(TracePtr)> m_onTrace;
+    std::function<void(std::string_view)> m_onRemark;
     std::optional<TraceJournal> m_journal;
     bool m_open = false;
     Time m_nextFlush;

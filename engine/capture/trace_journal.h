@@ -9,19 +9,25 @@
 
 namespace streamscope {
 
-/// A .sscope file that grows as its trace does, so that it opens whenever its writer is killed. On a full
-/// disk it counts what it could not take, and gives up its last records to make room for saying so.
+/// A .sscope file that grows as its trace does, so that it opens whenever its writer is killed. An earlier
+/// recording stays until this one has GPU work. On a full disk it counts what it could not take, and gives up
+/// its last records to make room for saying so. No fault is thrown, since the program must run on.
 class TraceJournal final : public TraceSink {
 public:
-    /// Replaces the file. Throws InputError.
-    explicit TraceJournal(std::filesystem::path path);
+    /// `onRemark` gets each warning, and the fault, as it arises.
+    TraceJournal(std::filesystem::path path, std::function<void(std::string_view)> onRemark);
 
-    void flush() { m_writer.flush(); }
-    /// Why records were lost, for the user. Empty while all is well.
+    /// Throws InputError if another journal is writing the file.
+    static void checkIsFree(const std::filesystem::path& path);
+
+    void flush();
+    /// Why the file lacks some or all of the trace, for the user. Empty while all is well.
     const std::string& fault() const { return m_fault; }
-    /// Its warnings, its losses and its fault, without reading the file back.
+    /// Its warnings and its losses, without reading the file back.
     std::vector<std::string> remarks() const;
-    std::uint64_t gpuOperations() const { return m_gpuOperations; }
+    /// These two tell what has reached the file.
+    bool wroteFile() const { return m_checkpoints.back().size > Bytes{} && !m_heldBack; }
+    std::uint64_t gpuOperations() const { return wroteFile() ? m_checkpoints.back().gpuOperations : 0; }
 
     CatalogBuilder& catalog() override { return m_writer.catalog(); }
     void setInfo(const TraceInfo& info) override { m_writer.setInfo(info); }
@@ -34,21 +40,29 @@ public:
     void end(const Outcome& outcome) override;
 
 private:
+    /// A file of this size holds exactly so much.
     struct Checkpoint {
         Bytes size;
         std::uint64_t spans = 0;
+        std::uint64_t gpuOperations = 0;
     };
 
     void store(std::string_view chunk);
+    void replaceEarlierFile();
+    void fail(std::string fault);
     void closeAfterFault();
 
     std::filesystem::path m_path;
+    std::function<void(std::string_view)> m_onRemark;
     Descriptor m_file;
+    /// The whole stream, while the earlier file stays.
+    std::optional<std::string> m_heldBack;
+    std::uint64_t m_tooEarly = 0;
     std::string m_fault;
-    std::uint64_t m_spans = 0;
-    std::uint64_t m_gpuOperations = 0;
+    bool m_hasEnded = false;
+    Checkpoint m_taken;
     TraceBuilder m_remarks;
-    /// The ends of the latest chunks. The first leaves room for a closing chunk.
+    /// The latest. The first leaves room for a closing chunk.
     std::deque<Checkpoint> m_checkpoints{Checkpoint{}};
     RecordWriter m_writer;
 };

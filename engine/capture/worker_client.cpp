@@ -65,7 +65,9 @@ bool WorkerClient::pump(const Doorbell* doorbell)
     try {
         open = m_link.pump(std::min<Duration>(m_view.timeUntilDue().value_or(50ms), 50ms), doorbell);
     } catch (const InputError& error) {
-        m_failure = fmt::format("version mismatch with {}: {}", workerProgram, error.what());
+        m_failure = m_link.hasAnswered()
+                        ? fmt::format("version mismatch with {}: {}", workerProgram, error.what())
+                        : error.what();
     }
 
     if (m_failure) {

@@ -15,7 +15,7 @@ namespace streamscope {
 namespace {
 
 /// Goes up whenever an argument, a command or a notice changes its meaning.
-constexpr int protocolVersion = 1;
+constexpr int protocolVersion = 2;
 constexpr std::string_view runVerb = "run";
 
 std::string protocolPrefix()

@@ -2,6 +2,7 @@
 
 #include "base/installation.h"
 #include "base/quantities.h"
+#include "capture/program_title.h"
 #include "capture/worker_protocol.h"
 
 #include <fmt/format.h>
@@ -14,6 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration tick = 25ms;
+/// For the processes' last records, after the user has stopped the recording.
 constexpr Duration timeToObeyStop = 500ms;
 /// How long children may go on after the program, as a wrapper script's do for a moment.
 constexpr Duration timeForChildren = 2s;
@@ -22,21 +24,13 @@ constexpr Bytes backlogForRecords = mebibyte * 16;
 /// Only the program's own output can fill this, and then it waits as it would for any slow reader.
 constexpr Bytes backlogForOutput = backlogForRecords * 2;
 
-std::string titleOf(std::vector<std::string> words)
-{
-    constexpr std::size_t longest = 100;
-    words.front() = std::filesystem::path{words.front()}.filename().string();
-    const std::string line = joinCommand(words);
-    return terminalSafe(line.size() <= longest ? line : line.substr(0, longest) + "…");
-}
-
 } // namespace
 
 Collector::Collector(Descriptor commands, Descriptor output, std::vector<Descriptor> lentStreams)
     : m_commands(std::move(commands)),
       m_output(std::move(output)),
       m_lentStreams(std::move(lentStreams)),
-      m_writer([this](std::string_view bytes) { m_backlog += bytes; })
+      m_writer([this](std::string_view bytes) { m_backlog += endedAsLine(bytes); })
 {
     m_output.makeNonBlocking();
 }
@@ -49,15 +43,23 @@ void Collector::serve()
             readCommands();
         while (m_commands && m_output && !isOver())
             exchange();
-        if (m_commands && m_output)
-            conclude();
-        else if (m_program && m_program->hasPipes())
-            m_program->signal(SIGHUP);
+        if (m_commands && m_output) {
+            endTrace();
+            m_writer.notify(
+                {NoticeKind::Exit, static_cast<std::uint32_t>(m_program->status()->shellStatus())});
+        }
     } catch (const Error& error) {
         const bool badRequest = dynamic_cast<const InputError*>(&error) != nullptr;
         m_writer.notify({NoticeKind::Failure, badRequest ? badRequestFailure : 0, error.what()});
     }
-    sendRest();
+    if (m_commands)
+        sendRest();
+    // This ends the recording in whatever is still running.
+    m_listener.close();
+    m_connections.clear();
+    m_output.close();
+    if (m_program)
+        m_program->keepOutput();
 }
 
 void Collector::start(const RecordOrder& order)
@@ -65,14 +67,15 @@ void Collector::start(const RecordOrder& order)
     m_brief = {order.options, m_listener.name(), monotonicNow()};
     m_program.emplace(order.words, m_brief, std::move(m_lentStreams));
     unsetenv("DEBUGINFOD_URLS"); // Looking up a stack must not go to the network.
-    m_trace.emplace(m_writer, TraceInfo{.title = titleOf(order.words),
-                                        .recordedAt = std::chrono::floor<std::chrono::seconds>(
-                                            std::chrono::system_clock::now()),
-                                        .clockOrigin = m_brief.origin});
+    m_trace.emplace(
+        m_writer,
+        TraceInfo{.title = order.title.empty() ? titleOf(order.words) : terminalSafe(order.title),
+                  .recordedAt = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()),
+                  .clockOrigin = m_brief.origin});
     if (const auto other = environmentVariable("CUDA_INJECTION64_PATH"))
         m_writer.warn(fmt::format("Another profiler ({}) was set to load into the program, and was left out.",
                                   std::filesystem::path{*other}.filename().string()));
-    m_writer.notify({NoticeKind::Ready});
+    m_writer.notify({NoticeKind::Ready, static_cast<std::uint32_t>(m_program->id()), m_program->logFile()});
 }
 
 void Collector::readCommands()
@@ -91,12 +94,20 @@ void Collector::obey(const Command& command)
         start(RecordOrder::fromCommand(command));
     } else if (command.verb == inputVerb) {
         m_program->queueInput(command.fields.at(0));
-    } else if (command.verb == signalVerb) {
+    } else if (command.verb == signalVerb || command.verb == endVerb) {
+        m_isEndedByUser = m_isEndedByUser || command.verb == endVerb;
         m_program->signal(static_cast<int>(parseInteger(command.fields.at(0), 1, NSIG - 1)));
     } else if (command.verb == stopVerb && !m_stoppedAt) {
-        m_program->signal(SIGTERM);
-        m_stoppedAt = monotonicNow();
+        stopRecording();
     }
+}
+
+void Collector::stopRecording()
+{
+    m_stoppedAt = monotonicNow();
+    m_listener.close();
+    for (const Connection& connection : m_connections)
+        finishSending(connection.socket);
 }
 
 void Collector::exchange()
@@ -113,7 +124,8 @@ void Collector::exchange()
         watches.push_back({connection.socket.number()});
     waitFor(watches, m_exitedAt ? 1ms : tick);
 
-    m_trace->setCongested(bytesOf(m_backlog.size()) >= backlogForRecords);
+    if (m_trace)
+        m_trace->setCongested(bytesOf(m_backlog.size()) >= backlogForRecords);
     for (std::size_t index = firstConnection; Connection& connection : m_connections) {
         if (watches[index++].ready)
             receive(connection);
@@ -129,7 +141,7 @@ void Collector::exchange()
         m_writer.notify({NoticeKind::Done});
 
     if (const Time now = monotonicNow();
-        now - m_lastTick >= tick && m_backlog.empty() && m_trace->sawSpan()) {
+        now - m_lastTick >= tick && m_backlog.empty() && m_trace && m_trace->sawSpan()) {
         m_writer.advance(now - m_brief.origin.time_since_epoch());
         m_lastTick = now;
     }
@@ -175,39 +187,49 @@ bool Collector::isOver()
     while (Descriptor socket = m_listener.accept())
         m_connections.emplace_back(std::move(socket), *m_trace);
 
-    const bool overdue = m_stoppedAt && now - *m_stoppedAt > timeToObeyStop;
-    if (overdue)
-        m_program->signal(SIGKILL);
+    if (m_stoppedAt && (m_connections.empty() || now - *m_stoppedAt > timeToObeyStop))
+        endTrace();
     if (!m_exitedAt)
         return false;
     const bool allClosed = m_connections.empty() && !m_program->output() && !m_program->errors();
     const bool waitsForViewer = bytesOf(m_backlog.size()) >= backlogForOutput;
     if (waitsForViewer)
         m_exitedAt = now;
-    return allClosed || overdue || now - *m_exitedAt > timeForChildren;
+    return allClosed || now - *m_exitedAt > timeForChildren;
 }
 
-void Collector::conclude()
+void Collector::endTrace()
 {
+    if (!m_trace)
+        return;
     for (Connection& connection : m_connections)
-        connection.feed.finish(Ending::Running);
+        connection.feed.finish(m_stoppedAt ? Ending::Stopped : Ending::Running);
+    m_connections.clear();
     m_trace->setCongested(false);
-    const ExitStatus status = *m_program->status();
-    Ending ending = m_trace->ending() == Ending::Running ? Ending::Cut : m_trace->ending();
-    if (m_stoppedAt) {
-        ending = Ending::Stopped;
-    } else if (status.signal != 0) {
-        ending = Ending::Cut;
-        m_writer.warn(fmt::format("The program {}.", status.description()));
-    }
-
+    const Ending ending = m_exitedAt ? endingAfterExit() : Ending::Stopped;
     if (!m_trace->sawProcess())
         m_writer.warn(
-            "The program never used CUDA, or hid the recorder from it by clearing its environment.");
-    else if (!m_trace->sawSpan() && !m_brief.options.keepsAll() && ending != Ending::Failed)
+            ending == Ending::Stopped
+                ? "The program had not yet used CUDA."
+                : "The program never used CUDA, or hid the recorder from it by clearing its environment.");
+    else if (!m_trace->sawSpan() && !m_brief.options.keepsAll() && !m_trace->sawFailure())
         m_writer.warn("Nothing ran within the delay, duration or range that was chosen.");
+    if (m_trace->sawFailure())
+        m_writer.notify({NoticeKind::Failure, recorderFailure});
     m_writer.end({.ending = ending});
-    m_writer.notify({NoticeKind::Exit, static_cast<std::uint32_t>(status.shellStatus())});
+    m_trace.reset();
+}
+
+Ending Collector::endingAfterExit()
+{
+    const ExitStatus status = *m_program->status();
+    if (m_isEndedByUser)
+        return Ending::Stopped;
+    if (status.shellStatus() != 0)
+        m_writer.warn(fmt::format("The program {}.", status.description()));
+    if (status.signal != 0 || m_trace->ending() == Ending::Running)
+        return Ending::Cut;
+    return status.code != 0 ? Ending::Failed : m_trace->ending();
 }
 
 void Collector::sendRest()

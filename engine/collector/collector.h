@@ -9,12 +9,13 @@
 namespace streamscope {
 
 /// One recording, from the viewer's order to the program's exit status. It never waits for the viewer while
-/// the program runs: records that do not fit its backlog are counted instead.
+/// the program runs: records that do not fit its backlog are counted instead. The program outlives both the
+/// recording and the viewer.
 class Collector {
 public:
     Collector(Descriptor commands, Descriptor output, std::vector<Descriptor> lentStreams);
 
-    /// Returns once all has been sent, or the viewer has gone.
+    /// Returns once all has been sent or the viewer has gone, and the program needs us no more.
     void serve();
 
 private:
@@ -31,7 +32,9 @@ private:
     void receive(Connection& connection);
     void forwardOutput(Descriptor& stream, NoticeKind kind);
     bool isOver();
-    void conclude();
+    void stopRecording();
+    void endTrace();
+    Ending endingAfterExit();
     void sendRest();
 
     Descriptor m_commands;
@@ -43,9 +46,10 @@ private:
     LocalListener m_listener;
     RecorderBrief m_brief;
     std::optional<RecordedProgram> m_program;
-    std::optional<MergedTrace> m_trace;
+    std::optional<MergedTrace> m_trace; ///< None once it has ended.
     std::list<Connection> m_connections;
     std::optional<Time> m_stoppedAt;
+    bool m_isEndedByUser = false;
     std::optional<Time> m_exitedAt;
     Time m_lastTick;
 };

@@ -18,7 +18,7 @@ try {
     checkProtocol(arguments.empty() ? "" : arguments.front());
     // It must outlive the program, whatever is sent to their process group.
     blockSignals(relayedSignals);
-    blockSignals(std::array{SIGPIPE});
+    blockSignals(std::array{SIGPIPE, SIGXFSZ});
 
     std::vector<Descriptor> lentStreams;
     for (const std::string& argument : std::span{arguments}.subspan(1)) {
@@ -28,7 +28,7 @@ try {
     }
     Collector collector{Descriptor{STDIN_FILENO}, claimStandardOutput(), std::move(lentStreams)};
     collector.serve();
-    _exit(0); // Leaves a program whose viewer has gone to run on.
+    return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "streamscope-record: %s\n", error.what());
     return 3;

@@ -87,6 +87,7 @@ void MergedTrace::Feed::add(const PoolState& state)
 void MergedTrace::Feed::end(const Outcome& outcome)
 {
     m_trace.m_ending = std::max(m_trace.m_ending, outcome.ending);
+    m_trace.m_sawFailure = m_trace.m_sawFailure || outcome.ending == Ending::Failed;
     if (outcome.ending == Ending::Cut)
         warn(fmt::format("The records of {} were cut: it crashed, was killed or left without exit().",
                          m_label));

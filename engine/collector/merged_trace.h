@@ -16,6 +16,7 @@ public:
 
         /// Throws InputError for bytes that are no stream.
         void feed(std::string_view bytes) { m_decoder.feed(bytes); }
+        /// If its stream has not said how it ended.
         void finish(Ending ending) { m_decoder.finish(ending); }
 
     private:
@@ -43,6 +44,8 @@ public:
     void setCongested(bool congested);
     bool sawProcess() const { return !m_info.processes.empty(); }
     bool sawSpan() const { return m_sawSpan; }
+    /// Whether a process could not be recorded.
+    bool sawFailure() const { return m_sawFailure; }
     /// The worst of its processes' endings.
     Ending ending() const { return m_ending; }
 
@@ -54,6 +57,7 @@ private:
     StackResolver m_resolver;
     bool m_congested = false;
     bool m_sawSpan = false;
+    bool m_sawFailure = false;
     std::uint64_t m_dropped = 0;
     Ending m_ending = Ending::Complete;
 };

@@ -1,6 +1,7 @@
 #include "collector/recorded_program.h"
 
 #include "capture/helper_programs.h"
+#include "collector/output_log.h"
 
 #include <fmt/format.h>
 
@@ -28,10 +29,10 @@ std::vector<Setting> recorderEnvironment(const RecorderBrief& brief)
 
 RecordedProgram::RecordedProgram(const std::vector<std::string>& words, const RecorderBrief& brief,
                                  std::vector<Descriptor> lentStreams)
-    : m_hasPipes(lentStreams.empty())
 {
+    const bool hasPipes = lentStreams.empty();
     std::vector<Descriptor> streams = std::move(lentStreams);
-    if (m_hasPipes) {
+    if (hasPipes) {
         Channel input = makePipe();
         m_input = std::move(input.writing);
         m_input.makeNonBlocking();
@@ -46,7 +47,31 @@ RecordedProgram::RecordedProgram(const std::vector<std::string>& words, const Re
         ProcessSpec{.words = words,
                     .environment = recorderEnvironment(brief),
                     .streams = {streams.at(0).number(), streams.at(1).number(), streams.at(2).number()},
-                    .ownGroup = m_hasPipes});
+                    .ownGroup = hasPipes});
+    m_process->letGo();
+    if (hasPipes)
+        m_logFile = OutputLog::pathFor(words.front(), id());
+}
+
+void RecordedProgram::keepOutput()
+{
+    if (m_logFile.empty())
+        return;
+    m_input.close();
+    OutputLog log{m_logFile};
+    // srun and containers end whatever is left once we have gone.
+    while (m_output || m_errors || !status()) {
+        std::array watches{Watch{m_output.number()}, Watch{m_errors.number()}};
+        waitFor(watches, std::chrono::milliseconds{200});
+        for (const auto& [pipe, watch] : {std::pair{&m_output, watches[0]}, {&m_errors, watches[1]}}) {
+            if (!watch.ready)
+                continue;
+            const std::string text = pipe->read();
+            if (text.empty())
+                pipe->close();
+            log.write(text);
+        }
+    }
 }
 
 int RecordedProgram::writeInput()

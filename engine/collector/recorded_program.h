@@ -8,7 +8,7 @@
 
 namespace streamscope {
 
-/// The user's program, started with the recorder in its environment.
+/// The user's program, started with the recorder in its environment. It is never killed unasked.
 class RecordedProgram {
 public:
     /// It gets `lentStreams` as its three standard streams, or pipes if there are none. Throws InputError for
@@ -19,7 +19,9 @@ public:
     /// With pipes it has a process group of its own, which all gets the signal, as from a terminal.
     void signal(int number) const { m_process->signal(number); }
     std::optional<ExitStatus> status() { return m_process->waitFor({}); }
-    bool hasPipes() const { return m_hasPipes; }
+    ProcessId id() const { return m_process->id(); }
+    /// Where keepOutput() writes. Empty if it has no pipes.
+    const std::filesystem::path& logFile() const { return m_logFile; }
 
     /// An empty block ends the input.
     void queueInput(std::string block) { m_blocks.push_back(std::move(block)); }
@@ -29,9 +31,12 @@ public:
 
     Descriptor& output() { return m_output; }
     Descriptor& errors() { return m_errors; }
+    /// For when nobody reads its output any more, since a closed pipe would kill it. Writes the output to the
+    /// log file, and returns once the program and all that share its pipes have ended.
+    void keepOutput();
 
 private:
-    bool m_hasPipes;
+    std::filesystem::path m_logFile;
     Descriptor m_input;
     Descriptor m_output;
     Descriptor m_errors;

@@ -18,9 +18,6 @@ foreach(folder document timeline export window)
 endforeach()
 
 add_dependencies(test-window replay-worker streamscope-record)
-if(TARGET fake-program)
-    add_dependencies(test-window fake-program)
-endif()
 
 streamscope_tests(test-gpu-window ../gpu/window PCH app_test_pch LIBRARIES streamscope_app_support)
 
@@ -31,5 +28,9 @@ foreach(name live soak draw)
 endforeach()
 
 streamscope_tests(test-cli cli LIBRARIES streamscope_capture GTest::gmock_main)
-add_dependencies(test-cli streamscope replay-worker streamscope-record)
+add_dependencies(test-cli streamscope replay-worker streamscope-record fake-launcher)
+if(TARGET fake-program)
+    add_dependencies(test-window fake-program)
+    add_dependencies(test-cli fake-program)
+endif()
 add_dependencies(bench-soak replay-worker)

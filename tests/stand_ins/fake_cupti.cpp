@@ -1,31 +1,55 @@
 #include "fake_cupti.h"
 
+#include <array>
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <map>
 #include <mutex>
 #include <set>
+#include <string>
 #include <utility>
 
 namespace {
 
 using Function = std::pair<CUpti_CallbackDomain, CUpti_CallbackId>;
 
+// clang-format off
+#define RUNTIME(name) {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##name}, #name}
+#define DRIVER(name) {{CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##name}, #name}
+// clang-format on
+
+bool hasFault(const std::string& fault)
+{
+    const char* faults = std::getenv("FAKE_CUPTI_FAULTS");
+    return faults != nullptr && std::strstr(faults, (FAKE_CUPTI_NAME ":" + fault).c_str()) != nullptr;
+}
+
 struct State {
-    const std::map<Function, const char*> names{
-        {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000},
-         "cudaLaunchKernel_v7000"},
-        {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchCooperativeKernel_v9000},
-         "cudaLaunchCooperativeKernel_v9000"},
-        {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020},
-         "cudaGetLastError_v3020"},
-        {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020}, "cudaMalloc_v3020"},
-        {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaFree_v3020}, "cudaFree_v3020"},
-        {{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaStreamQuery_v3020},
-         "cudaStreamQuery_v3020"},
-        {{CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel}, "cuLaunchKernel"},
-        {{CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchHostFunc}, "cuLaunchHostFunc"}};
+    const std::map<Function, const char*> names{RUNTIME(cudaLaunchKernel_v7000),
+                                                RUNTIME(cudaLaunchCooperativeKernel_v9000),
+                                                RUNTIME(cudaGetLastError_v3020),
+                                                RUNTIME(cudaMalloc_v3020),
+                                                RUNTIME(cudaFree_v3020),
+                                                RUNTIME(cudaStreamQuery_v3020),
+                                                RUNTIME(cudaGetDeviceProperties_v12000),
+                                                RUNTIME(cudaMemGetInfo_v3020),
+                                                RUNTIME(cudaSetDevice_v3020),
+                                                DRIVER(cuLaunchKernel),
+                                                DRIVER(cuLaunchHostFunc),
+                                                DRIVER(cuStreamBeginCapture_v2),
+                                                DRIVER(cuStreamEndCapture),
+                                                DRIVER(cuEventRecord),
+                                                DRIVER(cuStreamWaitEvent),
+                                                DRIVER(cuMemCreate),
+                                                DRIVER(cuMemMap),
+                                                DRIVER(cuMemUnmap),
+                                                DRIVER(cuMemRelease)};
+    /// A context points to its device's number.
+    std::array<std::uint32_t, 2> devices{0, 1};
+    std::atomic<bool> callsBack = true;
+    std::atomic<bool> recordsKernels = false;
     CUpti_CallbackFunc subscriber = nullptr;
     void* userData = nullptr;
     std::set<Function> enabled;
@@ -38,7 +62,7 @@ struct State {
     std::size_t used = 0;
     std::size_t dropped = 0;
 
-    CUcontext context() { return reinterpret_cast<CUcontext>(this); }
+    CUcontext context(std::uint32_t device = 0) { return reinterpret_cast<CUcontext>(&devices.at(device)); }
     void handOver()
     {
         if (buffer != nullptr)
@@ -61,6 +85,19 @@ void createFakeContext()
                          &data);
 }
 
+void createFakeStream(FakeStream& stream)
+{
+    const CUpti_ResourceData data{.context = state.context(stream.device),
+                                  .resourceHandle = {reinterpret_cast<CUstream>(&stream)}};
+    if (state.subscriber != nullptr)
+        state.subscriber(state.userData, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_STREAM_CREATED, &data);
+}
+
+bool isFakeCuptiAtWork()
+{
+    return state.callsBack || state.recordsKernels;
+}
+
 std::uint32_t fakeCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, void* parameters,
                        const std::function<void()>& body, int status)
 {
@@ -74,7 +111,7 @@ std::uint32_t fakeCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, void* p
                             .correlationId = outer};
     for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
         data.callbackSite = site;
-        if (state.enabled.contains({domain, id}))
+        if (state.callsBack && state.enabled.contains({domain, id}))
             state.subscriber(state.userData, domain, id, &data);
         if (site == CUPTI_API_ENTER && body)
             body();
@@ -85,7 +122,7 @@ std::uint32_t fakeCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, void* p
 void reportFakeKernel(const CUpti_ActivityKernel9& kernel)
 {
     const std::scoped_lock lock{state.mutex};
-    if (state.requestBuffer == nullptr)
+    if (!state.recordsKernels)
         return;
     if (state.used + sizeof kernel > state.size) {
         state.handOver();
@@ -106,7 +143,13 @@ void reportFakeKernel(const CUpti_ActivityKernel9& kernel)
 // NOLINTBEGIN(readability-*)
 CUptiResult cuptiGetVersion(std::uint32_t* version)
 {
+    if (hasFault("needs-driver"))
+        return CUPTI_ERROR_UNKNOWN;
     *version = CUPTI_API_VERSION;
+    if (hasFault("old"))
+        *version = 18;
+    if (hasFault("fragile"))
+        *version = 130000;
     return CUPTI_SUCCESS;
 }
 
@@ -118,10 +161,32 @@ CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** text)
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*handle*/, CUpti_CallbackFunc callback, void* userData)
 {
-    if (std::getenv("FAKE_CUPTI_TAKEN") != nullptr)
+    if (hasFault("taken") || state.subscriber != nullptr)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    if (hasFault("too-new"))
+        return CUPTI_ERROR_NOT_INITIALIZED;
     state.subscriber = callback;
     state.userData = userData;
+    if (hasFault("talks"))
+        std::printf("%s started; ", FAKE_CUPTI_NAME);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*handle*/)
+{
+    state.subscriber = nullptr;
+    state.enabled.clear();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize()
+{
+    return cuptiUnsubscribe(nullptr);
+}
+
+CUptiResult cuptiEnableAllDomains(std::uint32_t enable, CUpti_SubscriberHandle /*handle*/)
+{
+    state.callsBack = enable != 0;
     return CUPTI_SUCCESS;
 }
 
@@ -141,17 +206,19 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, std::uint32_t id, 
     return CUPTI_SUCCESS;
 }
 
-/// A fake stream is a pointer to its id.
-CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream stream, std::uint8_t /*perThread*/,
+CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream handle, std::uint8_t /*perThread*/,
                                std::uint32_t* id)
 {
-    *id = stream != nullptr ? *reinterpret_cast<const std::uint32_t*>(stream) : 0;
+    const auto* stream = reinterpret_cast<const streamscope::test::FakeStream*>(handle);
+    if (stream != nullptr && context != nullptr && context != state.context(stream->device))
+        return CUPTI_ERROR_INVALID_STREAM;
+    *id = stream != nullptr ? stream->id : 0;
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiGetDeviceId(CUcontext /*context*/, std::uint32_t* device)
+CUptiResult cuptiGetDeviceId(CUcontext context, std::uint32_t* device)
 {
-    *device = 0;
+    *device = *reinterpret_cast<const std::uint32_t*>(context);
     return CUPTI_SUCCESS;
 }
 
@@ -171,8 +238,20 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc /
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind /*kind*/)
+{
+    state.recordsKernels = false;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushPeriod(std::uint32_t /*milliseconds*/)
+{
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind /*kind*/)
 {
+    state.recordsKernels = true;
     return CUPTI_SUCCESS;
 }
 
@@ -184,8 +263,10 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityFlushAll(std::uint32_t /*flags*/)
+CUptiResult cuptiActivityFlushAll(std::uint32_t flags)
 {
+    if (flags == 0 && hasFault("fragile"))
+        std::abort();
     const std::scoped_lock lock{state.mutex};
     state.handOver();
     return CUPTI_SUCCESS;
@@ -209,4 +290,8 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, std::uint32
     *dropped = std::exchange(state.dropped, 0);
     return CUPTI_SUCCESS;
 }
+
+#ifdef FAKE_CUPTI_IS_NEWER
+extern "C" void cuptiOnlyInTheNewerCopy() {}
+#endif
 // NOLINTEND(readability-*)

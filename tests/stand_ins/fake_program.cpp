@@ -1,9 +1,12 @@
 // Plays a CUDA program and its driver on top of fake_cupti.h, so that the real recorder runs without a GPU.
-// usage: fake-program CASE [COUNT]
+// usage: fake-program CASE [COUNT], or fake-program train FILE
 #include "fake_cupti.h"
 
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
+#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+#include <nvtx3/nvToolsExtPayload.h>
+#endif
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +14,8 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
+#include <map>
 #include <string>
 #include <thread>
 
@@ -19,11 +24,11 @@ namespace {
 using namespace std::chrono_literals;
 using namespace streamscope::test;
 
-std::array<std::uint32_t, 2> streamIds{13, 14};
+std::array streams{FakeStream{13}, FakeStream{14}, FakeStream{15}, FakeStream{16, 1}};
 
 CUstream stream(std::size_t index)
 {
-    return reinterpret_cast<CUstream>(&streamIds[index]);
+    return reinterpret_cast<CUstream>(&streams.at(index));
 }
 
 void startCuda()
@@ -32,6 +37,19 @@ void startCuda()
     if (void* library = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr)
         reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
     createFakeContext();
+    for (FakeStream& each : streams)
+        createFakeStream(each);
+}
+
+void driverCall(CUpti_CallbackId id, auto parameters)
+{
+    fakeCall(CUPTI_CB_DOMAIN_DRIVER_API, id, &parameters);
+}
+
+void say(const char* text)
+{
+    std::puts(text);
+    std::fflush(stdout);
 }
 
 /// Makes the calls. The kernel is the caller's to run.
@@ -39,8 +57,10 @@ CUpti_ActivityKernel9 launch(std::size_t index = 0)
 {
     cudaLaunchKernel_v7000_params outer{.stream = stream(index)};
     cuLaunchKernel_params inner{.hStream = stream(index)};
-    CUpti_ActivityKernel9 kernel{
-        .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .streamId = streamIds[index], .name = "_Z4workv"};
+    CUpti_ActivityKernel9 kernel{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                 .deviceId = streams.at(index).device,
+                                 .streamId = streams.at(index).id,
+                                 .name = "_Z4workv"};
     kernel.correlationId =
         fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, &outer, [&] {
             fakeCall(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &inner);
@@ -71,7 +91,7 @@ void launches(long count)
 
 void solve()
 {
-    void* address = &streamIds;
+    void* address = &streams;
     cudaMalloc_v3020_params allocation{&address, 4096};
     cudaFree_v3020_params release{address};
     fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020, &allocation);
@@ -135,6 +155,166 @@ void polling()
     }
 }
 
+void bystanders()
+{
+    for (const CUpti_CallbackId id :
+         {CUPTI_RUNTIME_TRACE_CBID_cudaGetDeviceProperties_v12000,
+          CUPTI_RUNTIME_TRACE_CBID_cudaMemGetInfo_v3020, CUPTI_RUNTIME_TRACE_CBID_cudaSetDevice_v3020}) {
+        for (int quick = 0; quick < 1000; ++quick)
+            fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, id, nullptr);
+        fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, id, nullptr, [] { std::this_thread::sleep_for(1ms); });
+    }
+}
+
+void otherGpu()
+{
+    run(launch(3));
+}
+
+/// The second stream joins the first's capture, and the third does not.
+void capture()
+{
+    auto* const event = reinterpret_cast<CUevent>(&streams);
+    driverCall(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, cuStreamBeginCapture_v2_params{stream(0)});
+    launch(0);
+    run(launch(1));
+    driverCall(CUPTI_DRIVER_TRACE_CBID_cuEventRecord, cuEventRecord_params{event, stream(0)});
+    driverCall(CUPTI_DRIVER_TRACE_CBID_cuStreamWaitEvent, cuStreamWaitEvent_params{stream(1), event});
+    driverCall(CUPTI_DRIVER_TRACE_CBID_cuStreamWaitEvent,
+               cuStreamWaitEvent_params{stream(2), event, CU_EVENT_WAIT_EXTERNAL});
+    launch(1);
+    run(launch(2));
+    cuLaunchHostFunc_params node{stream(1), [](void*) { std::printf("node "); }};
+    fakeCall(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchHostFunc, &node);
+    driverCall(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, cuStreamEndCapture_params{stream(0)});
+    launches(2);
+    node.fn(node.userData);
+    node.fn(node.userData);
+}
+
+/// Two pages whose handles go first, and one of the host's. After them one that is unmapped first.
+void mapping()
+{
+    constexpr std::size_t page = 1 << 21;
+    const auto map = [](CUmemGenericAllocationHandle handle, CUmemLocationType where) {
+        const CUmemAllocationProp properties{.location = {where, 1}};
+        driverCall(CUPTI_DRIVER_TRACE_CBID_cuMemCreate, cuMemCreate_params{&handle, page, &properties});
+        driverCall(CUPTI_DRIVER_TRACE_CBID_cuMemMap, cuMemMap_params{handle * page, page, 0, handle});
+    };
+    for (const CUmemGenericAllocationHandle handle : {1, 2, 3}) {
+        map(handle, handle < 3 ? CU_MEM_LOCATION_TYPE_DEVICE : CU_MEM_LOCATION_TYPE_HOST_NUMA);
+        driverCall(CUPTI_DRIVER_TRACE_CBID_cuMemRelease, cuMemRelease_params{handle});
+    }
+    driverCall(CUPTI_DRIVER_TRACE_CBID_cuMemUnmap, cuMemUnmap_params{page, 3 * page});
+    map(1, CU_MEM_LOCATION_TYPE_DEVICE);
+    driverCall(CUPTI_DRIVER_TRACE_CBID_cuMemUnmap, cuMemUnmap_params{page, page});
+    driverCall(CUPTI_DRIVER_TRACE_CBID_cuMemRelease, cuMemRelease_params{1});
+}
+
+void push(nvtxDomainHandle_t domain, const char* name)
+{
+    nvtxEventAttributes_t attributes{
+        .version = NVTX_VERSION, .size = sizeof attributes, .messageType = NVTX_MESSAGE_TYPE_ASCII};
+    attributes.message.ascii = name;
+    nvtxDomainRangePushEx(domain, &attributes);
+}
+
+/// Launches 1 and 2 are in "step", and 2 and 3 in "library".
+void domains()
+{
+    nvtxDomainHandle_t library = nvtxDomainCreateA("library");
+    nvtxRangePushA("step");
+    nvtxDomainRangePop(library);
+    launches(1);
+    push(library, "library");
+    launches(1);
+    nvtxRangePop();
+    launches(1);
+    nvtxDomainRangePop(nvtxDomainCreateA("library"));
+    launches(1);
+}
+
+void payloads()
+{
+#ifdef NVTX_EXT_PAYLOAD_MODULEID
+    const nvtxPayloadSchemaEntry_t entry{.flags = NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE,
+                                         .type = NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE};
+    const nvtxPayloadSchemaAttr_t schema{.fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
+                                                      NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES,
+                                         .entries = &entry,
+                                         .numEntries = 1};
+    const std::array message{nvtxDomainRegisterStringA(nullptr, "payload")};
+    const nvtxPayloadData_t data{nvtxPayloadSchemaRegister(nullptr, &schema), sizeof message, &message};
+    nvtxRangePushA("step");
+    nvtxRangePushPayload(nullptr, &data, 1);
+    launches(1);
+    nvtxRangePop();
+    nvtxRangePushA("plain");
+    nvtxRangePopPayload(nullptr, &data, 1);
+    launches(1);
+    nvtxRangePop();
+    launches(1);
+    say("has payloads");
+#endif
+}
+
+void unended()
+{
+    nvtxRangeStartA("started");
+    std::thread{nvtxRangePushA, "of a thread"}.join();
+    launches(1);
+    nvtxMarkA("mark");
+    nvtxRangePushA("pushed");
+}
+
+void operators()
+{
+    for (int serial = 0; serial < 1000; ++serial) {
+        const std::string number = std::to_string(serial);
+        std::string name = "aten::mm, seq = " + number;
+        name.append(", op_id = ")
+            .append(number)
+            .append(", sizes = [[8, 4]], input_op_ids = [(")
+            .append(number)
+            .append(",0)]");
+        nvtxRangePushA(name.c_str());
+        nvtxRangePop();
+    }
+}
+
+void counters()
+{
+    for (int serial = 0; serial < 140'000; ++serial)
+        nvtxMarkA(("request " + std::to_string(serial)).c_str());
+}
+
+/// As torch.profiler starts, and as a profiler that looks CUPTI up at run time does.
+void ownProfiler(decltype(&cuptiSubscribe) subscribe)
+{
+    launches(3);
+    launch(); // Still running.
+    CUpti_SubscriberHandle handle = nullptr;
+    say(subscribe(
+            &handle, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr) ==
+                CUPTI_SUCCESS
+            ? "subscribed"
+            : "refused");
+    launches(2);
+}
+
+/// Prints and launches until there is a file of this name, and then says what has become of CUPTI.
+void train(const std::filesystem::path& signal)
+{
+    for (int step = 0; step < 6000 && !exists(signal); ++step) {
+        launches(1);
+        say("step");
+        std::this_thread::sleep_for(10ms);
+    }
+    for (int wait = 0; wait < 1000 && isFakeCuptiAtWork(); ++wait)
+        std::this_thread::sleep_for(10ms);
+    say(isFakeCuptiAtWork() ? "finished under the recorder" : "finished alone");
+}
+
 void inChild(auto action)
 {
     if (fork() == 0) {
@@ -174,20 +354,35 @@ int main(int count, char** values)
         return 0;
     }
     startCuda();
-    if (count > 2)
+    if (name == "train")
+        train(values[2]);
+    else if (count > 2)
         launches(std::stol(values[2]));
-    for (const auto& [known, action] : {std::pair{"free", &solve},
-                                        {"nested", &nested},
-                                        {"disorder", &disorder},
-                                        {"ranges", &ranges},
-                                        {"callback", &callback},
-                                        {"polling", &polling}}) {
-        if (name == known)
-            action();
-    }
+    const std::map<std::string, void (*)()> cases{
+        {"free", solve},
+        {"nested", nested},
+        {"disorder", disorder},
+        {"ranges", ranges},
+        {"callback", callback},
+        {"polling", polling},
+        {"bystanders", bystanders},
+        {"other-gpu", otherGpu},
+        {"capture", capture},
+        {"mapping", mapping},
+        {"domains", domains},
+        {"payloads", payloads},
+        {"unended", unended},
+        {"operators", operators},
+        {"counters", counters},
+        {"linked-profiler",
+         [] { ownProfiler([](auto... arguments) { return cuptiSubscribe(arguments...); }); }},
+        {"loaded-profiler", [] {
+             ownProfiler(reinterpret_cast<decltype(&cuptiSubscribe)>(dlsym(RTLD_DEFAULT, "cuptiSubscribe")));
+         }}};
+    if (cases.contains(name))
+        cases.at(name)();
     if (name == "linger") {
-        std::puts("lingering");
-        std::fflush(stdout);
+        say("lingering");
         std::this_thread::sleep_for(60s);
     }
 }

@@ -19,4 +19,12 @@ inline std::string outputOf(const std::vector<std::string>& words)
     return output;
 }
 
+inline bool hasPyTorch()
+{
+    return outputOf(
+               {"sh", "-c",
+                "python3 -c 'from importlib.util import find_spec; print(bool(find_spec(\"torch\")))'"}) ==
+           "True\n";
+}
+
 } // namespace streamscope::test

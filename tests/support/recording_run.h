@@ -23,7 +23,9 @@ public:
                        [this](std::string_view text, bool isError) {
                            change([&] { (isError ? errors : output) += text; });
                        },
-                       [this](std::string_view text) { change([&] { chatter += text; }); }})
+                       [this](std::string_view text) { change([&] { chatter += text; }); },
+                       {},
+                       [this](const RecordEnd& end) { change([&] { m_programEnd = end; }); }})
     {
     }
 
@@ -31,6 +33,11 @@ public:
     {
         await([this] { return m_end.has_value(); });
         return *m_end;
+    }
+    RecordEnd programEnd()
+    {
+        await([this] { return m_programEnd.has_value(); });
+        return *m_programEnd;
     }
     TracePtr viewWith(std::size_t spans)
     {
@@ -42,7 +49,7 @@ public:
     {
         await([&] { return contains(output, text); });
     }
-    void stop() { m_recording.stop(); }
+    ProgramRecording* operator->() { return &m_recording; }
 
     /// To be read after end().
     std::string output;
@@ -68,6 +75,7 @@ private:
     std::condition_variable m_changed;
     TracePtr m_view;
     std::optional<RecordEnd> m_end;
+    std::optional<RecordEnd> m_programEnd;
     ProgramRecording m_recording;
 };
 

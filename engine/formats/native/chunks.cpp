@@ -126,6 +126,10 @@ void ChunkReader::examine(std::size_t size)
 
 ChunkReader::Step ChunkReader::readChunk(std::string_view& rest)
 {
+    if (rest.starts_with('\n') && !m_inDamage) { // A helper ends each piece as a line.
+        rest.remove_prefix(1);
+        return Step::Consumed;
+    }
     if (rest.size() < chunkHeaderSize)
         return Step::NeedMore;
     const std::size_t storedSize = wordAt(rest, 2 * word);

@@ -1,9 +1,12 @@
 #include "app_support/window_fixture.h"
+#include "base/files.h"
 #include "capture/live_view.h"
+#include "document/preferences.h"
 #include "document/qt_text.h"
 #include "formats/trace_file.h"
 #include "support/trace_sketch.h"
 
+#include <QCheckBox>
 #include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
@@ -65,15 +68,99 @@ TEST_F(RecordingInWindow, NamesWhatIsWrongWithACommand)
     EXPECT_EQ(window.session().entries().size(), 1U);
 }
 
-TEST_F(RecordingInWindow, StopEndsAProgramThatPrintsWithoutEnd)
+TEST_F(RecordingInWindow, StopSparesTheProgramAndEndingItAsksFirst)
 {
     record("yes", "");
     await("its output", [this] { return !output().empty(); });
     EXPECT_FALSE(action("record").isEnabled());
     await("the lesson's text to go", [this] { return !window.findChild<QTextBrowser*>()->isVisible(); });
     trigger("stop");
+    awaitNotice("runs on as process");
+    EXPECT_TRUE(action("record").isEnabled());
+
+    trigger("endProgram");
+    click("letRun");
+    pass(std::chrono::milliseconds{200});
+    EXPECT_TRUE(window.recorder().hasProgram());
+    trigger("endProgram");
+    click("end");
     awaitNotice("ended with status 143");
+    EXPECT_FALSE(action("endProgram").isEnabled());
     EXPECT_LE(find<QPlainTextEdit>("programOutput").blockCount(), 5000);
+}
+
+TEST_F(RecordingInWindow, RefusesAnOutputThatIsTheScript)
+{
+    const std::filesystem::path script = folder.write("train.sh", "true");
+    trigger("record");
+    type("program", "sh train.sh", false);
+    type("folder", fromPath(folder.path()), false);
+    type("output", fromPath(script));
+    EXPECT_THAT(find<QLabel>("refusal").text().toStdString(), HasSubstr("input"));
+    EXPECT_EQ(readFile(script, kibibyte), "true");
+}
+
+TEST_F(RecordingInWindow, StoresNoArgumentAndNoVariablesValue)
+{
+    folder.write("train.sh", "");
+    record("sh", "train.sh --token=sesame");
+    awaitNotice("ended with status 0");
+    const QVariantMap entry = preferences::recentCommands.get().value(0).toMap();
+    EXPECT_EQ(entry["arguments"], "train.sh");
+    EXPECT_EQ(entry["where"].toMap()["environment"].toMap(), (QVariantMap{{"GREETING", QString{}}}));
+    EXPECT_EQ(window.recorder().programName(), "sh train.sh");
+
+    WindowDriver next;
+    next.trigger("record");
+    EXPECT_EQ(next.find<QPlainTextEdit>("environment").toPlainText(), "GREETING");
+    next.type("arguments", "train.sh --epochs 3");
+    EXPECT_THAT(next.find<QLabel>("refusal").text().toStdString(), HasSubstr("GREETING"));
+    next.find<QPlainTextEdit>("environment").clear();
+    next.find<QCheckBox>("storesArguments").setChecked(true);
+    next.click("accept");
+    next.awaitNotice("ended with status 0");
+    EXPECT_EQ(preferences::recentCommands.get().value(0).toMap()["arguments"], "train.sh --epochs 3");
+}
+
+TEST(StoredSecrets, GoWhenTheWindowOpens)
+{
+    const ReplayedGpu gpu;
+    const QVariantMap where{{"command", "docker exec -e KEY=sesame -e 'PASS=open sesame' -i box"},
+                            {"environment", QVariantMap{{"TOKEN", "sesame"}}}};
+    preferences::labLauncher.set({{"environment", where["environment"]}});
+    preferences::recentCommands.set(
+        {QVariantMap{{"program", "solve --key sesame"}, {"arguments", "sesame"}, {"where", where}}});
+
+    const WindowDriver driver;
+    const QVariantMap nameOnly{{"TOKEN", QString{}}};
+    EXPECT_EQ(preferences::labLauncher.get()["environment"].toMap(), nameOnly);
+    const QVariantMap entry = preferences::recentCommands.get().value(0).toMap();
+    EXPECT_EQ(entry["program"].toString() + entry["arguments"].toString(), "solve");
+    EXPECT_EQ(entry["where"].toMap()["command"], "docker exec -e KEY -e PASS -i box");
+    EXPECT_EQ(entry["where"].toMap()["environment"].toMap(), nameOnly);
+    driver.awaitNotice("runs without TOKEN");
+}
+
+TEST(ClosingTheWindow, EndsTheRecordingAndNotTheProgram)
+{
+    if (!hasRecorder())
+        GTEST_SKIP() << "built without the CUDA Toolkit";
+    const ReplayedGpu gpu;
+    std::filesystem::path log;
+    {
+        WindowDriver driver{{.record = RecordRequest{
+                                 .words = {programDirectory() / "fake-program", "train", gpu.folder / "go"},
+                                 .output = gpu.folder / "out.sscope"}}};
+        driver.await("its kernels", [&] { return driver.window.session().current() != nullptr; });
+        driver.window.close();
+        driver.await("the window to close", [&] { return !driver.window.isVisible(); });
+        log = driver.window.recorder().runningOn().value().logFile;
+    }
+    EXPECT_EQ(openTrace(gpu.folder / "out.sscope")->outcome().ending, Ending::Stopped);
+    pass(std::chrono::milliseconds{200});
+    gpu.folder.write("go", "");
+    EXPECT_TRUE(
+        eventually([&] { return exists(log) && contains(readFile(log, mebibyte), "finished alone"); }));
 }
 
 TEST(RecordLive, GivesTheProgramsExitStatus)
@@ -83,7 +170,7 @@ TEST(RecordLive, GivesTheProgramsExitStatus)
     const ReplayedGpu gpu;
     WindowDriver driver{
         {.record = RecordRequest{.words = {"sh", "-c", "exit 5"}, .output = gpu.folder / "out.sscope"}}};
-    driver.awaitIdle();
+    driver.await("its end", [&] { return !driver.window.recorder().hasProgram(); });
     EXPECT_EQ(driver.window.exitStatus(), 5);
 }
 

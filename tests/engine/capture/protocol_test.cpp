@@ -1,4 +1,5 @@
 #include "capture/block_map.h"
+#include "capture/program_title.h"
 #include "capture/record_protocol.h"
 #include "capture/trace_journal.h"
 #include "capture/worker_protocol.h"
@@ -100,7 +101,7 @@ void addKernels(TraceSink& sink, int count)
 TEST(Journal, OpensWhileItIsBeingWritten)
 {
     const test::ScratchFolder folder;
-    TraceJournal journal{folder / "t"};
+    TraceJournal journal{folder / "t", [](std::string_view) {}};
     journal.setInfo({.title = "running"});
     addKernels(journal, 3);
     journal.flush();
@@ -114,7 +115,7 @@ TEST(Journal, OnAFullDiskSaysExactlyWhatWasLost)
 {
     constexpr int kernels = 50'000;
     const test::ScratchFolder folder;
-    TraceJournal journal{folder / "t"};
+    TraceJournal journal{folder / "t", [](std::string_view) {}};
     rlimit earlier{};
     getrlimit(RLIMIT_FSIZE, &earlier);
     const rlimit small{40'000, earlier.rlim_max};
@@ -129,8 +130,27 @@ TEST(Journal, OnAFullDiskSaysExactlyWhatWasLost)
     EXPECT_GT(trace->spanCount(), 0U);
     EXPECT_EQ(trace->spanCount() + dropped, kernels);
     EXPECT_THAT(trace->warnings(), testing::IsEmpty()) << "no damaged chunk is left";
-    EXPECT_THAT(journal.remarks(),
-                ElementsAre(testing::HasSubstr(counted(dropped, "record was", "records were"))));
+    EXPECT_THAT(journal.fault(), testing::HasSubstr(counted(dropped, "record was", "records were")));
+    EXPECT_EQ(journal.gpuOperations(), trace->spanCount());
+}
+
+TEST(ProgramTitle, NamesTheProgramAndItsScriptAndNothingElse)
+{
+    const test::ScratchFolder folder;
+    folder.write("train.py", "");
+    folder.write("private.py", "");
+    for (const auto& [command, title] : std::initializer_list<std::pair<const char*, const char*>>{
+             {"/home/someone/bin/solve --token=sesame 42", "solve"},
+             {"./solve --config private.py", "solve"},
+             {"./train.py --shell bash private.py", "train.py"},
+             {"python3.12 -u ./train.py --config private.py", "python3.12 train.py"},
+             {"python --key sesame.py", "python"},
+             {"python -c 'login(1)' private.py", "python"},
+             {"python -m vllm.server --api-key sesame private.py", "python -m vllm.server"},
+             {"env TOKEN=sesame.py timeout 60 python train.py", "env train.py"},
+             {"torchrun --rdzv-id sesame --standalone train.py -m sesame", "torchrun train.py"},
+             {"sh -c 'TOKEN=sesame python train.py'", "sh"}})
+        EXPECT_EQ(titleOf(splitCommand(command), folder.path()), title) << command;
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/files.h"
 #include "base/installation.h"
 #include "formats/trace_file.h"
 #include "trace/statistics.h"
@@ -32,6 +33,20 @@ protected:
         output = run.output;
         EXPECT_EQ(ended.failure, "");
         return openTrace(file);
+    }
+
+    /// What `fake-program train` wrote to its log, once it has finished, with XDG_CACHE_HOME set to the
+    /// folder.
+    std::string awaitLog() const
+    {
+        std::string log;
+        for (int wait = 0; wait < 3000 && !contains(log, "finished"); ++wait) {
+            std::this_thread::sleep_for(std::chrono::milliseconds{10});
+            std::error_code notYet;
+            for (const auto& entry : std::filesystem::directory_iterator{folder / "streamscope", notYet})
+                log = readFile(entry.path(), mebibyte);
+        }
+        return log;
     }
 
     ScratchFolder folder;

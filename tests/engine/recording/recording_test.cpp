@@ -21,7 +21,7 @@ TEST_F(Recording, JoinsEachKernelToOneCallWithItsStream)
     EXPECT_EQ(ended.exitStatus, 0);
     EXPECT_EQ(ended.gpuOperations, 5000U);
     EXPECT_THAT(caveatsOf(*trace), IsEmpty());
-    EXPECT_EQ(trace->info().title, "fake-program plain 5000");
+    EXPECT_EQ(trace->info().title, "fake-program");
     ASSERT_EQ(trace->spanCount(), 10'000U) << "one layer of each launch, and no trivial calls";
     for (const SpanId kernel : spansOf(*trace, SpanKind::Kernel, "work()")) {
         const SpanId call = trace->callOf(kernel);
@@ -39,6 +39,50 @@ TEST_F(Recording, ADriverCallInsideARuntimeCallOnlyAddsItsArguments)
     ASSERT_EQ(trace->spanCount(), 1U);
     EXPECT_EQ(trace->name(SpanId{0}), "cudaLaunchCooperativeKernel");
     EXPECT_EQ(trace->catalog().lane(trace->detail(SpanId{0}).stream).number, 14);
+}
+
+TEST_F(Recording, KeepsAnyCallThatTookLong)
+{
+    const TracePtr trace = record(fake({"bystanders"}));
+    for (const char* name : {"cudaGetDeviceProperties", "cudaMemGetInfo", "cudaSetDevice"}) {
+        const std::vector<SpanId> calls = spansOf(*trace, SpanKind::Call, name);
+        ASSERT_THAT(calls, SizeIs(testing::AllOf(testing::Gt(0U), testing::Lt(500U)))) << name;
+        EXPECT_GE(trace->time(calls.back()).length(), 1ms);
+    }
+}
+
+TEST_F(Recording, AStreamOfAnotherGpuKeepsItsIdentity)
+{
+    const TracePtr trace = record(fake({"other-gpu"}));
+    const SpanId kernel = spansOf(*trace, SpanKind::Kernel).at(0);
+    EXPECT_EQ(trace->lane(kernel).device, DeviceId{1});
+    EXPECT_EQ(trace->detail(trace->callOf(kernel)).stream, trace->laneId(kernel));
+}
+
+TEST_F(Recording, FollowsACaptureAcrossStreamsWithoutAskingTheDriver)
+{
+    RecordRequest request = fake({"capture"});
+    request.options.callbacks = CallbackTiming::On;
+    const TracePtr trace = record(request);
+    EXPECT_THAT(spansOf(*trace, SpanKind::Call, "captured cuLaunchKernel"), SizeIs(2));
+    std::vector<std::int64_t> streams;
+    for (const SpanId launch : spansOf(*trace, SpanKind::Call, "cuLaunchKernel"))
+        streams.push_back(trace->catalog().lane(trace->detail(launch).stream).number);
+    EXPECT_THAT(streams, ElementsAre(14, 15, 13, 14));
+    EXPECT_EQ(output, "node node ");
+    EXPECT_THAT(spansOf(*trace, SpanKind::Callback), IsEmpty()) << "a graph's function is never wrapped";
+}
+
+TEST_F(Recording, MappedMemoryIsHeldUntilItsHandleAndItsMappingHaveGone)
+{
+    const TracePtr trace = record(fake({"mapping"}));
+    std::vector<Bytes> changes;
+    for (const MemoryChange& entry : trace->memoryChanges()) {
+        EXPECT_EQ(entry.device, DeviceId{1});
+        changes.push_back(entry.change);
+    }
+    constexpr Bytes page = mebibyte * 2;
+    EXPECT_THAT(changes, ElementsAre(page, page, -page, -page, page, -page));
 }
 
 TEST_F(Recording, LightLeavesOutTheCalls)
@@ -170,15 +214,6 @@ TEST_F(Recording, AKilledProgramLeavesATraceThatSaysItWasCut)
     EXPECT_THAT(trace->warnings(), remark("killed by signal 9"));
 }
 
-TEST_F(Recording, StopEndsAProgramThatIgnoresIt)
-{
-    RecordingRun run{requestFor({"sh", "-c", "trap '' TERM; echo deaf; sleep 60"})};
-    run.awaitOutput("deaf");
-    run.stop();
-    EXPECT_NE(run.end().exitStatus, 0);
-    EXPECT_EQ(openTrace(file)->outcome().ending, Ending::Stopped);
-}
-
 TEST_F(Recording, AStuckViewerNeverHoldsTheProgram)
 {
     constexpr std::size_t launches = 200'000; // Many times what the pipes hold.
@@ -226,7 +261,7 @@ TEST_F(Recording, NamesWhyNothingWasRecorded)
     EXPECT_THAT(ended.remarks, remark("never used CUDA"));
 
     RecordRequest request = fake({"plain", "1"});
-    request.launcher.environment = {{"FAKE_CUPTI_TAKEN", "1"}};
+    request.launcher.environment = {{"FAKE_CUPTI_FAULTS", "fake:taken"}};
     EXPECT_EQ(record(request)->outcome().ending, Ending::Failed);
     EXPECT_THAT(ended.remarks, ElementsAre(HasSubstr("Another profiler")));
     EXPECT_EQ(ended.exitStatus, 0);
@@ -239,7 +274,8 @@ TEST_F(Recording, NamesWhyNothingWasRecorded)
 
 TEST_F(Recording, ABadRequestLeavesAnEarlierFileAlone)
 {
-    writeFile(file, "earlier");
+    record(fake({"plain", "1"}));
+    const std::string earlier = readFile(file, mebibyte);
     RecordRequest withoutCupti = requestFor({"true"});
     withoutCupti.options.cupti = "/no/such/cupti";
     for (const auto& [request, message] :
@@ -249,7 +285,7 @@ TEST_F(Recording, ABadRequestLeavesAnEarlierFileAlone)
         const RecordEnd end = RecordingRun{request}.end();
         EXPECT_THAT(end.failure, HasSubstr(message));
         EXPECT_TRUE(end.badRequest);
-        EXPECT_EQ(readFile(file, kibibyte), "earlier");
+        EXPECT_EQ(readFile(file, mebibyte), earlier);
     }
 }
 

@@ -107,9 +107,10 @@ TEST_F(OverSsh, ArgumentsFolderEnvironmentAndStatusArriveIntact)
     EXPECT_EQ(run.errors, "\x89SSCOPE\n");
 }
 
-TEST_F(OverSsh, ADroppedConnectionKeepsWhatHadArrived)
+TEST_F(OverSsh, ADroppedConnectionKeepsWhatHadArrivedAndSparesTheProgram)
 {
-    RecordRequest request = far(fake({"linger", "10"}));
+    launcher.environment = {{"XDG_CACHE_HOME", folder.path()}};
+    RecordRequest request = far(fake({"train", folder / "go"}));
     request.watched = true;
     RecordingRun run{request};
     run.viewWith(20);
@@ -118,9 +119,14 @@ TEST_F(OverSsh, ADroppedConnectionKeepsWhatHadArrived)
     EXPECT_THAT(end.failure, HasSubstr("connection was dropped"));
     EXPECT_EQ(end.exitStatus, std::nullopt);
     const TracePtr trace = openTrace(file);
-    EXPECT_EQ(trace->spanCount(), 20U);
+    EXPECT_GE(trace->spanCount(), 20U);
     EXPECT_EQ(trace->outcome().ending, Ending::Cut);
     EXPECT_THAT(trace->warnings(), remark("connection was dropped"));
+    EXPECT_THAT(trace->warnings(), testing::Not(remark("BatchMode")))
+        << "a launcher's arguments may be secret";
+
+    folder.write("go", "");
+    EXPECT_THAT(awaitLog(), HasSubstr("finished alone"));
 }
 
 TEST_F(OverSsh, NamesAMissingBundleAndAnotherVersion)

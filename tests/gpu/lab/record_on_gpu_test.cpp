@@ -4,6 +4,7 @@
 #include "on_gpu.h"
 
 #include "support/files.h"
+#include "support/program_output.h"
 #include "support/recording_run.h"
 
 namespace streamscope::test {
@@ -25,6 +26,79 @@ protected:
 
     ScratchFolder folder;
 };
+
+class PyTorchOnGpu : public OnGpu {
+protected:
+    void SetUp() override
+    {
+        OnGpu::SetUp();
+        if (!IsSkipped() && !hasPyTorch())
+            GTEST_SKIP() << "python3 has no PyTorch";
+    }
+    /// The script checks its own results.
+    TracePtr record(const std::string& script, std::vector<Setting> environment = {})
+    {
+        RecordingRun run{{.words = {"python3", folder.write("script.py", "import torch\n" + script)},
+                          .launcher = {.environment = std::move(environment)},
+                          .output = folder / "t"}};
+        EXPECT_EQ(run.end().exitStatus, 0) << run.errors;
+        return openTrace(folder / "t");
+    }
+
+    ScratchFolder folder;
+};
+
+TEST_F(PyTorchOnGpu, ItsOwnProfilerGetsEveryKernelAtItsRightTime)
+{
+    const TracePtr trace = record(R"(
+x = torch.zeros(16, device="cuda")
+graph = torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph): x += 1
+for _ in range(30): graph.replay()
+torch.cuda.synchronize()
+for _ in range(2):
+    with torch.profiler.profile() as profile:
+        with torch.profiler.record_function("all"):
+            for _ in range(50): x += 1
+            graph.replay()
+            torch.cuda.synchronize()
+    around = next(e for e in profile.events() if e.name == "all" and e.device_type.name == "CPU").time_range
+    kernels = [e.time_range for e in profile.events() if "elementwise" in e.name]
+    assert len(kernels) == 51 and all(around.start < k.start < k.end < around.end for k in kernels), kernels
+assert x[0].item() == 132
+)");
+    EXPECT_GE(statisticsOf(*trace).kernels, 31U);
+    EXPECT_THAT(trace->warnings(), testing::ElementsAre(testing::HasSubstr("profiler of its own")));
+}
+
+TEST_F(PyTorchOnGpu, ExpandableSegmentsShowTheirMemory)
+{
+    const TracePtr trace = record(R"(
+for _ in range(2):
+    blocks = [torch.ones(256 << 20, dtype=torch.uint8, device="cuda") for _ in range(4)]
+    del blocks
+    torch.cuda.empty_cache()
+)",
+                                  {{"PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True"}});
+    EXPECT_THAT(statisticsOf(*trace).peakMemory,
+                testing::AllOf(testing::Ge(gibibyte), testing::Lt(mebibyte * 1100)));
+}
+
+TEST_F(PyTorchOnGpu, ACaptureTakesInTheStreamsThatJoinIt)
+{
+    const TracePtr trace = record(R"(
+x, y, side, graph = torch.zeros(8, device="cuda"), torch.zeros(8, device="cuda"), torch.cuda.Stream(), torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    x += 1
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side): y += 1
+    torch.cuda.current_stream().wait_stream(side)
+with torch.cuda.stream(side): y += 1
+torch.cuda.synchronize()
+)");
+    EXPECT_EQ(spansOf(*trace, SpanKind::Call, "captured cuLaunchKernel").size(), 2U);
+    EXPECT_EQ(spansOf(*trace, SpanKind::Call, "cuLaunchKernel").size(), statisticsOf(*trace).kernels);
+}
 
 TEST_F(RecordOnGpu, BlamesTheFreeAndNamesItsLine)
 {

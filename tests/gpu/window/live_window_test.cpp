@@ -4,6 +4,7 @@
 #include "formats/trace_file.h"
 #include "panels/table_view.h"
 #include "support/files.h"
+#include "support/program_output.h"
 
 #include <gmock/gmock.h>
 
@@ -142,6 +143,46 @@ TEST_F(WindowOnGpu, RecordsAProgramFromItsDialog)
                 testing::HasSubstr("MEASURED"));
     awaitFindings();
     keepScreenshot("record.png");
+}
+
+TEST_F(WindowOnGpu, APyTorchProgramRunsOnToItsEndAfterStop)
+{
+    if (!hasPyTorch())
+        GTEST_SKIP() << "python3 has no PyTorch";
+    folder.write("train.py", R"(
+import os, torch
+model = torch.nn.Linear(1024, 1024).cuda()
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+x = torch.randn(4096, 1024, device="cuda")
+def step():
+    loss = model(x).square().mean()
+    loss.backward(); optimizer.step(); optimizer.zero_grad()
+    return loss.item()
+first = step()
+while not os.path.exists("stopped"): step()
+for _ in range(2000): last = step()
+print("trained" if last < first else "diverged")
+)");
+    trigger("record");
+    type("program", "python3 train.py", false);
+    type("folder", QString::fromStdString(folder.path()), false);
+    click("accept");
+    ASSERT_TRUE(eventually(
+        [this] {
+            const RunEntry* entry = window.session().current();
+            return entry != nullptr && entry->run->statistics().kernels > 2000;
+        },
+        120s));
+    trigger("stop");
+    awaitNotice("runs on as process");
+    const TracePtr trace = openTrace(current().path);
+    EXPECT_EQ(trace->outcome().ending, Ending::Stopped);
+    EXPECT_EQ(statisticsOf(*trace).dropped, 0U);
+    keepScreenshot("stopped.png");
+    folder.write("stopped", "");
+    awaitNotice("ended with status 0");
+    EXPECT_THAT(find<QPlainTextEdit>("programOutput").toPlainText().toStdString(),
+                testing::HasSubstr("trained"));
 }
 
 TEST_F(WindowOnGpu, AllocationModesRankMallocFreeLast)

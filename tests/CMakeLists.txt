@@ -35,6 +35,7 @@ streamscope_tests(test-formats engine/formats LIBRARIES streamscope_formats GTes
 streamscope_tests(test-workload engine/workload LIBRARIES streamscope_workload GTest::gmock_main)
 streamscope_tests(test-model engine/model LIBRARIES streamscope_model GTest::gmock_main)
 streamscope_tests(test-analysis engine/analysis LIBRARIES streamscope_analysis GTest::gmock_main)
+add_subdirectory(gpu/advice)
 streamscope_tests(test-capture engine/capture LIBRARIES streamscope_capture GTest::gmock_main)
 add_dependencies(test-capture replay-worker)
 foreach(name accuracy explain)

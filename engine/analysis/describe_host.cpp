@@ -6,9 +6,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view readingValuesOnce =
-    "totals.append(total)  # not total.item(); then once: torch.stack(totals).tolist()";
-
 /// In the runs of launches that a graph could replace, with all that the host does between them.
 Duration hostTimePerLaunch(const Recording& recording)
 {
@@ -26,6 +23,70 @@ Duration hostTimePerLaunch(const Recording& recording)
 
 } // namespace
 
+void Describer::adviseOnThrust()
+{
+    m_finding.ordering =
+        "The wait let the host and other streams use the data: where they do, synchronize or wait for an "
+        "event "
+        "first. It also let an allocator reuse scratch space. Without it, streams must not share a caching "
+        "allocator.";
+    if (isIn("device_vector") || isIn("uninitialized_fill")) {
+        advise(
+            "A device_vector allocates, fills in the default stream and frees, and no policy changes that. "
+            "Make it once, before the loop.",
+            Evidence::DeviceVector);
+    } else if (m_context.readsValue || isInAnyOf({"thrust::reduce", "thrust::select"})) {
+        advise(
+            "An algorithm that returns a value to the host waits under every policy. Call its counterpart "
+            "in CUB, such as cub::DeviceReduce, which leaves the value on the GPU. Give each stream its own "
+            "scratch space.");
+    } else if (m_finding.cause == Cause::DeviceFree || m_recording.calls[m_command].followsScratchFree) {
+        advise(
+            "Use the par_nosync policy with stream-ordered scratch space, and synchronize once at the end. "
+            "From Thrust 3, par_nosync.on(stream) alone does that.",
+            Evidence::ThrustScratch);
+    } else {
+        advise("Use the par_nosync policy, and synchronize once at the end.", Evidence::ThrustPolicy);
+    }
+}
+
+void Describer::adviseOnValueRead()
+{
+    const std::string_view how = m_library != Library::PyTorch ? ""
+                                 : isIn("aten::")
+                                     ? " (.item(), float(), an if on a tensor)"
+                                     : " (.item(), float(), an if on a tensor, or the size of x[mask])";
+    advise(
+        fmt::format("The host waits to read a value{}. Unless it decides what runs next, collect the values "
+                    "and read them all after the loop.",
+                    how),
+        Evidence::ValueRead);
+}
+
+void Describer::adviseOnCopies(Evidence direction)
+{
+    const bool up = direction == Evidence::Upload;
+    const bool down = direction == Evidence::Download;
+    // The snippets copy a plain run of bytes, and libraries make copies of their own through the driver.
+    const bool isPlain = m_finding.cause == Cause::HostSync || m_library == Library::Jax ||
+                         m_call == "cudaMemcpy" || m_call == "cudaMemcpyAsync";
+    const std::string_view way = up ? "to the GPU" : down ? "to the host" : "both ways";
+    advise(m_library == Library::Jax
+               ? fmt::format("Start the copy {} early, and do other work before you need it.", way)
+               : fmt::format("Copy {} asynchronously, through pinned memory, in the stream that {} the data.",
+                             way, down ? "makes" : "uses"),
+           isPlain ? direction : Evidence::None);
+    m_finding.ordering = fmt::format(
+        "On return the host could {}. After the fix it must first wait for the stream, or for an event after "
+        "the copy.",
+        up     ? "refill or free the source"
+        : down ? "read the result"
+               : "refill the source or read the result");
+    if (contains(m_call, "Symbol"))
+        m_finding.ordering +=
+            " All streams share a symbol: one must not write it while another's work reads it.";
+}
+
 void Describer::hostSync()
 {
     const bool inLibrary = isIn("thrust::") || isIn("aten::");
@@ -37,47 +98,35 @@ void Describer::hostSync()
                                     callInContext(), howOften(), longestWait());
     m_finding.ordering =
         "The wait let the host use the result, and made later work in other streams start after it. "
-        "Where those need it, use cudaEventRecord and cudaStreamWaitEvent, and synchronize before the "
-        "host reads.";
+        "Where those need it, make them wait for an event, and synchronize before the host reads.";
     if (m_recording.calls[m_command].followsScratchFree) {
         m_finding.summary = fmt::format("Under the par policy, {} takes scratch space with cudaMalloc, waits "
                                         "for the whole device in cudaFree, and synchronizes. "
                                         "That held the host {}, while it had more work to issue.{}",
                                         m_context.operation, howOften(), longestWait());
-        advise("Use the par_nosync policy, and synchronize once at the end. Before Thrust 3 it needs a "
-               "stream-ordered or caching allocator too.",
-               fmt::format("{}(thrust::cuda::par_nosync(allocator).on(stream), ...);", m_context.operation));
-    } else if (isIn("thrust::")) {
-        advise("Use the par_nosync policy, and synchronize once at the end. An algorithm that returns a "
-               "value to the host still waits: have CUB leave the value on the GPU.",
-               fmt::format("{}(thrust::cuda::par_nosync.on(stream), ...);", m_context.operation));
-    } else if (readsTensorValue()) {
-        advise("Reading a tensor's value (.item(), float(), an if on it) waits for its stream. Keep it on "
-               "the GPU and read it once, later.",
-               readingValuesOnce);
-    } else if (isIn("aten::to") || isIn("aten::copy_") || isIn("aten::_to_copy")) {
-        advise("A copy between host and GPU waits unless it is told not to, and the host tensor is pinned.",
-               "y = x.to(device, non_blocking=True)  # and DataLoader(..., pin_memory=True)");
-    } else if (isIn("aten::")) {
-        advise(fmt::format(
-                   "{} waits because the host needs a value, often the size of its result. Use an operation "
-                   "whose shape is fixed.",
-                   m_context.operation),
-               "y = torch.where(mask, x, 0)  # not x[mask], nonzero() or unique()");
-    } else if (m_context.readsValue) {
-        advise("The host waits to read a value. Give each iteration a slot in pinned memory, and read them "
-               "all after one synchronize.",
-               "cudaMemcpyAsync(&results[i], value, sizeof *value, cudaMemcpyDeviceToHost, stream);  "
-               "// and no wait");
-    } else {
-        advise("Issue all the work first, and synchronize once at the end.",
-               "cudaDeviceSynchronize();  // once, after the loop",
-               "torch.cuda.synchronize()  # once, after the loop");
     }
-    if (m_isPython) {
-        m_finding.ordering =
-            "The wait let the host use the result, and made later work in other streams start after "
-            "it. Where those need it, use other.wait_stream(stream), and synchronize before the host reads.";
+    // These libraries follow each copy with a synchronize that the program never wrote.
+    const Evidence copies = m_library == Library::PyTorch || m_library == Library::CuPy
+                                ? copyEvidenceAt(m_recording, m_command)
+                                : Evidence::None;
+    const bool isCopying = isInAnyOf({"aten::to", "aten::copy_", "aten::_to_copy"});
+    if (isIn("thrust::")) {
+        adviseOnThrust();
+    } else if (readsValue()) {
+        adviseOnValueRead();
+    } else if (copies != Evidence::None && (isCopying || !isIn("aten::") || copies == Evidence::Upload)) {
+        adviseOnCopies(copies);
+    } else if (isCopying) {
+        advise("A copy between host and GPU waits unless it is non_blocking and the host's tensor is pinned. "
+               "The trace does not show which way this one goes.");
+    } else if (isIn("aten::")) {
+        const bool masks = isInAnyOf({"aten::index", "aten::index_put_", "aten::masked_select"});
+        advise(fmt::format("{} waits because the host needs a value, often the size of its result. Use an "
+                           "operation whose shape is fixed, if one gives the same result.",
+                           m_context.operation),
+               masks ? Evidence::Mask : Evidence::None);
+    } else {
+        advise("Issue all the work first, and synchronize once at the end.", Evidence::Synchronize);
     }
 }
 
@@ -99,19 +148,31 @@ void Describer::deviceFree()
     if (!waited && call.role == CallRole::Free && call.time.length() >= 100ms) {
         m_finding.title = "A library starts up inside cudaFree";
         m_finding.ordering.clear();
-        advise("A cudaFree this long with the GPU idle is a library starting up. Warm up before the time "
-               "that matters.",
-               "run();  // once, untimed", "model(example)  # one warm-up step");
+        advise("A cudaFree this long with the GPU idle is a library starting up. Start it before the time "
+               "that matters, by making its handle or by a warm-up whose effects you undo.",
+               Evidence::LibraryLoad);
     } else if (isIn("thrust::")) {
-        advise("Thrust allocates and frees scratch space. Give it an allocator that keeps its memory.",
-               "thrust::cuda::par_nosync(cachingAllocator).on(stream)");
-    } else {
+        adviseOnThrust();
+    } else if (m_library == Library::PyTorch) {
+        m_finding.ordering = "Other programs could use the memory that was given back.";
         advise(
-            m_isPython ? "PyTorch frees to the driver only in empty_cache(), or when it runs out of memory "
-                         "and retries."
-                       : "Allocate once and reuse the buffer, or use the stream-ordered allocator.",
-            "cudaMallocAsync(&p, bytes, stream); ... cudaFreeAsync(p, stream);",
-            R"py(os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"  # and no empty_cache())py");
+            "PyTorch frees to the driver only in empty_cache(), or when it runs out of memory and retries. "
+            "Take empty_cache() out of the loop. If num_alloc_retries grows in torch.cuda.memory_stats(), "
+            "use less memory instead.");
+    } else if (m_library == Library::CuPy) {
+        m_finding.ordering = "Other programs could use the memory that was given back.";
+        advise(
+            "CuPy frees to the driver in free_all_blocks(), when it runs out of memory, or when its pool is "
+            "off. Leave the pool on, and take free_all_blocks() out of the loop.");
+    } else if (allocatesPlainly(m_recording, Cause::DeviceFree)) {
+        advise("Allocate once and reuse the buffer, or use the stream-ordered allocator.",
+               Evidence::PlainFree);
+    } else {
+        m_finding.ordering =
+            "Freeing made sure that no stream still used the memory. Give each stream its own "
+            "buffer, and wait for that stream before the host touches it.";
+        advise("Allocate once and reuse the buffer. The stream-ordered allocator cannot stand in for managed "
+               "memory, pitched memory or arrays.");
     }
 }
 
@@ -121,11 +182,10 @@ void Describer::hostAlloc()
     m_finding.summary =
         fmt::format("Allocating and freeing pinned memory held the host {}. The longest call was {}.{}",
                     howOften(), callInContext(), longestWait());
-    advise("Pinning is slow, and unpinning waits for the whole device. Allocate once and reuse the buffer.",
-           "cudaMallocHost(&staging, largest);  // once, before the loop",
-           "staging = torch.empty(shape, pin_memory=True)  # once, before the loop");
+    advise("Pinning is slow, and unpinning waits for the whole device. Pin once and reuse the buffer.",
+           Evidence::Pinning);
     m_finding.ordering =
-        "Freeing made sure that no copy still used the buffer. Before the host writes to it again, "
+        "Freeing made sure that no copy still used the buffer. Before the host reads or refills it, "
         "wait for an event recorded after its last copy.";
 }
 
@@ -135,9 +195,20 @@ void Describer::poolRelease()
     m_finding.summary = fmt::format("The pool gives its memory back at a synchronize, and must map it again "
                                     "in the next allocation. That held the host {}. The longest call was {}.",
                                     howOften(), callInContext());
-    advise(
-        "Raise the pool's release threshold, so that it keeps what it has mapped.",
-        "uint64_t keep = UINT64_MAX; cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep);");
+    const auto states = m_recording.trace->poolStates();
+    const auto chosen = std::ranges::find_if(states, [](const PoolState& state) {
+        return state.releaseThreshold > Bytes{} && state.reserved > state.releaseThreshold;
+    });
+    if (chosen == states.end()) {
+        advise("Raise the pool's release threshold, unless the program has set one on purpose, so that the "
+               "pool keeps what it has mapped.",
+               Evidence::DefaultThreshold);
+    } else {
+        advise(
+            fmt::format("The program set the pool's release threshold to {}, and needs more than that. Raise "
+                        "it only by as much as it can keep from other programs.",
+                        formatBytes(chosen->releaseThreshold)));
+    }
 }
 
 void Describer::pageableCopy()
@@ -145,18 +216,9 @@ void Describer::pageableCopy()
     m_finding.title = "Copies use pageable memory";
     m_finding.summary = fmt::format("{} blocked the host {}, because the host's memory is not pinned.",
                                     callInContext(), howOften());
-    if (readsTensorValue()) {
-        advise("Reading a tensor's value copies it to the host and waits. Keep it on the GPU and read it "
-               "once, later.",
-               readingValuesOnce);
-    } else {
-        advise("Pin the host buffer, so that the copy is asynchronous and runs at the bus's speed.",
-               "cudaMallocHost(&host, bytes); cudaMemcpyAsync(dst, src, bytes, kind, stream);",
-               "y = x.pin_memory().to(device, non_blocking=True)  # or DataLoader(..., pin_memory=True)");
-    }
-    m_finding.ordering =
-        "On return the host could reuse the source or read the result. After the fix it must first "
-        "wait for the stream, or for an event after the copy.";
+    adviseOnCopies(copyEvidenceAt(m_recording, m_command));
+    if (readsValue())
+        adviseOnValueRead();
     const PinnedSpeed speed = m_recording.pinnedSpeed;
     m_finding.summary += fmt::format(
         " The prediction takes pinned copies to run at {:.0f} GB/s, {}.", speed.bytesPerSecond / 1e9,
@@ -167,7 +229,9 @@ void Describer::launchBlocking()
 {
     m_finding.title = "CUDA_LAUNCH_BLOCKING is on";
     m_finding.summary = fmt::format("Each launch returned only when its work had ended: {}.", howOften());
-    advise("The variable is for finding which launch fails. Unset it.", "unset CUDA_LAUNCH_BLOCKING");
+    advise("The variable is for finding which launch fails. Once that is done, remove it where it is set: "
+           "in the shell, the job's script, the image or the program.",
+           Evidence::LaunchesBlock);
     m_finding.ordering =
         "It ran all work in the order of issue, which hides races between streams. Code that works "
         "only with it lacks an event or a synchronize.";
@@ -180,12 +244,12 @@ void Describer::launchBound()
         fmt::format("A stream stood idle until its next launch {}. A launch takes the host about {}, "
                     "recording included, so the gain is smaller without the recorder.",
                     howOften(), formatDuration(hostTimePerLaunch(m_recording)));
-    advise("Capture the launches in a CUDA graph, or fuse the kernels.",
-           "cudaStreamBeginCapture(stream, mode); ... cudaStreamEndCapture(stream, &graph); "
-           "cudaGraphLaunch(exec, stream);",
-           "model = torch.compile(model, mode=\"reduce-overhead\")");
-    if (m_recording.framework == Framework::Xla)
-        m_finding.fix = "step = jax.jit(step)  # or tf.function(step, jit_compile=True)";
+    advise("Capture the launches in a CUDA graph, or fuse the kernels, by hand or with the framework's "
+           "compiler.",
+           Evidence::ShortKernels);
+    m_finding.ordering =
+        "Each launch took its arguments anew. A graph freezes arguments, addresses and shapes as they were "
+        "captured, and does not run the host's code between the launches again.";
 }
 
 void Describer::launchQueueFull()
@@ -196,7 +260,10 @@ void Describer::launchQueueFull()
                     "other streams.",
                     m_call, howOften());
     advise("Issue to the streams in turn rather than one after another, or give each a thread.",
-           issuingInTurn);
+           Evidence::StreamByStream);
+    m_finding.ordering =
+        "One stream's work was mostly over before the next began. In turn they run side by "
+        "side, so they must not share a buffer, and an event must be recorded before its wait.";
 }
 
 void Describer::blockingCall()
@@ -208,10 +275,8 @@ void Describer::blockingCall()
             fmt::format("Slow calls held the host {}. The longest was {}, which did not wait for the GPU.",
                         howOften(), callInContext());
         const bool allocates = call.role == CallRole::Malloc || call.role == CallRole::MallocAsync;
-        advise(allocates ? "Allocate before the work begins, and reuse the memory."
-                         : "Make the call once, before the work begins.",
-               fmt::format("{}(...);  // once, before the loop", m_call),
-               "model(example)  # one warm-up step");
+        advise(allocates ? "Allocate before the work begins, and reuse the memory in the same stream."
+                         : "Make the call once, before the work begins, if it does the same each time.");
         return;
     }
     m_finding.title = fmt::format("{} waits for the GPU", m_call);
@@ -220,13 +285,14 @@ void Describer::blockingCall()
     m_finding.ordering =
         "The call made sure that earlier work had finished. Where the host or another stream relies on "
         "that, wait for an event instead.";
-    if (call.role == CallRole::Copy) {
-        advise("Use the asynchronous copy, in the stream whose data it moves.",
-               "cudaMemcpyAsync(dst, src, bytes, kind, stream);");
-    } else {
-        advise("Move the call out of the loop, or use its asynchronous form if it has one.",
-               fmt::format("{}(...);  // once, before any work is running", m_call));
-    }
+    if (call.role != CallRole::Copy)
+        advise(
+            "Use the call's asynchronous form if it has one, or move it out of the loop if it does the same "
+            "each time.");
+    else if (const Evidence copies = copyEvidenceAt(m_recording, m_command); copies != Evidence::None)
+        adviseOnCopies(copies);
+    else
+        advise("Use the asynchronous copy, in the stream whose data it moves.");
 }
 
 void Describer::hostBusy()
@@ -234,6 +300,7 @@ void Describer::hostBusy()
     m_finding.title = "The host is busy in its own code";
     m_finding.summary =
         fmt::format("The host made no CUDA call {}, and the GPU ran out of work.", howOften());
+    bool loadsData = false;
     if (m_command != noIndex) {
         const Duration gap = m_tally.longest.front().length;
         const Time end = m_recording.calls[m_command].time.start;
@@ -242,15 +309,14 @@ void Describer::hostBusy()
             named != SpanId::None && m_trace.time(named).length() < m_recording.wall.length();
         m_finding.summary += fmt::format(" The longest pause, {}, was {} {}.", formatDuration(gap),
                                          isNamed ? "in" : "before", isNamed ? m_trace.name(named) : m_call);
+        loadsData = isNamed && contains(m_trace.name(named), "DataLoader");
     }
     advise("No CUDA call is to blame. Do that work beforehand or on another thread, or issue more GPU work "
            "before it. The prediction is for the pauses gone altogether.",
-           "auto next = std::async(std::launch::async, prepare, batch + 1);",
-           "DataLoader(dataset, num_workers=4, pin_memory=True)  "
-           "# or torch.compile(model) for Python's own time");
-    if (m_recording.framework == Framework::Xla)
-        m_finding.fix = "next_batch = jax.device_put(prepare(i + 1))  # before this step's result is read; "
-                        "or dataset.prefetch()";
+           loadsData ? Evidence::DataLoader : Evidence::Pause);
+    m_finding.ordering =
+        "Work that is done earlier must not need the GPU's latest result, nor refill a buffer "
+        "that a copy still reads.";
 }
 
 } // namespace streamscope

@@ -13,6 +13,7 @@ void Describer::run()
          &Describer::launchQueueFull, &Describer::hardwareQueue, &Describer::copyEngine, &Describer::gpuFull,
          &Describer::blockingCall, &Describer::hostBusy});
     static_assert(describers.size() == causeCount);
+    m_library = libraryOf(m_recording, isIn("aten::") ? noIndex : m_work);
     (this->*describers[indexOf(m_finding.cause)])();
     if (m_tally.total == 0ns)
         m_finding.summary =

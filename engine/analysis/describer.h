@@ -2,6 +2,7 @@
 
 #include "analysis/call_context.h"
 #include "analysis/findings.h"
+#include "analysis/snippet_evidence.h"
 #include "base/quantities.h"
 
 #include <fmt/format.h>
@@ -12,11 +13,7 @@ namespace streamscope {
 class Describer {
 public:
     Describer(Finding& finding, const CauseTally& tally, const Recording& recording)
-        : m_finding(finding),
-          m_tally(tally),
-          m_recording(recording),
-          m_trace(*recording.trace),
-          m_isPython(recording.framework == Framework::PyTorch)
+        : m_finding(finding), m_tally(tally), m_recording(recording), m_trace(*recording.trace)
     {
         if (tally.longest.empty())
             return;
@@ -31,9 +28,6 @@ public:
     void run();
 
 private:
-    static constexpr std::string_view issuingInTurn =
-        "for (int i = 0; i < n; ++i) for (auto stream : streams) kernel<<<grid, block, 0, stream>>>(...);";
-
     void hostSync();
     void deviceFree();
     void hostAlloc();
@@ -51,6 +45,9 @@ private:
     void gpuFull();
     void blockingCall();
     void hostBusy();
+    void adviseOnThrust();
+    void adviseOnValueRead();
+    void adviseOnCopies(Evidence direction);
     void mentionJoinedWait();
     void addAssumptions();
 
@@ -75,22 +72,27 @@ private:
     }
     std::string subject() const { return m_work == noIndex ? "work" : workLabel(m_recording, m_work); }
     bool isIn(std::string_view operation) const { return contains(m_context.operation, operation); }
-    bool readsTensorValue() const
+    bool isInAnyOf(std::initializer_list<std::string_view> operations) const
     {
-        return isIn("aten::item") || isIn("aten::is_nonzero") || isIn("_local_scalar_dense") ||
-               (m_isPython && m_context.readsValue && !isIn("aten::"));
+        return std::ranges::find(operations, m_context.operation) != operations.end();
     }
-    void advise(std::string advice, std::string_view cuda, std::string_view python = {})
+    bool readsValue() const
+    {
+        return isInAnyOf({"aten::item", "aten::is_nonzero", "aten::_local_scalar_dense"}) ||
+               (m_context.readsValue && !isIn("aten::"));
+    }
+    /// The words suit any language. Code comes only from the table, for this library and this evidence.
+    void advise(std::string advice, Evidence evidence = Evidence::None)
     {
         m_finding.advice = std::move(advice);
-        m_finding.fix = m_isPython && !python.empty() ? python : cuda;
+        m_finding.fix = snippetFor(m_finding.cause, m_library, evidence);
     }
 
     Finding& m_finding;
     const CauseTally& m_tally;
     const Recording& m_recording;
     const Trace& m_trace;
-    bool m_isPython;
+    Library m_library = Library::Unknown;
     CommandIndex m_command = noIndex;
     WorkIndex m_work = noIndex; ///< The work that waited, or that the call waited for.
     std::string m_call = "a call";

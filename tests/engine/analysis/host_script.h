@@ -4,6 +4,16 @@
 
 namespace streamscope::test {
 
+constexpr SpanDetail copyOf(CopyDirection direction, Bytes bytes, MemoryKind host = MemoryKind::Pinned)
+{
+    const bool out = direction == CopyDirection::DeviceToHost;
+    return {.kind = SpanKind::Copy,
+            .bytes = bytes,
+            .direction = direction,
+            .source = out ? MemoryKind::Device : host,
+            .destination = out ? host : MemoryKind::Device};
+}
+
 /// Writes down what a program would do, call by call, with times in microseconds. It knows stream order and
 /// nothing else of CUDA: a test states any other wait itself.
 class HostScript : public TraceSketch {

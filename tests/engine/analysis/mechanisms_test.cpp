@@ -27,16 +27,6 @@ auto isAbout(Duration expected)
         testing::AllOf(testing::Ge(expected * 97 / 100), testing::Le(expected * 103 / 100)));
 }
 
-constexpr SpanDetail copyOf(CopyDirection direction, Bytes bytes, MemoryKind host = MemoryKind::Pinned)
-{
-    const bool out = direction == CopyDirection::DeviceToHost;
-    return {.kind = SpanKind::Copy,
-            .bytes = bytes,
-            .direction = direction,
-            .source = out ? MemoryKind::Device : host,
-            .destination = out ? host : MemoryKind::Device};
-}
-
 class Mechanisms : public testing::Test, public HostScript {
 protected:
     /// Three rounds of a 2 ms kernel on each of two streams: 6 ms side by side, 12 ms in turn.
@@ -132,7 +122,7 @@ TEST_F(Mechanisms, ThrustsScratchSpaceIsBlamedOnItsPolicy)
     const Explanation explanation = explain(finish());
     ASSERT_THAT(causesIn(explanation), ElementsAre(Cause::HostSync));
     EXPECT_THAT(explanation.findings[0].summary, HasSubstr("cudaFree"));
-    EXPECT_THAT(explanation.findings[0].fix, HasSubstr("thrust::sort(thrust::cuda::par_nosync"));
+    EXPECT_THAT(explanation.findings[0].fix, HasSubstr("thrust::cuda::par_nosync"));
     EXPECT_THAT(explanation.findings[0].predictedWall, isAbout(6ms));
 }
 

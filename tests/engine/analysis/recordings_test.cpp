@@ -29,7 +29,8 @@ TEST(Recordings, TheFirstFindingIsTheLessonsCauseAndTheCureNoLongerHasIt)
         ASSERT_FALSE(slow.findings.empty());
         const Finding& first = slow.findings.front();
         EXPECT_EQ(nameOf(first.cause), lesson.cause);
-        EXPECT_FALSE(first.evidence.empty() || first.summary.empty() || first.fix.empty());
+        EXPECT_FALSE(first.evidence.empty() || first.summary.empty() || first.advice.empty());
+        EXPECT_EQ(first.fix.empty(), cause == Cause::GpuFull);
         EXPECT_EQ(first.predictedWall.has_value(), cause != Cause::GpuFull);
         if (cause != Cause::GpuFull) {
             EXPECT_EQ(explain(recordingOf(lesson, lesson.cure)).find(cause), nullptr);

@@ -122,7 +122,8 @@ ThreadPool& threadPool = *new ThreadPool;  // Its threads never end, so it is ne
 )";
 
 inline constexpr std::string_view cache = R"(
-// A free list over cudaMalloc. Reuse needs no wait as long as one stream alone uses it.
+// A free list over cudaMalloc, for one stream. Blocks come back while kernels still use them,
+// so two streams that shared one would race.
 struct Cache {
     using value_type = char;
     std::multimap<size_t, char*> blocks;

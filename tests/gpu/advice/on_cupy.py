@@ -63,7 +63,12 @@ def both_ways(run, stall, values):
 
 def short_kernels(run):
     traced = []
-    step = run(step=lambda x, scale: traced.append(1) or x * scale + 1)["step"]
+
+    def scale_and_add(x, scale):
+        traced.append(1)
+        return x * scale + 1
+
+    step = run(step=scale_and_add)["step"]
     for scale in (2.0, 3.0):
         assert_allclose(step(cupy.ones(8), scale).get(), scale + 1)
     assert len(traced) == 1

@@ -10,7 +10,7 @@ foreach(target streamscope streamscope-engine streamscope-record streamscope_inj
 endforeach()
 
 install(DIRECTORY resources/ DESTINATION share/streamscope PATTERN CMakeLists.txt EXCLUDE)
-install(FILES LICENSE NOTICE.md README.md DESTINATION share/doc/streamscope OPTIONAL)
+install(FILES CHANGELOG.md LICENSE NOTICE.md README.md DESTINATION share/doc/streamscope OPTIONAL)
 install(DIRECTORY docs DESTINATION share/doc/streamscope)
 if(NOT STREAMSCOPE_APP)
     return()

@@ -271,9 +271,9 @@ void Describer::blockingCall()
     const RecordedCall& call = m_recording.calls[m_command];
     if (m_recording.program.commands[m_command].await == Await::Nothing) {
         m_finding.title = fmt::format("{} is slow, and work waits to be issued", m_call);
-        m_finding.summary =
-            fmt::format("Slow calls held the host {}. The longest was {}, which did not wait for the GPU.",
-                        howOften(), callInContext());
+        m_finding.summary = fmt::format(
+            "Slow calls held the host {}. Most of that was in {}, which did not wait for the GPU.",
+            howOften(), callInContext());
         const bool allocates = call.role == CallRole::Malloc || call.role == CallRole::MallocAsync;
         advise(allocates ? "Allocate before the work begins, and reuse the memory in the same stream."
                          : "Make the call once, before the work begins, if it does the same each time.");

@@ -29,7 +29,7 @@ struct Finding {
     std::string summary;   ///< What happened, with figures.
     std::string site;      ///< Where the program made the call that cost the most. May be empty.
     std::string advice;    ///< What to do, in a sentence.
-    std::string fix;       ///< The same as a line of CUDA, or of Python for a PyTorch trace.
+    std::string fix;       ///< The same as lines of code, in the program's own library. May be empty.
     std::string ordering;  ///< What the wait guaranteed, which the fix must keep. May be empty.
     std::vector<std::string> assumptions; ///< Why it is Inferred.
     std::vector<SpanId> evidence;         ///< The longest waits, longest first.

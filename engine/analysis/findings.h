@@ -24,7 +24,8 @@ struct CauseTally {
     std::size_t count = 0;
     Duration total{};
     Duration inferred{};       ///< The part of `total` that is not recorded outright.
-    std::vector<Wait> longest; ///< Longest first. A wait of no length is one that another cause hides.
+    std::vector<Wait> longest; ///< The one to describe, then longest first. A wait of no length is one that
+                               ///< another cause hides.
 };
 
 /// For each cause.

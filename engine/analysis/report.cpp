@@ -46,7 +46,8 @@ std::string findingText(std::size_t rank, const Finding& finding, Duration wall)
         nameOf(finding.confidence), formatDuration(finding.lost), 100 * ratio(finding.lost, wall));
     text += paragraph("   ", finding.summary);
     text += paragraph("   Fix:        ", finding.advice);
-    text += fmt::format("               {}\n", terminalSafe(finding.fix));
+    for (const std::string_view line : split(finding.fix, '\n'))
+        text += line.empty() ? "" : fmt::format("               {}\n", terminalSafe(line));
     if (finding.predictedWall) {
         std::string prediction = formatDuration(*finding.predictedWall);
         if (finding.predictedWallWithNeeds) {

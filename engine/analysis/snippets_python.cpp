@@ -180,7 +180,7 @@ copied.synchronize()  # Only now may the host refill staging or read out.
         {{LaunchBound}, CuPy, Evidence::ShortKernels, R"py(
 # Only for elementwise arithmetic. Its Python runs once for each set of types, so
 # globals are frozen. Pass in whatever changes.
-step = cupy.fuse(step)
+step = cupy.fuse(kernel_name="step")(step)
 )py"},
     };
 }

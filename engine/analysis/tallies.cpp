@@ -1,5 +1,7 @@
 #include "analysis/findings.h"
 
+#include <map>
+
 namespace streamscope {
 namespace {
 
@@ -28,10 +30,40 @@ public:
             else
                 tally.count = m_hidden[cause];
         }
+        leadWithCostliestCall();
         return std::move(m_tallies);
     }
 
 private:
+    /// Any function can be slow, and the one to change is the one that takes most in all. The longest single
+    /// call is often the one that starts CUDA.
+    void leadWithCostliestCall()
+    {
+        struct Function {
+            Duration total{};
+            CauseTally::Wait longest;
+        };
+        std::map<std::string_view, Function> functions;
+        for (CommandIndex index = 0; index < m_recording.calls.size(); ++index) {
+            const RecordedCall& call = m_recording.calls[index];
+            if (call.cause != Cause::BlockingCall || call.blame != call.cause || call.span == SpanId::None)
+                continue;
+            Function& function = functions[m_recording.trace->name(call.span)];
+            function.total += call.waited;
+            if (call.waited > function.longest.length)
+                function.longest = {call.waited, {index}};
+        }
+        const auto costliest =
+            std::ranges::max_element(functions, {}, [](const auto& entry) { return entry.second.total; });
+        if (costliest == functions.end() || costliest->second.total == 0ns)
+            return;
+        const CauseTally::Wait lead = costliest->second.longest;
+        std::vector<CauseTally::Wait>& waits = m_tallies[indexOf(Cause::BlockingCall)].longest;
+        std::erase_if(waits,
+                      [&](const CauseTally::Wait& wait) { return wait.node.index == lead.node.index; });
+        waits.insert(waits.begin(), lead);
+    }
+
     void countCall(CommandIndex index)
     {
         const HostCommand& command = m_recording.program.commands[index];

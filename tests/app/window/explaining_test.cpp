@@ -51,8 +51,7 @@ TEST_F(Explaining, ALongFixIsShownWholeAndCopiesAsCode)
 {
     openLesson("thrust-streams:par");
     const auto& fix = find<QTextEdit>("fix");
-    await("its fix",
-          [&] { return fix.toPlainText().contains("thrust::fill(thrust::cuda::par_nosync.on(stream)"); });
+    await("its fix", [&] { return fix.toPlainText().contains("thrust::cuda::par_nosync.on(stream);\n"); });
     EXPECT_LE(fix.document()->idealWidth(), fix.viewport()->width());
     EXPECT_LE(fix.document()->size().height(), fix.viewport()->height());
 }

@@ -174,5 +174,14 @@ TEST(Recordings, AllWorkCanSayWhyItStartedWhenItDid)
     });
 }
 
+/// A CuPy loop on an H100 that asks for the device's properties, after a first cudaMalloc that starts CUDA.
+TEST(RealPrograms, ASlowQueryIsNamedAndNotTheCallThatStartedCuda)
+{
+    const Finding first =
+        explain(openTrace(test::sourcePath("tests/fixtures/slow-attributes.sscope"))).findings.at(0);
+    EXPECT_EQ(first.cause, Cause::BlockingCall);
+    EXPECT_THAT(first.title, testing::StartsWith("cudaDeviceGetAttribute is slow"));
+}
+
 } // namespace
 } // namespace streamscope::test

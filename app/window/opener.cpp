@@ -42,6 +42,11 @@ QString nameOf(const std::vector<std::filesystem::path>& paths)
 
 } // namespace
 
+struct Opener::Loaded {
+    std::vector<std::pair<std::vector<std::filesystem::path>, RunPtr>> runs;
+    QStringList faults;
+};
+
 Opener::Opener(Session& session, WorkloadDraft& draft, NoticeBar& notices)
     : m_session(session), m_draft(draft), m_notices(notices)
 {
@@ -60,18 +65,24 @@ void Opener::open(const QStringList& arguments)
     // A fault or a warning is about what was opened before, and a fault would hide this one's progress.
     if (m_notices.severity() != Severity::Info)
         m_notices.clear();
-    std::vector<std::filesystem::path> foreign;
+    std::vector<std::filesystem::path> traces;
+    LessonNames lessons;
     for (const QString& argument : arguments) {
         const QString subject = splitVariant(argument).first;
-        if (hasExtension(subject, "toml") || isLesson(subject))
+        if (hasExtension(subject, "toml") || (isLesson(subject) && arguments.size() == 1)) {
             openWorkload(argument);
-        else if (hasExtension(argument, "sscope"))
-            openTraces({toPath(argument)});
-        else
-            foreign.push_back(toPath(argument));
+        } else if (isLesson(subject)) {
+            try {
+                lessons[traces.emplace_back(resolveTracePath(argument.toStdString()))] = argument;
+            } catch (const InputError& error) {
+                m_notices.postError(sentence(error.what()));
+            }
+        } else {
+            traces.push_back(toPath(argument));
+        }
     }
-    if (!foreign.empty())
-        openTraces(foreign);
+    if (!traces.empty())
+        openTraces(traces, lessons);
 }
 
 void Opener::openWorkload(const QString& argument)
@@ -124,21 +135,24 @@ bool Opener::showRecording()
     return true;
 }
 
-void Opener::openTraces(const std::vector<std::filesystem::path>& paths)
+void Opener::openTraces(const std::vector<std::filesystem::path>& paths, const LessonNames& lessons)
 {
     const auto load = [this, paths](const std::stop_token& stop) {
         const LoadControl control{.progress = [this](double fraction) { m_progress = fraction; },
                                   .stop = stop};
         m_progress = 0;
-        TracePtr trace =
-            paths.size() == 1 ? openTrace(paths.front(), control) : streamscope::openTraces(paths, control);
-        control.reach(-1);
-        return makeRun(std::move(trace), Arrival::Opened, stop);
+        Loaded loaded;
+        const auto noteFault = [&loaded](const std::string& fault) { loaded.faults << sentence(fault); };
+        for (OpenedRun& run : openRuns(paths, control, noteFault)) {
+            control.reach(-1);
+            loaded.runs.emplace_back(run.paths, makeRun(std::move(run.trace), Arrival::Opened, stop));
+        }
+        return loaded;
     };
     m_progressText = "Opening " + nameOf(paths) + "…";
     m_progressTimer.start();
     m_traces.add(
-        load, [this, paths](const RunPtr& run) { adopt(run, paths); },
+        load, [this, lessons](const Loaded& loaded) { adopt(loaded, lessons); },
         [this](const QString& failure) { m_notices.postError(failure); });
 }
 
@@ -155,16 +169,34 @@ void Opener::showProgress()
         m_notices.setProgress(m_progress);
 }
 
-void Opener::adopt(const RunPtr& run, const std::vector<std::filesystem::path>& paths)
+void Opener::adopt(const Loaded& loaded, const LessonNames& lessons)
 {
-    m_recordings.cancel();
     m_notices.withdraw(m_progressText);
-    if (paths.size() == 1)
-        rememberFile(paths.front());
-    m_session.add(
-        {.name = nameOf(paths), .run = run, .workload = workloadOf(run->info()), .path = paths.front()});
-    emit traceOpened();
-    const QStringList& caveats = run->caveats();
+    std::vector<RunNumber> added;
+    for (const auto& [paths, run] : loaded.runs) {
+        m_recordings.cancel();
+        const auto lesson = lessons.find(paths.front());
+        if (paths.size() == 1 && lesson == lessons.end())
+            rememberFile(paths.front());
+        added.push_back(m_session.add({.name = lesson == lessons.end() ? nameOf(paths) : lesson->second,
+                                       .run = run,
+                                       .workload = workloadOf(run->info()),
+                                       .path = paths.front()}));
+    }
+    // Two runs that are opened together are there to be compared.
+    if (added.size() == 2 && m_session.pinned() == nullptr)
+        m_session.setPinned(added.front());
+    if (!added.empty())
+        emit traceOpened();
+    if (const qsizetype count = loaded.faults.size(); count > 0)
+        m_notices.postError(loaded.faults.front() +
+                            (count > 1 ? QString{" In all, %1 files did not open."}.arg(count) : QString{}));
+    else if (m_notices.severity() != Severity::Error)
+        showCaveats(loaded.runs.back().second->caveats());
+}
+
+void Opener::showCaveats(const QStringList& caveats)
+{
     if (caveats.size() == 1)
         m_notices.post({Severity::Warning, caveats.front()});
     else if (!caveats.isEmpty())

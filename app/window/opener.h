@@ -18,8 +18,8 @@ class Opener final : public QObject {
 public:
     Opener(Session& session, WorkloadDraft& draft, NoticeBar& notices);
 
-    /// Files, and lessons as "LESSON[:VARIANT]". Traces from other profilers open together, as ranks of one
-    /// job; each of our own is a run by itself.
+    /// Files, and lessons as "LESSON[:VARIANT]". The ranks of one job open together, and any other trace as a
+    /// run by itself. So does the recording of a lesson that is not named alone.
     void open(const QStringList& arguments);
     /// A lesson or a workload file, whatever its extension.
     void openWorkload(const QString& argument);
@@ -36,9 +36,14 @@ signals:
     void warningsRequested();
 
 private:
-    void openTraces(const std::vector<std::filesystem::path>& paths);
+    struct Loaded;
+    /// The names of the lessons whose recordings are among the files.
+    using LessonNames = std::map<std::filesystem::path, QString>;
+
+    void openTraces(const std::vector<std::filesystem::path>& paths, const LessonNames& lessons);
     void showProgress();
-    void adopt(const RunPtr& run, const std::vector<std::filesystem::path>& paths);
+    void adopt(const Loaded& loaded, const LessonNames& lessons);
+    void showCaveats(const QStringList& caveats);
     void watchDraft();
     void reloadDraft();
 

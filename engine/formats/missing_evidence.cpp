@@ -1,5 +1,9 @@
 #include "formats/missing_evidence.h"
 
+#include "base/quantities.h"
+#include "formats/page_migrations.h"
+#include "trace/trace_builder.h"
+
 #include <fmt/format.h>
 
 namespace streamscope {
@@ -8,7 +12,10 @@ namespace {
 struct Census {
     std::size_t work = 0;
     std::size_t workWithoutCall = 0;
+    std::size_t migrations = 0; ///< Those that no call asked for. They are not counted as work here.
+    Bytes migrated;
     std::size_t kernels = 0;
+    std::size_t kernelsWithQueue = 0;
     std::size_t kernelsWithShape = 0;
     std::size_t hostCopiesOfUnknownMemory = 0;
     std::size_t waits = 0;
@@ -25,12 +32,19 @@ Census censusOf(const Trace& trace)
     const auto count = [](std::size_t& counter, bool applies) { counter += applies ? 1 : 0; };
     for (const SpanId id : trace.spanIds()) {
         const SpanDetail& detail = trace.detail(id);
+        if (isPageMigration(detail, trace.name(id)) && trace.callOf(id) == SpanId::None) {
+            ++census.migrations;
+            census.migrated = std::min(census.migrated + detail.bytes, MagnitudeGuard::largestSize);
+            continue;
+        }
         const CallRole role = trace.role(id);
         const bool isWait =
             role == CallRole::StreamWaitEvent || role == CallRole::StreamSync || role == CallRole::EventSync;
         count(census.work, isGpuWork(detail.kind));
         count(census.workWithoutCall, isGpuWork(detail.kind) && trace.callOf(id) == SpanId::None);
         count(census.kernels, detail.kind == SpanKind::Kernel);
+        count(census.kernelsWithQueue,
+              detail.kind == SpanKind::Kernel && detail.channel != ChannelId::Unknown);
         count(census.kernelsWithShape, detail.shape.grid.count() > 0);
         count(census.hostCopiesOfUnknownMemory,
               (detail.direction == CopyDirection::HostToDevice && detail.source == MemoryKind::Unknown) ||
@@ -86,11 +100,18 @@ std::vector<std::string> missingEvidence(const Trace& trace)
     const Census census = censusOf(trace);
     const Options callsAndWork{bothActivities, "`device_tracer_level=1` and `host_tracer_level=2`",
                                "`nsys profile --trace=cuda`", "`nvprof --profile-api-trace all`"};
-    if (census.work == 0) {
+    if (census.migrations > 0)
+        notes.push_back(fmt::format("{} moved {} of unified memory. No call launches these: the driver moves "
+                                    "a page when it is touched "
+                                    "where it is not, and the kernel or thread waits meanwhile. "
+                                    "cudaMemPrefetchAsync moves pages ahead of time.",
+                                    counted(census.migrations, "page migration"),
+                                    formatBytes(census.migrated)));
+    if (census.work == 0 && census.migrations == 0) {
         note("The file has no GPU work, so there is nothing to explain.", callsAndWork);
         return notes;
     }
-    if (census.workWithoutCall == census.work)
+    if (census.work > 0 && census.workWithoutCall == census.work)
         note("The file has no launches, so no wait can be traced to the host.", callsAndWork);
     else if (census.workWithoutCall > 0)
         notes.push_back(fmt::format("{} of {} have no launch in the file, so what held them up is not known. "
@@ -120,7 +141,9 @@ std::vector<std::string> missingEvidence(const Trace& trace)
         note("The file has no Python frames, so findings name no line of the program.",
              {.pytorch = "`with_stack=True`"});
 
-    std::vector<std::string_view> causes{"hardware-queue", "pool-release"};
+    std::vector<std::string_view> causes{"pool-release"};
+    if (census.kernelsWithQueue == 0)
+        causes.insert(causes.begin(), "hardware-queue");
     const auto knowsFlavour = [](const Lane& lane) { return lane.flavour != StreamFlavour::Unknown; };
     if (std::ranges::none_of(trace.catalog().lanes(), knowsFlavour))
         causes.emplace_back("default-stream");

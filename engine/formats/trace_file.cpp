@@ -7,6 +7,7 @@
 #include "formats/import/database_import.h"
 #include "formats/import/foreign_formats.h"
 #include "formats/import/nsight_report.h"
+#include "formats/import/run_grouping.h"
 #include "formats/import/trace_merge.h"
 #include "formats/native/record_reader.h"
 #include "formats/native/record_writer.h"
@@ -105,8 +106,11 @@ TracePtr readAnyFormat(TraceInput& input, const fs::path& path)
         return readNative(input);
     if (head.starts_with("SQLite format 3\0"sv))
         return readDatabase(input, path, title);
-    if (chrome::looksLikeJson(head))
+    if (chrome::looksLikeJson(head)) {
+        if (const std::optional<std::string> advice = adviceOnJson(head))
+            throw InputError(*advice);
         return importChromeTrace(input, title);
+    }
     if (isNsightReport(head, path))
         return readNsightReport(input, path, title);
     if (const std::optional<std::string> advice = adviceOn(head, path))
@@ -130,6 +134,36 @@ TracePtr readNamingFaults(const auto& source, const fs::path& path, const LoadCo
     } catch (const std::bad_alloc&) {
         throw InputError(fmt::format("cannot open {}: there is not enough memory for it", path.string()));
     }
+}
+
+std::vector<TraceFile> openEach(std::span<const fs::path> paths, const LoadControl& control,
+                                const std::function<void(const std::string&)>& failed)
+{
+    const auto share = [&paths](std::size_t done) {
+        return static_cast<double>(done) / static_cast<double>(paths.size());
+    };
+    std::vector<TraceFile> files;
+    for (std::size_t index = 0; index < paths.size(); ++index) {
+        try {
+            TracePtr trace = openTrace(paths[index], partOf(control, share(index), share(index + 1)));
+            files.push_back({paths[index], std::move(trace)});
+        } catch (const InputError& error) {
+            failed(error.what());
+        }
+    }
+    return files;
+}
+
+OpenedRun merged(std::vector<TraceFile> files)
+{
+    OpenedRun run;
+    std::vector<TracePtr> parts;
+    for (TraceFile& file : files) {
+        run.paths.push_back(file.path);
+        parts.push_back(std::move(file.trace));
+    }
+    run.trace = parts.size() == 1 ? parts.front() : mergeTraces(std::move(parts));
+    return run;
 }
 
 } // namespace
@@ -156,13 +190,26 @@ TracePtr openTraces(std::span<const fs::path> paths, const LoadControl& control)
 {
     if (paths.empty())
         throw InputError("no trace file was named");
-    std::vector<TracePtr> parts;
-    const auto share = [&paths](std::size_t done) {
-        return static_cast<double>(done) / static_cast<double>(paths.size());
-    };
-    for (const fs::path& path : paths)
-        parts.push_back(openTrace(path, partOf(control, share(parts.size()), share(parts.size() + 1))));
-    return parts.size() == 1 ? parts.front() : mergeTraces(std::move(parts));
+    std::vector<std::vector<TraceFile>> runs =
+        groupIntoRuns(openEach(paths, control, [](const std::string& fault) { throw InputError(fault); }));
+    if (runs.size() > 1)
+        throw InputError(fmt::format(
+            "{0} and {1} are separate runs, not ranks of one job: {2}. To see what changed, run `streamscope "
+            "compare {0} {1}`",
+            shellWord(runs[0].front().path), shellWord(runs[1].front().path),
+            whySeparate(runs[0].front(), runs[1].front())));
+    return merged(std::move(runs.front())).trace;
+}
+
+std::vector<OpenedRun> openRuns(std::span<const fs::path> paths, const LoadControl& control,
+                                const std::function<void(const std::string&)>& failed)
+{
+    std::vector<OpenedRun> runs;
+    for (std::vector<TraceFile>& files : groupIntoRuns(openEach(paths, control, failed))) {
+        control.reach(1);
+        runs.push_back(merged(std::move(files)));
+    }
+    return runs;
 }
 
 void writeTrace(const Trace& trace, std::function<void(std::string_view)> output)

@@ -34,8 +34,20 @@ struct LoadControl {
 /// says so in its warnings. Throws InputError, with the file's name, where nothing can be, and Cancelled.
 TracePtr openTrace(const std::filesystem::path& path, const LoadControl& control = {});
 
-/// Opens several files, such as one for each rank, as one trace on one time axis. Throws like openTrace().
+/// Opens the files of one job, such as one for each rank, as one trace on one time axis. Throws like
+/// openTrace(), and for files of separate runs.
 TracePtr openTraces(std::span<const std::filesystem::path> paths, const LoadControl& control = {});
+
+/// One run of a program: a file, or the files of its ranks.
+struct OpenedRun {
+    std::vector<std::filesystem::path> paths;
+    TracePtr trace;
+};
+
+/// Opens files as the runs that they make up, in the order in which they were named. A file that cannot be
+/// opened is left out, and its InputError's message goes to `failed`. Throws Cancelled.
+std::vector<OpenedRun> openRuns(std::span<const std::filesystem::path> paths, const LoadControl& control,
+                                const std::function<void(const std::string&)>& failed);
 
 /// openTrace() for a file's bytes. `name` stands for the file in messages and as a title.
 TracePtr readTrace(std::string_view bytes, const std::filesystem::path& name,

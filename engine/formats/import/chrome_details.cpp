@@ -1,5 +1,7 @@
 #include "formats/import/chrome_details.h"
 
+#include <utility>
+
 namespace streamscope::chrome {
 namespace {
 
@@ -97,6 +99,26 @@ std::int64_t xlaNumber(Raw details, std::string_view key)
     return json::integer(xlaValue(details, key)).value_or(0);
 }
 
+/// From sizes that are written in any way: "[33.0, 1e0, 1]", or "[1,024, 1, 1]" under a locale.
+Extent3 extentOfAnyNumbers(Raw text)
+{
+    std::string bare{text};
+    std::erase_if(bare, [](char c) { return contains("[]()\"", {&c, 1}); });
+    std::array<std::uint32_t, 3> sizes{};
+    const bool hasInnerCommas = std::cmp_greater_equal(std::ranges::count(bare, ','), sizes.size());
+    for (std::size_t at = 0; at < bare.size(); ++at) {
+        if (bare[at] == ',' && !(hasInnerCommas && json::isDigit(bare[at + 1])))
+            bare[at] = ';';
+    }
+    const std::vector<Raw> parts = split(bare, ';');
+    for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+        sizes[axis] = axis < parts.size() ? plausibleCount(json::integer(parts[axis]).value_or(0)) : 0;
+        if (sizes[axis] == 0)
+            return {};
+    }
+    return {sizes[0], sizes[1], sizes[2]};
+}
+
 /// From "[8, 16, 1]" or "8,16,1".
 Extent3 extentOf(Raw text)
 {
@@ -104,14 +126,20 @@ Extent3 extentOf(Raw text)
     std::array<std::int64_t, 3> sizes{};
     std::size_t axis = 0;
     for (const char c : text) {
-        if (c >= '0' && c <= '9')
+        if (json::isDigit(c))
             sizes[axis] = std::min(sizes[axis] * 10 + (c - '0'), tooLarge);
-        else if (c == ',' && ++axis == sizes.size())
-            break;
-        else if (c == '.' || c == '-')
-            return {};
+        else if (c == ',' ? ++axis == sizes.size() : c != '[' && c != ']' && !json::isSpace(c))
+            return extentOfAnyNumbers(text);
     }
     return {plausibleCount(sizes[0]), plausibleCount(sizes[1]), plausibleCount(sizes[2])};
+}
+
+/// Where CUPTI does not know the channel, its type is 0.
+ChannelId channelOf(const Event& event)
+{
+    const std::int64_t channel = event.number(Field::Channel, -1);
+    const bool isKnown = channel >= 0 && channel < noIndex && event.number(Field::ChannelType, 1) != 0;
+    return isKnown ? static_cast<ChannelId>(channel) : ChannelId::Unknown;
 }
 
 /// "MemcpyH2D", "MEMCPYHtoD" or "MemcpyOther", in lower case.
@@ -139,7 +167,8 @@ StringId internText(Raw text, TraceDraft& draft)
 
 SpanDetail pytorchWork(SpanKind kind, const Event& event, TraceDraft& draft)
 {
-    SpanDetail detail{.kind = kind, .graph = plausibleCount(event.number(Field::Graph))};
+    SpanDetail detail{
+        .kind = kind, .channel = channelOf(event), .graph = plausibleCount(event.number(Field::Graph))};
     const Raw name = event[Field::Name];
     if (kind == SpanKind::Kernel) {
         detail.name = internText(name, draft);
@@ -188,13 +217,13 @@ SpanDetail xlaWork(const Event& event, TraceDraft& draft)
 
 void addOwnDetails(const Event& event, SpanDetail& detail, TraceDraft& draft)
 {
+    if (event.has(Field::Process))
+        detail.channel = channelOf(event);
     if (!event.hasAnyFrom(Field::Direction))
         return;
     readEnum(event[Field::Direction], detail.direction);
     readEnum(event[Field::Source], detail.source);
     readEnum(event[Field::Destination], detail.destination);
-    if (event.has(Field::Channel))
-        detail.channel = ChannelId{plausibleCount(event.number(Field::Channel))};
     detail.threadLocalSerial = plausibleCount(event.number(Field::ThreadLocal));
     detail.site = internText(event[Field::Site], draft);
 }

@@ -30,6 +30,7 @@ constexpr auto eventKeys = std::to_array<Key>({
 constexpr auto argumentKeys = std::to_array<Key>({
     {"name", Field::Label},
     {"device", Field::Device},
+    {"inDevice", Field::Device},
     {"stream", Field::Stream},
     {"correlation", Field::Correlation},
     {"correlation_id", Field::Correlation},
@@ -41,6 +42,8 @@ constexpr auto argumentKeys = std::to_array<Key>({
     {"bytes", Field::Size},
     {"Bytes", Field::Size},
     {"graph id", Field::Graph},
+    {"channel", Field::Channel},
+    {"channel_type", Field::ChannelType},
     {"wait_on_stream", Field::WaitedStream},
     {"wait_on_cuda_event_record_corr_id", Field::WaitedRecord},
     {"wait_on_cuda_event_id", Field::WaitedEvent},

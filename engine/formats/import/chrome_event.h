@@ -29,6 +29,8 @@ enum class Field : std::uint8_t {
     SharedMemory,
     Size,
     Graph,
+    Channel,
+    ChannelType,
     WaitedStream,
     WaitedRecord,
     WaitedEvent,
@@ -46,7 +48,6 @@ enum class Field : std::uint8_t {
     Direction,
     Source,
     Destination,
-    Channel,
     ThreadLocal,
     Site,
     Certainty,
@@ -65,6 +66,7 @@ public:
     {
         return has(field) ? json::integer(m_values[indexOf(field)]).value_or(otherwise) : otherwise;
     }
+    void replace(Field field, json::Raw text) { m_values[indexOf(field)] = text; }
 
 private:
     friend class EventParser;

@@ -3,6 +3,8 @@
 #include "formats/import/call_numbers.h"
 #include "formats/import/chrome_details.h"
 #include "formats/import/chrome_header.h"
+#include "formats/import/chrome_notation.h"
+#include "formats/import/chrome_ranks.h"
 #include "formats/import/chrome_rows.h"
 #include "formats/import/chrome_scanner.h"
 
@@ -53,10 +55,16 @@ class Importer final : public chrome::Handler {
 public:
     explicit Importer(const ImportLimits& limits) : m_limits(limits) {}
 
-    void header(Raw key, Raw value) override { m_header.read(key, value, m_limits, m_draft); }
-
-    void event(const Event& event) override
+    void header(Raw key, Raw value) override
     {
+        m_header.read(key, value, m_limits, m_draft);
+        if (m_header.rank)
+            m_rows.declareRank(*m_header.rank);
+    }
+
+    void event(const Event& written) override
+    {
+        const Event& event = m_notation.plain(written);
         const Raw phase = event[Field::Phase];
         switch (phase.size() == 1 ? phase.front() : '?') {
         case 'X': readComplete(event); break;
@@ -75,9 +83,9 @@ public:
 
     TracePtr finish(const chrome::ScanReport& report, const std::string& damage, std::string_view title) &&
     {
+        m_notation.confirm();
         closeOpenEvents();
         reportDamage(report, damage);
-        addMemoryChanges();
         // A real span can begin and end at our own export's time 0.
         if (!m_header.isOwnExport)
             m_untimed.clear();
@@ -86,7 +94,8 @@ public:
 
         TraceInfo& info = m_draft.info();
         const std::vector<ProcessInfo> listed = info.processes;
-        const bool isXla = m_rows.settle(m_header.rank);
+        const bool isXla = m_rows.settle();
+        separateRanks();
         if (m_header.isOwnExport) {
             m_rows.describe(m_header.lanes);
             info.processes = listed;
@@ -101,15 +110,46 @@ public:
                 "Raise TF_PROFILER_TRACE_VIEWER_MAX_EVENTS to keep them all.");
         if (info.title.empty())
             info.title = title;
-        return std::move(m_draft).finish(m_header.baseTime);
+        if (m_header.isOwnExport)
+            m_draft.trustTimes();
+        TracePtr trace = std::move(m_draft).finish(m_header.baseTime);
+        if (!m_header.isOwnExport && !isXla)
+            chrome::refuseRanksUnderOneId(*trace);
+        return trace;
     }
 
 private:
-    struct Level {
+    // These wait until it is known whose they are.
+    struct Allocation {
         Time time;
+        ProcessId process;
         DeviceId device;
-        Bytes inUse;
+        Bytes size;
+        bool isTotal; ///< As against a change.
     };
+    struct CallNote {
+        chrome::Ranks::Record record;
+        bool concernsStream;
+        EventId event;
+    };
+    struct Overhead {
+        chrome::Ranks::Record record;
+        Interval time;
+        StringId name;
+    };
+
+    void separateRanks()
+    {
+        chrome::Ranks ranks{m_draft, m_rows, m_header.isOwnExport};
+        for (const CallNote& note : std::exchange(m_callNotes, {}))
+            m_draft.describeCall(note.record.correlation, ranks.streamOf(note.record), note.concernsStream,
+                                 note.event);
+        for (const Overhead& overhead : m_overheads)
+            m_draft.addStrayOverhead(overhead.time, overhead.name, ranks.ownerOf(overhead.record));
+        addMemoryChanges(ranks);
+        ranks.describeGpus();
+        m_rows.nameProcesses(ranks.callerCount());
+    }
 
     /// A range that never ended still says where the host was. A kernel or call would falsify the figures.
     void closeOpenEvents()
@@ -140,9 +180,10 @@ private:
         if (!damage.empty())
             m_draft.warn(damage);
         if (report.eventLists > 1)
-            m_draft.warn(fmt::format("The file is {} traces joined, which are read as one, so their GPUs and "
-                                     "clocks may be mixed up. Open the separate files together instead.",
-                                     report.eventLists));
+            m_draft.warn(
+                fmt::format("The file is {} traces joined, which are read as one, on the last one's base "
+                            "time. Open the separate files together instead.",
+                            report.eventLists));
         if (report.hasStrayText)
             m_draft.warn(
                 "Text that is not JSON was skipped. If it was once events, the figures are too low.");
@@ -152,6 +193,10 @@ private:
             m_draft.warn(fmt::format(
                 "{} a GPU and a stream but an unknown category, such as '{}': not counted as GPU work.",
                 counted(m_unknownWork, "event has", "events have"), m_unknownCategory));
+        if (m_isFromRocprof)
+            m_draft.warn(
+                "The file was converted from AMD's rocprofv3, whose kernels are shown as ranges and not "
+                "counted as GPU work. On AMD GPUs, record with `torch.profiler`.");
         if (m_notShown > 0)
             m_draft.warn(fmt::format("{} not shown: counters, samples and asynchronous events are not read.",
                                      counted(m_notShown, "event is", "events are")));
@@ -180,8 +225,11 @@ private:
             return;
         }
         const Interval time{Time{*start}, Time{*start + *length}};
-        if (category == Category::Overhead && event[Field::Pid] == "-1" && !isUntimed(time))
-            m_draft.addStrayOverhead(time, json::unescaped(event[Field::Name]));
+        // Its pid is -1, perhaps with a rank's label.
+        if (category == Category::Overhead && contains(event[Field::Pid], "-1") && !isUntimed(time))
+            m_overheads.push_back({{m_rows.stream(event, -1), m_draft.spanCount(), Correlation::None},
+                                   time,
+                                   chrome::internText(event[Field::Name], m_draft)});
         else
             add(spanOf(event, category, time));
     }
@@ -209,6 +257,7 @@ private:
         if (category == Category::Unknown) {
             span.lane = m_rows.undecided(event);
             detail = chrome::xlaWork(event, m_draft);
+            m_isFromRocprof |= event[Field::Category] == "kernel_dispatch";
             if (event.has(Field::Device) && event.has(Field::Stream) && m_unknownWork++ == 0)
                 m_unknownCategory = validUtf8(event[Field::Category].substr(0, longestCategory));
         } else if (category <= Category::Memset) {
@@ -241,25 +290,28 @@ private:
         }
         detail.bytes = plausibleSize(event.number(Field::Size));
         detail.event = EventId{static_cast<std::uint64_t>(event.number(Field::Event))};
-        if (event.has(Field::Device) && event.has(Field::Stream))
+        // A table of events that went through pandas has every column in every row, with NaN or null.
+        if (json::integer(event[Field::Device]) && json::integer(event[Field::Stream]))
             detail.stream = m_rows.stream(event);
         return detail;
     }
 
     void readSync(const Event& event)
     {
-        const std::optional<std::int64_t> stream = idIn(event, Field::Stream);
         const Correlation record = correlationIn(event, Field::WaitedRecord);
         EventId waited = EventId::None;
         if (const auto id = idIn(event, event.has(Field::WaitedEvent) ? Field::WaitedEvent : Field::Event))
             waited = EventId{static_cast<std::uint64_t>(*id) + 1};
         else if (record != Correlation::None)
             waited = EventId{std::uint64_t{1} << 32U | indexOf(record)};
-        m_draft.describeCall(correlationIn(event, Field::Correlation),
-                             m_rows.stream(event, stream.value_or(-1)), stream.has_value(), waited);
-        const std::optional<std::int64_t> recordedIn = idIn(event, Field::WaitedStream);
-        m_draft.describeCall(record, m_rows.stream(event, recordedIn.value_or(-1)), recordedIn.has_value(),
-                             waited);
+        const auto describe = [&](Correlation call, std::optional<std::int64_t> stream) {
+            if (call != Correlation::None)
+                m_callNotes.push_back({{m_rows.stream(event, stream.value_or(-1)), m_draft.spanCount(), call},
+                                       stream.has_value(),
+                                       waited});
+        };
+        describe(correlationIn(event, Field::Correlation), idIn(event, Field::Stream));
+        describe(record, idIn(event, Field::WaitedStream));
     }
 
     void readBegin(const Event& event)
@@ -312,10 +364,11 @@ private:
     {
         const std::optional<Time> time = startOf(event);
         const DeviceId device{plausibleCount(event.number(Field::AllocatorDevice))};
+        const ProcessId process = m_draft.lane(m_rows.thread(event)).process;
         if (time && event.has(Field::Allocated))
-            m_memory.push_back({*time, device, plausibleSize(event.number(Field::Allocated))});
+            m_memory.push_back({*time, process, device, plausibleSize(event.number(Field::Allocated)), true});
         else if (time)
-            m_draft.add(MemoryChange{*time, device, Bytes{event.number(Field::Size)}});
+            m_memory.push_back({*time, process, device, Bytes{event.number(Field::Size)}, false});
     }
 
     void readCounter(const Event& event)
@@ -329,18 +382,19 @@ private:
         const auto device = static_cast<DeviceId>(event.number(Field::Id));
         const Bytes size = plausibleSize(event.number(Field::Size));
         if (time && category == Category::Memory)
-            m_memory.push_back({*time, device, size});
+            m_memory.push_back({*time, ProcessId::Unknown, device, size, true});
         else if (time)
             m_draft.add(PoolState{*time, device, size, Bytes{event.number(Field::ReleaseThreshold)}});
     }
 
-    void addMemoryChanges()
+    void addMemoryChanges(chrome::Ranks& ranks)
     {
-        std::ranges::stable_sort(m_memory, {}, &Level::time);
-        std::map<DeviceId, Bytes> before;
-        for (const Level& level : m_memory)
-            m_draft.add(MemoryChange{level.time, level.device,
-                                     level.inUse - std::exchange(before[level.device], level.inUse)});
+        std::ranges::stable_sort(m_memory, {}, &Allocation::time);
+        std::map<DeviceId, Bytes> totals;
+        for (const auto& [time, process, device, size, isTotal] : m_memory) {
+            const DeviceId gpu = ranks.gpuOf(process, device);
+            m_draft.add(MemoryChange{time, gpu, isTotal ? size - std::exchange(totals[gpu], size) : size});
+        }
     }
 
     const ImportLimits& m_limits;
@@ -348,13 +402,17 @@ private:
     chrome::Header m_header;
     chrome::Rows m_rows{m_draft};
     std::map<LaneId, std::vector<Span>> m_open;
-    std::vector<Level> m_memory;
+    chrome::Notation m_notation;
+    std::vector<Allocation> m_memory;
+    std::vector<CallNote> m_callNotes;
+    std::vector<Overhead> m_overheads;
     std::vector<Span> m_untimed;
     std::uint64_t m_untimedCount = 0;
     std::uint64_t m_notShown = 0;
     std::uint64_t m_unknownWork = 0;
     std::string m_unknownCategory;
     bool m_hasCategories = false;
+    bool m_isFromRocprof = false;
 };
 
 } // namespace

@@ -15,6 +15,9 @@ using json::Raw;
 /// does one come near its low half, which is all that a process or GPU keeps.
 constexpr std::int64_t firstLabelId = std::int64_t{0x7F} << 56 | std::int64_t{0xC} << 28;
 
+/// Keeps apart the pids of joined files, which containers often make equal. Linux has none as high.
+constexpr std::int64_t pidsPerRank = 10'000'000;
+
 /// The digits that follow `mark`, and what follows them.
 std::optional<std::pair<std::int64_t, std::string_view>> numberAfter(std::string_view text,
                                                                      std::string_view mark)
@@ -76,6 +79,24 @@ std::int64_t Rows::idOf(Raw text)
     return text.empty() ? 0 : firstLabelId + static_cast<std::int64_t>(internText(text, m_draft));
 }
 
+std::int64_t Rows::pidOf(const Event& event)
+{
+    const std::int64_t pid = idOf(event[Field::Pid]);
+    return m_ranks.size() > 1 && pid < pidsPerRank ? pid + (std::ssize(m_ranks) - 1) * pidsPerRank : pid;
+}
+
+void Rows::declareRank(std::int64_t rank)
+{
+    if (m_ranks.empty() || m_ranks.back() != rank)
+        m_ranks.push_back(rank);
+}
+
+std::string Rows::labelOrName(std::int64_t pid) const
+{
+    const auto named = m_processNames.find(pid);
+    return pid >= firstLabelId || named == m_processNames.end() ? labelOf(pid) : named->second;
+}
+
 std::string Rows::labelOf(std::int64_t id) const
 {
     if (id < firstLabelId || indexOf(id - firstLabelId) >= m_draft.nameCount())
@@ -101,8 +122,11 @@ LaneId Rows::laneOf(const Key& key)
 LaneId Rows::makeLane(const Key& key)
 {
     const auto& [kind, process, device, number] = key;
-    return m_draft.addLane({.kind = kind == Kind::Stream ? LaneKind::Stream : LaneKind::Thread,
-                            .process = static_cast<ProcessId>(process),
+    const bool isUnowned = kind == Kind::UnownedStream;
+    m_pids.resize(m_draft.laneCount());
+    m_pids.push_back(process);
+    return m_draft.addLane({.kind = kind == Kind::Stream || isUnowned ? LaneKind::Stream : LaneKind::Thread,
+                            .process = isUnowned ? ProcessId::Unknown : static_cast<ProcessId>(process),
                             .device = static_cast<DeviceId>(device),
                             .number = number,
                             .name = labelOf(number)});
@@ -110,7 +134,7 @@ LaneId Rows::makeLane(const Key& key)
 
 LaneId Rows::thread(const Event& event)
 {
-    return laneOf({Kind::Thread, idOf(event[event.has(Field::Process) ? Field::Process : Field::Pid]), 0,
+    return laneOf({Kind::Thread, event.has(Field::Process) ? idOf(event[Field::Process]) : pidOf(event), 0,
                    idOf(event[event.has(Field::Thread) ? Field::Thread : Field::Tid])});
 }
 
@@ -121,24 +145,25 @@ LaneId Rows::stream(const Event& event)
 
 LaneId Rows::stream(const Event& event, std::int64_t number)
 {
-    return laneOf({Kind::Stream, event.number(Field::Process),
-                   idOf(event[event.has(Field::Device) ? Field::Device : Field::Pid]), number});
+    const std::int64_t device = idOf(event[event.has(Field::Device) ? Field::Device : Field::Pid]);
+    if (event.has(Field::Process))
+        return laneOf({Kind::Stream, event.number(Field::Process), device, number});
+    return laneOf({Kind::UnownedStream, pidOf(event), device, number});
 }
 
 LaneId Rows::undecided(const Event& event)
 {
-    return laneOf({Kind::Undecided, idOf(event[Field::Pid]), 0, idOf(event[Field::Tid])});
+    return laneOf({Kind::Undecided, pidOf(event), 0, idOf(event[Field::Tid])});
 }
 
 void Rows::nameProcess(const Event& event)
 {
-    m_processNames[idOf(event[Field::Pid])] = json::unescaped(event[Field::Label]);
+    m_processNames[pidOf(event)] = json::unescaped(event[Field::Label]);
 }
 
 void Rows::nameThread(const Event& event)
 {
-    m_threadNames[{idOf(event[Field::Pid]), idOf(event[Field::Tid])}] =
-        trimmed(json::unescaped(event[Field::Label]));
+    m_threadNames[{pidOf(event), idOf(event[Field::Tid])}] = trimmed(json::unescaped(event[Field::Label]));
 }
 
 std::vector<Rows::Role> Rows::decideRoles()
@@ -215,31 +240,44 @@ void Rows::reviseUndecided(std::span<const Role> roles)
     });
 }
 
-bool Rows::settle(std::optional<std::int64_t> rank)
+bool Rows::settle()
 {
     const std::vector<Role> roles = decideRoles();
     if (std::ranges::any_of(roles, [](Role role) { return role != Role::Decided; }))
         reviseUndecided(roles);
 
-    std::set<std::int64_t> processes;
     for (const auto& [key, id] : m_lanes) {
         const auto& [kind, process, device, number] = key;
-        Lane& lane = m_draft.lane(id);
-        if (lane.isStream())
-            continue;
-        processes.insert(process);
-        if (const std::string& name = m_threadNames[{process, number}]; !name.empty())
-            lane.name = name;
-    }
-    for (const std::int64_t process : processes) {
-        std::string name = m_processNames[process].empty() ? labelOf(process) : m_processNames[process];
-        if (rank)
-            name = fmt::format("rank {}{}{}", *rank, name.empty() ? "" : ": ", name);
-        if (!name.empty())
-            m_draft.info().processes.push_back({static_cast<ProcessId>(process), name});
+        if (Lane& lane = m_draft.lane(id); !lane.isStream() && !m_threadNames[{process, number}].empty())
+            lane.name = m_threadNames[{process, number}];
     }
     return std::ranges::find(roles, Role::Stream) != roles.end() ||
            std::ranges::any_of(m_processNames, [](const auto& named) { return named.second == "/host:CPU"; });
+}
+
+void Rows::nameProcesses(std::size_t callers)
+{
+    std::set<std::int64_t> processes;
+    for (const auto& [key, id] : m_lanes) {
+        if (!m_draft.lane(id).isStream())
+            processes.insert(pidOf(id));
+    }
+    if (processes.empty())
+        processes.insert(indexOf(ProcessId::Unknown)); // It can still have a rank.
+    const auto joined = [](const std::string& first, const std::string& second) {
+        return first.empty() || second.empty() ? first + second : first + ": " + second;
+    };
+    for (const std::int64_t process : processes) {
+        const std::string& given = m_processNames[process];
+        std::string name = joined(callers > 1 || given.empty() ? labelOf(process) : "", given);
+        // A script that merges ranks keeps the first one's header, which says nothing of the others.
+        if (!m_ranks.empty() && callers <= m_ranks.size()) {
+            const auto part = std::clamp<std::int64_t>(process / pidsPerRank, 0, std::ssize(m_ranks) - 1);
+            name = joined(fmt::format("rank {}", m_ranks[part]), name);
+        }
+        if (!name.empty())
+            m_draft.info().processes.push_back({static_cast<ProcessId>(process), name});
+    }
 }
 
 void Rows::describe(std::span<const Lane> lanes)

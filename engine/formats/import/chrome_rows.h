@@ -23,20 +23,32 @@ public:
     void nameProcess(const Event& event);
     void nameThread(const Event& event);
 
-    /// Names the lanes and processes, and makes each undecided event GPU work, a call or a range.
+    /// Says whose the events are. Where files were joined, those from here on are another rank's.
+    void declareRank(std::int64_t rank);
+
+    /// Names the threads, and makes each undecided event GPU work, a call or a range.
     /// Returns whether XLA wrote the file.
-    bool settle(std::optional<std::int64_t> rank);
+    bool settle();
+    /// `callers` is how many of them made calls.
+    void nameProcesses(std::size_t callers);
+
+    /// The `pid` of the events that made a lane.
+    std::int64_t pidOf(LaneId lane) const { return m_pids[indexOf(lane)]; }
+    /// A pid's text, or else its process's name. Empty for a number without one.
+    std::string labelOrName(std::int64_t pid) const;
 
     /// Gives lanes the kinds, names and priorities that our own export lists.
     void describe(std::span<const Lane> lanes);
 
 private:
-    enum class Kind : std::uint8_t { Thread, Stream, Undecided };
+    /// Only our own export says whose a stream is. Any other's key has its row's pid in the process's place.
+    enum class Kind : std::uint8_t { Thread, Stream, UnownedStream, Undecided };
     enum class Role : std::uint8_t { Decided, Host, Stream, Restated };
     using Key = std::tuple<Kind, std::int64_t, std::int64_t, std::int64_t>;
     using RowId = std::pair<std::int64_t, std::int64_t>;
 
     std::int64_t idOf(json::Raw text);
+    std::int64_t pidOf(const Event& event);
     std::string labelOf(std::int64_t id) const;
     LaneId laneOf(const Key& key);
     LaneId makeLane(const Key& key);
@@ -47,6 +59,8 @@ private:
     std::map<Key, LaneId> m_lanes;
     /// Spares most events the search in m_lanes.
     std::array<std::optional<std::pair<Key, LaneId>>, 256> m_recent;
+    std::vector<std::int64_t> m_pids;
+    std::vector<std::int64_t> m_ranks;
     std::map<std::int64_t, std::string> m_processNames;
     std::map<RowId, std::string> m_threadNames;
 };

@@ -1,5 +1,7 @@
 #include "formats/import/cupti_tables.h"
 
+#include "formats/page_migrations.h"
+
 #include <fmt/format.h>
 
 namespace streamscope {
@@ -17,6 +19,16 @@ CopyDirection directionOf(std::int64_t kind)
                                     DeviceToDevice, HostToHost,     Peer,           HostToDevice,
                                     DeviceToHost,   DeviceToDevice};
     return kind >= 0 && kind < std::ssize(directions) ? directions.at(kind) : Unknown;
+}
+
+SpanDetail migration(CopyDirection direction, Bytes size, TraceDraft& draft)
+{
+    return {.kind = SpanKind::Copy,
+            .name = draft.name(pageMigrationName(direction)),
+            .bytes = size,
+            .direction = direction,
+            .source = MemoryKind::Managed,
+            .destination = MemoryKind::Managed};
 }
 
 /// By CUpti_ActivityStreamFlag.
@@ -114,12 +126,26 @@ void CuptiTables::readWork(Table& table, const std::function<SpanDetail()>& desc
     const Column stream = table.column("streamId");
     const Column graph = table.column("graphId");
     const Column node = table.column("graphNodeId");
+    const Column correlation = table.column("correlationId");
     readSpans(table, [&] {
         SpanDetail detail = describe();
         detail.graph = graphOf(graph, node);
         const auto gpu = static_cast<DeviceId>(device.integer());
-        return std::pair{m_draft.stream(processOf(process.integer()), gpu, stream.integer()), detail};
+        const ProcessId owner = processOf(process.integer());
+        // Only a prefetch has a call and takes its turn in a stream.
+        if (isPageMigration(detail, m_draft.name(detail.name)) && correlation.integer() == 0)
+            return std::pair{migrationLane(owner, gpu), detail};
+        return std::pair{m_draft.stream(owner, gpu, stream.integer()), detail};
     });
+}
+
+LaneId CuptiTables::migrationLane(ProcessId process, DeviceId device)
+{
+    constexpr std::int64_t noStreamsNumber = -2;
+    const LaneId id = m_draft.stream(process, device, noStreamsNumber);
+    m_draft.lane(id).name = "page migrations";
+    m_draft.lane(id).flavour = StreamFlavour::NonBlocking; // They fence nothing.
+    return id;
 }
 
 void CuptiTables::readKernels(std::string_view tableName)
@@ -150,11 +176,40 @@ void CuptiTables::readCopies(std::string_view tableName)
     const Column source = table.column("srcKind");
     const Column destination = table.column("dstKind");
     readWork(table, [&] {
+        constexpr std::int64_t firstUnified = 11;
+        constexpr std::int64_t lastUnified = 13;
+        if (m_isNsight && kind.integer() >= firstUnified && kind.integer() <= lastUnified)
+            return migration(directionOf(kind.integer()), plausibleSize(bytes.integer()), m_draft);
         return SpanDetail{.kind = SpanKind::Copy,
                           .bytes = plausibleSize(bytes.integer()),
                           .direction = directionOf(kind.integer()),
                           .source = memoryKind(source),
                           .destination = memoryKind(destination)};
+    });
+}
+
+/// nvprof keeps them among its counters of unified memory.
+void CuptiTables::readMigrations()
+{
+    // By CUpti_ActivityUnifiedMemoryCounterKind. The others count faults and thrashing.
+    const std::map<std::int64_t, CopyDirection> transfers{{1, CopyDirection::HostToDevice},
+                                                          {2, CopyDirection::DeviceToHost},
+                                                          {8, CopyDirection::DeviceToDevice}};
+    Table table{m_database, activityTable("UNIFIED_MEMORY_COUNTER")};
+    const Column kind = table.column("counterKind");
+    const Column bytes = table.column("value");
+    const Column start = table.column("start");
+    const Column end = table.column("end");
+    const Column source = table.column("srcId");
+    const Column destination = table.column("dstId");
+    table.forEachRow(m_draft, [&] {
+        const auto transfer = transfers.find(kind.integer());
+        if (transfer == transfers.end())
+            return;
+        const Column& gpu = transfer->second == CopyDirection::DeviceToHost ? source : destination;
+        m_draft.add({{timeAt(start.integer()), timeAt(end.integer())},
+                     migrationLane(ProcessId::Unknown, static_cast<DeviceId>(gpu.integer())),
+                     m_draft.intern(migration(transfer->second, plausibleSize(bytes.integer()), m_draft))});
     });
 }
 
@@ -244,6 +299,7 @@ void CuptiTables::readGpuRecords()
     readKernels(activityTable("CONCURRENT_KERNEL"));
     readCopies(activityTable("MEMCPY"));
     readCopies(activityTable("MEMCPY2"));
+    readMigrations();
     readMemsets();
     readWholeGraphs();
     readWaits(activityTable("SYNCHRONIZATION"));

@@ -30,8 +30,10 @@ public:
 private:
     /// readSpans() for a table of GPU work.
     void readWork(Table& table, const std::function<SpanDetail()>& describe);
+    LaneId migrationLane(ProcessId process, DeviceId device);
     void readKernels(std::string_view tableName);
     void readCopies(std::string_view tableName);
+    void readMigrations();
     void readMemsets();
     void readWholeGraphs();
     void readWaits(std::string_view tableName);

@@ -103,6 +103,12 @@ std::string Database::actualName(std::string_view table) const
     return {};
 }
 
+bool Database::hasTableStartingWith(std::string_view prefix) const
+{
+    return std::ranges::any_of(m_tables,
+                               [prefix](const std::string& table) { return table.starts_with(prefix); });
+}
+
 void Database::reportProgress() const
 {
     int pagesRead = 0;

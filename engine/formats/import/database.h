@@ -15,6 +15,7 @@ public:
     Database(const std::filesystem::path& path, const LoadControl& control);
 
     bool has(std::string_view table) const { return !actualName(table).empty(); }
+    bool hasTableStartingWith(std::string_view prefix) const;
     bool isCutShort() const { return m_isCutShort; }
 
 private:

@@ -2,6 +2,8 @@
 
 #include "formats/import/call_numbers.h"
 #include "formats/import/cupti_tables.h"
+#include "formats/import/foreign_formats.h"
+#include "formats/import/nsight_gpus.h"
 
 #include <fmt/format.h>
 
@@ -60,10 +62,10 @@ public:
         m_cupti.readGpuRecords();
         readHostSpans(activityTable("OVERHEAD"), SpanKind::Overhead);
         readRanges();
-        readAllocations();
         readNames();
         Table gpus{m_database, "TARGET_INFO_GPU"};
         readDevices(gpus, m_draft, &Column::bytes);
+        readAllocations(NsightGpus{m_database, m_draft});
 
         Duration sessionStart{};
         Table session{m_database, "TARGET_INFO_SESSION_START_TIME"};
@@ -129,20 +131,23 @@ private:
     }
 
     /// Recorded with --cuda-memory-usage=true.
-    void readAllocations()
+    void readAllocations(const NsightGpus& gpus)
     {
         constexpr std::int64_t firstDeviceKind = 2;
         Table table{m_database, "CUDA_GPU_MEMORY_USAGE_EVENTS"};
         const Column time = table.column("start");
         const Column device = table.column("deviceId");
+        const Column process = table.column("globalPid");
         const Column bytes = table.column("bytes");
         const Column kind = table.column("memKind");
         const Column isRelease = table.column("memoryOperationType");
         table.forEachRow(m_draft, [&] {
             const Bytes size = plausibleSize(bytes.integer());
+            const DeviceId gpu = gpus.gpuOf(CuptiTables::processOf(process.integer()),
+                                            static_cast<DeviceId>(device.integer()));
             if (kind.integer(firstDeviceKind) >= firstDeviceKind)
-                m_draft.add(MemoryChange{timeAt(time.integer()), static_cast<DeviceId>(device.integer()),
-                                         isRelease.integer() != 0 ? -size : size});
+                m_draft.add(
+                    MemoryChange{timeAt(time.integer()), gpu, isRelease.integer() != 0 ? -size : size});
         });
     }
 
@@ -282,6 +287,8 @@ TracePtr importDatabase(const std::filesystem::path& path, std::string_view titl
         NvprofImporter{database, draft}.read();
     else if (database.has("StringIds") || database.has(activityTable("KERNEL")))
         base = NsightImporter{database, draft}.read();
+    else if (database.hasTableStartingWith("rocpd_"))
+        throw InputError(rocprofAdvice("a rocpd database"));
     else if (database.isCutShort())
         throw InputError("it is an SQLite database that is cut short, and no span in it can be saved");
     else

@@ -24,6 +24,24 @@ bool hasHeading(std::string_view head, std::string_view first, std::string_view 
     });
 }
 
+/// Its kernels, copies, scratch memory, calls, counters, agents or totals.
+bool isRocprofTable(std::string_view head)
+{
+    constexpr auto headings =
+        std::to_array<std::pair<std::string_view, std::string_view>>({{"kind", "agent_id"},
+                                                                      {"kind", "direction"},
+                                                                      {"kind", "operation"},
+                                                                      {"domain", "function"},
+                                                                      {"correlation_id", "dispatch_id"},
+                                                                      {"node_id", "logical_node_id"},
+                                                                      {"name", "callstotaldurationns"}});
+    return std::ranges::any_of(headings, [head](const auto& columns) {
+        // `rocpd convert` puts a column before them.
+        return hasHeading(head, columns.first, columns.second) ||
+               hasHeading(head, fmt::format("guid{}", columns.first), columns.second);
+    });
+}
+
 /// zip, bzip2, xz, 7-Zip or tar.
 bool isArchive(std::string_view head)
 {
@@ -45,10 +63,34 @@ std::string shellWord(const fs::path& path)
                                               : fmt::format("'{}'", fmt::join(split(word, '\''), R"('\'')"));
 }
 
+std::string rocprofAdvice(std::string_view sort)
+{
+    return fmt::format(
+        "it is {} from AMD's rocprofv3 or rocprof, which Streamscope does not read; on AMD GPUs, "
+        "record with `torch.profiler` and open its JSON",
+        sort);
+}
+
+std::optional<std::string> adviceOnJson(std::string_view head)
+{
+    if (head.substr(std::min(head.find('"'), head.size())).starts_with(R"("rocprofiler-sdk-tool")"))
+        return rocprofAdvice("JSON");
+    return std::nullopt;
+}
+
 std::optional<std::string> adviceOn(std::string_view head, const fs::path& path)
 {
     const std::string name = lowercase(path.filename().string());
     const std::string file = shellWord(path);
+    if (isRocprofTable(head))
+        return rocprofAdvice("a CSV table");
+    if (name.ends_with("_results.otf2"))
+        return rocprofAdvice("an OTF2 trace");
+    // Perfetto's packets begin with the byte of a newline.
+    if (name.ends_with("_results.pftrace") ||
+        (head.starts_with('\n') && contains(head, "\0"sv) &&
+         (contains(head, "rocprof") || contains(head, "kernel_dispatch"))))
+        return rocprofAdvice("a Perfetto trace");
     if (hasHeading(head, "start(", "") && contains(lowercase(head), "duration ("))
         return "it is a CSV report from `nsys stats`, which lacks the calls and waits; run `nsys export "
                "--type sqlite REPORT.nsys-rep` and open the .sqlite file";

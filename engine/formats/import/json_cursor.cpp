@@ -1,6 +1,7 @@
 #include "formats/import/json_cursor.h"
 
 #include "base/quantities.h"
+#include "formats/import/local_numbers.h"
 
 #include <fmt/format.h>
 
@@ -8,11 +9,6 @@
 
 namespace streamscope::json {
 namespace {
-
-bool isDigit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 std::string_view takeDigits(std::string_view& text)
 {
@@ -28,6 +24,14 @@ bool takeSign(std::string_view& text)
     if (negative || text.starts_with('+'))
         text.remove_prefix(1);
     return negative;
+}
+
+/// One with an exponent counts as having none.
+bool hasFraction(std::string_view number)
+{
+    const std::size_t last = number.find_last_not_of('0');
+    return contains(number, ".") && number[last] != '.' &&
+           number.find_first_of("eE") == std::string_view::npos;
 }
 
 /// The code unit of the \uXXXX that `text` begins with.
@@ -112,6 +116,19 @@ std::optional<std::int64_t> scaledNumber(Raw text, int power)
     if (roundsUp && __builtin_add_overflow(value, 1, &value))
         return std::nullopt;
     return negative ? -value : value;
+}
+
+std::optional<std::int64_t> wholeNumber(Raw text)
+{
+    const std::optional<std::int64_t> rounded = scaledNumber(text, 0);
+    if (rounded && !contains(text, "."))
+        return rounded;
+    for (const DecimalMark mark : {DecimalMark::Point, DecimalMark::Comma}) {
+        const std::optional<std::string> plain = plainNumber(trimmed(text), mark);
+        if (plain && !hasFraction(*plain))
+            return scaledNumber(*plain, 0);
+    }
+    return rounded;
 }
 
 std::optional<std::int64_t> thousandths(Raw text)

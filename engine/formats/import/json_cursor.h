@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -26,15 +27,19 @@ std::string unescaped(Raw text);
 /// A decimal number times 10 to the `power`, rounded half to even. No floating point is involved.
 std::optional<std::int64_t> scaledNumber(Raw text, int power);
 
+/// A whole number however it is written: 33.0, 3.3e1, 33,0 or 4,096. Any other number is rounded.
+std::optional<std::int64_t> wholeNumber(Raw text);
+
+/// wholeNumber(), quicker for plain digits.
 inline std::optional<std::int64_t> integer(Raw text)
 {
     constexpr std::size_t safeDigits = 18;
     std::int64_t value = 0;
     if (text.empty() || text.size() > safeDigits)
-        return scaledNumber(text, 0);
+        return wholeNumber(text);
     for (const char c : text) {
         if (c < '0' || c > '9')
-            return scaledNumber(text, 0);
+            return wholeNumber(text);
         value = value * 10 + (c - '0');
     }
     return value;
@@ -42,6 +47,11 @@ inline std::optional<std::int64_t> integer(Raw text)
 
 /// scaledNumber(text, 3), quicker for the usual "4458676522690.655".
 std::optional<std::int64_t> thousandths(Raw text);
+
+constexpr bool isDigit(char c)
+{
+    return c >= '0' && c <= '9';
+}
 
 constexpr bool isSpace(char c)
 {
@@ -69,7 +79,8 @@ template <char... Stops>
 #endif
 }
 
-/// Walks over JSON in memory. It accepts trailing commas, missing values and bare words such as `nan`.
+/// Walks over JSON in memory. It accepts trailing commas, missing values, bare words such as `nan`, and
+/// members whose numbers have a locale's commas or spaces in them.
 /// After a syntax error it stands at the end, so every loop over it stops. Past a limit it throws InputError.
 class Cursor {
 public:
@@ -127,6 +138,9 @@ public:
             return failed() ? Raw{} : Raw{start, m_at};
         }
         m_at = findAny<' ', ',', '}', ']', '"'>(m_at);
+        // No key begins with a digit, so in an object 0,25 is one number.
+        while ((*m_at == ',' || *m_at == ' ') && isDigit(m_at[1]) && !m_isInArray) [[unlikely]]
+            m_at = findAny<' ', ',', '}', ']', '"'>(m_at + 1);
         return {start, m_at};
     }
 
@@ -177,11 +191,13 @@ private:
         }
         if (++m_depth > m_limits->nesting)
             refuseNesting(*m_limits);
+        const bool wasInArray = std::exchange(m_isInArray, open == '[');
         while (!accept(close) && !failed()) {
             readItem();
             if (!accept(',') && peek() != close)
                 fail();
         }
+        m_isInArray = wasInArray;
         --m_depth;
     }
 
@@ -212,6 +228,7 @@ private:
     const char* m_failedAt = nullptr;
     const ImportLimits* m_limits;
     int m_depth = 0;
+    bool m_isInArray = false;
 };
 
 } // namespace streamscope::json

@@ -1,5 +1,6 @@
 #include "formats/import/trace_draft.h"
 
+#include "formats/import/stray_times.h"
 #include "trace/labels.h"
 
 #include <set>
@@ -79,6 +80,7 @@ void TraceDraft::addUnended(std::span<const Span> ranges)
     if (ranges.empty())
         return;
     const Time last = spanCount() == 0 ? Time::min() : std::ranges::max(m_data.ends);
+    m_unendedUntil = last;
     for (Span range : ranges) {
         range.time.end = std::max(range.time.start, last);
         add(range);
@@ -87,9 +89,9 @@ void TraceDraft::addUnended(std::span<const Span> ranges)
          " had not ended when the profiler stopped: drawn to the end of the trace.");
 }
 
-void TraceDraft::addStrayOverhead(Interval time, std::string_view overheadName)
+void TraceDraft::addStrayOverhead(Interval time, StringId overheadName, ProcessId process)
 {
-    m_strayOverhead.emplace_back(time, intern({.kind = SpanKind::Overhead, .name = name(overheadName)}));
+    m_strayOverhead.push_back({time, intern({.kind = SpanKind::Overhead, .name = overheadName}), process});
 }
 
 void TraceDraft::describeCall(Correlation call, LaneId stream, bool concernsStream, EventId event)
@@ -142,54 +144,34 @@ void TraceDraft::takeSitesFromRanges(bool (*isSite)(std::string_view))
 
 void TraceDraft::adoptStreams()
 {
-    const auto isOrphan = [](const Lane& lane) {
-        return lane.isStream() && lane.process == ProcessId::Unknown;
-    };
-    if (std::ranges::none_of(m_lanes, isOrphan))
+    // Where several processes made calls, the importer has found each stream's.
+    const auto firstCall =
+        std::ranges::find(m_data.details, SpanKind::Call, [this](DetailId id) { return detail(id).kind; });
+    if (firstCall == m_data.details.end())
         return;
-    std::vector<bool> makesCalls(m_lanes.size());
-    for (std::size_t index = 0; index < spanCount(); ++index) {
-        if (isCall(index))
-            makesCalls[indexOf(m_data.lanes[index])] = true;
-    }
-    std::set<ProcessId> callers;
-    for (std::size_t index = 0; index < m_lanes.size(); ++index) {
-        if (makesCalls[index])
-            callers.insert(m_lanes[index].process);
-    }
-    if (callers.empty())
-        return;
-
-    // Processes count their correlations separately, so each piece of work votes for the process whose call
-    // with that number came closest before it.
-    std::map<LaneId, std::map<ProcessId, std::size_t>> votes;
-    if (callers.size() > 1) {
-        std::vector<std::tuple<Correlation, Time, ProcessId>> calls;
-        for (std::size_t index = 0; index < spanCount(); ++index) {
-            if (isCall(index) && m_data.correlations[index] != Correlation::None)
-                calls.emplace_back(m_data.correlations[index], m_data.starts[index],
-                                   lane(m_data.lanes[index]).process);
-        }
-        std::ranges::sort(calls);
-        for (std::size_t index = 0; index < spanCount(); ++index) {
-            const Span work = m_data.span(index);
-            if (!isOrphan(lane(work.lane)))
-                continue;
-            const auto after = std::ranges::upper_bound(
-                calls, std::tuple{work.correlation, work.time.start, ProcessId{noIndex}});
-            if (after != calls.begin() && std::get<Correlation>(*(after - 1)) == work.correlation)
-                ++votes[work.lane][std::get<ProcessId>(*(after - 1))];
-        }
-    }
-    std::map<DeviceId, ProcessId> userOfDevice;
-    for (const auto& [id, tally] : votes) {
-        lane(id).process =
-            std::ranges::max_element(tally, {}, [](const auto& vote) { return vote.second; })->first;
-        userOfDevice[lane(id).device] = lane(id).process;
-    }
+    const ProcessId caller = lane(m_data.lanes[firstCall - m_data.details.begin()]).process;
     for (Lane& stream : m_lanes) {
-        if (isOrphan(stream))
-            stream.process = userOfDevice.try_emplace(stream.device, *callers.begin()).first->second;
+        if (stream.isStream() && stream.process == ProcessId::Unknown)
+            stream.process = caller;
+    }
+}
+
+void TraceDraft::checkTimes(Duration base)
+{
+    if (m_trustsTimes)
+        return;
+    if (!mendStrayTimes(*this, base != Duration{}) || !m_unendedUntil)
+        return;
+    // The end that unended ranges were given may have been a stray's.
+    const auto isUnended = [this](std::size_t index) {
+        return m_data.ends[index] == m_unendedUntil && detail(m_data.details[index]).kind == SpanKind::Range;
+    };
+    Time last = Time::min();
+    for (std::size_t index = 0; index < spanCount(); ++index)
+        last = std::max(last, isUnended(index) ? m_data.starts[index] : m_data.ends[index]);
+    for (std::size_t index = 0; index < spanCount(); ++index) {
+        if (isUnended(index))
+            m_data.ends[index] = last;
     }
 }
 
@@ -219,7 +201,7 @@ void TraceDraft::placeStrayOverhead()
 {
     if (m_strayOverhead.empty())
         return;
-    const auto startOf = [](const auto& overhead) { return overhead.first.start; };
+    const auto startOf = [](const auto& overhead) { return overhead.time.start; };
     std::ranges::stable_sort(m_strayOverhead, {}, startOf);
     // No call holds more, and without a bound a crafted file would take quadratic time.
     constexpr std::ptrdiff_t mostInOneCall = 1000;
@@ -230,10 +212,12 @@ void TraceDraft::placeStrayOverhead()
         const Span call = m_data.span(index);
         const auto first = std::ranges::lower_bound(m_strayOverhead, call.time.start, {}, startOf);
         for (auto at = first;
-             at != m_strayOverhead.end() && at->first.start < call.time.end && at - first < mostInOneCall;
+             at != m_strayOverhead.end() && at->time.start < call.time.end && at - first < mostInOneCall;
              ++at) {
             std::optional<Span>& host = hosts[at - m_strayOverhead.begin()];
-            if (at->first.end <= call.time.end && (!host || call.time.length() < host->time.length()))
+            const bool mayBeOwn = at->process == ProcessId::Unknown || at->process == lane(call.lane).process;
+            if (mayBeOwn && at->time.end <= call.time.end &&
+                (!host || call.time.length() < host->time.length()))
                 host = call;
         }
     }
@@ -245,7 +229,7 @@ void TraceDraft::placeStrayOverhead()
     const LaneId ownLane = addLane({.process = process, .number = -1, .name = "profiler overhead"});
     for (std::size_t index = 0; index < hosts.size(); ++index) {
         const Span host = hosts[index].value_or(Span{.lane = ownLane});
-        add({m_strayOverhead[index].first, host.lane, m_strayOverhead[index].second, host.correlation});
+        add({m_strayOverhead[index].time, host.lane, m_strayOverhead[index].detail, host.correlation});
     }
 }
 
@@ -333,6 +317,7 @@ void TraceDraft::keepWhatIsUsed(const Catalog& catalog)
 TracePtr TraceDraft::finish(Duration base) &&
 {
     adoptStreams();
+    checkTimes(base);
     applyCallNotes();
     placeStrayOverhead();
     startAtZero(base);

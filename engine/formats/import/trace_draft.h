@@ -14,14 +14,16 @@ public:
     TraceInfo& info() { return m_data.info; }
     Outcome& outcome() { return m_data.outcome; }
     std::size_t spanCount() const { return m_data.starts.size(); }
+    Span span(std::size_t index) const { return m_data.span(index); }
     std::size_t laneCount() const { return m_lanes.size(); }
     std::size_t nameCount() const { return m_names.strings().size(); }
 
     /// Lanes that turn out to be the same thread or stream become one, and unused ones go.
     LaneId addLane(const Lane& lane);
     Lane& lane(LaneId id) { return m_lanes[indexOf(id)]; }
+    const Lane& lane(LaneId id) const { return m_lanes[indexOf(id)]; }
     LaneId thread(ProcessId process, std::int64_t number);
-    /// With ProcessId::Unknown, it joins the process whose calls issued its work.
+    /// With ProcessId::Unknown, it joins the process that made the calls.
     LaneId stream(ProcessId process, DeviceId device, std::int64_t number);
 
     /// `name` as the profiler wrote it: mangled, decorated or not UTF-8.
@@ -36,8 +38,9 @@ public:
     void add(const PoolState& state) { m_data.pools.push_back(state); }
     /// Ranges that were still open when the profiler stopped. They reach to the end of the spans so far.
     void addUnended(std::span<const Span> ranges);
-    /// Overhead on no known thread. It goes inside the call during which it came.
-    void addStrayOverhead(Interval time, std::string_view overheadName);
+    /// Overhead on no known thread. It goes inside the call during which it came, of `process` if that is
+    /// known.
+    void addStrayOverhead(Interval time, StringId overheadName, ProcessId process);
     /// Tells the call with this correlation, in the stream's process, which stream and event it concerned.
     void describeCall(Correlation call, LaneId stream, bool concernsStream, EventId event);
 
@@ -50,6 +53,9 @@ public:
     void lose(std::string_view reason, std::uint64_t count) { m_remarks.lose(reason, count); }
     void warn(std::string_view message) { m_remarks.warn(message); }
 
+    /// For times that have been through finish() or our own recorder: none is taken for a stray.
+    void trustTimes() { m_trustsTimes = true; }
+
     /// `base` is what must be added to the profiler's times to get its clock's own.
     TracePtr finish(Duration base = {}) &&;
 
@@ -61,8 +67,15 @@ private:
         EventId event;
     };
 
+    struct StrayOverhead {
+        Interval time;
+        DetailId detail;
+        ProcessId process;
+    };
+
     bool isCall(std::size_t index) const { return detail(m_data.details[index]).kind == SpanKind::Call; }
     void adoptStreams();
+    void checkTimes(Duration base);
     void applyCallNotes();
     void placeStrayOverhead();
     void startAtZero(Duration base);
@@ -74,7 +87,9 @@ private:
     std::map<std::tuple<bool, ProcessId, DeviceId, std::int64_t>, LaneId> m_laneIds;
     CatalogBuilder m_names;
     std::vector<CallNote> m_callNotes;
-    std::vector<std::pair<Interval, DetailId>> m_strayOverhead;
+    std::vector<StrayOverhead> m_strayOverhead;
+    std::optional<Time> m_unendedUntil;
+    bool m_trustsTimes = false;
     MagnitudeGuard m_guard;
     TraceBuilder m_remarks;
 };

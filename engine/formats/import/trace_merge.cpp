@@ -35,14 +35,16 @@ private:
     std::map<Id, Id> m_ids;
 };
 
-enum class Clock : std::uint8_t { Calendar, Relative, Own };
-
-Clock clockOf(const TracePtr& trace)
+Duration longestGap(std::vector<Interval> intervals)
 {
-    constexpr Time year2001{std::chrono::seconds{1'000'000'000}};
-    if (trace->info().source != Source::Imported)
-        return Clock::Own;
-    return trace->info().clockOrigin >= year2001 ? Clock::Calendar : Clock::Relative;
+    std::ranges::sort(intervals, {}, &Interval::start);
+    Duration longest{};
+    Time reached = intervals.front().end;
+    for (const Interval interval : intervals) {
+        longest = std::max(longest, interval.start - reached);
+        reached = std::max(reached, interval.end);
+    }
+    return longest;
 }
 
 class Merger {
@@ -59,8 +61,9 @@ public:
     std::vector<Duration> shiftsOf(std::span<const TracePtr> parts)
     {
         std::vector<Duration> shifts(parts.size());
-        const Clock clock = clockOf(parts.front());
-        if (clock == Clock::Own || std::ranges::count(parts, clock, clockOf) != std::ssize(parts)) {
+        const Clock clock = clockOf(*parts.front());
+        if (clock == Clock::Own ||
+            std::ranges::any_of(parts, [clock](const TracePtr& part) { return clockOf(*part) != clock; })) {
             m_builder.warn("The files share no clock, so they are aligned at their starts.");
             return shifts;
         }
@@ -69,18 +72,21 @@ public:
                 "The files' times count from when each profiler started, so they may be out of step.");
         const auto originOf = [](const TracePtr& part) { return part->info().clockOrigin; };
         m_info.clockOrigin = originOf(std::ranges::min(parts, {}, originOf));
-        Time latestStart = Time::min();
-        Time earliestEnd = Time::max();
+        std::vector<Interval> extents;
         for (std::size_t index = 0; index < parts.size(); ++index) {
             shifts[index] = std::min(originOf(parts[index]) - m_info.clockOrigin,
                                      MagnitudeGuard::latest.time_since_epoch());
-            latestStart = std::max(latestStart, parts[index]->extent().start + shifts[index]);
-            earliestEnd = std::min(earliestEnd, parts[index]->extent().end + shifts[index]);
+            const Interval extent = parts[index]->extent();
+            extents.push_back({extent.start + shifts[index], extent.end + shifts[index]});
         }
-        if (latestStart > earliestEnd)
+        // Ranks wait for each other, so a long time in which none runs is no part of their job.
+        if (const Duration gap = longestGap(std::move(extents)); gap > std::chrono::seconds{1}) {
             m_builder.warn(
-                fmt::format("One file begins {} after another ends: they may be from different runs.",
-                            formatDuration(latestStart - earliestEnd)));
+                fmt::format("One rank begins {} after the others end, so their machines' clocks differ "
+                            "or they are from different runs. They are aligned at their starts.",
+                            formatDuration(gap)));
+            std::ranges::fill(shifts, Duration{});
+        }
         return shifts;
     }
 
@@ -136,6 +142,14 @@ private:
 };
 
 } // namespace
+
+Clock clockOf(const Trace& trace)
+{
+    constexpr Time year2001{std::chrono::seconds{1'000'000'000}};
+    if (trace.info().source != Source::Imported)
+        return Clock::Own;
+    return trace.info().clockOrigin >= year2001 ? Clock::Calendar : Clock::Relative;
+}
 
 TracePtr mergeTraces(std::vector<TracePtr> parts)
 {

@@ -138,6 +138,27 @@ TEST_F(Files, DroppedRanksShareOneTimeAxis)
     EXPECT_EQ(current().run->statistics().kernels, 80U);
 }
 
+TEST_F(Files, ARunBeforeAFixAndOneAfterItOpenAsTwo)
+{
+    saveChromeTrace(*randomKernels(30, 2, 1), folder / "before.json");
+    saveChromeTrace(*randomKernels(50, 2, 2), folder / "after.json");
+    drop({folder / "before.json", folder.write("noise.json", "no trace"), folder / "after.json"});
+    await("the runs", [this] { return current().name == "after.json"; });
+    EXPECT_EQ(current().run->statistics().kernels, 50U);
+    ASSERT_NE(window.session().pinned(), nullptr);
+    EXPECT_EQ(window.session().pinned()->run->statistics().kernels, 30U);
+    awaitNotice("noise.json");
+}
+
+TEST_F(Files, LessonsNamedTogetherAreARunEach)
+{
+    window.opener().open({"malloc-free:malloc-free", "malloc-free:async"});
+    await("the lessons", [this] { return window.session().pinned() != nullptr; });
+    EXPECT_EQ(window.session().pinned()->name, "malloc-free:malloc-free");
+    EXPECT_EQ(current().name, "malloc-free:async");
+    EXPECT_EQ(window.draft().name(), "malloc-free:async");
+}
+
 TEST_F(Files, ALoadShowsProgressAndCanBeCancelled)
 {
     saveTrace(*randomKernels(200'000, 4, 1), folder / "large.sscope");

@@ -176,6 +176,22 @@ TEST(PyTorchImport, WhatIsMissingIsNamedWithTheOptionThatRecordsIt)
     EXPECT_THAT(missingEvidence(*TraceSketch{}.trace()), IsEmpty());
 }
 
+TEST(PyTorchImport, ChannelsAreHardwareQueues)
+{
+    const TracePtr trace = readJson(document(
+        {gpuEvent("kernel", "a", 7, 1, 1, R"("channel": 0, "channel_type": 1)"),
+         gpuEvent("gpu_memcpy", "Memcpy HtoD (Pinned -> Device)", 8, 1, 1,
+                  R"("channel": 12, "channel_type": 2)"),
+         gpuEvent("kernel", "b", 9, 1, 1, R"("channel": 0, "channel_type": 0)"), kernelEvent("c", 9, 3, 1)}));
+    std::vector<ChannelId> channels;
+    for (const SpanId id : trace->spanIds())
+        channels.push_back(trace->detail(id).channel);
+    EXPECT_THAT(channels, ElementsAre(ChannelId{0}, ChannelId{12}, ChannelId::Unknown, ChannelId::Unknown));
+    EXPECT_THAT(missingEvidence(*trace), Not(Contains(HasSubstr("hardware-queue"))));
+    EXPECT_THAT(missingEvidence(*readJson(document({kernelEvent("c", 9, 3, 1)}))),
+                Contains(HasSubstr("hardware-queue")));
+}
+
 std::string metadata(std::string_view what, int process, std::int64_t thread, std::string_view name)
 {
     return fmt::format(R"({{"ph":"M","pid":{},"tid":{},"name":"{}_name","args":{{"name":"{}"}}}})", process,
@@ -246,42 +262,6 @@ TEST(ChromeImport, OtherToolsSpansBecomeRangesAndTheRestIsCounted)
                             HasSubstr("no GPU work"), HasSubstr("end what never began")));
 }
 
-TEST(SeveralFiles, RanksShareOneAxisAndKeepTheirOwnGpusAndCalls)
-{
-    const ScratchFolder folder;
-    const auto rank = [&folder](int number, std::string_view base, int start) {
-        return folder.write(
-            fmt::format("rank{}.json", number),
-            document({hostEvent("cuda_runtime", "cudaLaunchKernel", start, 1, 1),
-                      kernelEvent(fmt::format("k{}", number), 7, start + 2, 100, 1)},
-                     fmt::format(R"("baseTimeNanoseconds": {}, "distributedInfo": {{"rank": {}}},)", base,
-                                 number)));
-    };
-    std::vector<double> progress;
-    const std::array paths{rank(0, "1700000000001000000", 30), rank(1, "1700000000000000000", 1010)};
-    const TracePtr trace =
-        openTraces(paths, {.progress = [&](double fraction) { progress.push_back(fraction); }});
-    EXPECT_EQ(trace->time(named(trace, "k1")), micros(2, 102));
-    EXPECT_EQ(trace->time(named(trace, "k0")), micros(22, 122));
-    EXPECT_EQ(trace->start(trace->callOf(named(trace, "k0"))), micros(20, 0).start);
-    EXPECT_EQ(statisticsOf(*trace).maxConcurrency, 1) << "each rank has its own GPU 0";
-    EXPECT_THAT(processLabel(trace->info(), trace->lane(named(trace, "k1")).process), HasSubstr("rank 1"));
-    EXPECT_THAT(caveatsOf(*trace), IsEmpty());
-    EXPECT_TRUE(std::ranges::is_sorted(progress) && progress.back() == 1);
-
-    EXPECT_THAT(caveatsOf(*openTraces(std::array{paths[0], rank(2, "0", 5)})),
-                ElementsAre(HasSubstr("share no clock")));
-    EXPECT_THAT(caveatsOf(*openTraces(std::array{paths[0], rank(3, "1700000009000000000", 5)})),
-                ElementsAre(HasSubstr("different runs")));
-}
-
-TEST(SeveralFiles, ProcessesStayApartWhateverTheirNumbers)
-{
-    const ScratchFolder folder;
-    const std::vector paths(4, folder.write("part.json", document({hostEvent("cpu_op", "op", 1, 1, 0, -1)})));
-    EXPECT_EQ(openTraces(paths)->catalog().lanes().size(), 4);
-}
-
 std::string fixtureWith(std::string_view name, std::string_view text, std::string_view replacement)
 {
     std::string file = readFile(sourcePath("tests/fixtures") / name, mebibyte);
@@ -297,6 +277,30 @@ TEST(ChromeImport, WorkThatItCannotPlaceIsNeverLeftOutInSilence)
     const TracePtr row = readJson(fixtureWith("xla.json", "Stream #13", "Queue 13"));
     EXPECT_EQ(statisticsOf(*row).kernels, 1);
     EXPECT_THAT(row->warnings(), testing::Contains(HasSubstr("1 event has a kernel's grid")));
+}
+
+TEST(ChromeImport, RocprofFilesAreNamedForWhatTheyAre)
+{
+    using namespace std::string_literals;
+    const std::map<std::string, std::string> files{
+        {"7_results.json", R"({"rocprofiler-sdk-tool":[{"metadata":{"pid":7},"buffer_records":{}}]})"},
+        {"packed.json.gz", gzipped("{\n  \"rocprofiler-sdk-tool\": [")},
+        {"kernels.csv", R"("Kind","Agent_Id","Queue_Id","Stream_Id","Thread_Id")"},
+        {"converted.csv", R"("Guid","Kind","Agent_Id","Queue_Id")"},
+        {"copies.csv", "Kind;Direction;Stream_Id"},
+        {"calls.csv", R"("Domain","Function","Process_Id","Thread_Id")"},
+        {"stats.csv", R"("Name","Calls","TotalDurationNs","AverageNs")"},
+        {"7_results.pftrace", "\n\x05"},
+        {"renamed.pftrace", "\n\x20\0\x12kernel_dispatch"s},
+        {"7_results.db",
+         databaseBytes("nsight.sql", "DROP TABLE StringIds; DROP TABLE CUPTI_ACTIVITY_KIND_KERNEL;"
+                                     "CREATE TABLE rocpd_kernel_dispatch_00001eca (id)")}};
+    for (const auto& file : files)
+        EXPECT_THAT([&] { readTrace(file.second, file.first); }, refusedWith("rocprofv3", "torch.profiler"))
+            << file.first;
+    EXPECT_THAT([] { readTrace("\n\x05", "other.pftrace"); }, refusedWith("traceconv"));
+    EXPECT_THAT(readJson(document({hostEvent("kernel_dispatch", "k", 1, 1)}))->warnings(),
+                Contains(HasSubstr("rocprofv3")));
 }
 
 TEST(ChromeImport, PastedAndEditedFilesKeepTheirFigures)

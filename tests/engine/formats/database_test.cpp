@@ -1,5 +1,6 @@
 #include "base/files.h"
 #include "base/installation.h"
+#include "formats/missing_evidence.h"
 #include "trace/labels.h"
 
 #include "import_support.h"
@@ -77,6 +78,99 @@ TEST_F(DatabaseImport, NsightBringsWaitsRangesStreamsAndDevices)
     EXPECT_EQ(laneLabel(trace->lane(named(trace, "step"))), "thread 11 (worker)");
     EXPECT_EQ(statisticsOf(*trace).peakMemory, Bytes{4096});
     EXPECT_EQ(trace->info().devices.at(0).threadsPerSm, 2048);
+}
+
+/// Both processes say device 0, their kernels overlap, and each allocates 4096 bytes.
+const std::string bothOnDevice0 = R"(
+    UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET deviceId = 0;
+    DROP TABLE CUDA_GPU_MEMORY_USAGE_EVENTS;
+    CREATE TABLE CUDA_GPU_MEMORY_USAGE_EVENTS (start, deviceId, bytes, globalPid);
+    INSERT INTO CUDA_GPU_MEMORY_USAGE_EVENTS VALUES (1000, 0, 4096, 10 << 24), (2000, 0, 4096, 20 << 24);)";
+const std::string moreGpus =
+    "INSERT INTO TARGET_INFO_GPU VALUES (2, 'Second', 50, 64), (3, 'Third', 60, 64);";
+
+std::string visibleGpus(int first, int second)
+{
+    return fmt::format("{}{} CREATE TABLE TARGET_INFO_CUDA_DEVICE (gpuId, cudaId, pid);"
+                       "INSERT INTO TARGET_INFO_CUDA_DEVICE VALUES ({}, 0, 10), ({}, 0, 20), (NULL, 1, 20);",
+                       bothOnDevice0, moreGpus, first, second);
+}
+
+std::pair<std::int64_t, Bytes> depthAndMemory(const TracePtr& trace)
+{
+    const Statistics figures = statisticsOf(*trace);
+    return {figures.maxConcurrency, figures.peakMemory};
+}
+
+TEST_F(DatabaseImport, NsightDeviceNumbersAreEachProcessesOwn)
+{
+    const TracePtr trace = openTrace(make("nsight.sql", visibleGpus(3, 2)));
+    EXPECT_EQ(depthAndMemory(trace), std::pair(std::int64_t{1}, Bytes{4096}));
+    for (const char* name :
+         {"void scale<float>(float*)", "copy to host", "memset", "cudaEventRecord", "cudaStreamWaitEvent"})
+        EXPECT_EQ(trace->catalog().lane(trace->streamOf(named(trace, name))).device, DeviceId{3}) << name;
+    EXPECT_EQ(trace->info().device(trace->lane(named(trace, "other")).device)->name, "Second");
+    EXPECT_EQ(trace->memoryChanges().back().device, DeviceId{2});
+    EXPECT_THAT(caveatsOf(*trace), IsEmpty());
+
+    EXPECT_EQ(depthAndMemory(openTrace(make("nsight.sql", visibleGpus(2, 2)))),
+              std::pair(std::int64_t{2}, Bytes{8192}))
+        << "they do share a GPU";
+}
+
+TEST_F(DatabaseImport, WithoutTheirTableNsightDeviceNumbersGoByTheMachinesGpus)
+{
+    const TracePtr oneGpu = openTrace(make("nsight.sql", bothOnDevice0));
+    EXPECT_EQ(depthAndMemory(oneGpu), std::pair(std::int64_t{2}, Bytes{8192}));
+    EXPECT_THAT(caveatsOf(*oneGpu), IsEmpty());
+    const TracePtr threeGpus = openTrace(make("nsight.sql", bothOnDevice0 + moreGpus));
+    EXPECT_EQ(depthAndMemory(threeGpus), std::pair(std::int64_t{1}, Bytes{4096}));
+    EXPECT_THAT(caveatsOf(*threeGpus), ElementsAre(HasSubstr("TARGET_INFO_CUDA_DEVICE")));
+}
+
+TEST_F(DatabaseImport, EachNsightFileKeepsItsOwnGpus)
+{
+    const std::string bytes = databaseBytes("nsight.sql", visibleGpus(3, 2));
+    const TracePtr trace =
+        openTraces(std::array{folder.write("node0.sqlite", bytes), folder.write("node1.sqlite", bytes)});
+    EXPECT_EQ(depthAndMemory(trace), std::pair(std::int64_t{1}, Bytes{4096}));
+    EXPECT_EQ(trace->info().devices.size(), 4);
+}
+
+TEST_F(DatabaseImport, PageMigrationsAreNamedAndLackNoLaunch)
+{
+    const TracePtr nsight = openTrace(make("nsight.sql", R"(
+        DELETE FROM CUPTI_ACTIVITY_KIND_MEMSET; DELETE FROM CUPTI_ACTIVITY_KIND_MEMCPY;
+        INSERT INTO CUPTI_ACTIVITY_KIND_MEMCPY VALUES (22000, 23000, 0, 7, 10 << 24, 4096, 11, 0, 2),
+                                                      (62000, 63000, 0, 7, 10 << 24, 4096, 12, NULL, NULL))"));
+    const TracePtr nvprof = openTrace(make("nvprof.sql", R"(
+        CREATE TABLE CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER (counterKind, value, start, end, srcId, dstId);
+        INSERT INTO CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER VALUES (1, 4096, 1500000000000000310, 1500000000000000320, 0, 1),
+            (2, 4096, 1500000000000000910, 1500000000000000920, 1, 0), (4, 9, 1500000000000000305, 1500000000000000325, 0, 0))"));
+    for (const TracePtr& trace : {nsight, nvprof}) {
+        const SpanId in = named(trace, "page migration to device");
+        EXPECT_EQ(trace->laneId(in), trace->laneId(named(trace, "page migration to host")));
+        EXPECT_EQ(laneLabel(trace->lane(in)), "page migrations");
+        EXPECT_EQ(trace->detail(in).source, MemoryKind::Managed);
+        const std::vector<std::string> notes = missingEvidence(*trace);
+        EXPECT_THAT(notes, Contains(HasSubstr("2 page migrations moved 8 KiB")));
+        EXPECT_THAT(notes,
+                    testing::Each(testing::Not(testing::AnyOf(HasSubstr("no launch"), HasSubstr("pinned")))));
+    }
+}
+
+TEST_F(DatabaseImport, ARowOnAnotherClockIsDropped)
+{
+    for (const auto& [script, change] : std::vector<std::pair<std::string, std::string>>{
+             {"nsight.sql", "UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET start = start + 1e14, end = end + 1e14 "
+                            "WHERE deviceId = 0"},
+             {"nsight.sql", "UPDATE CUPTI_ACTIVITY_KIND_MEMCPY SET start = start - 1e14, end = end - 1e14"},
+             {"nvprof.sql", "UPDATE CUPTI_ACTIVITY_KIND_MEMCPY SET start = 0"},
+             {"nvprof.sql", "UPDATE CUPTI_ACTIVITY_KIND_RUNTIME SET start = 5, end = 9 WHERE cbid = 211"}}) {
+        const Statistics figures = statisticsOf(*openTrace(make(script, change)));
+        EXPECT_LT(figures.wall, std::chrono::milliseconds{1}) << change;
+        EXPECT_EQ(figures.dropped, 1) << change;
+    }
 }
 
 TEST_F(DatabaseImport, NothingOfTheRecordingMachineEntersTheTrace)

@@ -1,0 +1,210 @@
+#include "formats/import/run_grouping.h"
+
+#include "base/quantities.h"
+#include "formats/import/json_cursor.h"
+#include "formats/import/trace_merge.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+#include <set>
+
+namespace streamscope {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+/// What a file says of the run that it is from.
+struct Identity {
+    fs::path path;
+    bool isFromLab = false;
+    Clock clock = Clock::Own;
+    /// By the calendar where `isDated`.
+    Interval time;
+    bool isDated = false;
+    /// Our own recordings are dated to the second, but those of one machine share its monotonic clock.
+    std::optional<Duration> bootTime;
+    std::set<std::int64_t> ranks;
+    std::set<ProcessId> processes;
+};
+
+/// Keeps what a crafted file says within the range in which sums are safe.
+Duration bounded(Duration duration)
+{
+    constexpr Duration century = std::chrono::years{100};
+    return std::clamp(duration, Duration{}, century);
+}
+
+Identity identityOf(const TraceFile& file)
+{
+    constexpr std::string_view rankPrefix = "rank ";
+    const TraceInfo& info = file.trace->info();
+    Identity identity{.path = fs::absolute(file.path).lexically_normal(),
+                      .isFromLab =
+                          info.source == Source::Model || !info.origin.empty() || !info.workload.empty(),
+                      .clock = clockOf(*file.trace)};
+    const Interval extent = file.trace->extent();
+    Duration origin = bounded(info.clockOrigin.time_since_epoch());
+    Duration start = bounded(extent.start.time_since_epoch());
+    identity.isDated = identity.clock == Clock::Calendar;
+    if (const auto date = info.recordedAt.time_since_epoch();
+        identity.clock == Clock::Own && date > 0s && date < std::chrono::years{100}) {
+        identity.isDated = true;
+        identity.bootTime = date - origin;
+        origin = date;
+        start = {}; // The program ran before it used CUDA.
+    }
+    identity.time = {Time{origin + start}, Time{origin + bounded(extent.end.time_since_epoch())}};
+    for (const ProcessInfo& process : info.processes) {
+        const std::string_view name = std::string_view{process.name}.substr(0, process.name.find(':'));
+        if (const auto rank =
+                name.starts_with(rankPrefix) ? json::integer(name.substr(rankPrefix.size())) : std::nullopt)
+            identity.ranks.insert(*rank);
+    }
+    for (const Lane& lane : file.trace->catalog().lanes()) {
+        if (lane.isStream() && lane.process != ProcessId::Unknown)
+            identity.processes.insert(lane.process);
+    }
+    return identity;
+}
+
+template <typename Item>
+bool share(const std::set<Item>& a, const std::set<Item>& b)
+{
+    return std::ranges::any_of(a, [&b](const Item& item) { return b.contains(item); });
+}
+
+/// From the end of the earlier to the start of the later. Nothing where their clocks cannot be compared.
+std::optional<Duration> gapBetween(const Identity& a, const Identity& b)
+{
+    if (a.isDated != b.isDated || (!a.isDated && (a.clock == Clock::Own || b.clock == Clock::Own)))
+        return std::nullopt;
+    constexpr Duration rounding = 1s;
+    const bool isOneMachine = a.bootTime && b.bootTime && *a.bootTime < *b.bootTime + rounding &&
+                              *b.bootTime < *a.bootTime + rounding;
+    const Duration shift = isOneMachine ? *a.bootTime - *b.bootTime : Duration{};
+    const Duration gap = std::max(b.time.start + shift - a.time.end, a.time.start - b.time.end - shift);
+    return !isOneMachine && (a.bootTime || b.bootTime) && gap > Duration{} && gap < rounding ? Duration{}
+                                                                                             : gap;
+}
+
+/// With a mark in place of each number, but for one that counts runs: "run2/rank13.json" is
+/// "run2/rank#.json".
+std::string patternOf(const fs::path& path)
+{
+    constexpr auto counters = nameList("run", "try", "step", "version", "/v", "_v", "-v");
+    const std::string text = lowercase(path.string());
+    std::string pattern;
+    for (std::size_t at = 0; at < text.size();) {
+        const std::size_t end = std::min(text.find_first_not_of("0123456789", at), text.size());
+        if (end == at) {
+            pattern += text[at++];
+            continue;
+        }
+        const std::string_view word =
+            std::string_view{pattern}.substr(0, pattern.find_last_not_of("-_ ") + 1);
+        const bool countsRuns =
+            std::ranges::any_of(counters, [word](auto known) { return word.ends_with(known); });
+        pattern += countsRuns ? text.substr(at, end - at) : "#";
+        at = end;
+    }
+    return pattern;
+}
+
+bool areNamedAsRanks(const fs::path& a, const fs::path& b)
+{
+    // JAX and TensorFlow write plugins/profile/DATE/HOST.trace.json.gz, and each host has its own date.
+    const fs::path log = a.parent_path().parent_path();
+    if (log.filename() == "profile" && log.parent_path().filename() == "plugins")
+        return log == b.parent_path().parent_path() && a.filename() != b.filename();
+    return patternOf(a) == patternOf(b);
+}
+
+enum class Bond : std::uint8_t {
+    Together,
+    OtherRanks, ///< But not at one time, by their clocks.
+    None,       ///< A third file may join them.
+    Apart,
+};
+
+struct Verdict {
+    Bond bond;
+    std::string reason; ///< Why they are not together.
+};
+
+Verdict judge(const Identity& a, const Identity& b)
+{
+    if (a.isFromLab || b.isFromLab)
+        return {Bond::Apart, "a lesson or workload is a run by itself"};
+    if (a.path == b.path)
+        return {Bond::Together};
+    const std::optional<Duration> gap = gapBetween(a, b);
+    const bool sameRank = share(a.ranks, b.ranks);
+    const bool sameProcess = share(a.processes, b.processes);
+    if (!sameRank && !a.ranks.empty() && !b.ranks.empty())
+        return {gap > Duration{} ? Bond::OtherRanks : Bond::Together, "other files repeat their ranks"};
+    if (gap > Duration{})
+        return {sameRank || sameProcess ? Bond::Apart : Bond::None,
+                fmt::format("one begins {} after the other ends", formatDuration(*gap))};
+    const std::string sameRankReason = "they have the same rank";
+    if (sameRank && sameProcess)
+        return {Bond::Apart, sameRankReason};
+    // Containers give the ranks of different machines one pid, and a job's replicas each have a rank 0.
+    if ((gap && a.isDated && !sameRank && !sameProcess) || areNamedAsRanks(a.path, b.path))
+        return {Bond::Together, "other files contradict it"};
+    if (sameRank)
+        return {Bond::Apart, sameRankReason};
+    return {
+        Bond::None,
+        fmt::format("they have no ranks and {} (if they are ranks, number their names alike: rank0, rank1)",
+                    gap && a.isDated ? "the same process" : "no common calendar time")};
+}
+
+} // namespace
+
+std::vector<std::vector<TraceFile>> groupIntoRuns(std::vector<TraceFile> files)
+{
+    const std::size_t count = files.size();
+    std::vector<Identity> identities;
+    std::ranges::transform(files, std::back_inserter(identities), identityOf);
+    std::vector<std::vector<Bond>> bonds(count, std::vector<Bond>(count));
+    for (std::size_t a = 0; a < count; ++a) {
+        for (std::size_t b = 0; b < a; ++b)
+            bonds[a][b] = bonds[b][a] = judge(identities[a], identities[b]).bond;
+    }
+
+    // A run goes by its first file. A join is refused if it would bring together two that are apart.
+    std::vector<std::size_t> runOf(count);
+    std::iota(runOf.begin(), runOf.end(), 0);
+    std::vector<std::vector<Bond>> runBonds = bonds;
+    const auto join = [&](std::size_t first, std::size_t second) {
+        if (first == second || runBonds[first][second] == Bond::Apart)
+            return;
+        std::ranges::replace(runOf, second, first);
+        for (std::size_t other = 0; other < count; ++other) {
+            if (runBonds[second][other] == Bond::Apart)
+                runBonds[first][other] = runBonds[other][first] = Bond::Apart;
+        }
+    };
+    for (const Bond wanted : {Bond::Together, Bond::OtherRanks}) {
+        for (std::size_t a = 0; a < count; ++a) {
+            for (std::size_t b = 0; b < a; ++b) {
+                if (bonds[a][b] == wanted)
+                    join(std::min(runOf[a], runOf[b]), std::max(runOf[a], runOf[b]));
+            }
+        }
+    }
+    std::vector<std::vector<TraceFile>> runs(count);
+    for (std::size_t index = 0; index < count; ++index)
+        runs[runOf[index]].push_back(std::move(files[index]));
+    std::erase_if(runs, [](const std::vector<TraceFile>& run) { return run.empty(); });
+    return runs;
+}
+
+std::string whySeparate(const TraceFile& a, const TraceFile& b)
+{
+    return judge(identityOf(a), identityOf(b)).reason;
+}
+
+} // namespace streamscope

@@ -142,7 +142,12 @@ private:
     {
         m_window.drop(1);
         m_isClosed = true;
-        return next() ? Part::BadText : Part::End;
+        const std::optional<char> following = next();
+        if (following != '{' || m_isBareArray || beginsWithEvent())
+            return following ? Part::BadText : Part::End;
+        m_window.drop(1); // Another file was joined to this one.
+        m_isClosed = false;
+        return Part::Header;
     }
 
     Part readHeader()

@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 struct Identity {
     fs::path path;
     bool isFromLab = false;
-    Clock clock = Clock::Own;
+    bool hasClock = false; ///< One that other files may share.
     /// By the calendar where `isDated`.
     Interval time;
     bool isDated = false;
@@ -42,19 +42,21 @@ Identity identityOf(const TraceFile& file)
     const TraceInfo& info = file.trace->info();
     Identity identity{.path = fs::absolute(file.path).lexically_normal(),
                       .isFromLab =
-                          info.source == Source::Model || !info.origin.empty() || !info.workload.empty(),
-                      .clock = clockOf(*file.trace)};
+                          info.source == Source::Model || !info.origin.empty() || !info.workload.empty()};
+    const Clock clock = clockOf(*file.trace);
     const Interval extent = file.trace->extent();
     Duration origin = bounded(info.clockOrigin.time_since_epoch());
     Duration start = bounded(extent.start.time_since_epoch());
-    identity.isDated = identity.clock == Clock::Calendar;
+    identity.isDated = clock == Clock::Calendar;
     if (const auto date = info.recordedAt.time_since_epoch();
-        identity.clock == Clock::Own && date > 0s && date < std::chrono::years{100}) {
+        clock == Clock::Own && date > 0s && date < std::chrono::years{100}) {
         identity.isDated = true;
         identity.bootTime = date - origin;
         origin = date;
         start = {}; // The program ran before it used CUDA.
     }
+    // XLA counts from when it started.
+    identity.hasClock = identity.isDated || (clock == Clock::Relative && info.profiler != Profiler::Xla);
     identity.time = {Time{origin + start}, Time{origin + bounded(extent.end.time_since_epoch())}};
     for (const ProcessInfo& process : info.processes) {
         const std::string_view name = std::string_view{process.name}.substr(0, process.name.find(':'));
@@ -78,7 +80,7 @@ bool share(const std::set<Item>& a, const std::set<Item>& b)
 /// From the end of the earlier to the start of the later. Nothing where their clocks cannot be compared.
 std::optional<Duration> gapBetween(const Identity& a, const Identity& b)
 {
-    if (a.isDated != b.isDated || (!a.isDated && (a.clock == Clock::Own || b.clock == Clock::Own)))
+    if (a.isDated != b.isDated || !a.hasClock || !b.hasClock)
         return std::nullopt;
     constexpr Duration rounding = 1s;
     const bool isOneMachine = a.bootTime && b.bootTime && *a.bootTime < *b.bootTime + rounding &&

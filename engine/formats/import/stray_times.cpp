@@ -61,23 +61,27 @@ public:
                 m_records.push_back(index);
         }
         findPartners();
+        findLaneEnds();
     }
 
     /// Profilers write 0 for a time that they did not get, or one that lies before their base time.
     void findZeros(bool hasCalendar)
     {
+        constexpr Duration skew = 1ms;
         Time next = Time::max();
         for (Index index = 0; index < m_draft.spanCount(); ++index) {
             if (time(index).start > Time{})
                 next = std::min(next, time(index).start);
         }
-        if (next == Time::max() || !isWellBefore(Time{}, next))
+        if (next == Time::max())
             return;
         for (Index index = 0; index < m_draft.spanCount(); ++index) {
-            const Index call = m_partners[index];
-            const bool isTooEarly =
-                isGpuWork(detail(index).kind) && (call == noIndex ? hasCalendar : time(call).start >= next);
-            m_isStray[index] = time(index).start == Time{} && (next - Time{} > remote || isTooEarly);
+            if (time(index).start != Time{})
+                continue;
+            const Index before = forerunnerOf(index);
+            const bool isUnvouched = isGpuWork(detail(index).kind) && m_partners[index] == noIndex;
+            m_isStray[index] = (before != noIndex && time(before).start > Time{skew}) ||
+                               next > Time{isUnvouched && hasCalendar ? slack : remote};
         }
         forgetStrays();
     }
@@ -88,18 +92,10 @@ public:
         constexpr Duration margin = 10 * slack;
         std::optional<Interval> brief;
         Time lastReturn = MagnitudeGuard::earliest;
-        std::vector<Index> firstInLane(m_draft.laneCount(), noIndex);
-        std::vector<Index> lastInLane = firstInLane;
         std::map<ProcessId, Correlation> lastWait;
         for (const Index index : m_records) {
             if (time(index).length() <= slack)
                 brief = brief.value_or(time(index)).hull(time(index));
-            Index& first = firstInLane[indexOf(span(index).lane)];
-            if (first == noIndex || correlation(index) < correlation(first))
-                first = index;
-            Index& last = lastInLane[indexOf(span(index).lane)];
-            if (last == noIndex || correlation(index) > correlation(last))
-                last = index;
             if (!isCall(index))
                 continue;
             lastReturn = std::max(lastReturn, time(index).end);
@@ -114,17 +110,13 @@ public:
             if (own.length() <= margin || isWellBefore(own.end, brief->start) ||
                 isWellBefore(brief->end, own.start))
                 continue;
-            const Index first = firstInLane[indexOf(span(index).lane)];
-            const Index last = lastInLane[indexOf(span(index).lane)];
-            const bool follows =
-                correlation(first) != Correlation::None && correlation(first) < correlation(index);
-            const Index forerunner = !isCall(index) && partner != noIndex ? partner
-                                     : follows                            ? first
-                                                                          : noIndex;
+            const Index last = m_lastInLane[indexOf(span(index).lane)];
+            const Index forerunner = forerunnerOf(index);
             const bool startsEarly = brief->start - own.start > margin && forerunner != noIndex &&
                                      time(forerunner).start - own.start > margin;
-            const bool isOvertaken =
-                correlation(last) > correlation(index) && isWellBefore(time(last).end, own.end);
+            const bool isOvertaken = last != noIndex && !m_isStray[last] &&
+                                     correlation(last) > correlation(index) &&
+                                     isWellBefore(time(last).end, own.end);
             const bool wasWaitedFor = partner != noIndex &&
                                       lastWait[lane(index).process] > correlation(index) &&
                                       isWellBefore(lastReturn, own.end);
@@ -242,6 +234,31 @@ private:
         }
     }
 
+    void findLaneEnds()
+    {
+        m_firstInLane.assign(m_draft.laneCount(), noIndex);
+        m_lastInLane = m_firstInLane;
+        for (const Index index : m_records) {
+            if (correlation(index) == Correlation::None)
+                continue;
+            Index& first = m_firstInLane[indexOf(span(index).lane)];
+            Index& last = m_lastInLane[indexOf(span(index).lane)];
+            if (first == noIndex || correlation(index) < correlation(first))
+                first = index;
+            if (last == noIndex || correlation(index) > correlation(last))
+                last = index;
+        }
+    }
+
+    /// A record that must have begun before this one: its call, or else the first of its thread or stream.
+    Index forerunnerOf(Index index) const
+    {
+        if (!isCall(index) && m_partners[index] != noIndex)
+            return m_partners[index];
+        const Index first = m_firstInLane[indexOf(span(index).lane)];
+        return first != noIndex && correlation(first) < correlation(index) ? first : noIndex;
+    }
+
     /// Gives work its call and a call its work: the nearest, where a correlation has several.
     void findPartners()
     {
@@ -326,6 +343,8 @@ private:
     TraceDraft& m_draft;
     std::vector<Index> m_records; ///< The calls and work not yet found stray.
     std::vector<Index> m_partners;
+    std::vector<Index> m_firstInLane; ///< By correlation, like the next.
+    std::vector<Index> m_lastInLane;
     std::vector<bool> m_isStray;
     std::unordered_map<StringId, CallRole> m_roles;
     std::vector<Island> m_islands;

@@ -144,15 +144,15 @@ void TraceDraft::takeSitesFromRanges(bool (*isSite)(std::string_view))
 
 void TraceDraft::adoptStreams()
 {
-    // Where several processes made calls, the importer has found each stream's.
-    const auto firstCall =
-        std::ranges::find(m_data.details, SpanKind::Call, [this](DetailId id) { return detail(id).kind; });
-    if (firstCall == m_data.details.end())
-        return;
-    const ProcessId caller = lane(m_data.lanes[firstCall - m_data.details.begin()]).process;
+    // Where several processes made calls, the importer has found each stream's, and 0 may be one's number.
+    std::optional<ProcessId> caller;
+    for (std::size_t index = 0; index < spanCount(); ++index) {
+        if (const ProcessId process = lane(m_data.lanes[index]).process; isCall(index))
+            caller = std::min(caller.value_or(process), process);
+    }
     for (Lane& stream : m_lanes) {
         if (stream.isStream() && stream.process == ProcessId::Unknown)
-            stream.process = caller;
+            stream.process = caller.value_or(ProcessId::Unknown);
     }
 }
 

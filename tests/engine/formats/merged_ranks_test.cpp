@@ -49,7 +49,7 @@ Lines linesOf(const Job& job, int rank)
         add(true, work, start, 1000,
             fmt::format(R"("device": {}, "stream": 7, "event_id": {}, {})", device, rank, id));
     };
-    add(false, fmt::format(R"("ph": "X", "cat": "cpu_op", "name": "{}")", rank), 900 + rank, 1, "");
+    add(false, fmt::format(R"("ph": "X", "cat": "cpu_op", "name": "{}")", rank), 900 - rank, 1, "");
     add(false, R"("ph": "i", "name": "[memory]")", 950, 0,
         fmt::format(R"("Device Type": 1, "Device Id": {}, "Total Allocated": {})", device, 100 * (rank + 1)));
     for (int index = 0; index < launches; ++index)
@@ -166,6 +166,7 @@ TEST(MergedRanks, JoinedFilesKeepTheirRanksEvenUnderOnePid)
     const TracePtr trace = readJson(text);
     expectApart(trace);
     EXPECT_THAT(processLabel(trace->info(), trace->lane(named(trace, "2")).process), HasSubstr("rank 2"));
+    EXPECT_THAT(caveatsOf(*trace), testing::ElementsAre(HasSubstr("3 traces joined")));
 }
 
 TEST(MergedRanks, StayApartWithoutTheirCalls)

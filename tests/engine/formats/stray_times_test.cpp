@@ -103,6 +103,16 @@ TEST(StrayTimes, SoAreAnEarlyWaitARangeAtZeroAndWorkWithoutACall)
     }
 }
 
+TEST(StrayTimes, AZeroIsFoundWhereTheClockHasOnlyJustBegun)
+{
+    for (std::size_t index = 1; index < step().size(); ++index) {
+        SCOPED_TRACE(index);
+        Records records = step(second / 20);
+        records[index].start = 0;
+        expectOneDropped(records);
+    }
+}
+
 TEST(StrayTimes, ARangeThatNeverEndsDoesNotReachToAStray)
 {
     Records records = step();

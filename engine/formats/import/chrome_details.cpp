@@ -138,7 +138,8 @@ Extent3 extentOf(Raw text)
 ChannelId channelOf(const Event& event)
 {
     const std::int64_t channel = event.number(Field::Channel, -1);
-    const bool isKnown = channel >= 0 && channel < noIndex && event.number(Field::ChannelType, 1) != 0;
+    const bool isKnown =
+        channel >= 0 && channel < std::int64_t{noIndex} && event.number(Field::ChannelType, 1) != 0;
     return isKnown ? static_cast<ChannelId>(channel) : ChannelId::Unknown;
 }
 

@@ -64,7 +64,8 @@ public:
 
     void event(const Event& written) override
     {
-        const Event& event = m_notation.plain(written);
+        const Event* const rewritten = m_notation.rewritten(written);
+        const Event& event = rewritten != nullptr ? *rewritten : written;
         const Raw phase = event[Field::Phase];
         switch (phase.size() == 1 ? phase.front() : '?') {
         case 'X': readComplete(event); break;

@@ -32,8 +32,8 @@ void Notation::learnFrom(Raw time)
 
 std::optional<std::string> Notation::plainTime(Raw time)
 {
-    const std::optional<std::string> byPoint = plainNumber(time, DecimalMark::Point);
-    const std::optional<std::string> byComma = plainNumber(time, DecimalMark::Comma);
+    std::optional<std::string> byPoint = plainNumber(time, DecimalMark::Point);
+    std::optional<std::string> byComma = plainNumber(time, DecimalMark::Comma);
     if (!byPoint || !byComma || byPoint == byComma)
         return byPoint ? byPoint : byComma;
     if (!contains(time, ","))
@@ -51,11 +51,11 @@ void Notation::replace(Field field, std::optional<std::string> text)
         m_event.replace(field, m_texts[field] = std::move(*text));
 }
 
-const Event& Notation::plain(const Event& event)
+const Event* Notation::rewritten(const Event& event)
 {
     const auto isPlain = [&event](Field time) { return !event.has(time) || json::thousandths(event[time]); };
     if (!m_isLocal && std::ranges::all_of(times, isPlain)) [[likely]]
-        return event;
+        return nullptr;
     m_event = event;
     for (const Field time : times)
         learnFrom(event[time]);
@@ -73,7 +73,7 @@ const Event& Notation::plain(const Event& event)
             replace(extent, text);
         }
     }
-    return m_event;
+    return &m_event;
 }
 
 void Notation::confirm() const

@@ -10,8 +10,9 @@ namespace streamscope::chrome {
 /// the times that can be read in only one way settle the rest.
 class Notation {
 public:
-    /// The event with its numbers as JSON writes them. It lasts until the next call.
-    const Event& plain(const Event& event);
+    /// The event with its numbers as JSON writes them, or null if it has them so. It lasts until the next
+    /// call.
+    const Event* rewritten(const Event& event);
     /// Throws InputError if a time could be read in two ways and the file does not bear out the one chosen.
     void confirm() const;
 

@@ -40,7 +40,7 @@ Words wordsOf(std::string_view label)
 std::ptrdiff_t sharedWords(const Words& a, const Words& b)
 {
     return (std::ranges::mismatch(a, b).in1 - a.begin()) +
-           (std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin());
+           (std::ranges::mismatch(a | std::views::reverse, b | std::views::reverse).in1 - a.rbegin());
 }
 
 /// A process that made calls.

@@ -46,30 +46,70 @@ Id lookUp(const std::unordered_map<Id, Id>& ids, Id written, Id otherwise)
 
 using wire::Tag;
 
-RecordDecoder::RecordDecoder(Listener listener)
+RecordDecoder::RecordDecoder(Listener listener, Medium medium)
     : m_listener(std::move(listener)),
-      m_chunks([this](std::string_view records) { readChunk(records); }, [this] { noteDamage(); })
+      m_medium(medium),
+      m_order(*this, medium),
+      m_chunks([this](std::string_view records) { m_order.addChunk(records); },
+               [this] { m_order.addDamage(m_chunks.skipped()); },
+               [this] {
+                   m_order.finishTrace();
+                   closeTrace();
+               },
+               medium)
 {
 }
 
 void RecordDecoder::finish(Ending ending)
 {
     m_chunks.finish();
-    if (m_trace)
-        close({.ending = ending});
+    m_order.finishTrace();
+    close(ending);
 }
 
-void RecordDecoder::readChunk(std::string_view records)
+void RecordDecoder::readChunk(std::string_view records, bool hasPlace)
 {
     m_previous = {};
     try {
-        for (wire::Decoder chunk{records}; !chunk.atEnd();) {
-            const auto tag = chunk.read<Tag>();
-            wire::Decoder record{chunk.lengthPrefixed()};
+        wire::forEachRecord(records, [&](Tag tag, wire::Decoder& record) {
+            if (!hasPlace)
+                checkNumbering(tag, record);
             readRecord(tag, record);
-        }
+        });
     } catch (const wire::Malformed&) {
-        noteDamage();
+        lose(ChunkOrder::uncounted, 1);
+    }
+}
+
+/// Version 1 describes a trace and then defines its ids in turn. A gap in that is all that shows of chunks
+/// that were cut out cleanly.
+void RecordDecoder::checkNumbering(Tag tag, wire::Decoder record)
+{
+    if (tag != Tag::String && tag != Tag::Lane && tag != Tag::Detail)
+        return;
+    OpenTrace& trace = current();
+    const std::size_t defined = tag == Tag::String ? trace.strings.size()
+                                : tag == Tag::Lane ? trace.lanes.size()
+                                                   : trace.details.size();
+    const bool followsGap = !trace.isDescribed || record.read<std::uint32_t>() > defined;
+    if (followsGap && !std::exchange(trace.lacksDefinitions, true))
+        lose(ChunkOrder::uncounted, 1);
+}
+
+void RecordDecoder::readDefinitions(const std::vector<std::string_view>& chunks)
+{
+    // Details refer to the others.
+    for (const bool wantsDetails : {false, true}) {
+        for (const std::string_view records : chunks) {
+            try {
+                wire::forEachRecord(records, [&](Tag tag, wire::Decoder& record) {
+                    if (wantsDetails ? tag == Tag::Detail : tag == Tag::String || tag == Tag::Lane)
+                        readRecord(tag, record);
+                });
+            } catch (const wire::Malformed&) {
+                continue; // It is counted when the chunk is read.
+            }
+        }
     }
 }
 
@@ -77,10 +117,13 @@ void RecordDecoder::readRecord(Tag tag, wire::Decoder& record)
 {
     switch (tag) {
     case Tag::Begin:
-        if (m_trace)
-            close({.ending = Ending::Cut});
+        if (m_trace && (m_trace->isDescribed || m_trace->outcome))
+            closeTrace();
         [[fallthrough]];
-    case Tag::Info: current().sink->setInfo(record.read<TraceInfo>()); break;
+    case Tag::Info:
+        current().sink->setInfo(record.read<TraceInfo>());
+        current().isDescribed = true;
+        break;
     case Tag::String: {
         auto text = record.read<wire::Definition<StringId, std::string>>();
         if (m_listener.reviseText)
@@ -109,7 +152,12 @@ void RecordDecoder::readRecord(Tag tag, wire::Decoder& record)
         break;
     }
     case Tag::Warning: current().sink->warn(record.read<std::string>()); break;
-    case Tag::End: close(checked(record.read<Outcome>())); break;
+    case Tag::End:
+        current().outcome = checked(record.read<Outcome>());
+        if (m_medium == Medium::Pipe)
+            closeTrace();
+        break;
+    case Tag::Place: break;
     case Tag::Notice:
         if (m_listener.onNotice)
             m_listener.onNotice(record.read<Notice>());
@@ -154,11 +202,6 @@ void RecordDecoder::readSpan(wire::Decoder& record)
         trace.sink->add(m_previous);
 }
 
-void RecordDecoder::noteDamage()
-{
-    current().sink->warn("Part of the file is corrupt and was skipped, so the figures may be too low.");
-}
-
 RecordDecoder::OpenTrace& RecordDecoder::current()
 {
     if (!m_trace) {
@@ -169,9 +212,11 @@ RecordDecoder::OpenTrace& RecordDecoder::current()
     return *m_trace;
 }
 
-void RecordDecoder::close(const Outcome& outcome)
+void RecordDecoder::close(Ending unlessEnded)
 {
-    current().sink->end(outcome);
+    if (!m_trace)
+        return;
+    m_trace->sink->end(m_trace->outcome.value_or(Outcome{.ending = unlessEnded}));
     m_trace.reset();
     if (m_listener.onEnd)
         m_listener.onEnd();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/native/chunks.h"
+#include "formats/native/chunk_order.h"
 #include "formats/native/notice.h"
 #include "trace/trace_sink.h"
 
@@ -14,8 +14,9 @@ enum class Tag : std::uint8_t;
 class Decoder;
 } // namespace wire
 
-/// Hands the records of a .sscope stream to sinks, one for each trace in it. It keeps none of them.
-class RecordDecoder {
+/// Hands the records of a .sscope stream to sinks, one for each trace in it. It keeps none of a pipe's,
+/// and a file's only from a damaged part on.
+class RecordDecoder final : private ChunkOrder::Listener {
 public:
     /// All but the first are optional.
     struct Listener {
@@ -28,7 +29,10 @@ public:
         std::function<void(std::string&)> reviseText;
     };
 
-    explicit RecordDecoder(Listener listener);
+    /// A file's trace ends only when the next begins or the file is finished, since a part may be out of
+    /// order.
+    explicit RecordDecoder(Listener listener, Medium medium = Medium::Pipe);
+    ~RecordDecoder() override = default;
     RecordDecoder(const RecordDecoder&) = delete;
     RecordDecoder& operator=(const RecordDecoder&) = delete;
 
@@ -44,17 +48,28 @@ private:
         std::unordered_map<StringId, StringId> strings{{StringId::Empty, StringId::Empty}};
         std::unordered_map<LaneId, LaneId> lanes;
         std::unordered_map<DetailId, DetailId> details;
+        std::optional<Outcome> outcome;
+        bool isDescribed = false;
+        bool lacksDefinitions = false;
     };
 
-    void readChunk(std::string_view records);
+    void readChunk(std::string_view records, bool hasPlace) override;
+    void readDefinitions(const std::vector<std::string_view>& chunks) override;
+    void lose(std::string_view reason, std::uint64_t count) override { current().sink->lose(reason, count); }
+    void warn(std::string_view message) override { current().sink->warn(message); }
+    void closeTrace() override { close(Ending::Cut); }
+    bool hasEnded() const override { return !m_trace || m_trace->outcome; }
+
+    void checkNumbering(wire::Tag tag, wire::Decoder record);
     void readRecord(wire::Tag tag, wire::Decoder& record);
     void readDetail(wire::Decoder& record);
     void readSpan(wire::Decoder& record);
-    void noteDamage();
     OpenTrace& current();
-    void close(const Outcome& outcome);
+    void close(Ending unlessEnded);
 
     Listener m_listener;
+    Medium m_medium;
+    ChunkOrder m_order;
     ChunkReader m_chunks;
     std::optional<OpenTrace> m_trace;
     Span m_previous;

@@ -2,7 +2,8 @@
 
 namespace streamscope {
 
-RecordReader::RecordReader(std::function<void(TracePtr)> onTrace, std::function<void(const Notice&)> onNotice)
+RecordReader::RecordReader(std::function<void(TracePtr)> onTrace, std::function<void(const Notice&)> onNotice,
+                           Medium medium)
     : m_decoder({.onBegin = [this]() -> TraceSink& { return m_builder.emplace(); },
                  .onEnd =
                      [this, onTrace = std::move(onTrace)] {
@@ -10,7 +11,8 @@ RecordReader::RecordReader(std::function<void(TracePtr)> onTrace, std::function<
                          m_builder.reset();
                          onTrace(trace);
                      },
-                 .onNotice = std::move(onNotice)})
+                 .onNotice = std::move(onNotice)},
+                medium)
 {
 }
 

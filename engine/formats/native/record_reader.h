@@ -10,7 +10,7 @@ class RecordReader {
 public:
     /// `onTrace` gets each trace as it ends, or as it turns out to be cut.
     explicit RecordReader(std::function<void(TracePtr)> onTrace,
-                          std::function<void(const Notice&)> onNotice = {});
+                          std::function<void(const Notice&)> onNotice = {}, Medium medium = Medium::Pipe);
 
     /// Throws InputError if this is not a .sscope stream that this version reads.
     void feed(std::string_view bytes) { m_decoder.feed(bytes); }

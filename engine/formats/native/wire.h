@@ -1,5 +1,6 @@
 #pragma once
 
+#include "formats/native/chunk_place.h"
 #include "formats/native/notice.h"
 #include "trace/trace_info.h"
 
@@ -23,7 +24,8 @@ enum class Tag : std::uint8_t {
     Loss,
     Warning,
     End,
-    Notice
+    Notice,
+    Place
 };
 
 /// A string, lane or detail with the id by which later records of the same trace refer to it.
@@ -51,6 +53,7 @@ void fields(auto& io, ProcessInfo& v) { io(v.id, v.name); }
 void fields(auto& io, Loss& v) { io(v.reason, v.count); }
 void fields(auto& io, Outcome& v) { io(v.ending, v.window); }
 void fields(auto& io, Notice& v) { io(v.kind, v.request, v.text); }
+void fields(auto& io, ChunkPlace& v) { io(v.trace, v.number, v.recordsBefore, v.records, v.recordsInTrace); }
 void fields(auto& io, MemoryChange& v) { io(v.time, v.device, v.change); }
 void fields(auto& io, PoolState& v) { io(v.time, v.device, v.reserved, v.releaseThreshold); }
 void fields(auto& io, Lane& v) { io(v.kind, v.process, v.device, v.number, v.name, v.flavour, v.priority); }
@@ -249,5 +252,15 @@ private:
 
     std::string_view m_in;
 };
+
+/// Calls `take` with the tag and a Decoder of each record in a chunk. Throws Malformed.
+void forEachRecord(std::string_view records, auto take)
+{
+    for (Decoder chunk{records}; !chunk.atEnd();) {
+        const auto tag = chunk.read<Tag>();
+        Decoder record{chunk.lengthPrefixed()};
+        take(tag, record);
+    }
+}
 
 } // namespace streamscope::wire

@@ -1,8 +1,8 @@
-#include "formats/native/chunks.h"
+#include "base/files.h"
 #include "formats/native/record_reader.h"
-#include "formats/native/record_writer.h"
 #include "formats/native/wire.h"
 #include "formats/trace_file.h"
+#include "native_support.h"
 #include "trace/statistics.h"
 #include "trace/trace_copy.h"
 
@@ -23,19 +23,10 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-std::string bytesOf(const Trace& trace)
-{
-    std::string bytes;
-    writeTrace(trace, [&bytes](std::string_view piece) { bytes += piece; });
-    return bytes;
-}
+using test::readSscope;
+using test::savedBytes;
 
-TracePtr read(std::string_view bytes)
-{
-    return readTrace(bytes, "test.sscope");
-}
-
-/// A trace whose chunks are: its beginning, its names with a span, four of one span each, and its end.
+/// A trace whose chunks are: its beginning, five of one span each, its names again, and its end.
 struct ChunkedFile {
     static constexpr std::size_t spans = 5;
 
@@ -64,7 +55,7 @@ TEST(NativeFormat, EveryRecordComesBackAsItWas)
     for (unsigned seed = 0; seed < 10; ++seed) {
         SCOPED_TRACE(seed);
         const TracePtr written = test::randomTrace(seed, seed == 0 ? 5000 : 100);
-        const TracePtr back = read(bytesOf(*written));
+        const TracePtr back = readSscope(savedBytes(*written));
         EXPECT_EQ(spanLines(*back), spanLines(*written));
         EXPECT_EQ(back->info(), written->info());
         EXPECT_EQ(back->outcome(), written->outcome());
@@ -105,12 +96,13 @@ TEST(NativeFormat, AFileCutAtAnyByteOpensUpToItsLastWholeChunk)
         const auto wholePieces =
             std::ranges::count_if(file.ends, [size](std::size_t end) { return end <= size; });
         if (wholePieces <= 2) {
-            EXPECT_THAT([cut] { read(cut); }, refusedWith("test.sscope", "cut short"));
+            EXPECT_THAT([cut] { readSscope(cut); }, refusedWith("cut short"));
             continue;
         }
-        const TracePtr trace = read(cut);
-        EXPECT_EQ(trace->spanCount(), wholePieces - 2);
-        EXPECT_THAT(caveatsOf(*trace), ElementsAre(HasSubstr("cut short")));
+        const TracePtr trace = readSscope(cut);
+        EXPECT_EQ(trace->spanCount(), std::min<std::size_t>(wholePieces - 2, ChunkedFile::spans));
+        EXPECT_EQ(statisticsOf(*trace).dropped, std::ranges::binary_search(file.ends, size) ? 0 : 1);
+        EXPECT_THAT(caveatsOf(*trace), Contains(HasSubstr("cut short")));
     }
 }
 
@@ -122,21 +114,19 @@ TEST(NativeFormat, ACorruptByteCostsItsChunkAndNeverPassesInSilence)
         std::string bytes = file.bytes;
         bytes[at] = static_cast<char>(bytes[at] ^ 0x10);
         const auto chunk = std::ranges::upper_bound(file.ends, at) - file.ends.begin();
-        const TracePtr trace = read(bytes);
-        const bool heldASpan = chunk >= 2 && chunk < std::ssize(file.ends) - 1;
-        const bool heldTheNames = chunk == 2;
-        EXPECT_EQ(trace->spanCount(), heldTheNames ? 0 : ChunkedFile::spans - (heldASpan ? 1 : 0));
-        EXPECT_EQ(statisticsOf(*trace).dropped, heldTheNames ? ChunkedFile::spans - 1 : 0);
-        EXPECT_FALSE(caveatsOf(*trace).empty());
-        EXPECT_NE(trace->info().source, Source::Gpu) << "a prediction must not become a measurement";
+        const TracePtr trace = readSscope(bytes);
+        const bool heldASpan = chunk >= 2 && chunk < std::ssize(file.ends) - 2;
+        EXPECT_EQ(trace->spanCount(), ChunkedFile::spans - (heldASpan ? 1 : 0));
+        EXPECT_EQ(statisticsOf(*trace).dropped, 1);
+        EXPECT_EQ(trace->info().source, Source::Model);
     }
 }
 
 TEST(NativeFormat, ANewerVersionIsRefusedByName)
 {
     std::string bytes = ChunkedFile{}.bytes;
-    bytes[nativeMagic.size()] = 2;
-    EXPECT_THAT([&] { read(bytes); }, refusedWith("format version 2", "newer Streamscope"));
+    bytes[nativeMagic.size()] = 3;
+    EXPECT_THAT([&] { readSscope(bytes); }, refusedWith("format version 3", "newer Streamscope"));
 }
 
 TEST(NativeFormat, UnknownRecordsAreCountedAndUnknownFieldsIgnored)
@@ -147,16 +137,16 @@ TEST(NativeFormat, UnknownRecordsAreCountedAndUnknownFieldsIgnored)
     wire::Encoder{records}(wire::Tag::Loss, loss, std::uint8_t{200}, std::string{"a later record"});
     ChunkedFile file;
     file.bytes.insert(file.ends.at(2), packChunk(records));
-    EXPECT_THAT(caveatsOf(*read(file.bytes)),
+    EXPECT_THAT(caveatsOf(*readSscope(file.bytes)),
                 ElementsAre("2 records were dropped: a reason.",
                             "1 record was dropped: a newer Streamscope wrote them."));
 }
 
 TEST(NativeFormat, OfSeveralTracesInAFileTheLastOpensWithAWarning)
 {
-    const std::string last = bytesOf(*test::randomTrace(1, 20));
-    const TracePtr trace = read(ChunkedFile{}.bytes + last.substr(nativeHeader().size()));
-    EXPECT_EQ(spanLines(*trace), spanLines(*read(last)));
+    const std::string last = savedBytes(*test::randomTrace(1, 20));
+    const TracePtr trace = readSscope(ChunkedFile{}.bytes + last.substr(nativeHeader().size()));
+    EXPECT_EQ(spanLines(*trace), spanLines(*readSscope(last)));
     EXPECT_THAT(caveatsOf(*trace), Contains(HasSubstr("holds 2 traces")));
 }
 
@@ -165,10 +155,11 @@ TEST(NativeFormat, AFileThatUnpacksWithoutEndIsRefused)
     std::string record;
     wire::Encoder{record}(wire::Tag::Now, std::string((mebibyte * 15).size(), '\0'));
     const std::string chunk = packChunk(record);
-    EXPECT_THAT([&] { read(nativeHeader() + chunk + chunk + chunk); }, refusedWith("1024 times its size"));
+    EXPECT_THAT([&] { readSscope(nativeHeader() + chunk + chunk + chunk); },
+                refusedWith("1024 times its size"));
 }
 
-TEST(NativeFormat, ALaunchTakesUnder32Bytes)
+TEST(NativeFormat, ALaunchTakesUnder21Bytes)
 {
     constexpr std::uint32_t launches = 20'000;
     std::size_t size = 0;
@@ -193,7 +184,7 @@ TEST(NativeFormat, ALaunchTakesUnder32Bytes)
     }
     writer.end({});
     RecordProperty("bytes_a_launch", fmt::format("{:.1f}", static_cast<double>(size) / launches));
-    EXPECT_LT(size, launches * 32);
+    EXPECT_LT(size, launches * 21);
 }
 
 TEST(NativeFormat, TheFirstVersionStillOpens)
@@ -202,6 +193,30 @@ TEST(NativeFormat, TheFirstVersionStillOpens)
     const TracePtr written = test::randomTrace(1, 40);
     EXPECT_EQ(spanLines(*trace), spanLines(*written));
     EXPECT_EQ(trace->info(), written->info());
+}
+
+TEST(NativeFormat, TheSecondVersionStillOpensAndOutlastsItsFirstChunks)
+{
+    std::string bytes = readFile(test::sourcePath("tests/fixtures/format-2.sscope"), mebibyte);
+    const TracePtr written = test::randomTrace(2, 120);
+    EXPECT_EQ(spanLines(*readSscope(bytes)), spanLines(*written));
+    EXPECT_EQ(caveatsOf(*readSscope(bytes)), caveatsOf(*written));
+
+    const std::vector<std::string> pieces = test::piecesOf(bytes);
+    bytes.erase(0, pieces[0].size() + pieces[1].size() + pieces[2].size());
+    const TracePtr damaged = readSscope(bytes);
+    EXPECT_EQ(damaged->spanCount(), 100);
+    EXPECT_EQ(damaged->info(), written->info());
+}
+
+TEST(NativeFormat, APipeCarriesEachNameOnce)
+{
+    const TracePtr trace = test::randomTrace(1, 500);
+    std::string records;
+    ChunkReader{[&records](std::string_view chunk) { records += chunk; }, [] {}}.feed(
+        test::streamedBytes(*trace, 10, Medium::Pipe));
+    EXPECT_NE(records.find("cudaFree"), std::string::npos);
+    EXPECT_EQ(records.find("cudaFree"), records.rfind("cudaFree"));
 }
 
 TEST(NativeFormat, AFullDiskIsReported)

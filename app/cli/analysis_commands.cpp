@@ -1,6 +1,6 @@
 #include "analysis/analysis.h"
 #include "analysis/calibration.h"
-#include "analysis/comparison.h"
+#include "analysis/gates.h"
 #include "analysis/report.h"
 #include "base/files.h"
 #include "base/quantities.h"
@@ -47,6 +47,11 @@ Gates gatesOf(const CompareArguments& arguments)
         for (const std::string_view name : split(list, ','))
             gates.causes.insert(parseEnum<Cause>(name, "cause"));
     }
+    if (gates.slowerByPercent && !arguments.part.to.empty())
+        throw InputError(
+            "--to sets the wall time that --fail-slower would judge; choose a part with --range");
+    gates.needsMeasurement =
+        arguments.repeat && parseEnum<Backend>(arguments.run.backend, "backend") != Backend::Model;
     return gates;
 }
 
@@ -58,7 +63,9 @@ std::vector<std::string> tracesIn(const std::string& argument)
         return {argument};
     std::vector<std::string> files;
     for (const auto& entry : std::filesystem::directory_iterator{argument}) {
-        if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.'))
+        // A link that leads nowhere is a repeat that is missing.
+        if ((entry.is_regular_file() || !entry.exists()) &&
+            !entry.path().filename().string().starts_with('.'))
             files.push_back(entry.path().string());
     }
     if (files.empty())

@@ -73,10 +73,10 @@ std::vector<Cell> rowOf(const QString& name, const QString& kind, const Change<D
 
 std::vector<std::vector<Cell>> rowsOf(const Comparison& comparison)
 {
-    if (comparison.isOfWallAlone())
+    if (!comparison.kernelOverlap)
         return {rowOf("Wall time", "figure", comparison.wall)};
     const auto times = [](double overlap) { return Cell{QString::number(overlap, 'f', 2) + "×"}; };
-    const Change<double>& overlap = comparison.kernelOverlap;
+    const Change<double>& overlap = *comparison.kernelOverlap;
     const QString overlapChange = QString::asprintf("%+.2f", overlap.difference()).replace('-', u'−') +
                                   (overlap.significance == Significance::Noise ? " (noise)" : "");
     std::vector<std::vector<Cell>> rows{rowOf("Wall time", "figure", comparison.wall),
@@ -84,16 +84,20 @@ std::vector<std::vector<Cell>> rowsOf(const Comparison& comparison)
                                          {"figure"},
                                          times(overlap.before.median),
                                          times(overlap.after.median),
-                                         {std::abs(overlap.difference()) < 0.005 ? "same" : overlapChange}},
-                                        rowOf("Host blocked", "figure", comparison.hostBlocked)};
+                                         {std::abs(overlap.difference()) < 0.005 ? "same" : overlapChange}}};
+    if (comparison.hostBlocked)
+        rows.push_back(rowOf("Host blocked", "figure", *comparison.hostBlocked));
     if (comparison.before.peakMemory + comparison.after.peakMemory > Bytes{})
         rows.push_back({{"Peak memory"},
                         {"figure"},
                         Cell::of(comparison.before.peakMemory),
                         Cell::of(comparison.after.peakMemory),
                         {}});
-    for (const FindingChange& finding : comparison.findings)
+    for (const FindingChange& finding : comparison.findings) {
         rows.push_back(rowOf(printable(finding.title), "finding", finding.lost));
+        if (finding.isUnknown)
+            rows.back().back() = {toQt(changeText(finding))};
+    }
     for (const WorkChange& work : comparison.work) {
         QString count = grouped(static_cast<std::int64_t>(work.countBefore));
         if (work.countAfter != work.countBefore)

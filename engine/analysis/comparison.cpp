@@ -1,7 +1,6 @@
 #include "analysis/comparison.h"
 
 #include "analysis/analysis.h"
-#include "base/quantities.h"
 #include "trace/labels.h"
 #include "trace/statistics.h"
 
@@ -10,24 +9,10 @@
 #include <cmath>
 #include <map>
 #include <numbers>
+#include <set>
 
 namespace streamscope {
 namespace {
-
-/// How many samples can be left off each end. The number below the true median is that of heads in as many
-/// tosses of a coin, and each tail may hold 2.5%.
-std::size_t samplesOutsideInterval(std::size_t count)
-{
-    const auto tosses = static_cast<double>(count);
-    double logChance = -tosses * std::numbers::ln2;
-    double tail = std::exp(logChance);
-    for (std::size_t heads = 1;; ++heads) {
-        logChance += std::log((tosses - static_cast<double>(heads) + 1) / static_cast<double>(heads));
-        tail += std::exp(logChance);
-        if (tail > 0.025)
-            return heads - 1;
-    }
-}
 
 template <typename Value>
 Spread<Value> sortedSpread(std::vector<Value>& samples)
@@ -55,9 +40,15 @@ Change<Value> changeOf(const Samples<Value>& samples)
     return change;
 }
 
+/// The kinds of GPU, such as "A100 + T4". Empty where the trace does not say.
 std::string gpuName(const TraceInfo& info)
 {
-    return info.devices.empty() ? "" : info.devices.front().name;
+    std::set<std::string_view> names;
+    for (const DeviceInfo& gpu : info.devices) {
+        if (!gpu.name.empty())
+            names.insert(gpu.name);
+    }
+    return fmt::to_string(fmt::join(names, " + "));
 }
 
 class Comparer {
@@ -71,13 +62,15 @@ public:
         Comparison result{.wall = changeIn(&RunSummary::wall)};
         result.before = sideOf(m_sides[0], result.wall.before.median);
         result.after = sideOf(m_sides[1], result.wall.after.median);
+        result.unlikeness = unlikeness();
         result.warnings = warnings(result);
         if (result.isOfWallAlone())
             return result;
-        result.hostBlocked = changeIn(&RunSummary::hostBlocked);
+        if (result.before.evidence.hasCalls && result.after.evidence.hasCalls)
+            result.hostBlocked = changeIn(&RunSummary::hostBlocked);
         result.kernelOverlap = changeIn(&RunSummary::kernelOverlap);
         result.work = workChanges();
-        result.findings = findingChanges();
+        result.findings = findingChanges(result);
         return result;
     }
 
@@ -95,12 +88,19 @@ private:
     {
         const auto typical = std::ranges::min_element(
             runs, {}, [median](const RunSummary& run) { return std::chrono::abs(run.wall - median); });
-        return {typical->info,
-                runs.size(),
-                static_cast<std::size_t>(typical - runs.begin()),
-                typical->peakMemory,
-                std::ranges::all_of(runs, &RunSummary::isComplete),
-                std::ranges::none_of(runs, [](const RunSummary& run) { return run.work.empty(); })};
+        Comparison::Side side{typical->info, runs.size(), static_cast<std::size_t>(typical - runs.begin()),
+                              typical->peakMemory};
+        for (const RunSummary& run : runs) {
+            const bool isTimed = run.info.timing != Timing::Off;
+            side.isComplete &= run.isComplete;
+            side.hasWork &= !run.work.empty() || !isTimed;
+            side.isTimed &= isTimed;
+            side.hasPrediction |= run.info.source == Source::Model;
+            side.evidence.hasCalls &= run.evidence.hasCalls;
+            side.evidence.hasKernels &= run.evidence.hasKernels;
+            side.evidence.blindSpots.insert(run.evidence.blindSpots.begin(), run.evidence.blindSpots.end());
+        }
+        return side;
     }
 
     std::vector<WorkChange> workChanges() const
@@ -137,7 +137,7 @@ private:
         return changes;
     }
 
-    std::vector<FindingChange> findingChanges() const
+    std::vector<FindingChange> findingChanges(const Comparison& comparison) const
     {
         std::vector<FindingChange> changes;
         for (std::size_t index = 0; index < causeCount; ++index) {
@@ -149,6 +149,9 @@ private:
                 change.title = found->title;
                 return found->lost;
             });
+            change.isUnknown = change.wasThere() != change.isThere() &&
+                               (change.wasThere() ? comparison.after : comparison.before)
+                                   .evidence.blindSpots.contains(change.cause);
             if (change.wasThere() || change.isThere())
                 changes.push_back(std::move(change));
         }
@@ -159,34 +162,41 @@ private:
     }
 
     /// Of any two runs, since a folder of repeats can mix them too.
-    void noteUnlikeRuns(std::vector<std::string>& found) const
+    std::vector<std::string> unlikeness() const
     {
+        std::vector<std::string> found;
         const auto note = [&](const std::string& warning) {
             if (std::ranges::count(found, warning) == 0)
                 found.push_back(warning);
         };
         const TraceInfo& first = m_sides[0].front().info;
+        std::string firstGpu;
         for (const RunSummary& run : m_sides | std::views::join) {
             const TraceInfo& other = run.info;
             if ((first.source == Source::Model) != (other.source == Source::Model))
                 note("One run is a prediction and another was measured.");
             else if (first.timing != other.timing || first.profiler != other.profiler)
                 note("The runs were not all recorded in the same way, and recording has its own cost.");
-            if (!gpuName(first).empty() && !gpuName(other).empty() && gpuName(first) != gpuName(other))
-                note(fmt::format("The GPUs differ: {} and {}.", gpuName(first), gpuName(other)));
+            const std::string gpu = gpuName(other);
+            if (firstGpu.empty())
+                firstGpu = gpu;
+            else if (!gpu.empty() && gpu != firstGpu)
+                note(fmt::format("The GPUs differ: {} and {}.", firstGpu, gpu));
         }
+        return found;
     }
 
-    std::vector<std::string> warnings(const Comparison& comparison) const
+    static std::vector<std::string> warnings(const Comparison& comparison)
     {
-        std::vector<std::string> found;
-        noteUnlikeRuns(found);
+        std::vector<std::string> found = comparison.unlikeness;
         for (const auto& [side, which] :
              {std::pair{&comparison.before, "before"}, {&comparison.after, "after"}}) {
             if (!side->isComplete)
                 found.push_back(fmt::format("A run {} ended early or lost records.", which));
-            if (!side->hasWork && side->info.timing != Timing::Off)
+            if (!side->hasWork)
                 found.push_back(fmt::format("A run {} has no GPU work.", which));
+            else if (side->isComplete && !side->evidence.hasKernels)
+                found.push_back(fmt::format("A run {} lacks the kernels of some of its launches.", which));
         }
         return found;
     }
@@ -225,6 +235,21 @@ std::vector<RunSummary::WorkTotal> workTotals(const Trace& trace)
 
 } // namespace
 
+/// The number below the true median is that of heads in as many tosses of a coin, and each tail may
+/// hold 2.5%.
+std::size_t samplesOutsideInterval(std::size_t count)
+{
+    const auto tosses = static_cast<double>(count);
+    double logChance = -tosses * std::numbers::ln2;
+    double tail = std::exp(logChance);
+    for (std::size_t heads = 1;; ++heads) {
+        logChance += std::log((tosses - static_cast<double>(heads) + 1) / static_cast<double>(heads));
+        tail += std::exp(logChance);
+        if (tail > 0.025)
+            return heads - 1;
+    }
+}
+
 Spread<Duration> spreadOf(std::vector<Duration> samples)
 {
     return sortedSpread(samples);
@@ -246,13 +271,15 @@ RunSummary summarize(const Trace& trace, const Explanation& explanation)
 {
     const Statistics statistics = statisticsOf(trace);
     return {.info = trace.info(),
-            .isComplete = trace.outcome().ending == Ending::Complete && statistics.dropped == 0,
+            .isComplete = trace.outcome().ending == Ending::Complete && statistics.dropped == 0 &&
+                          trace.evictedSpans() == 0,
             .wall = statistics.wall,
             .hostBlocked = statistics.hostBlocked,
             .kernelOverlap = statistics.kernelOverlap,
             .peakMemory = statistics.peakMemory,
             .work = workTotals(trace),
-            .findings = explanation.findings};
+            .findings = explanation.findings,
+            .evidence = evidenceIn(trace)};
 }
 
 RunSummary summarize(const TracePtr& trace, const std::stop_token& stop)
@@ -265,36 +292,6 @@ Comparison compare(std::span<const RunSummary> before, std::span<const RunSummar
     if (before.empty() || after.empty())
         throw InputError("a comparison needs at least one run on each side");
     return Comparer{before, after}.run();
-}
-
-std::vector<std::string> failedGates(const Comparison& comparison, const Gates& gates)
-{
-    std::vector<std::string> failures;
-    // A run that crashed early is quick and has no findings.
-    const Comparison::Side& after = comparison.after;
-    const bool needsWork =
-        !gates.causes.empty() || (gates.slowerByPercent && after.info.timing != Timing::Off);
-    if (!after.isComplete && (gates.slowerByPercent || !gates.causes.empty()))
-        failures.emplace_back("A run after ended early or lost records, so it cannot pass.");
-    else if (!after.hasWork && needsWork)
-        failures.emplace_back("A run after has no GPU work, so it cannot pass.");
-    else if (!gates.causes.empty() && comparison.isOfWallAlone())
-        failures.emplace_back("A run before had timing off, so no findings were compared.");
-    const Change<Duration>& wall = comparison.wall;
-    if (gates.slowerByPercent && wall.significance != Significance::Noise &&
-        static_cast<double>(wall.difference().count()) * 100 >
-            *gates.slowerByPercent * static_cast<double>(wall.before.median.count())) {
-        failures.push_back(fmt::format("The wall time went from {} to {} ({}), and the limit is +{}%.",
-                                       formatDuration(wall.before.median), formatDuration(wall.after.median),
-                                       changeText(wall), *gates.slowerByPercent));
-    }
-    for (const FindingChange& finding : comparison.findings) {
-        if (finding.isThere() && gates.causes.contains(finding.cause)) {
-            failures.push_back(fmt::format("{} costs {}: {}.", nameOf(finding.cause),
-                                           formatDuration(finding.lost.after.median), finding.title));
-        }
-    }
-    return failures;
 }
 
 } // namespace streamscope

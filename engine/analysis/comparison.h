@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/explanation.h"
+#include "analysis/gate_evidence.h"
 #include "trace/trace.h"
 
 #include <stop_token>
@@ -21,6 +22,9 @@ struct Spread {
 
     friend bool operator==(const Spread&, const Spread&) = default;
 };
+
+/// How many of `count` samples that interval leaves off each end.
+std::size_t samplesOutsideInterval(std::size_t count);
 
 /// All zero without samples.
 Spread<Duration> spreadOf(std::vector<Duration> samples);
@@ -68,10 +72,14 @@ struct FindingChange {
     Cause cause = Cause::HostSync;
     std::string title;
     Change<Duration> lost;
+    /// The side that lacks it could not have shown it, so it is neither new nor gone.
+    bool isUnknown = false;
 
     bool wasThere() const { return lost.before.median > Duration{}; }
     bool isThere() const { return lost.after.median > Duration{}; }
 };
+
+std::string changeText(const FindingChange& finding);
 
 /// What is compared of one run. It is small, so repeats need not keep their traces.
 struct RunSummary {
@@ -91,6 +99,7 @@ struct RunSummary {
     Bytes peakMemory;
     std::vector<WorkTotal> work;
     std::vector<Finding> findings;
+    Evidence evidence;
 };
 
 RunSummary summarize(const Trace& trace, const Explanation& explanation);
@@ -104,23 +113,24 @@ struct Comparison {
         std::size_t typicalRun = 0; ///< The one nearest the median wall time: the one to draw.
         Bytes peakMemory;           ///< Of that run.
         bool isComplete = true;     ///< No run ended early or lost records.
-        bool hasWork = true;        ///< Every run shows GPU work.
+        bool hasWork = true;        ///< Every run shows GPU work, if it was timed.
+        bool isTimed = true;        ///< No run had timing off.
+        bool hasPrediction = false; ///< The model made a run.
+        Evidence evidence;          ///< What all the runs can vouch for.
     };
 
     Side before;
     Side after;
     Change<Duration> wall;
-    Change<Duration> hostBlocked;
-    Change<double> kernelOverlap;
-    std::vector<WorkChange> work;        ///< The largest change first.
-    std::vector<FindingChange> findings; ///< The largest change first.
-    std::vector<std::string> warnings;   ///< Why the two may not be comparable.
+    std::optional<Change<Duration>> hostBlocked; ///< None unless both sides have their calls.
+    std::optional<Change<double>> kernelOverlap; ///< None where only the wall time was measured.
+    std::vector<WorkChange> work;                ///< The largest change first.
+    std::vector<FindingChange> findings;         ///< The largest change first.
+    std::vector<std::string> unlikeness;         ///< How the runs were not made alike.
+    std::vector<std::string> warnings;           ///< That, and whatever else weakens the comparison.
 
-    /// A side was run with timing off, so the other figures mean nothing.
-    bool isOfWallAlone() const
-    {
-        return before.info.timing == Timing::Off || after.info.timing == Timing::Off;
-    }
+    /// A run had timing off, so there are no other figures.
+    bool isOfWallAlone() const { return !before.isTimed || !after.isTimed; }
 };
 
 /// Each side is one run or its repeats. Quick. Throws InputError for a side without any.
@@ -128,15 +138,6 @@ Comparison compare(std::span<const RunSummary> before, std::span<const RunSummar
 
 /// The result in a sentence: "Slower by 39.3 ms (+79%)."
 std::string verdictOf(const Comparison& comparison);
-
-/// What makes a comparison fail in someone's CI.
-struct Gates {
-    std::optional<double> slowerByPercent; ///< A difference that is noise passes.
-    CauseSet causes;                       ///< Findings that the second side must not have.
-};
-
-/// A sentence for each gate that failed. A second side that cannot show whether it passes fails.
-std::vector<std::string> failedGates(const Comparison& comparison, const Gates& gates);
 
 /// What `compare` prints, without the warnings.
 std::string comparisonText(const Comparison& comparison);

@@ -69,13 +69,30 @@ void writeChange(JsonWriter& json, std::string_view key, const Change<Value>& ch
     });
 }
 
+template <typename Value>
+void writeChange(JsonWriter& json, std::string_view key, const std::optional<Change<Value>>& change)
+{
+    if (change)
+        writeChange(json, key, *change);
+    else
+        json.key(key).null();
+}
+
+std::string_view statusOf(const FindingChange& finding)
+{
+    if (finding.isUnknown)
+        return "unknown";
+    return !finding.wasThere() ? "new" : finding.isThere() ? "kept" : "gone";
+}
+
 void writeSide(JsonWriter& json, std::string_view key, const Comparison::Side& side)
 {
     json.key(key).object([&] {
         json.key("title").value(side.info.title);
         json.key("source").value(nameOf(side.info.source));
         json.key("runs").value(side.runs);
-        json.key("peak_memory_bytes").value(side.peakMemory);
+        json.key("peak_memory_bytes")
+            .value(side.info.timing == Timing::Off ? std::nullopt : std::optional{side.peakMemory});
     });
 }
 
@@ -103,6 +120,11 @@ std::string changeText(const Change<Duration>& change)
     return text + noiseMark(change.significance);
 }
 
+std::string changeText(const FindingChange& finding)
+{
+    return finding.isUnknown ? "unknown" : changeText(finding.lost);
+}
+
 std::string spreadText(const Spread<Duration>& spread)
 {
     const std::string low = formatDuration(spread.low);
@@ -117,7 +139,7 @@ std::string verdictOf(const Comparison& comparison)
     if (changeText(wall) == "same")
         return "The wall time is the same.";
     if (wall.significance == Significance::Noise)
-        return fmt::format("No difference: the {} between the medians is within the noise.", amount);
+        return fmt::format("No clear difference: the {} between the medians is within the noise.", amount);
     const bool mayBeNoise =
         wall.significance == Significance::Unrepeated && std::abs(relativeChange(wall).value_or(1)) < 0.1 &&
         (comparison.before.info.source != Source::Model || comparison.after.info.source != Source::Model);
@@ -129,16 +151,17 @@ std::string verdictOf(const Comparison& comparison)
 std::string comparisonText(const Comparison& comparison)
 {
     std::vector<TableRow> rows{{"", "Before", "After", "Change"}, rowOf("Wall time", comparison.wall)};
-    if (!comparison.isOfWallAlone())
-        rows.insert(rows.end(),
-                    {overlapRow(comparison.kernelOverlap), rowOf("Host blocked", comparison.hostBlocked)});
+    if (comparison.kernelOverlap)
+        rows.push_back(overlapRow(*comparison.kernelOverlap));
+    if (comparison.hostBlocked)
+        rows.push_back(rowOf("Host blocked", *comparison.hostBlocked));
     if (!comparison.findings.empty())
         rows.insert(rows.end(), {{}, {"Findings", "Cost before", "Cost after", "Change"}});
     for (const FindingChange& finding : comparison.findings) {
         rows.push_back({std::string{nameOf(finding.cause)},
                         finding.wasThere() ? formatDuration(finding.lost.before.median) : "-",
                         finding.isThere() ? formatDuration(finding.lost.after.median) : "-",
-                        changeText(finding.lost)});
+                        changeText(finding)});
     }
     if (!comparison.work.empty())
         rows.insert(rows.end(), {{}, {"Work", "Time before", "Time after", "Change"}});
@@ -169,7 +192,7 @@ std::string comparisonJson(const Comparison& comparison, std::span<const std::st
         json.key("findings").objects(comparison.findings, [&](const FindingChange& finding) {
             json.key("cause").value(nameOf(finding.cause));
             json.key("title").value(finding.title);
-            json.key("status").value(!finding.wasThere() ? "new" : finding.isThere() ? "kept" : "gone");
+            json.key("status").value(statusOf(finding));
             writeChange(json, "lost_ns", finding.lost);
         });
         json.key("work").objects(comparison.work, [&](const WorkChange& work) {

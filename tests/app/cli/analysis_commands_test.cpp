@@ -48,11 +48,44 @@ TEST_F(AnalysisCommands, CompareRefusesAGateThatCouldNeverFail)
                     refusal("--fail-slower"));
     EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--fail-on", "host-synch"}),
                 refusal("did you mean 'host-sync'"));
+    EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--fail-slower", "5", "--to", "1ms"}),
+                refusal("--to sets the wall time"));
     EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--fail-on", ""}), refusal("cause"));
     EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--set", "streams=2"}), refusal("--repeat"));
     EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "--repeat", "0"}),
                 refusal("--repeat: 0 is out"));
     EXPECT_THAT(streamscope({"compare", "sandbox", "missing.sscope"}), refusal("missing.sscope"));
+}
+
+TEST_F(AnalysisCommands, ADamagedOrMissingRepeatPassesNoGate)
+{
+    std::filesystem::create_directory(folder / "runs");
+    for (const char* name : {"runs/1.sscope", "runs/2.sscope", "whole.sscope"})
+        ASSERT_EQ(streamscope({"export", "launch-bound:direct", "-o", name}).status, 0);
+    const auto gate = [this](const char* before, const char* after) {
+        return streamscope({"compare", before, after, "--fail-slower", "5", "--fail-on", "device-free"});
+    };
+    EXPECT_EQ(gate("whole.sscope", "runs").status, 0);
+
+    std::string bytes = content("whole.sscope");
+    bytes[bytes.size() / 2] ^= 1;
+    folder.write("runs/3.sscope", bytes);
+    EXPECT_THAT(gate("whole.sscope", "runs"),
+                FieldsAre(1, testing::_, HasSubstr("gate failed: A run after")));
+    EXPECT_THAT(gate("runs", "whole.sscope"),
+                FieldsAre(1, testing::_, HasSubstr("gate failed: A run before")));
+
+    std::filesystem::remove(folder / "runs/3.sscope");
+    std::filesystem::create_symlink("nowhere", folder / "runs/3.sscope");
+    EXPECT_THAT(gate("whole.sscope", "runs"), refusal("3.sscope"));
+}
+
+TEST_F(AnalysisCommands, AGatePassesOnTheModelOnlyWhereThatWasAskedFor)
+{
+    std::vector<std::string> words{"compare", "sandbox", "sandbox", "--repeat", "1", "--fail-slower", "5"};
+    EXPECT_THAT(streamscope(words, withoutGpu), FieldsAre(1, testing::_, HasSubstr("--backend model")));
+    words.insert(words.end(), {"--backend", "model"});
+    EXPECT_EQ(streamscope(words, withoutGpu).status, 0);
 }
 
 TEST_F(AnalysisCommands, CompareTakesRepeatsFromFoldersOrRunsThem)

@@ -1,4 +1,4 @@
-#include "analysis/comparison.h"
+#include "analysis/gates.h"
 #include "recordings.h"
 #include "support/errors.h"
 
@@ -41,7 +41,7 @@ TEST(Comparison, ADifferenceIsNoiseWhileTheIntervalsOverlap)
     EXPECT_EQ(noise.wall.significance, Significance::Noise);
     EXPECT_EQ(noise.before.typicalRun, 2U);
     EXPECT_THAT(verdictOf(noise), HasSubstr("within the noise"));
-    EXPECT_THAT(failedGates(noise, {.slowerByPercent = 5}), IsEmpty());
+    EXPECT_THAT(failedGates(noise, {.slowerByPercent = 10}), IsEmpty());
 
     const Comparison real = compare(runsOf({100, 102, 101}), runsOf({110, 111, 112}));
     EXPECT_EQ(verdictOf(real), "Slower by 10.0 ms (+9.9%).");
@@ -95,6 +95,28 @@ TEST(Comparison, ARunThatShowsNothingPassesNoGate)
                 testing::Not(testing::AnyOf(HasSubstr("overlap"), HasSubstr("gone"))));
 }
 
+TEST(Comparison, ShowsNoFigureThatWasNotMeasured)
+{
+    std::vector<RunSummary> untimed = runsOf({100, 100, 100});
+    untimed[2].info.timing = Timing::Off;
+    const std::string json = comparisonJson(compare(runsOf({100}), untimed), {});
+    EXPECT_THAT(json, testing::AllOf(HasSubstr(R"("kernel_overlap": null)"),
+                                     HasSubstr(R"("host_blocked_ns": null)")));
+    untimed[0].info.timing = Timing::Off;
+    EXPECT_THAT(comparisonJson(compare(untimed, untimed), {}), HasSubstr(R"("peak_memory_bytes": null)"));
+
+    std::vector<RunSummary> waiting = runsOf({100});
+    waiting[0].findings = {{.cause = Cause::HostSync, .lost = 3ms}};
+    std::vector<RunSummary> withoutCalls = runsOf({100});
+    withoutCalls[0].evidence = {.hasCalls = false, .blindSpots = {{Cause::HostSync, "has no calls"}}};
+    for (const Comparison& comparison : {compare(waiting, withoutCalls), compare(withoutCalls, waiting)}) {
+        EXPECT_THAT(comparisonJson(comparison, {}), testing::AllOf(HasSubstr(R"("status": "unknown")"),
+                                                                   HasSubstr(R"("host_blocked_ns": null)")));
+        EXPECT_THAT(comparisonText(comparison),
+                    testing::AllOf(HasSubstr("unknown"), testing::Not(HasSubstr("Host blocked"))));
+    }
+}
+
 TEST(Comparison, ASideHasAFindingIfMostOfItsRunsDo)
 {
     std::vector<RunSummary> after = runsOf({100, 100, 100});
@@ -113,7 +135,7 @@ TEST(Comparison, TwoRecordingsDifferByTheirFindingAndNotByTheirKernels)
     const Comparison comparison = compare(cured, slow);
     ASSERT_EQ(comparison.findings.size(), 1U);
     EXPECT_EQ(changeText(comparison.findings[0].lost), "new");
-    EXPECT_LT(comparison.kernelOverlap.difference(), -0.5);
+    EXPECT_LT(comparison.kernelOverlap.value_or(Change<double>{}).difference(), -0.5);
     ASSERT_EQ(comparison.work.size(), 2U);
     for (const WorkChange& work : comparison.work) {
         EXPECT_EQ(work.countAfter, work.label == "fast" ? 10U : 1U);

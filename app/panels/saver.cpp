@@ -125,7 +125,8 @@ void Saver::saveAs(const RunEntry& entry, const std::filesystem::path& path,
 {
     start(
         path,
-        [run = entry.run, source = entry.path, path, sources = sourcesOf(m_session, entry.number)](const std::stop_token& stop) {
+        [run = entry.run, source = entry.path, path,
+         sources = sourcesOf(m_session, entry.number)](const std::stop_token& stop) {
             checkOutput(path, OutputKind::Recording, sources);
             writeRun(*run, source, path, stop);
         },
@@ -203,7 +204,9 @@ void Saver::exportData(const TracePtr& trace, const QString& name)
     askWhereToSave(
         &m_window, "Export data", name, {{"Chrome trace, for Perfetto", "json"}, {"Table of spans", "csv"}},
         [this, trace](const std::filesystem::path& path) {
-            start(path, [trace, path, sources = sourcesOf(m_session)](const std::stop_token& stop) { saveData(*trace, path, sources, stop); });
+            start(path, [trace, path, sources = sourcesOf(m_session)](const std::stop_token& stop) {
+                saveData(*trace, path, sources, stop);
+            });
         });
 }
 

@@ -57,7 +57,8 @@ bool isPng(std::string_view head)
            (isUnsigned || contains(before(head, "IDAT"), "tEXtSoftware\0Streamscope"sv));
 }
 
-/// Only the outermost element or the first object counts: a user's figure or paper may hold a picture of ours.
+/// Only the outermost element or the first object counts: a user's figure or paper may hold a picture of
+/// ours.
 bool isSvg(std::string_view head)
 {
     return head.starts_with("<?xml") &&

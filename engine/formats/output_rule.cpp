@@ -54,7 +54,8 @@ bool isFirstOfSeries(const fs::path& output, std::span<const fs::path> inputs)
         return name;
     };
     const auto follows = [&](const fs::path& input) {
-        return withoutDigits(input) == withoutDigits(output) && input.string().size() >= output.string().size() &&
+        return withoutDigits(input) == withoutDigits(output) &&
+               input.string().size() >= output.string().size() &&
                (input.string().size() > output.string().size() || input.string() > output.string());
     };
     // out.json beside out1.json and out2.json has no number, and is what they were merged into.
@@ -67,8 +68,9 @@ void checkIsNoInput(const fs::path& output, OutputKind kind, std::span<const fs:
     const bool isTrace = kind == OutputKind::Recording || kind == OutputKind::ChromeTrace;
     for (const fs::path& input : inputs) {
         if (isSameFile(input, output))
-            refuse(output, input == output ? "it is an input; choose another name"
-                                           : fmt::format("it is the input {}; choose another name", input.string()));
+            refuse(output, input == output
+                               ? "it is an input; choose another name"
+                               : fmt::format("it is the input {}; choose another name", input.string()));
         if (isTrace && isInFolder(output, input))
             refuse(output, fmt::format("it is in the input folder {}; choose another", input.string()));
     }
@@ -95,7 +97,8 @@ void checkIsEarlierOutput(const fs::path& output, OutputKind kind, std::span<con
     if (earlier != kind)
         refuse(output, fmt::format("it is {}, and not {}; {}", describe(earlier), describe(kind), cure));
     if (isFirstOfSeries(output, inputs))
-        refuse(output, fmt::format("it is the first of the series that {} is in; {}", inputs.front().string(), cure));
+        refuse(output,
+               fmt::format("it is the first of the series that {} is in; {}", inputs.front().string(), cure));
 }
 
 bool holdsGpuWork(const Trace& trace)

@@ -101,7 +101,8 @@ TEST_F(OutputRule, AScriptWritesOverAnEmptyFileAndThenOverItsOwnOutput)
 TEST_F(OutputRule, ADeviceOrAPipeIsWritten)
 {
     EXPECT_EQ(writing({"run", "sandbox", "--backend", "model"}, "/dev/null").status, 0);
-    EXPECT_EQ(streamscope({"source", "sandbox", "-o", "pipe"}, "mkfifo pipe; cat pipe >/dev/null &").status, 0);
+    EXPECT_EQ(streamscope({"source", "sandbox", "-o", "pipe"}, "mkfifo pipe; cat pipe >/dev/null &").status,
+              0);
 }
 
 TEST_F(OutputRule, ARecordingGivesWayOnlyToGpuWork)

@@ -1,12 +1,9 @@
 #include "trace/labels.h"
 
-#include <cxxabi.h>
 #include <fmt/format.h>
 
 #include <array>
-#include <cstdlib>
 #include <cstring>
-#include <memory>
 
 namespace streamscope {
 namespace {
@@ -56,15 +53,6 @@ std::string withoutArguments(std::string_view name)
 }
 
 } // namespace
-
-std::string demangled(const std::string& symbol)
-{
-    if (!symbol.starts_with("_Z"))
-        return symbol;
-    const std::unique_ptr<char, decltype(&std::free)> name{
-        abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free};
-    return name ? name.get() : symbol;
-}
 
 std::string shortKernelName(std::string_view fullName)
 {

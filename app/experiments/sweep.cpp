@@ -1,6 +1,8 @@
 #include "experiments/sweep.h"
 
+#include "base/quantities.h"
 #include "formats/export/csv_table.h"
+#include "workload/workload_size.h"
 
 #include <fmt/format.h>
 
@@ -65,7 +67,13 @@ Sweep::Sweep(RunRequest request, std::vector<SweepAxis> axes, int passes)
     if (passes < 1 || passes > mostPasses)
         throw InputError(fmt::format("each point takes from 1 to {} passes, not {}", mostPasses, passes));
 
-    m_points.resize(columns() * (m_axes.size() == 2 ? m_axes[1].values.size() : 1));
+    const std::size_t count = columns() * (m_axes.size() == 2 ? m_axes[1].values.size() : 1);
+    if (memoryOf(workload()) * static_cast<std::int64_t>(count) > mostWorkloadMemory)
+        throw InputError(fmt::format(
+            "{} points, each with a copy of the workload's {}, would take over {}; sweep fewer values", count,
+            counted(workload().steps.size(), "step"), formatBytes(mostWorkloadMemory)));
+
+    m_points.resize(count);
     for (std::size_t index = 0; index < m_points.size(); ++index) {
         SweepPoint& point = m_points[index];
         point.workload = workload();

@@ -13,6 +13,8 @@ namespace {
 constexpr std::array thrustAlgorithms{StepKind::ThrustFill, StepKind::ThrustTransform, StepKind::ThrustSort,
                                       StepKind::ThrustReduce, StepKind::ThrustScan};
 constexpr std::int64_t largestAmount = std::int64_t{1} << 50;
+/// The model writes each part out for each call. A sort, which has the most, has about a dozen.
+constexpr std::size_t mostParts = 1000;
 
 /// Calls `visit(table, key, member, least, most)` for every number that is not in a list, table by table.
 void forEachNumber(auto& profile, auto visit)
@@ -176,6 +178,10 @@ private:
         std::map<Bytes, AlgorithmRun> result;
         for (const toml::node& item : list(member(member(m_root, "algorithms"), key), key, 1, form)) {
             const toml::array& fields = list(item, key, 2, form);
+            if (fields.size() - 1 > mostParts)
+                fail(
+                    item, key,
+                    fmt::format("this has {} parts, and one call can have {}", fields.size() - 1, mostParts));
             AlgorithmRun run;
             for (std::size_t index = 1; index < fields.size(); ++index)
                 run.push_back(part(fields[index], key));

@@ -70,6 +70,13 @@ const toml::node* findKey(const toml::table& table, std::string_view key)
     return nullptr;
 }
 
+std::string nameKey(std::string_view name)
+{
+    std::string key = lowercase(trimmed(name));
+    std::ranges::replace_if(key, [](char c) { return c == '_' || c == ' '; }, '-');
+    return key;
+}
+
 std::string tomlString(std::string_view text)
 {
     std::string result = "\"";

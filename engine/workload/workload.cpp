@@ -34,11 +34,17 @@ void validateStep(const Workload& workload, const Step& step)
         refuse(workload, step,
                fmt::format("is a plain {}, which would race with non-blocking streams",
                            isCopy(step.kind) ? "cudaMemcpy" : "cudaMemset"));
-    if (step.kind == StepKind::WaitEvent) {
-        const auto recordsIt = [&](const Step& other) {
-            return other.kind == StepKind::RecordEvent && other.event == step.event;
-        };
-        if (std::ranges::none_of(workload.steps, recordsIt))
+}
+
+void validateEvents(const Workload& workload)
+{
+    std::set<std::string_view> recorded;
+    for (const Step& step : workload.steps) {
+        if (step.kind == StepKind::RecordEvent)
+            recorded.insert(step.event);
+    }
+    for (const Step& step : workload.steps) {
+        if (step.kind == StepKind::WaitEvent && !recorded.contains(step.event))
             refuse(workload, step,
                    fmt::format("waits for the event '{}', which no step records", step.event));
     }
@@ -164,6 +170,7 @@ void validate(const Workload& workload)
         throw InputError("the workload has no steps; add one under [[steps]], such as do = \"kernel\"");
     for (const Step& step : workload.steps)
         validateStep(workload, step);
+    validateEvents(workload);
     validateAllocateAndRelease(workload);
     validateKernels(workload);
     if (knobs.launch == LaunchMode::Graph)

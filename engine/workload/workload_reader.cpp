@@ -4,6 +4,7 @@
 #include "workload/step_keys.h"
 #include "workload/toml_text.h"
 #include "workload/workload_file.h"
+#include "workload/workload_size.h"
 
 #include <fmt/format.h>
 
@@ -66,8 +67,11 @@ public:
 
         Workload base{.title = file.title, .origin = m_name.filename().string()};
         readKnobsAndSteps(root, base);
-        for (const toml::table* table : tablesAt(root, "variants"))
-            file.variants.push_back(readVariant(*table, root, base, file.variants));
+        const std::vector<const toml::table*> variants = tablesAt(root, "variants");
+        checkSize(variants, base);
+        std::set<std::string> names;
+        for (const toml::table* table : variants)
+            file.variants.push_back(readVariant(*table, root, base, names));
         if (file.variants.empty()) {
             const toml::node* knobs = findKey(root, "knobs");
             validateAt(knobs != nullptr ? *knobs : root, {}, base, tablesAt(root, "steps"));
@@ -127,11 +131,32 @@ private:
         }
     }
 
+    /// Before any variant is made, so that a refusal costs nothing.
+    void checkSize(std::span<const toml::table* const> variants, const Workload& base) const
+    {
+        if (variants.size() > mostVariants)
+            fail(variants[mostVariants]->source(), "variants",
+                 fmt::format("there are {}, and a file can have {}", variants.size(), mostVariants));
+        const Bytes whole = memoryOf(base);
+        const Bytes withoutSteps = memoryOf({base.title, base.origin, base.knobs});
+        Bytes copied;
+        for (const toml::table* variant : variants) {
+            copied += findKey(*variant, "steps") == nullptr ? whole : withoutSteps;
+            if (copied > mostWorkloadMemory)
+                fail(variant->source(), "variants",
+                     fmt::format(
+                         "each holds a copy of the file's title and {}, and with this one they take over {}; "
+                         "split the file, or use a step's repeat",
+                         counted(base.steps.size(), "step"), formatBytes(mostWorkloadMemory)));
+        }
+    }
+
     /// TOML tells `Streams` from `streams`. We don't, so one would silently win.
     void refuseRepeatedKeys(const toml::table& table) const
     {
+        std::set<std::string> keys;
         for (const auto& [name, node] : table) {
-            if (findKey(table, name.str()) != &node)
+            if (!keys.insert(nameKey(name.str())).second)
                 fail(name.source(), name.str(), "this key is given twice, in different spellings");
         }
     }
@@ -214,19 +239,19 @@ private:
     }
 
     Variant readVariant(const toml::table& table, const toml::table& root, const Workload& base,
-                        std::span<const Variant> earlier) const
+                        std::set<std::string>& names) const
     {
         checkKeys(table, variantKeys);
-        Variant variant{textAt(table, "name"), textAt(table, "summary"), base};
+        const bool hasSteps = findKey(table, "steps") != nullptr;
+        Variant variant{textAt(table, "name"), textAt(table, "summary"),
+                        hasSteps ? Workload{base.title, base.origin, base.knobs} : base};
         if (variant.name.empty() || contains(variant.name, ":"))
             fail(table.source(), "name", "a variant needs a name, without a colon");
-        if (std::ranges::any_of(earlier,
-                                [&](const Variant& other) { return sameName(other.name, variant.name); }))
+        if (!names.insert(nameKey(variant.name)).second)
             fail(table.source(), "name", fmt::format("there is already a variant '{}'", variant.name));
         variant.workload.origin += ":" + variant.name;
         readKnobsAndSteps(table, variant.workload);
-        const toml::table& withSteps = findKey(table, "steps") != nullptr ? table : root;
-        validateAt(table, variant.name, variant.workload, tablesAt(withSteps, "steps"));
+        validateAt(table, variant.name, variant.workload, tablesAt(hasSteps ? table : root, "steps"));
         return variant;
     }
 
@@ -241,13 +266,16 @@ const Variant& WorkloadFile::variant(std::string_view name) const
         return variants.front();
     if (variants.front().name.empty())
         throw InputError(fmt::format("{} has no variants, so none named '{}'", id, name));
+    const std::string wanted = nameKey(name);
     std::vector<std::string_view> names;
     for (const Variant& candidate : variants) {
-        if (sameName(candidate.name, name))
+        if (nameKey(candidate.name) == wanted)
             return candidate;
         names.push_back(candidate.name);
     }
-    throw InputError(unknownName("variant", name, names));
+    // Finding the nearest takes time in proportion to both names.
+    constexpr std::size_t longestCompared = 100;
+    throw InputError(unknownName("variant", name.substr(0, longestCompared), names));
 }
 
 WorkloadFile parseWorkloadFile(std::string_view text, const std::filesystem::path& name)

@@ -34,6 +34,21 @@ std::string identifier(std::string_view name, std::string_view suffix)
     return word.ends_with(suffix) ? word : word + std::string{suffix};
 }
 
+/// Names that differ only in what an identifier leaves out, as "1 a" and "2 a" do, are told apart by a
+/// number.
+class Identifiers {
+public:
+    std::string take(std::string_view name, std::string_view suffix)
+    {
+        const std::string word = identifier(name, suffix);
+        const int uses = ++m_uses[word];
+        return uses == 1 ? word : word + std::to_string(uses);
+    }
+
+private:
+    std::map<std::string, int> m_uses;
+};
+
 std::string durationLiteral(Duration duration)
 {
     using namespace std::chrono_literals;
@@ -98,35 +113,30 @@ BufferNeeds::BufferNeeds(const Workload& workload)
 
 Statements::Statements(const Workload& workload) : m_workload(workload), m_buffers(workload)
 {
+    Identifiers identifiers;
+    std::map<std::tuple<std::string, StepKind, bool>, std::string> functions;
     for (const Step& step : workload.steps) {
-        if (!step.event.empty() && std::ranges::count(m_events, step.event) == 0)
+        const bool usesEvent = step.kind == StepKind::RecordEvent || step.kind == StepKind::WaitEvent;
+        if (usesEvent && !m_eventVariables.contains(step.event)) {
             m_events.push_back(step.event);
-        if (!isOwnKernel(step.kind))
+            m_eventVariables[step.event] = identifiers.take(step.event, "Event");
+        }
+        if (!isOwnKernel(step.kind) || !m_placeOfKernel.try_emplace(keyOf(step), m_kernels.size()).second)
             continue;
-        Kernel kernel{
-            step,
-            identifier(step.name.empty() && step.kind == StepKind::Kernel ? "spin" : displayName(step),
-                       "Kernel"),
-            std::to_string(step.grid.amount)};
-        const auto clashes = [&](const Kernel& other) {
-            return other.function == kernel.function &&
-                   (other.step.kind != step.kind || other.step.firstUse != step.firstUse);
-        };
-        if (std::ranges::any_of(m_kernels, clashes))
-            kernel.function += std::to_string(m_kernels.size() + 1);
-        if (step.grid.isPercentOfGpu)
-            kernel.grid = fmt::format("grid{}", m_kernels.size() + 1);
-        m_kernels.push_back(kernel);
+        std::string& function = functions[{displayName(step), step.kind, step.firstUse}];
+        if (function.empty())
+            function = identifiers.take(
+                step.name.empty() && step.kind == StepKind::Kernel ? "spin" : displayName(step), "Kernel");
+        m_kernels.push_back({step, function,
+                             step.grid.isPercentOfGpu ? fmt::format("grid{}", m_kernels.size() + 1)
+                                                      : std::to_string(step.grid.amount)});
     }
 }
 
-std::string Statements::eventVariable(std::string_view name) const
+Statements::KernelKey Statements::keyOf(const Step& step)
 {
-    std::string variable = identifier(name, "Event");
-    const auto alike = [&](const std::string& other) { return identifier(other, "Event") == variable; };
-    if (std::ranges::count_if(m_events, alike) == 1)
-        return variable;
-    return variable + std::to_string(std::ranges::find(m_events, name) - m_events.begin() + 1);
+    return {step.name,  step.kind,        step.firstUse, step.grid.amount, step.grid.isPercentOfGpu,
+            step.block, step.sharedMemory};
 }
 
 void Statements::declareKernels(Listing& out) const
@@ -225,7 +235,7 @@ void Statements::write(Listing& out, const Step& step, const std::string& s) con
 
 void Statements::launch(Listing& out, const Step& step, const std::string& s) const
 {
-    const Kernel& kernel = *std::ranges::find(m_kernels, step, &Kernel::step);
+    const Kernel& kernel = m_kernels[m_placeOfKernel.at(keyOf(step))];
     out.line("{}<<<{}, {}, {}{}>>>({});", kernel.function, kernel.grid, step.block,
              sizeLiteral(step.sharedMemory), step.onDefaultStream ? "" : fmt::format(", stream[{}]", s),
              step.kind == StepKind::Kernel ? grouped(step.duration.count())

@@ -3,6 +3,8 @@
 #include "workload/source/listing.h"
 #include "workload/workload.h"
 
+#include <map>
+
 namespace streamscope::source {
 
 /// Which of a workload's buffers exist before the pass, and which come and go with an iteration.
@@ -33,7 +35,7 @@ public:
     /// `s` is the expression for the stream's index.
     void write(Listing& out, const Step& step, const std::string& s) const;
 
-    std::string eventVariable(std::string_view name) const;
+    const std::string& eventVariable(const std::string& name) const { return m_eventVariables.at(name); }
     std::span<const std::string> events() const { return m_events; }
 
 private:
@@ -43,6 +45,10 @@ private:
         std::string grid;
     };
 
+    /// All that a kernel's function and grid depend on.
+    using KernelKey = std::tuple<std::string, StepKind, bool, int, bool, int, Bytes>;
+
+    static KernelKey keyOf(const Step& step);
     void launch(Listing& out, const Step& step, const std::string& s) const;
     void callThrust(Listing& out, const Step& step, const std::string& s) const;
     void allocate(Listing& out, const std::string& s) const;
@@ -51,7 +57,9 @@ private:
     const Workload& m_workload;
     BufferNeeds m_buffers;
     std::vector<Kernel> m_kernels;
+    std::map<KernelKey, std::size_t> m_placeOfKernel;
     std::vector<std::string> m_events;
+    std::map<std::string, std::string> m_eventVariables;
 };
 
 /// "4 << 20", "40'000'000".

@@ -43,5 +43,19 @@ TEST_F(SweepCommand, RefusesABadValueOrOutputBeforeItRuns)
                 refusal("only wall time"));
 }
 
+TEST_F(SweepCommand, RefusesMoreCopiesOfAWorkloadThanFit)
+{
+    std::string steps;
+    std::string values = "1";
+    for (int value = 2; value <= 128; ++value) {
+        steps += "[[steps]]\ndo = \"kernel\"\n";
+        values += fmt::format(",{}", value);
+    }
+    EXPECT_THAT(streamscope({"sweep", folder.write("w.toml", steps), "--backend", "model", "--over",
+                             "streams=" + values, "--over", "iterations=" + values, "-o", "sweep.csv"},
+                            "ulimit -t 10;"),
+                refusal("16384 points"));
+}
+
 } // namespace
 } // namespace streamscope::test

@@ -54,6 +54,15 @@ TEST(Profile, ReadsAsAnEditorMaySaveIt)
     EXPECT_EQ(parseProfile(saved, "mine.toml"), parseProfile(firstVersion(), "mine.toml"));
 }
 
+TEST(Profile, OneCallHasAtMostAThousandParts)
+{
+    std::string parts;
+    for (int part = 0; part < 1001; ++part)
+        parts += R"(, ["copy", 1])";
+    EXPECT_THAT(reading("thrust-sort = [\n", "thrust-sort = [\n[7" + parts + "],\n"),
+                refusedWith("thrust-sort", "1001 parts"));
+}
+
 TEST(Profile, AGpusNameStaysText)
 {
     DeviceProfile profile = parseProfile(firstVersion(), "mine.toml");

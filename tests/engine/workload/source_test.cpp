@@ -52,5 +52,27 @@ TEST(EmittedSource, KeepsAUsersNamesOutOfTheCode)
                 AllOf(HasSubstr("__global__ void exit1Kernel("), HasSubstr("void mycudaLaunchKernel(")));
 }
 
+TEST(EmittedSource, GivesEachNameAKernelOfItsOwn)
+{
+    Workload workload;
+    for (const char* name : {"1 a", "2 a", "A", "α", "β", "1 a"})
+        workload.steps.push_back({.name = name});
+    std::vector<std::string> launched;
+    const std::string source = cudaSource(workload);
+    for (const std::string_view line : split(source, '\n')) {
+        if (contains(line, "<<<"))
+            launched.emplace_back(trimmed(line.substr(0, line.find('<'))));
+    }
+    EXPECT_THAT(launched, ElementsAre("aKernel", "aKernel2", "aKernel3", "myKernel", "myKernel2", "aKernel"));
+    for (const std::string& function : launched)
+        EXPECT_THAT(source, HasSubstr("__global__ void " + function + "("));
+}
+
+TEST(EmittedSource, DeclaresAnEventThatHasNoName)
+{
+    EXPECT_THAT(cudaSource({.steps = {{.kind = StepKind::RecordEvent}}}),
+                AllOf(HasSubstr("cudaEvent_t myEvent;"), HasSubstr("cudaEventRecord(myEvent,")));
+}
+
 } // namespace
 } // namespace streamscope

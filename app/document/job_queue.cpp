@@ -5,6 +5,11 @@
 #include <QCoreApplication>
 
 namespace streamscope {
+namespace {
+
+constexpr const char* outOfMemory = "This machine has too little memory for that.";
+
+} // namespace
 
 JobQueue::JobQueue()
 {
@@ -27,18 +32,23 @@ void JobQueue::enqueue(std::function<Delivery(const std::stop_token&)> work, Fai
         try {
             delivery = work(stop);
         } catch (const std::bad_alloc&) {
-            delivery = [failed] { failed("This machine has too little memory for that."); };
+            delivery = [failed] { failed(outOfMemory); };
         } catch (const std::exception& error) {
             delivery = [failed, message = sentence(error.what())] { failed(message); };
         }
         // A result that nobody wants is freed here, since a large one would hold up the queue's own thread.
         if (stop.stop_requested())
             return;
-        const auto deliver = [this, stop, delivery] {
+        const auto deliver = [this, stop, delivery, failed] {
             if (stop.stop_requested())
                 return;
             --m_pending;
-            delivery();
+            // Taking in a large result needs memory too, and no exception may reach Qt's event loop.
+            try {
+                delivery();
+            } catch (const std::bad_alloc&) {
+                failed(outOfMemory);
+            }
         };
         QMetaObject::invokeMethod(this, deliver, Qt::QueuedConnection);
     });

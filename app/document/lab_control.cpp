@@ -4,7 +4,8 @@
 
 namespace streamscope {
 
-LabControl::LabControl(Session& session, WorkloadDraft& draft) : m_session(session), m_draft(draft)
+LabControl::LabControl(Session& session, WorkloadDraft& draft, Bytes budget)
+    : m_session(session), m_draft(draft), m_budget(budget)
 {
     connect(&m_runner, &LabRunner::updated, this, &LabControl::receive);
     connect(&draft, &WorkloadDraft::edited, this, [this] {
@@ -128,6 +129,7 @@ void LabControl::receive(const LabUpdate& update)
     m_requests.erase(update.request);
     emit stateChanged();
     emit ended(entry, sentence(update.end->failure));
+    makeRoom();
 }
 
 RunNumber LabControl::entryFor(const Request& request, const RunPtr& firstPass)
@@ -160,6 +162,7 @@ RunNumber LabControl::entryFor(const Request& request, const RunPtr& firstPass)
                                             .workload = request.workload,
                                             .wasRunHere = true,
                                             .isLive = true,
+                                            .isOfLive = request.isLive,
                                             .prediction = request.prediction,
                                             .predecessor = before});
     if (request.isLive)
@@ -188,6 +191,13 @@ void LabControl::file(const LabUpdate& update, RunNumber number)
             entry.failure = sentence(update.end->failure);
         }
     });
+}
+
+void LabControl::makeRoom()
+{
+    if (keepWithin(m_budget, m_session) > 0 && !std::exchange(m_hasRemovedRuns, true))
+        emit warned("The runs have filled their " + toQt(m_budget) +
+                    ", so those not shown for longest are leaving the table. Pin or save one to keep it.");
 }
 
 void LabControl::noteWarnings(const Run& run)

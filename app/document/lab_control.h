@@ -3,6 +3,7 @@
 #include "capture/doctor.h"
 #include "document/job_queue.h"
 #include "document/lab_runner.h"
+#include "document/run_budget.h"
 #include "document/workload_draft.h"
 
 namespace streamscope {
@@ -22,7 +23,7 @@ class LabControl final : public QObject {
     Q_OBJECT
 
 public:
-    LabControl(Session& session, WorkloadDraft& draft);
+    LabControl(Session& session, WorkloadDraft& draft, Bytes budget = keptRunsBudget);
 
     const LabOptions& options() const { return m_options; }
     /// Looks for the GPU, the first time and for a new launcher. Live goes on under the new options.
@@ -47,7 +48,7 @@ public:
 signals:
     void stateChanged();
     void diagnosed();
-    /// Each warning of a pass, when the passes before did not have it.
+    /// Each warning of a pass, when the passes before did not have it, and that runs no longer fit.
     void warned(const QString& text);
     /// `entry` is None where no pass began, and `failure` is empty where nothing failed.
     void ended(streamscope::RunNumber entry, const QString& failure);
@@ -67,10 +68,13 @@ private:
     void receive(const LabUpdate& update);
     RunNumber entryFor(const Request& request, const RunPtr& firstPass);
     void file(const LabUpdate& update, RunNumber number);
+    void makeRoom();
     void noteWarnings(const Run& run);
 
     Session& m_session;
     WorkloadDraft& m_draft;
+    Bytes m_budget;
+    bool m_hasRemovedRuns = false;
     LabOptions m_options;
     std::optional<Diagnosis> m_diagnosis;
     std::map<RequestId, Request> m_requests; ///< Those that have not ended.

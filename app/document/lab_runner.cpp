@@ -98,27 +98,61 @@ void LabRunner::prepareUpdates(const std::stop_token& stop)
     while (m_changed.wait(lock, stop, [this] { return !m_mail.empty() && !m_isDelivering; }) &&
            !stop.stop_requested()) {
         const auto nextFrame = std::chrono::steady_clock::now() + framePeriod;
-        const std::map<RequestId, Mail> mail = std::exchange(m_mail, {});
-        const std::optional<PassHistory> history = m_history;
+        std::map<RequestId, Mail> mail = std::exchange(m_mail, {});
         m_isDelivering = true;
         lock.unlock();
 
-        std::vector<LabUpdate> updates;
-        updates.reserve(mail.size());
-        for (const auto& [request, news] : mail) {
-            updates.push_back({.request = request,
-                               .complete = news.complete.empty() ? nullptr : watched(news.complete.back()),
-                               .unfinished = watched(news.unfinished),
-                               .end = news.end,
-                               .passes = news.complete});
+        try {
+            QMetaObject::invokeMethod(
+                this, [this, updates = updatesOf(mail)] { deliver(updates); }, Qt::QueuedConnection);
+        } catch (const std::bad_alloc&) {
+            giveUp(std::move(mail), "this machine has too little memory to show the run");
+        } catch (const std::exception& error) {
+            giveUp(std::move(mail), std::string{"cannot show the run: "} + error.what());
         }
-        if (history && !history->empty())
-            updates.back().history = std::make_shared<const Run>(history->joined(), Arrival::Watched, Time{});
-        QMetaObject::invokeMethod(this, [this, updates] { deliver(updates); }, Qt::QueuedConnection);
 
         lock.lock();
         m_changed.wait_until(lock, stop, nextFrame, [] { return false; });
     }
+}
+
+std::vector<LabUpdate> LabRunner::updatesOf(const std::map<RequestId, Mail>& mail)
+{
+    std::unique_lock lock{m_mutex};
+    const std::optional<PassHistory> history = m_history;
+    lock.unlock();
+
+    std::vector<LabUpdate> updates;
+    updates.reserve(mail.size());
+    for (const auto& [request, news] : mail) {
+        updates.push_back({.request = request,
+                           .complete = news.complete.empty() ? nullptr : watched(news.complete.back()),
+                           .unfinished = watched(news.unfinished),
+                           .end = news.end,
+                           .passes = news.complete});
+    }
+    if (history && !history->empty())
+        updates.back().history = std::make_shared<const Run>(history->joined(), Arrival::Watched, Time{});
+    return updates;
+}
+
+void LabRunner::giveUp(std::map<RequestId, Mail> mail, const std::string& failure)
+{
+    // First, since even the news needs some memory.
+    for (auto& [request, news] : mail)
+        news = {};
+    std::vector<LabUpdate> updates;
+    updates.reserve(mail.size());
+    for (const auto& [request, news] : mail)
+        updates.push_back({.request = request, .end = RunEnd{request, failure}});
+    const auto stopAndTell = [this, updates] {
+        std::unique_lock lock{m_mutex};
+        if (updates.back().request == m_lastStarted)
+            m_lab.stop();
+        lock.unlock();
+        deliver(updates);
+    };
+    QMetaObject::invokeMethod(this, stopAndTell, Qt::QueuedConnection);
 }
 
 void LabRunner::deliver(const std::vector<LabUpdate>& updates)

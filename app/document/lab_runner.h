@@ -56,6 +56,9 @@ private:
     void receive(const RunEnd& end);
     Mail& mailFor(RequestId request);
     void prepareUpdates(const std::stop_token& stop);
+    std::vector<LabUpdate> updatesOf(const std::map<RequestId, Mail>& mail);
+    /// Ends these requests as failed, without their passes.
+    void giveUp(std::map<RequestId, Mail> mail, const std::string& failure);
     void deliver(const std::vector<LabUpdate>& updates);
 
     std::mutex m_mutex;

@@ -92,6 +92,8 @@ void Session::setCurrent(RunNumber number)
         return;
     m_frozen.reset();
     m_current = number;
+    if (const auto shown = std::ranges::find(m_entries, number, &RunEntry::number); shown != m_entries.end())
+        shown->lastShown = ++m_showings;
     emit currentChanged();
     emit shownChanged();
 }

@@ -20,10 +20,12 @@ struct RunEntry {
     RunPtr history;               ///< The passes in a row, for the scrolling view.
     std::vector<TracePtr> passes; ///< The latest complete ones, which a comparison takes its spread from.
     std::optional<Workload> workload;
-    std::filesystem::path path; ///< Where it was opened from or saved.
+    std::filesystem::path path;                     ///< Where it was opened from or saved.
     std::vector<std::filesystem::path> mergedPaths; ///< The files that were opened together with `path`.
-    bool wasRunHere = false;    ///< By the lab, as against opened from a file.
-    bool isLive = false;        ///< More passes may come.
+    bool wasRunHere = false;                        ///< By the lab, as against opened from a file.
+    bool isLive = false;                            ///< More passes may come.
+    bool isOfLive = false;       ///< Live made it by the way, as against a run that was asked for.
+    std::uint64_t lastShown = 0; ///< Greater for one that was on show later.
     QString failure;
     /// For a run that tries a fix: what was predicted for it.
     RunPtr prediction;
@@ -79,6 +81,7 @@ private:
     RunNumber m_pinned = RunNumber::None;
     std::optional<RunEntry> m_frozen;
     int m_lastNumber = 0;
+    std::uint64_t m_showings = 0;
 };
 
 } // namespace streamscope

@@ -357,11 +357,12 @@ QByteArray SweepChart::picture(const std::filesystem::path& name)
     m_cursor.reset();
     showSweep(*m_sweep, m_view, *m_theme);
     const Drawing drawing{pictureSize, m_titles[0]->text(), [this](QPaintDevice& device, double scale) {
-                              QCPPainter painter{&device};
-                              painter.setMode(QCPPainter::pmVectorized);
-                              painter.setMode(QCPPainter::pmNonCosmetic);
-                              painter.scale(scale, scale);
-                              m_plot->toPainter(&painter, pictureSize.width(), pictureSize.height());
+                              paintOn<QCPPainter>(device, [&](QCPPainter& painter) {
+                                  painter.setMode(QCPPainter::pmVectorized);
+                                  painter.setMode(QCPPainter::pmNonCosmetic);
+                                  painter.scale(scale, scale);
+                                  m_plot->toPainter(&painter, pictureSize.width(), pictureSize.height());
+                              });
                           }};
     QByteArray bytes = fileBytes(drawing, name, PictureOptions{}.scale);
     // Drawing laid the plot out for the picture's size.

@@ -11,6 +11,17 @@
 #include <fmt/format.h>
 
 namespace streamscope {
+namespace {
+
+/// After paintOn() has failed, Qt would warn that the device is still being painted.
+template <typename Device>
+class Abandonable final : public Device {
+public:
+    using Device::Device;
+    ~Abandonable() override { this->painters = 0; }
+};
+
+} // namespace
 
 QImage imageOf(const Drawing& drawing, double scale)
 {
@@ -36,7 +47,7 @@ QImage imageOf(const Drawing& drawing, double scale)
 QByteArray svgOf(const Drawing& drawing)
 {
     QBuffer buffer;
-    QSvgGenerator generator;
+    Abandonable<QSvgGenerator> generator;
     generator.setOutputDevice(&buffer);
     generator.setResolution(96);
     generator.setSize(drawing.size);
@@ -54,7 +65,7 @@ QByteArray pdfOf(const Drawing& drawing)
 {
     QBuffer buffer;
     buffer.open(QIODevice::WriteOnly);
-    QPdfWriter writer{&buffer};
+    Abandonable<QPdfWriter> writer{&buffer};
     writer.setTitle(drawing.title);
     writer.setCreator("Streamscope");
     writer.setResolution(72);

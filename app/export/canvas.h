@@ -1,6 +1,8 @@
 #pragma once
 
 #include <QImage>
+#include <QPaintEngine>
+#include <QPainter>
 
 #include <filesystem>
 #include <functional>
@@ -16,6 +18,21 @@ struct Drawing {
     QString title;
     std::function<void(QPaintDevice& device, double scale)> paint;
 };
+
+/// How a Drawing paints. A painter's destructor writes out the whole of an SVG or a PDF, and would abort the
+/// program for lack of memory. This ends the painter itself, or else leaves it nothing to end.
+template <typename Painter = QPainter>
+void paintOn(QPaintDevice& device, auto paint)
+{
+    Painter painter{&device};
+    try {
+        paint(painter);
+        painter.end();
+    } catch (...) {
+        device.paintEngine()->setActive(false);
+        throw;
+    }
+}
 
 QImage imageOf(const Drawing& drawing, double scale);
 QByteArray svgOf(const Drawing& drawing);

@@ -40,7 +40,7 @@ public:
     explicit Sheet(const Poster& poster);
 
     QSize size() const { return {m_poster.width, static_cast<int>(std::ceil(m_height))}; }
-    void paint(QPaintDevice& device, double scale) const;
+    void paint(QPainter& canvas, double scale) const;
 
 private:
     void paintHeader(ChartPainter& painter) const;
@@ -83,10 +83,9 @@ Sheet::Sheet(const Poster& poster)
                lineHeight * static_cast<double>(m_caveats.size()) + margin - 6;
 }
 
-void Sheet::paint(QPaintDevice& device, double scale) const
+void Sheet::paint(QPainter& canvas, double scale) const
 {
     const Theme& theme = *m_poster.theme;
-    QPainter canvas{&device};
     canvas.scale(scale, scale);
     canvas.fillRect(QRectF{QPointF{}, size()}.adjusted(0, 0, 1, 1), theme.canvas);
     LabelCache labels;
@@ -153,8 +152,9 @@ void Sheet::paintFigures(ChartPainter& painter, double top) const
 Drawing drawingOf(const Poster& poster)
 {
     const auto sheet = std::make_shared<const Sheet>(poster);
-    return {sheet->size(), poster.title,
-            [sheet](QPaintDevice& device, double scale) { sheet->paint(device, scale); }};
+    return {sheet->size(), poster.title, [sheet](QPaintDevice& device, double scale) {
+                paintOn(device, [&](QPainter& canvas) { sheet->paint(canvas, scale); });
+            }};
 }
 
 } // namespace

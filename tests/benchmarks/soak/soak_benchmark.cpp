@@ -1,6 +1,7 @@
 // Live in the real window for minutes, with seeded random toggles, stops, freezes and killed workers. It
 // watches the window's memory, and how long its thread goes without answering.
-// Usage: bench-soak [gpu|model] [SECONDS]. Exit status 1 where a figure is over its budget.
+// Usage: bench-soak [gpu|model] [SECONDS] [roam]. With roam the knobs seldom come back to a setting, so the
+// kept runs fill their budget. Exit status 1 where a figure is over its own.
 #include "app_support/test_application.h"
 #include "app_support/window_driver.h"
 #include "base/installation.h"
@@ -17,7 +18,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int reports = 10;
-/// Each setting of the knobs keeps its latest passes, so memory rises until all have been visited.
+/// Each setting of the knobs keeps its latest passes, so memory rises until all have been visited or
+/// the runs have filled their budget.
 constexpr int reportsToSettle = 4;
 constexpr Bytes mostGrowth = mebibyte * 8;
 constexpr Duration longestStall = 250ms;
@@ -73,7 +75,7 @@ private:
 
 class Soak : private WindowDriver {
 public:
-    explicit Soak(const QString& backend) : m_isOfModel(backend == "model")
+    Soak(const QString& backend, bool roams) : m_isOfModel(backend == "model"), m_roams(roams)
     {
         useBackend(backend);
         trigger("live");
@@ -117,6 +119,8 @@ private:
         const std::size_t draw = below(100);
         if (draw < 40)
             click("allocation:" + toQt(enumNames<Allocation>.at(below(enumNames<Allocation>.size()))));
+        else if (m_roams && draw < 90)
+            roam();
         else if (draw < 55)
             type("streams", std::array{"2", "4", "8"}.at(below(3)));
         else if (draw < 70)
@@ -136,6 +140,14 @@ private:
             awaitFreshPass();
     }
 
+    void roam()
+    {
+        if (below(2) == 0)
+            type("streams", QString::number(1 + below(32)));
+        else
+            type("iterations", QString::number(1 + below(200)));
+    }
+
     void stop()
     {
         ++m_stops;
@@ -150,6 +162,7 @@ private:
     {
         if (m_isOfModel) {
             type("streams", "4");
+            type("iterations", "8");
             type("buffer_size", "4 MiB");
             trigger("backend:gpu");
             awaitFreshPass();
@@ -172,6 +185,7 @@ private:
     }
 
     bool m_isOfModel;
+    bool m_roams;
     std::mt19937 m_random{1};
     int m_actions = 0;
     int m_stops = 0;
@@ -191,7 +205,7 @@ int main(int count, char** arguments)
         const QString backend = count > 1 ? arguments[1] : "model";
         if (backend == "model")
             qputenv("STREAMSCOPE_ENGINE", (programDirectory() / "replay-worker").c_str());
-        return test::Soak{backend}.run(length) ? 0 : 1;
+        return test::Soak{backend, count > 3}.run(length) ? 0 : 1;
     } catch (const std::exception& error) {
         std::fprintf(stderr, "bench-soak: %s\n", error.what());
         return 3;

@@ -97,7 +97,8 @@ private:
                                                 "Keep the work launched in the last NVTX or "
                                                 "PyTorch range of this name");
         range->type_name("NAME");
-        command.add_option("--from", trace.from, "Keep the work launched from this time on, such as 20ms")
+        command
+            .add_option("--from", trace.from, "Keep the work launched from this time on, such as 20ms or 5s")
             ->type_name("TIME")
             ->excludes(range);
         command.add_option("--to", trace.to, "Keep the work launched before this time")
@@ -166,6 +167,7 @@ private:
             ->type_name("KEY=V1,V2,...")
             ->required();
         over.add_option("--repeat", m_sweep.repeat, "Passes for each point, of which it takes the median")
+            ->type_name("COUNT")
             ->capture_default_str();
         over.add_option("--metric", m_sweep.metric, "What a chart shows")
             ->type_name("wall|overlap|host-blocked|peak-memory");
@@ -226,8 +228,9 @@ private:
         out.add_option("-o,--output", m_export.output, "Its extension gives the format")
             ->type_name("OUT.{png,svg,pdf,json,csv,html,sscope}")
             ->required();
-        out.add_option("--width", m_export.width, "A picture's width in pixels at scale 1");
-        out.add_option("--scale", m_export.scale, "A PNG's pixels for each of those");
+        out.add_option("--width", m_export.width, "A picture's width in pixels at scale 1")
+            ->type_name("PIXELS");
+        out.add_option("--scale", m_export.scale, "A PNG's pixels for each of those")->type_name("NUMBER");
         out.add_option("--theme", m_export.theme, "A picture's colours")->type_name("light|dark");
         out.add_option("--title", m_export.title, "A picture's title");
     }
@@ -314,6 +317,10 @@ int runCommandLine(int count, char** values) noexcept
         if (count == 2 && environmentVariable(promptVariable))
             return answerLauncherPrompt(values[1]);
         return Grammar{}.execute(count, values);
+    } catch (const Cancelled&) {
+        printMessage("stopped, so nothing was written");
+        endByInterrupt();
+        return exit_status::badInput;
     } catch (const GpuError& error) {
         printMessage(error.what());
         return exit_status::gpuFailed;

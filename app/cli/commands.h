@@ -4,7 +4,8 @@
 #include "document/exit_status.h"
 #include "trace/trace.h"
 
-// The subcommands. Each takes its arguments as typed, returns the exit status, and throws Error.
+// The subcommands. Each takes its arguments as typed, returns the exit status, and throws Error. Numbers come
+// as text too, since CLI11 reads 010 as 8.
 namespace streamscope::cli {
 
 struct LauncherArguments {
@@ -58,8 +59,8 @@ struct RecordArguments {
 struct ExportArguments {
     TraceArguments trace;
     std::string output;
-    std::optional<int> width;
-    std::optional<double> scale;
+    std::optional<std::string> width;
+    std::optional<std::string> scale;
     std::string theme = "light";
     std::string title;
 };
@@ -84,7 +85,7 @@ struct CalibrateArguments {
 struct SweepArguments {
     RunArguments run;
     std::vector<std::string> over;
-    int repeat = 3;
+    std::string repeat = "3";
     std::string metric = "wall";
     std::string chart = "heat-map";
     std::string theme = "light";

@@ -3,7 +3,8 @@
 #include "base/files.h"
 #include "trace/statistics.h"
 
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <atomic>
 #include <csignal>
 #include <cstdio>
@@ -11,11 +12,28 @@
 namespace streamscope::cli {
 namespace {
 
-std::atomic<bool> signalled = false;
+std::atomic<int> caughtSignal = 0;
 
-void noteSignal(int /*number*/)
+void noteSignal(int number)
 {
-    signalled = true;
+    caughtSignal = number;
+}
+
+/// Writes what a terminal would obey as JSON does, so that a JSON document keeps its values.
+std::string withControlsEscaped(std::string_view text)
+{
+    std::string result;
+    for (const char c : validUtf8(text)) {
+        const auto byte = static_cast<unsigned char>(c);
+        const bool isUpperControl = result.ends_with('\xC2') && byte < 0xA0; // U+0080 to U+009F
+        if (isUpperControl)
+            result.pop_back();
+        if (isUpperControl || byte == 0x7F || (byte < ' ' && c != '\n'))
+            result += fmt::format("\\u{:04X}", byte);
+        else
+            result += c;
+    }
+    return result;
 }
 
 bool write(std::FILE* stream, std::string_view text)
@@ -27,15 +45,13 @@ bool write(std::FILE* stream, std::string_view text)
 
 void printResult(std::string_view text)
 {
-    if (!write(stdout, text))
+    if (!write(stdout, withControlsEscaped(text)))
         throw InputError("cannot write to standard output: " + lastSystemError());
 }
 
 void printMessage(std::string_view text)
 {
-    std::string line = "streamscope: " + std::string{text};
-    std::ranges::replace_if(line, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7F; }, ' ');
-    write(stderr, line + "\n");
+    write(stderr, "streamscope: " + terminalSafe(text) + "\n");
 }
 
 void printWarning(std::string_view text)
@@ -45,7 +61,9 @@ void printWarning(std::string_view text)
 
 void printChatter(std::string_view text)
 {
-    write(stderr, text);
+    std::string lines{text};
+    std::erase(lines, '\r'); // ssh ends its lines with both.
+    write(stderr, withControlsEscaped(lines));
 }
 
 void printCaveats(const Trace& trace)
@@ -62,7 +80,15 @@ void catchInterrupts()
 
 bool interrupted()
 {
-    return signalled;
+    return caughtSignal != 0;
+}
+
+void endByInterrupt()
+{
+    if (const int number = caughtSignal; number != 0) {
+        std::signal(number, SIG_DFL);
+        std::raise(number);
+    }
 }
 
 void checkWritable(const std::filesystem::path& path)

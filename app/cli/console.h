@@ -4,21 +4,24 @@
 
 #include <filesystem>
 
-// Results go to standard output; progress and warnings go to standard error.
+// Results go to standard output; progress and warnings go to standard error. No control character
+// but a line's end reaches a terminal through these.
 namespace streamscope::cli {
 
 /// Throws InputError if it cannot be written, as on a full disk.
 void printResult(std::string_view text);
-/// One line, headed by the program's name. Control characters cannot reach the terminal through it.
+/// One line, headed by the program's name, whatever `text` holds.
 void printMessage(std::string_view text);
 void printWarning(std::string_view text);
-/// A launcher's own words, as they are.
+/// A launcher's own words, in its own lines.
 void printChatter(std::string_view text);
 void printCaveats(const Trace& trace);
 
 /// From now on, Ctrl-C and SIGTERM make interrupted() true instead of ending the program.
 void catchInterrupts();
 bool interrupted();
+/// Ends the program by the signal that came, if one did, so that a shell's loop stops too.
+void endByInterrupt();
 
 /// So that a long run does not end at a path that never could be written. Throws InputError.
 void checkWritable(const std::filesystem::path& path);

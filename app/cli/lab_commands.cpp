@@ -48,9 +48,10 @@ std::string diagnosisText(const Diagnosis& diagnosis)
 {
     std::string text;
     for (const Check& check : diagnosis.checks) {
-        text += fmt::format("{:<4}{:<8}{}\n", check.ok ? "ok" : "NO", check.subject, check.finding);
+        text +=
+            fmt::format("{:<4}{:<8}{}\n", check.ok ? "ok" : "NO", check.subject, terminalSafe(check.finding));
         if (!check.ok)
-            text += fmt::format("{:12}{}\n", "", check.remedy);
+            text += fmt::format("{:12}{}\n", "", terminalSafe(check.remedy));
     }
     if (!diagnosis.canRunOnGpu())
         return text +

@@ -55,7 +55,9 @@ int sweep(const SweepArguments& arguments)
     const auto theme = parseEnum<ThemeName>(arguments.theme, "theme");
     std::vector<SweepAxis> axes;
     std::ranges::transform(arguments.over, std::back_inserter(axes), SweepAxis::parse);
-    Sweep points{arguments.run.request(), std::move(axes), arguments.repeat};
+    const std::int64_t passes =
+        parseOption("--repeat", [&] { return parseInteger(arguments.repeat, 1, Sweep::mostPasses); });
+    Sweep points{arguments.run.request(), std::move(axes), static_cast<int>(passes)};
     if (points.isOfWallAlone() && view.metric != SweepMetric::Wall)
         throw InputError(fmt::format("--timing off measures only wall time, so --metric cannot be {}",
                                      nameOf(view.metric)));

@@ -23,7 +23,7 @@ namespace {
 Time timeFromStart(Interval extent, std::string_view option, std::string_view text)
 {
     return extent.start +
-           std::min(parseOption(option, [text] { return parseDuration(text); }), extent.length());
+           std::min(parseOption(option, [text] { return parseTimeOption(text); }), extent.length());
 }
 
 enum class Format : std::uint8_t { Png, Svg, Pdf, Json, Csv, Html, Native };
@@ -65,6 +65,18 @@ LoadControl shownOn(ProgressLine& line)
             throw Cancelled{};
         line.show(fraction);
     }};
+}
+
+void saveUnlessInterrupted(const Trace& trace, const std::filesystem::path& path)
+{
+    catchInterrupts();
+    OutputFile file{path};
+    writeTrace(trace, [&file](std::string_view bytes) {
+        if (interrupted())
+            throw Cancelled{};
+        file.write(bytes);
+    });
+    file.commit();
 }
 
 TracePtr openWithProgress(std::span<const std::filesystem::path> paths)
@@ -114,8 +126,13 @@ int stats(const TraceArguments& trace, bool json)
 int exportAs(const ExportArguments& arguments)
 {
     PictureOptions options{.theme = parseEnum<ThemeName>(arguments.theme, "theme"), .title = arguments.title};
-    options.width = arguments.width.value_or(options.width);
-    options.scale = arguments.scale.value_or(options.scale);
+    if (arguments.width) {
+        options.width = static_cast<int>(parseOption("--width", [&] {
+            return parseInteger(*arguments.width, PictureOptions::leastWidth, PictureOptions::mostWidth);
+        }));
+    }
+    if (arguments.scale)
+        options.scale = parseOption("--scale", [&] { return parseNumber(*arguments.scale); });
     const std::filesystem::path output = arguments.output;
     const Format format = formatOf(output);
     checkOutput(output, kindOf(format), arguments.trace.paths());
@@ -134,7 +151,7 @@ int exportAs(const ExportArguments& arguments)
         break;
     case Format::Native:
         checkRecordingGivesWay(output, *trace);
-        saveTrace(*trace, output);
+        saveUnlessInterrupted(*trace, output);
         break;
     }
     return exit_status::done;

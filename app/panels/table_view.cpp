@@ -1,10 +1,13 @@
 #include "panels/table_view.h"
 
 #include "document/qt_text.h"
+#include "formats/export/spreadsheet_text.h"
 #include "panels/look.h"
 
 #include <QApplication>
+#include <QClipboard>
 #include <QHeaderView>
+#include <QKeyEvent>
 #include <QScopedValueRollback>
 #include <QScrollBar>
 
@@ -44,6 +47,15 @@ public:
     int positionOf(std::size_t row) const
     {
         return static_cast<int>(std::ranges::find(m_order, row) - m_order.begin());
+    }
+
+    /// A figure stays a number, and all else is text to a spreadsheet.
+    QString copyOf(const QModelIndex& index) const
+    {
+        const Cell cell = m_row(rowAt(index.row())).at(index.column());
+        return cell.number && m_columns[index.column()].isNumeric
+                   ? cell.text
+                   : toQt(spreadsheetText(printable(cell.text.toStdString()).toStdString()));
     }
 
     void setRows(std::size_t count, Row row)
@@ -152,6 +164,14 @@ void TableView::changeEvent(QEvent* event)
     QTreeView::changeEvent(event);
     if (event->type() == QEvent::StyleChange && m_magnification != appMagnification())
         sizeColumns();
+}
+
+void TableView::keyPressEvent(QKeyEvent* event)
+{
+    if (event->matches(QKeySequence::Copy) && currentIndex().isValid())
+        QApplication::clipboard()->setText(m_model->copyOf(currentIndex()));
+    else
+        QTreeView::keyPressEvent(event);
 }
 
 void TableView::sizeColumns()

@@ -8,6 +8,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <span>
 
@@ -142,6 +143,16 @@ Duration parseDuration(std::string_view text)
     throw InputError(fmt::format("'{}' is not a duration; write it like 250us, 4ms or 1.3s", text));
 }
 
+Duration parseTimeOption(std::string_view text)
+{
+    if (auto measure = splitMeasure(text); measure && measure->unit.empty()) {
+        measure->unit = "s";
+        if (const auto count = inUnits(*measure, exactTimes, {}))
+            return Duration{*count};
+    }
+    return parseDuration(text);
+}
+
 Bytes parseBytes(std::string_view text)
 {
     if (const auto measure = splitMeasure(text)) {
@@ -159,6 +170,14 @@ std::int64_t parseInteger(std::string_view text, std::int64_t least, std::int64_
     if (measure->number < static_cast<long double>(least) || measure->number > static_cast<long double>(most))
         throw InputError(fmt::format("{} is out of range; give {} to {}", trimmed(text), least, most));
     return std::llround(measure->number);
+}
+
+double parseNumber(std::string_view text)
+{
+    const auto measure = splitMeasure(text);
+    if (!measure || !measure->unit.empty() || std::abs(measure->number) > std::numeric_limits<double>::max())
+        throw InputError(fmt::format("'{}' is not a number; write it like 2 or 0.5", text));
+    return static_cast<double>(measure->number);
 }
 
 bool parseSwitch(std::string_view text)

@@ -19,10 +19,14 @@ std::string exactBytes(Bytes bytes);
 
 /// "4ms", "1.3 s", "250 us". A number needs its unit, unless it is 0.
 Duration parseDuration(std::string_view text);
+/// For every option that takes a time: a bare number is seconds, as it is for other profilers.
+Duration parseTimeOption(std::string_view text);
 /// "4MiB", "40 MB", "4194304". kB, MB and GB are powers of 1000; KiB, MiB, GiB, K, M and G of 1024.
 Bytes parseBytes(std::string_view text);
 /// A whole number from `least` to `most`. Digits may be grouped by underscores.
 std::int64_t parseInteger(std::string_view text, std::int64_t least, std::int64_t most);
+/// "2", "0.5", "1e-3". It is finite.
+double parseNumber(std::string_view text);
 /// true, yes, on or 1, and their opposites.
 bool parseSwitch(std::string_view text);
 

@@ -188,7 +188,8 @@ std::string provenanceOf(const TraceInfo& info)
     constexpr auto words = nameList("MEASURED on", "PREDICTED for", "IMPORTED from");
     static_assert(words.size() == enumNames<Source>.size());
     const std::string gpus = gpuNames(info);
-    return fmt::format("{} {}", words.at(indexOf(info.source)), gpus.empty() ? "an unnamed GPU" : gpus);
+    return fmt::format("{} {}", words.at(indexOf(info.source)),
+                       gpus.empty() ? "an unnamed GPU" : terminalSafe(gpus));
 }
 
 std::string statisticsText(const Trace& trace)
@@ -209,24 +210,28 @@ std::string statisticsText(const Trace& trace)
 std::string statisticsJson(const Trace& trace)
 {
     const Statistics figures = statisticsOf(trace);
+    // With timing off a 0 would say that nothing ran.
+    const auto ifMeasured = [&trace](auto figure) {
+        return trace.info().timing == Timing::Off ? std::nullopt : std::optional{figure};
+    };
     JsonWriter json;
     json.object([&] {
         writeOrigin(json, trace);
-        json.key("kernels").value(figures.kernels);
-        json.key("copies").value(figures.copies);
-        json.key("memsets").value(figures.memsets);
-        json.key("callbacks").value(figures.callbacks);
-        json.key("streams").value(figures.streams.size());
+        json.key("kernels").value(ifMeasured(figures.kernels));
+        json.key("copies").value(ifMeasured(figures.copies));
+        json.key("memsets").value(ifMeasured(figures.memsets));
+        json.key("callbacks").value(ifMeasured(figures.callbacks));
+        json.key("streams").value(ifMeasured(figures.streams.size()));
         json.key("wall_ns").value(figures.wall);
-        json.key("gpu_span_ns").value(figures.gpuSpan);
-        json.key("gpu_busy_ns").value(figures.gpuBusy);
-        json.key("gpu_work_ns").value(figures.gpuWork);
-        json.key("max_concurrency").value(figures.maxConcurrency);
-        json.key("kernel_overlap").value(figures.kernelOverlap);
+        json.key("gpu_span_ns").value(ifMeasured(figures.gpuSpan));
+        json.key("gpu_busy_ns").value(ifMeasured(figures.gpuBusy));
+        json.key("gpu_work_ns").value(ifMeasured(figures.gpuWork));
+        json.key("max_concurrency").value(ifMeasured(figures.maxConcurrency));
+        json.key("kernel_overlap").value(ifMeasured(figures.kernelOverlap));
         json.key("overlap_is_upper_bound").value(figures.overlapIsUpperBound);
-        json.key("hidden_copy_share").value(figures.hiddenCopyShare);
-        json.key("host_blocked_ns").value(figures.hostBlocked);
-        json.key("peak_memory_bytes").value(figures.peakMemory);
+        json.key("hidden_copy_share").value(ifMeasured(figures.hiddenCopyShare));
+        json.key("host_blocked_ns").value(ifMeasured(figures.hostBlocked));
+        json.key("peak_memory_bytes").value(ifMeasured(figures.peakMemory));
         json.key("per_stream").objects(figures.streams, [&](const StreamStatistics& stream) {
             writeStream(json, trace.catalog().lane(stream.lane), stream);
         });

@@ -1,5 +1,6 @@
 #include "formats/export/csv_table.h"
 
+#include "formats/export/spreadsheet_text.h"
 #include "formats/export/text_output.h"
 #include "trace/labels.h"
 
@@ -47,12 +48,8 @@ std::string csvText(std::string_view text)
 {
     if (text.empty())
         return {};
-    const std::size_t first = text.find_first_not_of(" \n");
-    const bool isFormula = first != std::string_view::npos && contains("=+-@\t\r", text.substr(first, 1));
-    const bool isNumberOrDate = text.find_first_not_of("0123456789 .,:/-+eE%$") == std::string_view::npos &&
-                                text.find_first_of("0123456789") != std::string_view::npos;
-    std::string field = isFormula || isNumberOrDate ? "\"'" : "\"";
-    for (const char c : validUtf8(text))
+    std::string field = "\"";
+    for (const char c : spreadsheetText(text))
         field.append(c == '"' ? 2 : 1, c == '\0' ? ' ' : c);
     return field + '"';
 }

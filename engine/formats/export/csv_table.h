@@ -8,8 +8,7 @@ namespace streamscope {
 /// earlier file as it was.
 void saveCsv(const Trace& trace, const std::filesystem::path& path, const LoadControl& control = {});
 
-/// `text` as a quoted CSV field that a spreadsheet shows as text: an apostrophe goes before what it would
-/// run as a formula or turn into a number or a date.
+/// spreadsheetText() as a quoted CSV field.
 std::string csvText(std::string_view text);
 
 } // namespace streamscope

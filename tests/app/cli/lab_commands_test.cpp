@@ -37,6 +37,11 @@ TEST_F(LabCommands, WithTimingOffOnlyTheWallTimeIsGiven)
                 FieldsAre(0, wallAlone, caveat));
     EXPECT_EQ(openTrace(folder / "t")->wall(), openTrace(resolveTracePath("sandbox"))->wall());
     EXPECT_THAT(streamscope({"stats", "t"}), FieldsAre(0, AllOf(wallAlone, caveat), ""));
+    const std::string json = streamscope({"stats", "t", "--json"}).output;
+    for (const char* key :
+         {"kernels", "gpu_busy_ns", "kernel_overlap", "host_blocked_ns", "peak_memory_bytes"})
+        EXPECT_THAT(json, HasSubstr(fmt::format("\"{}\": null", key)));
+    EXPECT_THAT(json, testing::ContainsRegex("\"wall_ns\": [1-9]"));
     const auto noVerdict = AllOf(HasSubstr("nothing to explain"), testing::Not(HasSubstr("no cause")));
     EXPECT_THAT(streamscope({"explain", "t"}).output, AllOf(noVerdict, testing::Not(HasSubstr("replayed"))));
     EXPECT_EQ(streamscope({"export", "t", "-o", "t.html"}).status, 0);

@@ -4,6 +4,8 @@
 #include "command_fixture.h"
 #include "support/import_samples.h"
 
+#include <csignal>
+
 namespace streamscope::test {
 namespace {
 
@@ -71,6 +73,51 @@ std::string repeated(std::string_view text, std::size_t count)
     while (count-- > 0)
         all += text;
     return all;
+}
+
+std::string manyKernels(int count)
+{
+    std::mt19937 random{1};
+    std::string events;
+    for (int index = 0; index < count; ++index)
+        events += fmt::format(
+            R"({}{{"ph":"X","cat":"kernel","name":"k","pid":0,"tid":{},"ts":{}.{},"dur":7.{},"args":{{"stream":{}}}}})",
+            index == 0 ? '[' : ',', index % 8, index / 8 * 10, random() % 1000, random() % 1000, index % 8);
+    return events + ']';
+}
+
+TEST_F(TraceCommands, CtrlCEndsAnExportInOrderAndByItsSignal)
+{
+    folder.write("t.json", manyKernels(60'000));
+    for (const std::string name : {"pipe.sscope", "pipe.json"}) {
+        // The pipe holds the export in the middle of its writing.
+        const std::string reader =
+            fmt::format("mkfifo {0}; {{ head -c 1; kill -INT $$; cat; }} <{0} >/dev/null &", name);
+        EXPECT_THAT(streamscope({"export", "t.json", "-o", name}, reader),
+                    FieldsAre(128 + SIGINT, "", HasSubstr("stopped, so nothing was written")));
+    }
+}
+
+TEST_F(TraceCommands, APictureThatFindsNoMemoryIsAMessage)
+{
+#ifdef STREAMSCOPE_SANITIZED
+    GTEST_SKIP() << "a sanitizer reserves terabytes of addresses";
+#endif
+    folder.write("t.json", manyKernels(20'000));
+    for (const std::string name : {"t.svg", "t.html"}) {
+        // Memory runs out while drawing, then while writing out, then not at all.
+        int status = 2;
+        int mebibytes = 40;
+        for (; status == 2 && mebibytes < 1000; mebibytes += mebibytes / 3) {
+            status = streamscope({"export", "t.json", "--width", "20000", "-o", name},
+                                 fmt::format("ulimit -d {};", mebibytes * 1024))
+                         .status;
+            EXPECT_EQ(fs::exists(folder / name), status == 0) << mebibytes;
+        }
+        EXPECT_EQ(status, 0) << content(".errors");
+        EXPECT_GT(mebibytes, 60) << "no limit was tight";
+        EXPECT_THAT(content(name), HasSubstr("</svg>"));
+    }
 }
 
 TEST_F(TraceCommands, FilesPastEachLimitAreRefusedInLittleMemoryAndTime)

@@ -1,11 +1,15 @@
+#include "analysis/blocking_survey.h"
 #include "app_support/sample_runs.h"
 #include "app_support/window_fixture.h"
 #include "base/files.h"
 #include "document/preferences.h"
 #include "document/qt_text.h"
 #include "formats/export/chrome_trace.h"
+#include "formats/output_kind.h"
 #include "formats/trace_file.h"
+#include "model/prediction.h"
 #include "panels/look.h"
+#include "panels/table_view.h"
 #include "workload/lessons.h"
 
 #include <QAbstractButton>
@@ -16,6 +20,7 @@
 #include <QMessageBox>
 #include <QMimeData>
 #include <QSplitter>
+#include <QTest>
 
 namespace streamscope::test {
 namespace {
@@ -124,6 +129,16 @@ TEST_F(Files, NoSaveReplacesAnOpenRunsFileOrOneOfAnotherKind)
         EXPECT_THAT(awaitNotice(name + QString{": "}), HasSubstr(cause));
         EXPECT_TRUE(contentOf(name) == before) << name;
     }
+}
+
+TEST_F(Files, ARunWithoutGpuWorkIsNotSavedOverARecording)
+{
+    saveTrace(*randomKernels(30, 2, 1), folder / "earlier.sscope");
+    TraceSketch idle;
+    idle.call("cudaMalloc", micros(0, 10));
+    window.saver().saveAs({.run = makeRun(idle.trace(), Arrival::Watched)}, folder / "earlier.sscope", {});
+    awaitNotice("holds no GPU work");
+    EXPECT_EQ(openTrace(folder / "earlier.sscope")->spanCount(), 30U);
 }
 
 TEST_F(Files, TheWindowWritesOverItsOwnOutput)
@@ -284,6 +299,34 @@ TEST(Launch, ShowsTheGalleryFirstAndLaterTheSandboxAsItWasLeft)
     EXPECT_EQ(second.current().name, "sandbox:preallocated");
     EXPECT_TRUE(appTheme().isDark);
     EXPECT_EQ(second.find<QSplitter>("knobsAndViews").sizes(), sizes);
+}
+
+TEST(OwnOutput, OfEachKindThatNeedsAGpuOrTheWindowIsKnownAgain)
+{
+    const DeviceProfile profile = loadProfile();
+    const BlockingSurvey survey =
+        surveyBlocking([&](const Workload& workload) { return predict(workload, profile); }, {});
+    EXPECT_EQ(outputKindOf(surveyMarkdown(survey)), OutputKind::Survey);
+    EXPECT_EQ(outputKindOf(surveyJson(survey)), OutputKind::Survey);
+    EXPECT_EQ(outputKindOf(toToml(profile)), OutputKind::Profile);
+    EXPECT_EQ(outputKindOf(toToml(resolveWorkload("sandbox"))), OutputKind::Workload);
+}
+
+TEST(TableCopy, KeepsANameTextAndAFigureANumber)
+{
+    for (const auto& [text, column, copied] : {std::tuple{"=1+1", 0, "'=1+1"},
+                                               {"\"=1+1\"", 0, "'\"=1+1\""},
+                                               {"a\t=1\n=2", 0, "a =1 =2"},
+                                               {"007", 0, "'007"},
+                                               {"gemm", 0, "gemm"},
+                                               {"-5%", 1, "-5%"}}) {
+        TableView table{"table", {{"Name", 0, false}, {"Change"}}};
+        table.setRows(
+            1, [shown = text](std::size_t) { return std::vector<TableView::Cell>{{shown}, {shown, -5}}; });
+        table.setCurrentIndex(table.model()->index(0, column));
+        QTest::keyClick(&table, Qt::Key_C, Qt::ControlModifier);
+        EXPECT_EQ(QApplication::clipboard()->text().toStdString(), copied);
+    }
 }
 
 using Accessibility = WindowTest;

@@ -20,6 +20,15 @@ TEST(Quantities, SizesReadAsPeopleTypeThem)
     EXPECT_EQ(parseBytes("4e7").count(), 40'000'000);
 }
 
+TEST(Quantities, AnOptionsBareTimeIsSeconds)
+{
+    for (const char* text : {"1.5", " 01.5 ", "+1.5", "15e-1", "1.5s", "1500 ms"})
+        EXPECT_EQ(parseTimeOption(text), 1500ms) << text;
+    for (const char* text : {"", "-1", "1,5", "1e30", "soon"})
+        EXPECT_THAT([text] { parseTimeOption(text); },
+                    refusedWith(fmt::format("'{}' is not a duration", text)));
+}
+
 TEST(Quantities, WhatIsNoSizeIsRefused)
 {
     for (const char* text : {"", "MiB", "-1", "4 furlongs", "1,5 MB", "nan", "inf", "1e30"})

@@ -251,7 +251,7 @@ private:
         addPart(both, m_compare.part);
         addJson(both);
         both.add_option("--fail-slower", m_compare.failSlower,
-                        "Exit with 1 if AFTER is slower by more, and it is not noise")
+                        "Exit with 1 if AFTER's median is slower by more")
             ->type_name("PERCENT");
         addList(both, "--fail-on", m_compare.failOn, "Exit with 1 if AFTER has this finding")
             ->type_name("CAUSE");

@@ -13,13 +13,6 @@
 namespace streamscope::cli {
 namespace {
 
-/// A bare number is seconds here, as it is for other profilers.
-Duration durationOf(std::string_view option, const std::string& text)
-{
-    const bool isBare = text.find_first_not_of("0123456789. ") == std::string::npos;
-    return parseOption(option, [&] { return parseDuration(isBare ? text + "s" : text); });
-}
-
 /// With this process's rank in place of %r. The launcher that stands nearest to a program comes first.
 std::string withRank(std::string path)
 {
@@ -43,9 +36,9 @@ RecordRequest requestOf(const RecordArguments& arguments)
                           .cupti = arguments.cupti,
                           .range = arguments.range};
     if (!arguments.delay.empty())
-        options.delay = durationOf("--delay", arguments.delay);
+        options.delay = parseOption("--delay", [&] { return parseTimeOption(arguments.delay); });
     if (!arguments.duration.empty())
-        options.duration = durationOf("--duration", arguments.duration);
+        options.duration = parseOption("--duration", [&] { return parseTimeOption(arguments.duration); });
     return {.words = arguments.words,
             .options = options,
             .launcher = arguments.launcher.parsed(),

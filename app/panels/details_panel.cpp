@@ -2,6 +2,7 @@
 
 #include "document/qt_text.h"
 #include "document/span_facts.h"
+#include "formats/export/spreadsheet_text.h"
 #include "panels/look.h"
 
 #include <QApplication>
@@ -44,8 +45,9 @@ DetailsPanel::DetailsPanel()
 
     connect(m_showHolder, &QPushButton::clicked, this, [this] { emit spanChosen(m_holder); });
     connect(m_showFullName, &QPushButton::toggled, m_fullName, &QLabel::setVisible);
-    connect(m_copyName, &QPushButton::clicked, this,
-            [this] { QApplication::clipboard()->setText(m_fullText); });
+    connect(m_copyName, &QPushButton::clicked, this, [this] {
+        QApplication::clipboard()->setText(toQt(spreadsheetText(terminalSafe(m_fullText.toStdString()))));
+    });
 }
 
 void DetailsPanel::showSpan(const Run& run, SpanId span, const std::optional<Lateness>& lateness,

@@ -21,7 +21,7 @@ std::optional<Duration> durationIn(const QLineEdit& edit)
     if (text.isEmpty())
         return std::nullopt;
     try {
-        return parseDuration(text.toStdString() + (text.back().isDigit() ? "s" : ""));
+        return parseTimeOption(text.toStdString());
     } catch (const InputError& error) {
         throw InputError(edit.accessibleName().toStdString() + ": " + error.what());
     }

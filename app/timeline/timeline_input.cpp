@@ -2,6 +2,7 @@
 
 #include "document/qt_text.h"
 #include "document/span_facts.h"
+#include "formats/export/spreadsheet_text.h"
 #include "timeline/timeline_view.h"
 
 #include <QApplication>
@@ -376,7 +377,8 @@ void TimelineInput::showMenu(const QContextMenuEvent& event)
     auto* menu = new QMenu{&m_view};
     menu->setAttribute(Qt::WA_DeleteOnClose);
     if (place) {
-        const QString name = toQt(geometry.run(place.section).trace().name(place.span));
+        const QString name =
+            toQt(spreadsheetText(terminalSafe(geometry.run(place.section).trace().name(place.span))));
         m_view.select(place);
         menu->addAction("Zoom to span\tF", this, [this] {
             m_view.setMeasured({});

@@ -151,12 +151,6 @@ void MainWindow::restoreLauncher()
     m_labVariablesWithoutValue = preferences::variablesIn(stored);
     if (!stored.isEmpty()) // Whatever values the settings hold go now.
         preferences::labLauncher.set(preferences::stored(launcher, m_labVariablesWithoutValue));
-    if (!m_labVariablesWithoutValue.isEmpty()) {
-        m_notices->post({Severity::Warning,
-                         "The lab runs without " + m_labVariablesWithoutValue.join(", ") +
-                             ": the values of variables are not stored.",
-                         "Set them…", [this] { chooseMachine(); }});
-    }
 }
 
 void MainWindow::begin(const WindowStart& start)
@@ -181,6 +175,12 @@ void MainWindow::begin(const WindowStart& start)
     if (arguments.isEmpty() && !preferences::hasLaunched.get())
         showGallery();
     preferences::hasLaunched.set(true);
+    if (!m_labVariablesWithoutValue.isEmpty()) {
+        m_notices->post({Severity::Warning,
+                         "The lab runs without " + m_labVariablesWithoutValue.join(", ") +
+                             ": the values of variables are not stored.",
+                         "Set them…", [this] { chooseMachine(); }});
+    }
 }
 
 void MainWindow::beginRun(const RunRequest& request, const std::filesystem::path& output)

@@ -181,7 +181,8 @@ void Opener::adopt(const Loaded& loaded, const LessonNames& lessons)
         added.push_back(m_session.add({.name = lesson == lessons.end() ? nameOf(paths) : lesson->second,
                                        .run = run,
                                        .workload = workloadOf(run->info()),
-                                       .path = paths.front()}));
+                                       .path = paths.front(),
+                                       .mergedPaths = {paths.begin() + 1, paths.end()}}));
     }
     // Two runs that are opened together are there to be compared.
     if (added.size() == 2 && m_session.pinned() == nullptr)

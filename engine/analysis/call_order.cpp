@@ -2,6 +2,7 @@
 
 #include "analysis/clock_margins.h"
 #include "base/quantities.h"
+#include "formats/page_migrations.h"
 
 #include <fmt/format.h>
 
@@ -203,10 +204,13 @@ void CallOrder::placeWorkWithoutCalls()
     }
     if (strays.empty())
         return;
-    m_out.warnings.push_back(
-        fmt::format("The trace lacks the calls that issued {} of {}. The replay keeps the "
-                    "pauses before those, and no cause can be found for them.",
-                    strays.size(), counted(m_workCount, "GPU operation")));
+    const auto lacking = std::ranges::count_if(
+        strays, [this](SpanId id) { return !isPageMigration(m_trace.detail(id), m_trace.name(id)); });
+    if (lacking > 0)
+        m_out.warnings.push_back(
+            fmt::format("The trace lacks the calls that issued {} of {}. The replay keeps the "
+                        "pauses before those, and no cause can be found for them.",
+                        lacking, counted(m_workCount, "GPU operation")));
 
     std::vector<std::vector<std::pair<Time, Time>>> issued(m_out.streamLanes.size()); // Start, and key.
     for (const Entry& entry : m_entries) {

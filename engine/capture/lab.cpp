@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <mutex>
+#include <set>
 #include <thread>
 
 namespace streamscope {
@@ -36,7 +37,9 @@ public:
     };
 
     Supervisor(LabListener listener, Duration patience)
-        : m_listener(std::move(listener)),
+        : m_onEnd(std::move(listener.onEnd)),
+          m_listener{std::move(listener.onTrace), [this](const RunEnd& end) { report(end); },
+                     std::move(listener.onChatter)},
           m_workerListener{m_listener.onTrace, [this](const RunEnd& end) { noteEndOnGpu(end); },
                            m_listener.onChatter},
           m_patience(patience),
@@ -59,11 +62,33 @@ private:
     {
         const std::stop_callback wake{quit, [this] { m_doorbell.ring(); }};
         while (!quit.stop_requested()) {
-            while (const std::optional<Wish> wish = nextWish())
-                grant(*wish);
-            if (!quit.stop_requested())
-                attend();
+            try {
+                while (const std::optional<Wish> wish = nextWish())
+                    grant(*wish);
+                if (!quit.stop_requested())
+                    attend();
+            } catch (const std::bad_alloc&) {
+                giveUp();
+            }
         }
+    }
+
+    void report(const RunEnd& end)
+    {
+        m_onEnd(end);
+        m_unended.erase(end.request);
+    }
+
+    /// Lets go of the pass first, since even the news needs some memory.
+    void giveUp()
+    {
+        m_model.reset();
+        m_worker.reset();
+        m_awaitingGpu.reset();
+        while (!m_unended.empty())
+            report({.request = *m_unended.begin(),
+                    .failure = "this machine has too little memory for the pass; give it fewer iterations",
+                    .badInput = true});
     }
 
     /// Waits for the model, the worker or the next wish.
@@ -107,6 +132,8 @@ private:
             prepare(wish.request);
             return;
         }
+        if (wish.kind == Wish::Kind::Start)
+            m_unended.insert(wish.id);
         if (m_model)
             m_model->stop();
         m_model.reset();
@@ -190,6 +217,8 @@ private:
         return *m_worker;
     }
 
+    std::function<void(const RunEnd&)> m_onEnd;
+    std::set<RequestId> m_unended;
     LabListener m_listener;
     LabListener m_workerListener;
     Duration m_patience;

@@ -166,7 +166,11 @@ private:
     void endTrace()
     {
         m_hasTraceEnded = true;
-        m_intake.finish(m_end);
+        try {
+            m_intake.finish(m_end);
+        } catch (const std::bad_alloc&) {
+            m_end.fileFault = "this machine ran out of memory before the trace was closed";
+        }
         m_listener.onEnd(m_end);
     }
 

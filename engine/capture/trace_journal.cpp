@@ -100,6 +100,7 @@ void TraceJournal::flush()
         replaceEarlierFile();
     if (!m_fault.empty() || m_taken.size == m_checkpoints.back().size)
         return;
+    m_taken.next = m_writer.nextPlace();
     m_checkpoints.push_back(m_taken);
     while (m_checkpoints.size() > 1 &&
            (m_checkpoints[0].size == Bytes{} || m_taken.size - m_checkpoints[1].size >= roomForClosing))
@@ -167,12 +168,9 @@ void TraceJournal::closeAfterFault()
     const Checkpoint kept = m_checkpoints.front();
     m_checkpoints = {kept};
     m_fault += fmt::format("; {} lost", counted(m_taken.spans - kept.spans, "record was", "records were"));
-    std::string closing;
-    RecordWriter writer{[&](std::string_view bytes) { closing = bytes; }};
-    writer.lose("the disk had no room for them", m_taken.spans - kept.spans);
-    writer.end({.ending = Ending::Cut});
     if (::ftruncate(m_file.number(), kept.size.count()) == 0 && kept.size > Bytes{})
-        m_file.write(closing);
+        m_file.write(closingChunk(kept.next, {"the disk had no room for them", m_taken.spans - kept.spans},
+                                  {.ending = Ending::Cut}));
 }
 
 } // namespace streamscope

@@ -45,6 +45,7 @@ private:
         Bytes size;
         std::uint64_t spans = 0;
         std::uint64_t gpuOperations = 0;
+        ChunkPlace next;
     };
 
     void store(std::string_view chunk);

@@ -46,11 +46,4 @@ inline constexpr std::string_view stopVerb = "stop";
 /// Takes over standard output for a stream, so that a library's stray printf goes to standard error instead.
 Descriptor claimStandardOutput();
 
-/// A piece of a stream as a helper sends it. srun passes on only whole lines, and a reader steps over the
-/// line ends between chunks.
-inline std::string endedAsLine(std::string_view piece)
-{
-    return std::string{piece} + '\n';
-}
-
 } // namespace streamscope

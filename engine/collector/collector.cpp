@@ -30,7 +30,7 @@ Collector::Collector(Descriptor commands, Descriptor output, std::vector<Descrip
     : m_commands(std::move(commands)),
       m_output(std::move(output)),
       m_lentStreams(std::move(lentStreams)),
-      m_writer([this](std::string_view bytes) { m_backlog += endedAsLine(bytes); })
+      m_writer([this](std::string_view bytes) { m_backlog += bytes; }, Medium::Pipe)
 {
     m_output.makeNonBlocking();
 }

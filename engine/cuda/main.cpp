@@ -52,7 +52,7 @@ void runOrder(const EngineContext& context, Publisher& publisher, const OrderDes
 
 void sendDiagnosis(const Descriptor& output)
 {
-    RecordWriter writer{[&](std::string_view bytes) { output.write(endedAsLine(bytes)); }};
+    RecordWriter writer{[&](std::string_view bytes) { output.write(bytes); }, Medium::Pipe};
     writer.begin(packDiagnosis(probeMachine()));
     writer.end({});
 }

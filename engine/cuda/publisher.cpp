@@ -1,6 +1,5 @@
 #include "cuda/publisher.h"
 
-#include "capture/worker_protocol.h"
 #include "cuda/cuda_check.h"
 #include "recorder/cupti_recorder.h"
 
@@ -19,10 +18,12 @@ constexpr Duration quietTick = 250ms;
 
 Publisher::Publisher(Descriptor output)
     : m_output(std::move(output)),
-      m_writer([this](std::string_view bytes) {
-          if (!m_output.write(endedAsLine(bytes)))
-              _exit(0); // Whoever started this worker has gone.
-      }),
+      m_writer(
+          [this](std::string_view bytes) {
+              if (!m_output.write(bytes))
+                  _exit(0); // Whoever started this worker has gone.
+          },
+          Medium::Pipe),
       m_transcript(static_cast<ProcessId>(getpid())),
       m_thread([this](const std::stop_token& quit) { run(quit); })
 {

@@ -9,9 +9,7 @@
 #include "formats/import/nsight_report.h"
 #include "formats/import/run_grouping.h"
 #include "formats/import/trace_merge.h"
-#include "formats/native/record_reader.h"
-#include "formats/native/record_writer.h"
-#include "trace/trace_copy.h"
+#include "formats/native/native_file.h"
 
 #include <fmt/format.h>
 
@@ -29,26 +27,7 @@ void forEachPiece(TraceInput& input, const std::function<void(std::string_view)>
 
 TracePtr readNative(TraceInput& input)
 {
-    TracePtr trace;
-    std::size_t passes = 0;
-    RecordReader reader{[&](TracePtr ended) {
-        // Stray bytes after the end make an empty trace of their own.
-        passes += ended->spanCount() > 0 ? 1 : 0;
-        if (!trace || ended->spanCount() > 0)
-            trace = std::move(ended);
-    }};
-    forEachPiece(input, [&reader](std::string_view piece) { reader.feed(piece); });
-    reader.finish();
-    if (!trace || (trace->spanCount() == 0 && trace->outcome().ending == Ending::Cut))
-        throw InputError("it is cut short or corrupt, and no span in it can be saved");
-    if (passes <= 1)
-        return trace;
-    TraceBuilder last;
-    last.setInfo(trace->info());
-    copyRecords(*trace, last);
-    last.warn(fmt::format("The file holds {} traces, one after the other. This is the last.", passes));
-    last.end(trace->outcome());
-    return std::move(last).finish();
+    return readNativeFile([&input](std::span<char> piece) { return input.read(piece); });
 }
 
 /// A control that maps its progress into the part of `whole` from `from` to `to`.
@@ -102,7 +81,7 @@ TracePtr readAnyFormat(TraceInput& input, const fs::path& path)
         throw InputError(input.damage().empty()
                              ? "it is empty"
                              : "it is compressed, and cut short or corrupt from the start");
-    if (head.starts_with(nativeMagic) || nativeMagic.starts_with(head))
+    if (isNative(head, path))
         return readNative(input);
     if (head.starts_with("SQLite format 3\0"sv))
         return readDatabase(input, path, title);
@@ -118,6 +97,8 @@ TracePtr readAnyFormat(TraceInput& input, const fs::path& path)
     // Behind a program's log lines or a Markdown fence, which the reader steps over with a warning.
     if (contains(head, R"("traceEvents")") || contains(head, R"("ph":)"))
         return importChromeTrace(input, title);
+    if (mayBeNative(head, path))
+        return readNative(input);
     throw InputError("it is not a trace that Streamscope reads: .sscope, PyTorch, JAX or TensorFlow JSON, an "
                      "Nsight Systems report or export, or an nvprof database");
 }
@@ -214,14 +195,7 @@ std::vector<OpenedRun> openRuns(std::span<const fs::path> paths, const LoadContr
 
 void writeTrace(const Trace& trace, std::function<void(std::string_view)> output)
 {
-    RecordWriter writer{std::move(output)};
-    writer.begin(trace.info());
-    for (const Loss& loss : lossesAsSaved(trace))
-        writer.lose(loss.reason, loss.count);
-    for (const std::string& warning : trace.warnings())
-        writer.warn(warning);
-    copyTimedRecords(trace, writer, {});
-    writer.end(outcomeAsSaved(trace));
+    writeNativeFile(trace, std::move(output));
 }
 
 void saveTrace(const Trace& trace, const fs::path& path)

@@ -82,7 +82,7 @@ public:
     ProcessRecorder(ProcessState& state, Descriptor socket)
         : m_state(state),
           m_socket(std::move(socket)),
-          m_writer([this](std::string_view bytes) { m_unsent += bytes; }),
+          m_writer([this](std::string_view bytes) { m_unsent += bytes; }, Medium::Pipe),
           m_selected(state.selection, m_writer),
           m_transcript(static_cast<ProcessId>(getpid()))
     {

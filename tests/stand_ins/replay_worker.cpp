@@ -39,7 +39,7 @@ TracePtr recordingOf(const Workload& workload)
 
 class Player {
 public:
-    Player() : m_writer([this](std::string_view bytes) { m_output.write(endedAsLine(bytes)); }) {}
+    Player() : m_writer([this](std::string_view bytes) { m_output.write(bytes); }, Medium::Pipe) {}
 
     void answerProbe()
     {

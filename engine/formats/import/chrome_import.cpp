@@ -179,7 +179,7 @@ private:
         m_draft.lose("their JSON is malformed", report.malformedEvents);
         m_draft.lose("the file ends in the middle of one", report.isCutInEvent ? 1 : 0);
         if (!damage.empty())
-            m_draft.warn(damage);
+            m_draft.noteDamagedArchive(damage);
         if (report.eventLists > 1)
             m_draft.warn(
                 fmt::format("The file is {} traces joined, which are read as one, on the last one's base "

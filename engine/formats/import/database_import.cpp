@@ -277,7 +277,7 @@ TracePtr importDatabase(const std::filesystem::path& path, std::string_view titl
     TraceDraft draft;
     draft.info().title = title;
     if (!knownDamage.empty())
-        draft.warn(knownDamage);
+        draft.noteDamagedArchive(knownDamage);
     if (std::error_code none; std::filesystem::file_size(path.string() + "-wal", none) > 0 && !none)
         draft.warn(
             "The database's latest rows are still in its -wal file, which is not read. Let the program that "

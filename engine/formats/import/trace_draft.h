@@ -52,6 +52,12 @@ public:
 
     void lose(std::string_view reason, std::uint64_t count) { m_remarks.lose(reason, count); }
     void warn(std::string_view message) { m_remarks.warn(message); }
+    /// How much it cost is not known, and it counts as one record so that no gate passes.
+    void noteDamagedArchive(std::string_view message)
+    {
+        warn(message);
+        lose("the archive is damaged", 1);
+    }
 
     /// For times that have been through finish() or our own recorder: none is taken for a stray.
     void trustTimes() { m_trustsTimes = true; }

@@ -38,7 +38,7 @@ std::string closingChunk(const ChunkPlace& place, const Loss& loss, const Outcom
 RecordWriter::RecordWriter(std::function<void(std::string_view)> output, Medium medium)
     : m_output(std::move(output)), m_medium(medium)
 {
-    m_output(nativeHeader());
+    send(nativeHeader());
 }
 
 template <typename Record>
@@ -274,7 +274,13 @@ void RecordWriter::sendChunk()
     m_records.clear();
     m_previous = {};
     m_copies.sentSinceRepeat += bytesOf(chunk.size());
-    m_output(chunk);
+    send(chunk);
+}
+
+void RecordWriter::send(const std::string& piece)
+{
+    // srun passes on only whole lines. A reader steps over a line's end between chunks.
+    m_output(m_medium == Medium::Pipe ? piece + '\n' : piece);
 }
 
 } // namespace streamscope

@@ -68,6 +68,7 @@ private:
     void closeFullChunk();
     void closeChunk();
     void sendChunk();
+    void send(const std::string& piece);
 
     std::function<void(std::string_view)> m_output;
     Medium m_medium;

@@ -88,7 +88,7 @@ TEST_P(RecordCommand, EndsAProgramWhoseReaderHasGone)
 
 TEST_P(RecordCommand, CtrlCReachesTheProgramsHandlerOnce)
 {
-    Terminal terminal{recordOf("trap 'echo handled; stop=1' INT; echo waiting; for i in $(seq 500); do "
+    Terminal terminal{recordOf("trap 'echo handled; stop=1' INT; n=$(seq 500); echo waiting; for i in $n; do "
                                "[ $stop ] && sleep 0.3 && exit 5; sleep 0.1; done"),
                       folder.path()};
     terminal.await("waiting");

@@ -205,7 +205,8 @@ TEST(DamagedJson, ACutOrCorruptArchiveKeepsWhatUnpacks)
     }
     std::string badChecksum = gzipped(clean);
     ++badChecksum[badChecksum.size() - 6];
-    EXPECT_THAT(caveatsOf(*readJson(badChecksum)), ElementsAre(HasSubstr("corrupt")));
+    EXPECT_THAT(caveatsOf(*readJson(badChecksum)),
+                ElementsAre(HasSubstr("corrupt"), HasSubstr("1 record was dropped")));
 }
 
 TEST(ImportLimits, AFilePastOneIsRefusedAndOneWithinItOpens)
@@ -266,6 +267,19 @@ TEST(Loading, ReportsProgressAndStopsWhenAsked)
     };
     EXPECT_THROW(readJson(text, {stopAtOnce, stop.get_token()}), Cancelled);
     EXPECT_EQ(reports, 1);
+}
+
+TEST(DamagedSscope, IsRecognisedWithoutItsHeader)
+{
+    const TracePtr trace = randomTrace(1, 40'000);
+    std::string bytes;
+    writeTrace(*trace, [&bytes](std::string_view piece) { bytes += piece; });
+    EXPECT_EQ(readTrace("{" + bytes.substr(1), "unnamed")->spanCount(), trace->spanCount());
+    EXPECT_EQ(readTrace("a log line\n" + bytes, "unnamed")->spanCount(), trace->spanCount());
+    EXPECT_GT(readTrace("[" + bytes.substr(512), "test.sscope")->spanCount(), 35'000);
+    std::fill_n(bytes.begin(), bytes.size() / 2, '\0');
+    EXPECT_GT(readTrace(bytes, "test.sscope")->spanCount(), 10'000);
+    EXPECT_THAT([] { readTrace("hello", "test.sscope"); }, refusedWith("not a trace that Streamscope reads"));
 }
 
 TEST(OtherFiles, AreNamedWithTheWayToGetATrace)

@@ -64,7 +64,7 @@ TEST_P(RunningOn, AChildThatOutlivesTheProgramCanStillPrint)
 TEST_P(RunningOn, EndingAsksAndKillingDoesNot)
 {
     RecordingRun run{launched(requestFor(
-        {"sh", "-c", "trap 'echo saving' TERM; echo ready; for i in $(seq 500); do sleep 0.1; done"}))};
+        {"sh", "-c", "trap 'echo saving' TERM; n=$(seq 500); echo ready; for i in $n; do sleep 0.1; done"}))};
     run.awaitOutput("ready");
     run->terminate();
     run.awaitOutput("saving");

@@ -168,7 +168,7 @@ ChunkReader::Step ChunkReader::readHeader(std::string_view& rest)
 
 ChunkReader::Step ChunkReader::readChunk(std::string_view& rest)
 {
-    if (rest.starts_with('\n') && !m_inDamage) { // In a pipe each piece ends as a line.
+    if (m_medium == Medium::Pipe && rest.starts_with('\n')) { // Each piece ends as a line.
         rest.remove_prefix(1);
         return Step::Consumed;
     }

@@ -2,9 +2,9 @@
 #include "cli/command_line.h"
 
 #include "base/installation.h"
-#include "capture/link.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "protocol/link.h"
 #include "window/launch.h"
 #include "window/password_prompt.h"
 #include "workload/lessons.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "capture/lab.h"
 #include "document/exit_status.h"
+#include "lab/lab.h"
 #include "trace/trace.h"
 
 // The subcommands. Each takes its arguments as typed, returns the exit status, and throws Error. Numbers come

@@ -1,8 +1,8 @@
 #include "base/installation.h"
 #include "base/quantities.h"
-#include "capture/program_recording.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "record/client/program_recording.h"
 #include "window/launch.h"
 
 #include <fmt/format.h>

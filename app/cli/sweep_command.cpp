@@ -1,11 +1,11 @@
 #include "base/files.h"
 #include "base/quantities.h"
-#include "capture/blocking_lab.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "experiments/sweep_picture.h"
 #include "formats/output_rule.h"
 #include "formats/statistics_report.h"
+#include "lab/blocking_lab.h"
 
 #include <fmt/format.h>
 

@@ -1,1 +1,1 @@
-streamscope_qt_module(document streamscope_analysis streamscope_capture)
+streamscope_qt_module(document streamscope_lab streamscope_record_client)

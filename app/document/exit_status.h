@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/program_recording.h"
+#include "record/client/program_recording.h"
 
 // What the program exits with, from a command and from the window alike.
 namespace streamscope::exit_status {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "capture/doctor.h"
 #include "document/job_queue.h"
 #include "document/lab_runner.h"
 #include "document/run_budget.h"
 #include "document/workload_draft.h"
+#include "protocol/doctor.h"
 
 namespace streamscope {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "capture/lab.h"
-#include "document/pass_history.h"
 #include "document/session.h"
+#include "lab/lab.h"
+#include "lab/pass_history.h"
 
 #include <QObject>
 

@@ -1,8 +1,8 @@
 #include "document/recent_commands.h"
 
-#include "capture/program_title.h"
 #include "document/preferences.h"
 #include "document/qt_text.h"
+#include "protocol/program_title.h"
 
 namespace streamscope {
 namespace {

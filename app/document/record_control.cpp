@@ -1,7 +1,7 @@
 #include "document/record_control.h"
 
-#include "capture/program_title.h"
 #include "document/qt_text.h"
+#include "protocol/program_title.h"
 
 #include <QDateTime>
 #include <QDir>

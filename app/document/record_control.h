@@ -1,8 +1,8 @@
 #pragma once
 
-#include "capture/program_recording.h"
 #include "document/job_queue.h"
 #include "document/session.h"
+#include "record/client/program_recording.h"
 
 #include <mutex>
 

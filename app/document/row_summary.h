@@ -1,6 +1,6 @@
 #pragma once
 
-#include "document/columns.h"
+#include "base/columns.h"
 #include "document/pyramid.h"
 #include "trace/trace.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "analysis/analysis.h"
 #include "document/job_queue.h"
 #include "document/span_totals.h"
+#include "explain/analysis.h"
 
 #include <QTimer>
 

@@ -1,7 +1,7 @@
 // "What blocks on this GPU?" as a table.
-#include "analysis/blocking_survey.h"
 #include "document/qt_text.h"
 #include "experiments/experiments.h"
+#include "lab/blocking_survey.h"
 #include "panels/file_dialogs.h"
 #include "panels/table_view.h"
 

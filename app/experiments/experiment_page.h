@@ -1,7 +1,7 @@
 #pragma once
 
 #include "document/lab_control.h"
-#include "experiments/trial.h"
+#include "lab/trial.h"
 #include "panels/saver.h"
 
 #include <QFrame>

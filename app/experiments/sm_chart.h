@@ -1,8 +1,8 @@
 #pragma once
 
 #include "document/job_queue.h"
-#include "experiments/sm_load.h"
 #include "export/canvas.h"
+#include "lab/sm_load.h"
 #include "timeline/theme.h"
 #include "timeline/viewport.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "experiments/sweep.h"
 #include "export/picture.h"
+#include "lab/sweep.h"
 
 namespace streamscope {
 

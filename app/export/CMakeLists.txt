@@ -1,1 +1,1 @@
-streamscope_qt_module(export streamscope_timeline streamscope_analysis)
+streamscope_qt_module(export streamscope_timeline)

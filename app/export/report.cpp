@@ -1,7 +1,7 @@
 #include "export/report.h"
 
-#include "analysis/analysis.h"
 #include "base/quantities.h"
+#include "explain/analysis.h"
 #include "formats/export/html_report.h"
 
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/explanation.h"
 #include "document/run.h"
+#include "explain/explanation.h"
 
 #include <QScrollArea>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/launcher.h"
+#include "protocol/launcher.h"
 
 #include <QDialog>
 

@@ -132,7 +132,7 @@ void Gallery::showEvent(QShowEvent* event)
     if (std::exchange(m_hasLoaded, true))
         return;
     for (Card* card : m_cards) {
-        const auto path = recordingPath(card->lesson.id, card->lesson.variant(card->lesson.slow).name);
+        const auto path = lessonTracePath(card->lesson.id, card->lesson.variant(card->lesson.slow).name);
         m_jobs.add([path](const std::stop_token&) { return makeRun(openTrace(path), Arrival::Opened); },
                    [card](RunPtr run) {
                        card->recording = std::move(run);

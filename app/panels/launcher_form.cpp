@@ -1,8 +1,8 @@
 #include "panels/launcher_form.h"
 
-#include "capture/doctor.h"
 #include "document/qt_text.h"
 #include "panels/look.h"
+#include "protocol/doctor.h"
 
 #include <QFormLayout>
 #include <QLabel>

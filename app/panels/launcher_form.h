@@ -1,7 +1,7 @@
 #pragma once
 
-#include "capture/launcher.h"
 #include "document/job_queue.h"
+#include "protocol/launcher.h"
 
 #include <QWidget>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "capture/program_recording.h"
 #include "document/recent_commands.h"
+#include "record/client/program_recording.h"
 
 class QWidget;
 

@@ -159,7 +159,9 @@ void TablesPanel::appendOutput(const QString& text)
     end.movePosition(QTextCursor::End);
     if (end.positionInBlock() > longestLine)
         end.insertBlock();
-    end.insertText(QString{text}.remove(terminalCodes).replace(longLine, "\\1\n"));
+    // Lines that would be dropped at once still take their time to lay out.
+    end.insertText(
+        text.section('\n', -m_output->maximumBlockCount()).remove(terminalCodes).replace(longLine, "\\1\n"));
     if (follows)
         bar.setValue(bar.maximum());
 }

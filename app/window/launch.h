@@ -1,7 +1,7 @@
 #pragma once
 
-#include "capture/lab.h"
-#include "capture/program_recording.h"
+#include "lab/lab.h"
+#include "record/client/program_recording.h"
 
 #include <filesystem>
 

@@ -112,7 +112,7 @@ void MainWindow::connectLab()
     connect(&m_lab, &LabControl::stateChanged, this, [this] {
         m_page->presenter().setLive(m_lab.isLive());
         if (m_lab.isActive()) {
-            m_opener.cancelRecording();
+            m_opener.cancelLessonTrace();
             m_notices->withdraw(knobsChanged);
         }
     });
@@ -171,7 +171,7 @@ void MainWindow::begin(const WindowStart& start)
         arguments << toQt(argument);
     m_opener.open(arguments);
     if (m_session.entries().empty() && !m_opener.isLoading() && m_draft.path().empty())
-        m_opener.showRecording();
+        m_opener.showLessonTrace();
     if (arguments.isEmpty() && !preferences::hasLaunched.get())
         showGallery();
     preferences::hasLaunched.set(true);
@@ -278,7 +278,7 @@ void MainWindow::record(RecordRequest request)
     m_notices->clear();
     if (!request.passesThrough)
         m_page->tables().beginOutput();
-    m_opener.cancelRecording();
+    m_opener.cancelLessonTrace();
     m_session.setCurrent(RunNumber::None);
     m_recorder.start(std::move(request));
     followCurrentRun();
@@ -334,13 +334,13 @@ void MainWindow::followEdit()
     const bool hasRunIt = m_lab.isActive() || (shown != nullptr && shown->wasRunHere);
     if (isNewWorkload) {
         m_lab.stop();
-        if (!m_opener.showRecording())
+        if (!m_opener.showLessonTrace())
             m_session.setCurrent(RunNumber::None);
     } else if (m_tabs->isBusy()) {
         return;
     } else if (hasRunIt && preferences::runsOnChange.get()) {
         m_lab.run();
-    } else if ((hasRunIt || !m_opener.showRecording()) && shown != nullptr) {
+    } else if ((hasRunIt || !m_opener.showLessonTrace()) && shown != nullptr) {
         m_notices->post({Severity::Info, knobsChanged, "Run", [this] { run(); }});
         return;
     }

@@ -105,13 +105,13 @@ void Opener::openWorkload(const QString& argument)
     }
 }
 
-bool Opener::showRecording()
+bool Opener::showLessonTrace()
 {
     m_recordings.cancel();
     const Variant* variant = m_draft.variant();
     if (!m_draft.isLesson() || variant == nullptr)
         return false;
-    const std::filesystem::path path = recordingPath(m_draft.file().id, variant->name);
+    const std::filesystem::path path = lessonTracePath(m_draft.file().id, variant->name);
     const RunEntry* shown = m_session.current();
     const RunNumber before = shown ? shown->number : RunNumber::None;
     const auto entries = m_session.entries();

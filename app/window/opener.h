@@ -24,10 +24,10 @@ public:
     /// A lesson or a workload file, whatever its extension.
     void openWorkload(const QString& argument);
     /// The bundled recording of the draft's variant. False where it has none.
-    bool showRecording();
+    bool showLessonTrace();
     bool isLoading() const { return m_traces.isBusy(); }
     /// Forgets a recording that is still being read.
-    void cancelRecording() { m_recordings.cancel(); }
+    void cancelLessonTrace() { m_recordings.cancel(); }
 
 signals:
     /// The draft is another lesson or file. Sent before the draft's own signals.

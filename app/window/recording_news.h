@@ -1,7 +1,7 @@
 #pragma once
 
-#include "capture/program_recording.h"
 #include "panels/notice_bar.h"
+#include "record/client/program_recording.h"
 
 // What the window says of a recording and its program.
 namespace streamscope {

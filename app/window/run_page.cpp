@@ -1,7 +1,7 @@
 #include "window/run_page.h"
 
-#include "analysis/remedy.h"
 #include "document/qt_text.h"
+#include "lab/remedy.h"
 #include "panels/look.h"
 
 #include <QBoxLayout>

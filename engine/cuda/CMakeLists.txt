@@ -34,7 +34,7 @@ target_compile_options(streamscope_kernels PRIVATE ${nvcc_options} -Xcompiler=-f
 target_compile_definitions(streamscope_kernels PRIVATE NVTX_DISABLE)
 target_link_libraries(streamscope_kernels PUBLIC CUDA::cudart_static)
 
-streamscope_module(cuda PUBLIC streamscope_recorder streamscope_kernels)
+streamscope_module(cuda PUBLIC streamscope_cupti streamscope_kernels)
 add_executable(streamscope-engine main.cpp)
 target_link_libraries(streamscope-engine PRIVATE streamscope_cuda)
 target_precompile_headers(streamscope-engine REUSE_FROM engine_pch)

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "capture/block_map.h"
 #include "cuda/block.h"
 #include "cuda/kernel_table.h"
+#include "protocol/block_map.h"
 
 namespace streamscope {
 

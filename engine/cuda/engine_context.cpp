@@ -3,8 +3,8 @@
 #include "cuda/management_library.h"
 #include "cuda/probe.h"
 #include "cuda/work_timer.h"
-#include "recorder/cupti_recorder.h"
-#include "recorder/driver_library.h"
+#include "record/cupti/cupti_recorder.h"
+#include "record/cupti/driver_library.h"
 #include "workload/workload_file.h"
 
 #include <fmt/format.h>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "capture/worker_protocol.h"
 #include "cuda/block.h"
 #include "cuda/kernel_arguments.h"
+#include "protocol/worker_protocol.h"
 
 namespace streamscope {
 

@@ -1,7 +1,7 @@
-// streamscope-engine: runs the lab's workloads on a GPU. capture/worker_protocol.h says how it is spoken to.
-#include "capture/order_desk.h"
+// streamscope-engine: runs the lab's workloads on a GPU. protocol/worker_protocol.h says how it is spoken to.
 #include "cuda/executor.h"
 #include "cuda/probe.h"
+#include "protocol/order_desk.h"
 
 #include <unistd.h>
 

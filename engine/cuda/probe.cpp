@@ -2,11 +2,11 @@
 
 #include "base/installation.h"
 #include "base/quantities.h"
-#include "capture/helper_programs.h"
 #include "cuda/kernel_table.h"
 #include "cuda/kernels.h"
-#include "recorder/cupti_recorder.h"
-#include "recorder/driver_library.h"
+#include "protocol/helper_programs.h"
+#include "record/cupti/cupti_recorder.h"
+#include "record/cupti/driver_library.h"
 
 #include <fmt/format.h>
 

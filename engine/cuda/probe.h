@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/doctor.h"
+#include "protocol/doctor.h"
 
 // What works on this machine, and how to mend what doesn't.
 namespace streamscope {

@@ -1,7 +1,7 @@
 #include "cuda/publisher.h"
 
 #include "cuda/cuda_check.h"
-#include "recorder/cupti_recorder.h"
+#include "record/cupti/cupti_recorder.h"
 
 #include <unistd.h>
 

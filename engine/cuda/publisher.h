@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/descriptor.h"
-#include "capture/block_map.h"
 #include "formats/native/record_writer.h"
-#include "recorder/transcript.h"
+#include "protocol/block_map.h"
+#include "record/cupti/transcript.h"
 
 #include <condition_variable>
 #include <thread>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/cuda_check.h"
-#include "recorder/host_log.h"
+#include "record/cupti/host_log.h"
 
 // The workload's own CUDA calls. CUPTI sees them by itself. Without it they are logged here.
 namespace streamscope {

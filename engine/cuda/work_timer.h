@@ -3,7 +3,7 @@
 #include "cuda/handles.h"
 #include "cuda/kernel_arguments.h"
 #include "cuda/traced_call.h"
-#include "recorder/transcript.h"
+#include "record/cupti/transcript.h"
 
 #include <deque>
 

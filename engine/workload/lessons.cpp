@@ -72,7 +72,7 @@ const WorkloadFile& lessonNamed(std::string_view id)
     throw InputError(unknownName("lesson", id, ids));
 }
 
-std::filesystem::path recordingPath(std::string_view lesson, std::string_view variant)
+std::filesystem::path lessonTracePath(std::string_view lesson, std::string_view variant)
 {
     return resourceDirectory() / "recordings" / lesson / fmt::format("{}.sscope", variant);
 }
@@ -97,7 +97,7 @@ std::filesystem::path resolveTracePath(std::string_view argument)
     if (meansFile(subject))
         return argument;
     const WorkloadFile& lesson = lessonNamed(subject);
-    return recordingPath(lesson.id, lesson.variant(variant).name);
+    return lessonTracePath(lesson.id, lesson.variant(variant).name);
 }
 
 } // namespace streamscope

@@ -11,7 +11,7 @@ const std::vector<WorkloadFile>& lessons();
 const WorkloadFile& lessonNamed(std::string_view id);
 
 /// Where a variant's bundled recording from a real GPU is.
-std::filesystem::path recordingPath(std::string_view lesson, std::string_view variant);
+std::filesystem::path lessonTracePath(std::string_view lesson, std::string_view variant);
 
 /// What a command's argument names: a workload file or a lesson, with or without ":VARIANT".
 Workload resolveWorkload(std::string_view argument);

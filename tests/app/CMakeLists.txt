@@ -27,7 +27,7 @@ foreach(name live soak draw)
     target_precompile_headers(bench-${name} REUSE_FROM app_test_pch)
 endforeach()
 
-streamscope_tests(test-cli cli LIBRARIES streamscope_capture GTest::gmock_main)
+streamscope_tests(test-cli cli LIBRARIES streamscope_protocol GTest::gmock_main)
 add_dependencies(test-cli streamscope replay-worker streamscope-record fake-launcher)
 if(TARGET fake-program)
     add_dependencies(test-window fake-program)

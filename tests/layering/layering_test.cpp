@@ -47,16 +47,20 @@ std::string objection(const fs::path& layer, const std::string& header, bool isO
     static const std::vector<fs::path> order = layers();
     const auto needsToolkit = [](const fs::path& folder) {
         return *folder.begin() == "engine" &&
-               std::ranges::find(order, folder) >= std::ranges::find(order, "engine/recorder");
+               std::ranges::find(order, folder) >= std::ranges::find(order, "engine/record/cupti");
     };
     if (isOurs) {
         if (contains(header, ".."))
             return "it goes round the layers";
-        const auto owner = std::ranges::find(order, *fs::path{header}.begin(), &fs::path::filename);
+        const auto owner = std::ranges::find_if(order, [&header](const fs::path& folder) {
+            return header.starts_with(folder.lexically_relative(*folder.begin()).string() + '/');
+        });
         if (owner == order.end())
             return contains(header, "/") ? "no layer has it" : ""; // The build generates a few.
         if (owner > std::ranges::find(order, layer))
             return "it comes later in the list of layers";
+        if (layer == "engine/causality" && (*owner == "engine/formats" || *owner == "engine/workload"))
+            return "the graph rests on the trace alone";
         return needsToolkit(*owner) && !needsToolkit(layer) ? "it needs the CUDA Toolkit" : "";
     }
     const bool isApp = *layer.begin() == "app";
@@ -75,18 +79,18 @@ TEST(Layers, KeepTheirOrder)
     std::vector<std::string> names;
     for (const fs::path& layer : layers())
         names.push_back(layer.filename());
-    const std::vector<std::string> fixed{"base",     "trace",   "formats",  "workload", "model",
-                                         "analysis", "capture", "recorder", "cuda",     "document",
-                                         "timeline", "export",  "cli"};
+    const std::vector<std::string> fixed{
+        "base",   "trace",     "formats", "workload", "schedule", "explain",  "compare",  "protocol", "lab",
+        "client", "collector", "cupti",   "inject",   "cuda",     "document", "timeline", "export",   "cli"};
     std::erase_if(names, [&fixed](const auto& name) { return std::ranges::count(fixed, name) == 0; });
     EXPECT_EQ(names, fixed);
 }
 
 TEST(Layers, EveryFolderIsOne)
 {
-    for (const std::string_view top : {"engine", "app"}) {
+    for (const std::string_view top : {"engine", "engine/record", "app"}) {
         for (const auto& entry : fs::directory_iterator{test::sourcePath(top)}) {
-            if (entry.is_directory()) {
+            if (entry.is_directory() && entry.path().filename() != "record") {
                 EXPECT_THAT(layers(), testing::Contains(top / entry.path().filename()));
             }
         }
@@ -116,10 +120,10 @@ TEST(Layers, EachRuleCanObject)
 {
     EXPECT_NE(objection("engine/trace", "formats/trace_file.h", true), "");
     EXPECT_NE(objection("engine/trace", "../formats/trace_file.h", true), "");
-    EXPECT_NE(objection("engine/capture", "document/run.h", true), "");
-    EXPECT_NE(objection("app/cli", "recorder/cupti_library.h", true), "");
-    EXPECT_NE(objection("engine/analysis", "QString", false), "");
-    EXPECT_NE(objection("engine/capture", "cuda_runtime.h", false), "");
+    EXPECT_NE(objection("engine/protocol", "document/run.h", true), "");
+    EXPECT_NE(objection("app/cli", "record/cupti/cupti_library.h", true), "");
+    EXPECT_NE(objection("engine/explain", "QString", false), "");
+    EXPECT_NE(objection("engine/protocol", "cuda_runtime.h", false), "");
     EXPECT_NE(objection("app/cli", "unistd.h", false), "");
 }
 

@@ -2,10 +2,10 @@
 // of the lesson variant that has the same knobs, at the pace at which that was recorded. Name it in
 // STREAMSCOPE_ENGINE. REPLAY_FAULT makes it fail in one way: see Fault.
 #include "base/installation.h"
-#include "capture/doctor.h"
-#include "capture/order_desk.h"
 #include "formats/native/record_writer.h"
 #include "formats/trace_file.h"
+#include "protocol/doctor.h"
+#include "protocol/order_desk.h"
 #include "trace/trace_copy.h"
 #include "workload/lessons.h"
 
@@ -26,12 +26,12 @@ constexpr auto namesOf(Fault)
     return nameList("none", "no-gpu", "killed", "hung", "wrong-result");
 }
 
-TracePtr recordingOf(const Workload& workload)
+TracePtr lessonTraceOf(const Workload& workload)
 {
     for (const WorkloadFile& lesson : lessons()) {
         for (const Variant& variant : lesson.variants) {
             if (variant.workload.knobs == workload.knobs && variant.workload.steps == workload.steps)
-                return openTrace(recordingPath(lesson.id, variant.name));
+                return openTrace(lessonTracePath(lesson.id, variant.name));
         }
     }
     throw GpuError("No recording has these knobs.");
@@ -65,7 +65,7 @@ public:
         notify({NoticeKind::Ready});
         while (true) {
             const OrderDesk::Job job = desk.take();
-            const TracePtr recording = recordingOf(job.order.workload);
+            const TracePtr recording = lessonTraceOf(job.order.workload);
             for (std::uint32_t pass = 0; !job.stop.stop_requested() && (pass == 0 || job.order.repeat);
                  ++pass)
                 play(*recording, job, pass, timing);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/program_recording.h"
+#include "record/client/program_recording.h"
 
 #include <condition_variable>
 #include <mutex>

@@ -3,7 +3,7 @@
 #include "base/child_process.h"
 #include "base/files.h"
 #include "base/installation.h"
-#include "capture/launcher.h"
+#include "protocol/launcher.h"
 
 #include "support/files.h"
 

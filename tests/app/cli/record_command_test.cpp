@@ -169,7 +169,10 @@ TEST_F(Record, AnEarlierRecordingGivesWayOnlyToGpuWork)
 
 TEST_F(Record, OnAFullDiskReportsWhatReachedItAndFails)
 {
-    const CommandResult result = recordFake("50000", "ulimit -f 80;");
+    const CommandResult result =
+        streamscope({"record", "-o", "t", "--", "sh", "-c", R"("$0" plain 100; "$0" plain 49900)",
+                     programDirectory() / "fake-program"},
+                    "ulimit -f 80;");
     EXPECT_THAT(result, refusal("cannot write t"));
     EXPECT_THAT(kernelsIn("t"), AllOf(testing::Gt(0U), testing::Lt(50'000U)));
     EXPECT_THAT(result.errors, HasSubstr("recorded " + counted(kernelsIn("t"), "GPU operation")));

@@ -1,7 +1,7 @@
 #include "app_support/sample_runs.h"
-#include "document/pass_history.h"
 #include "document/span_totals.h"
 #include "formats/trace_file.h"
+#include "lab/pass_history.h"
 #include "workload/lessons.h"
 
 #include <gtest/gtest.h>
@@ -26,7 +26,7 @@ TEST(PeakMemory, OfEachAllocationModeIsWhatItsRecordingHadInUse)
                                                                     {"pool", 16},
                                                                     {"caching", 16}}) {
         SCOPED_TRACE(mode);
-        expectPeak(openTrace(recordingPath("sandbox", mode)), mebibyte * mebibytes);
+        expectPeak(openTrace(lessonTracePath("sandbox", mode)), mebibyte * mebibytes);
     }
 }
 
@@ -34,7 +34,7 @@ TEST(PeakMemory, OfPassesInARowIsThatOfOne)
 {
     PassHistory history;
     for (int pass = 0; pass < 3; ++pass)
-        history.add(openTrace(recordingPath("sandbox", "async")));
+        history.add(openTrace(lessonTracePath("sandbox", "async")));
     expectPeak(history.joined(), mebibyte * 16);
 }
 

@@ -2,9 +2,9 @@
 #include "base/files.h"
 #include "document/qt_text.h"
 #include "experiments/line_diff.h"
-#include "experiments/sm_load.h"
 #include "experiments/sweep_chart.h"
 #include "formats/trace_file.h"
+#include "lab/sm_load.h"
 #include "panels/table_view.h"
 #include "support/errors.h"
 #include "trace/trace_builder.h"
@@ -240,7 +240,7 @@ TEST(Sweep, RefusesWhatItCannotRunBeforeRunningAnything)
 
 TEST(Sweep, GoesOnPastAPointThatFailsAndStartsCudaOnceForEachValue)
 {
-    const TracePtr recording = openTrace(recordingPath("sandbox", "pool"));
+    const TracePtr recording = openTrace(lessonTracePath("sandbox", "pool"));
     std::vector<int> connections;
     Sweep sweep = sandboxOver({"max_connections=1,8", "buffer_size=1MiB,1GiB"});
     sweep.run(
@@ -258,7 +258,7 @@ TEST(Sweep, GoesOnPastAPointThatFailsAndStartsCudaOnceForEachValue)
 
 TEST(SweepChart, MarksAFailedPointAndLabelsALineOfZerosOnce)
 {
-    const TracePtr recording = openTrace(recordingPath("sandbox", "preallocated"));
+    const TracePtr recording = openTrace(lessonTracePath("sandbox", "preallocated"));
     Sweep sweep = sandboxOver({"streams=1,2"});
     sweep.run(
         [&](const RunRequest& request) {

@@ -1,4 +1,3 @@
-#include "analysis/blocking_survey.h"
 #include "app_support/sample_runs.h"
 #include "app_support/window_fixture.h"
 #include "base/files.h"
@@ -7,7 +6,8 @@
 #include "formats/export/chrome_trace.h"
 #include "formats/output_kind.h"
 #include "formats/trace_file.h"
-#include "model/prediction.h"
+#include "lab/blocking_survey.h"
+#include "lab/model/prediction.h"
 #include "panels/look.h"
 #include "panels/table_view.h"
 #include "workload/lessons.h"
@@ -189,8 +189,9 @@ TEST_F(Files, BadFilesAreNamedAndACutOneOpensWithAWarning)
     std::string bytes;
     writeTrace(*randomKernels(200'000, 4, 1), [&bytes](std::string_view piece) { bytes += piece; });
     drop({folder.write("cut.sscope", bytes.substr(0, bytes.size() * 3 / 4))});
-    awaitNotice("cut");
     await("the file", [this] { return current().name == "cut.sscope"; });
+    awaitNotice("were dropped");
+    EXPECT_EQ(current().run->trace().outcome().ending, Ending::Cut);
     EXPECT_EQ(window.notices().severity(), Severity::Warning);
     EXPECT_GT(current().run->statistics().kernels, 0U);
     EXPECT_TRUE(window.knobs().isHidden());

@@ -19,7 +19,7 @@ using Lab = WindowTest;
 
 Statistics recorded(std::string_view lesson, std::string_view variant)
 {
-    return statisticsOf(*openTrace(recordingPath(lesson, variant)));
+    return statisticsOf(*openTrace(lessonTracePath(lesson, variant)));
 }
 
 TEST_F(Lab, AKnobShowsItsVariantsRecordingUntilSomethingIsRun)

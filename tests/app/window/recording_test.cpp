@@ -1,9 +1,9 @@
 #include "app_support/window_fixture.h"
 #include "base/files.h"
-#include "capture/live_view.h"
 #include "document/preferences.h"
 #include "document/qt_text.h"
 #include "formats/trace_file.h"
+#include "protocol/live_view.h"
 #include "support/trace_sketch.h"
 
 #include <QCheckBox>

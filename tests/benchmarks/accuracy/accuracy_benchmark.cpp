@@ -1,13 +1,13 @@
 // Holds the model and the predicted fixes against a GPU. `record` needs one; the other commands read what
 // it wrote, or the bundled recordings.
-#include "analysis/analysis.h"
-#include "analysis/comparison.h"
-#include "analysis/remedy.h"
 #include "base/quantities.h"
-#include "capture/blocking_lab.h"
+#include "compare/comparison.h"
+#include "explain/analysis.h"
 #include "formats/trace_file.h"
-#include "model/prediction.h"
-#include "model/random_workload.h"
+#include "lab/blocking_lab.h"
+#include "lab/model/prediction.h"
+#include "lab/model/random_workload.h"
+#include "lab/remedy.h"
 #include "workload/lessons.h"
 
 #include <fmt/format.h>
@@ -177,7 +177,8 @@ void judgeLessons()
     std::map<std::string, Passes> recordings;
     for (const WorkloadFile& lesson : lessons()) {
         for (const Variant& variant : lesson.variants)
-            recordings[lesson.id + ":" + variant.name] = {openTrace(recordingPath(lesson.id, variant.name))};
+            recordings[lesson.id + ":" + variant.name] = {
+                openTrace(lessonTracePath(lesson.id, variant.name))};
     }
     judgeModel(recordings, loadProfile());
     Errors errors;

@@ -1,8 +1,8 @@
 // Times `explain` on traces that the model writes, beside `stats` on the same trace as a baseline.
 // usage: bench-explain [START_OF_A_TRACE_NAME] [OPERATIONS]...
-#include "analysis/analysis.h"
 #include "base/quantities.h"
-#include "model/prediction.h"
+#include "explain/analysis.h"
+#include "lab/model/prediction.h"
 #include "trace/statistics.h"
 #include "workload/workload_file.h"
 

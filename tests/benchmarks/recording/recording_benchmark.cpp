@@ -2,8 +2,8 @@
 // usage: bench-recording [all|launch|slowdown|long|kill] [PATH_OF_NSYS]
 #include "base/installation.h"
 #include "base/quantities.h"
-#include "capture/program_recording.h"
 #include "formats/trace_file.h"
+#include "record/client/program_recording.h"
 #include "trace/statistics.h"
 
 #include "support/files.h"

@@ -1,8 +1,8 @@
 // Each lesson's emitted program beside the lab's run of it. Needs a GPU, and nvcc on the PATH.
 // usage: bench-source [LESSON[:VARIANT]]...
-#include "analysis/comparison.h"
 #include "base/quantities.h"
-#include "capture/blocking_lab.h"
+#include "compare/comparison.h"
+#include "lab/blocking_lab.h"
 #include "workload/cuda_source.h"
 #include "workload/lessons.h"
 

@@ -312,6 +312,7 @@ Specimen firstVersion()
 {
     const TracePtr trace = training(3000);
     Pieces pieces = piecesOf(streamedBytes(*trace, 400, Medium::Pipe));
+    pieces[0] = nativeHeader();
     pieces[0][nativeMagic.size()] = 1;
     for (std::string& chunk : std::span{pieces}.subspan(1)) {
         const std::string records = recordsOf(chunk);

@@ -230,7 +230,7 @@ TEST(Lessons, ArgumentsNameLessonsOrFiles)
     const std::string odd = folder.write("10:30.toml", clean).string();
     EXPECT_EQ(resolveWorkload(odd).title, "Mine");
     EXPECT_EQ(resolveTracePath(odd), odd);
-    EXPECT_EQ(resolveTracePath("sandbox"), recordingPath("sandbox", "preallocated"));
+    EXPECT_EQ(resolveTracePath("sandbox"), lessonTracePath("sandbox", "preallocated"));
 }
 
 } // namespace

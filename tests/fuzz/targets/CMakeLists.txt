@@ -1,2 +1,2 @@
 streamscope_module(fuzz_targets PCH test_pch
-                   PUBLIC streamscope_analysis streamscope_capture streamscope_support PRIVATE zstd)
+                   PUBLIC streamscope_lab streamscope_support PRIVATE zstd)

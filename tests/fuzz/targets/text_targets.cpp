@@ -2,9 +2,9 @@
 
 #include "base/files.h"
 #include "base/quantities.h"
-#include "capture/record_protocol.h"
-#include "capture/worker_protocol.h"
-#include "model/profile.h"
+#include "protocol/record_protocol.h"
+#include "protocol/worker_protocol.h"
+#include "schedule/profile.h"
 #include "trace/labels.h"
 #include "workload/knobs.h"
 #include "workload/plan.h"

@@ -1,7 +1,7 @@
 #include "targets/targets.h"
 
-#include "analysis/analysis.h"
 #include "base/files.h"
+#include "explain/analysis.h"
 #include "formats/export/chrome_trace.h"
 #include "formats/export/csv_table.h"
 #include "formats/export/html_report.h"

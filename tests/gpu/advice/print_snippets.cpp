@@ -1,5 +1,5 @@
 // Prints the code that findings give, as JSON, for check_snippets.py.
-#include "analysis/snippet.h"
+#include "explain/snippet.h"
 #include "formats/json_writer.h"
 
 #include <iostream>

@@ -1,6 +1,6 @@
-#include "analysis/analysis.h"
-#include "capture/block_map.h"
+#include "explain/analysis.h"
 #include "on_gpu.h"
+#include "protocol/block_map.h"
 
 #include "support/files.h"
 #include "support/recording_run.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "capture/blocking_lab.h"
-#include "capture/doctor.h"
+#include "lab/blocking_lab.h"
+#include "protocol/doctor.h"
 #include "trace/statistics.h"
 #include "workload/knobs.h"
 #include "workload/lessons.h"

@@ -1,5 +1,5 @@
-#include "analysis/analysis.h"
 #include "base/installation.h"
+#include "explain/analysis.h"
 #include "formats/trace_file.h"
 #include "on_gpu.h"
 

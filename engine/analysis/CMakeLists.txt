@@ -1,1 +1,0 @@
-streamscope_module(analysis PUBLIC streamscope_formats streamscope_model)

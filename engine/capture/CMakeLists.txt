@@ -1,1 +1,0 @@
-streamscope_module(capture PUBLIC streamscope_formats streamscope_workload PRIVATE streamscope_model)

@@ -1,0 +1,1 @@
+streamscope_module(compare PUBLIC streamscope_explain)

@@ -1,0 +1,297 @@
+#include "compare/comparison.h"
+
+#include "explain/analysis.h"
+#include "trace/labels.h"
+#include "trace/statistics.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <set>
+
+namespace streamscope {
+namespace {
+
+template <typename Value>
+Spread<Value> sortedSpread(std::vector<Value>& samples)
+{
+    if (samples.empty())
+        return {};
+    std::ranges::sort(samples);
+    const std::size_t outside = samplesOutsideInterval(samples.size());
+    const Value lower = samples[(samples.size() - 1) / 2];
+    return {lower + (samples[samples.size() / 2] - lower) / 2, samples[outside],
+            samples[samples.size() - 1 - outside]};
+}
+
+template <typename Value>
+using Samples = std::array<std::vector<Value>, 2>; ///< Before, and after.
+
+template <typename Value>
+Change<Value> changeOf(const Samples<Value>& samples)
+{
+    Change<Value> change{spreadOf(samples[0]), spreadOf(samples[1])};
+    if (std::min(samples[0].size(), samples[1].size()) >= fewestRepeats) {
+        const bool apart = change.before.high < change.after.low || change.after.high < change.before.low;
+        change.significance = apart ? Significance::Real : Significance::Noise;
+    }
+    return change;
+}
+
+/// The kinds of GPU, such as "A100 + T4". Empty where the trace does not say.
+std::string gpuName(const TraceInfo& info)
+{
+    std::set<std::string_view> names;
+    for (const DeviceInfo& gpu : info.devices) {
+        if (!gpu.name.empty())
+            names.insert(gpu.name);
+    }
+    return fmt::to_string(fmt::join(names, " + "));
+}
+
+class Comparer {
+public:
+    Comparer(std::span<const RunSummary> before, std::span<const RunSummary> after) : m_sides{before, after}
+    {
+    }
+
+    Comparison run() const
+    {
+        Comparison result{.wall = changeIn(&RunSummary::wall)};
+        result.before = sideOf(m_sides[0], result.wall.before.median);
+        result.after = sideOf(m_sides[1], result.wall.after.median);
+        result.unlikeness = unlikeness();
+        result.warnings = warnings(result);
+        if (result.isOfWallAlone())
+            return result;
+        if (result.before.evidence.hasCalls && result.after.evidence.hasCalls)
+            result.hostBlocked = changeIn(&RunSummary::hostBlocked);
+        result.kernelOverlap = changeIn(&RunSummary::kernelOverlap);
+        result.work = workChanges();
+        result.findings = findingChanges(result);
+        return result;
+    }
+
+private:
+    template <typename Figure, typename Value = std::decay_t<std::invoke_result_t<Figure, const RunSummary&>>>
+    Change<Value> changeIn(Figure figure) const
+    {
+        Samples<Value> samples;
+        for (const std::size_t side : {0U, 1U})
+            std::ranges::transform(m_sides[side], std::back_inserter(samples[side]), figure);
+        return changeOf(samples);
+    }
+
+    static Comparison::Side sideOf(std::span<const RunSummary> runs, Duration median)
+    {
+        const auto typical = std::ranges::min_element(
+            runs, {}, [median](const RunSummary& run) { return std::chrono::abs(run.wall - median); });
+        Comparison::Side side{typical->info, runs.size(), static_cast<std::size_t>(typical - runs.begin()),
+                              typical->peakMemory};
+        for (const RunSummary& run : runs) {
+            const bool isTimed = run.info.timing != Timing::Off;
+            side.isComplete &= run.isComplete;
+            side.hasWork &= !run.work.empty() || !isTimed;
+            side.isTimed &= isTimed;
+            side.hasPrediction |= run.info.source == Source::Model;
+            side.evidence.hasCalls &= run.evidence.hasCalls;
+            side.evidence.hasKernels &= run.evidence.hasKernels;
+            side.evidence.blindSpots.insert(run.evidence.blindSpots.begin(), run.evidence.blindSpots.end());
+        }
+        return side;
+    }
+
+    std::vector<WorkChange> workChanges() const
+    {
+        struct Seen {
+            const RunSummary::WorkTotal* first = nullptr;
+            Samples<Duration> times;
+            Samples<double> counts;
+        };
+        std::map<std::pair<SpanKind, std::string_view>, Seen> seen;
+        for (const std::size_t side : {0U, 1U}) {
+            for (const RunSummary& run : m_sides[side]) {
+                for (const RunSummary::WorkTotal& total : run.work) {
+                    Seen& entry = seen.try_emplace({total.kind, total.name}, &total).first->second;
+                    entry.times[side].push_back(total.time);
+                    entry.counts[side].push_back(static_cast<double>(total.count));
+                }
+            }
+        }
+        std::vector<WorkChange> changes;
+        for (auto& [key, entry] : seen) {
+            for (const std::size_t side : {0U, 1U}) {
+                entry.times[side].resize(m_sides[side].size());
+                entry.counts[side].resize(m_sides[side].size());
+            }
+            changes.push_back({entry.first->label, entry.first->name, key.first,
+                               static_cast<std::size_t>(spreadOf(entry.counts[0]).median),
+                               static_cast<std::size_t>(spreadOf(entry.counts[1]).median),
+                               changeOf(entry.times)});
+        }
+        std::ranges::stable_sort(changes, std::greater{}, [](const WorkChange& change) {
+            return std::chrono::abs(change.total.difference());
+        });
+        return changes;
+    }
+
+    std::vector<FindingChange> findingChanges(const Comparison& comparison) const
+    {
+        std::vector<FindingChange> changes;
+        for (std::size_t index = 0; index < causeCount; ++index) {
+            FindingChange change{static_cast<Cause>(index)};
+            change.lost = changeIn([&change](const RunSummary& run) {
+                const auto found = std::ranges::find(run.findings, change.cause, &Finding::cause);
+                if (found == run.findings.end())
+                    return Duration{};
+                change.title = found->title;
+                return found->lost;
+            });
+            change.isUnknown = change.wasThere() != change.isThere() &&
+                               (change.wasThere() ? comparison.after : comparison.before)
+                                   .evidence.blindSpots.contains(change.cause);
+            if (change.wasThere() || change.isThere())
+                changes.push_back(std::move(change));
+        }
+        std::ranges::stable_sort(changes, std::greater{}, [](const FindingChange& change) {
+            return std::chrono::abs(change.lost.difference());
+        });
+        return changes;
+    }
+
+    /// Of any two runs, since a folder of repeats can mix them too.
+    std::vector<std::string> unlikeness() const
+    {
+        std::vector<std::string> found;
+        const auto note = [&](const std::string& warning) {
+            if (std::ranges::count(found, warning) == 0)
+                found.push_back(warning);
+        };
+        const TraceInfo& first = m_sides[0].front().info;
+        std::string firstGpu;
+        for (const RunSummary& run : m_sides | std::views::join) {
+            const TraceInfo& other = run.info;
+            if ((first.source == Source::Model) != (other.source == Source::Model))
+                note("One run is a prediction and another was measured.");
+            else if (first.timing != other.timing || first.profiler != other.profiler)
+                note("The runs were not all recorded in the same way, and recording has its own cost.");
+            const std::string gpu = gpuName(other);
+            if (firstGpu.empty())
+                firstGpu = gpu;
+            else if (!gpu.empty() && gpu != firstGpu)
+                note(fmt::format("The GPUs differ: {} and {}.", firstGpu, gpu));
+        }
+        return found;
+    }
+
+    static std::vector<std::string> warnings(const Comparison& comparison)
+    {
+        std::vector<std::string> found = comparison.unlikeness;
+        for (const auto& [side, which] :
+             {std::pair{&comparison.before, "before"}, {&comparison.after, "after"}}) {
+            if (!side->isComplete)
+                found.push_back(fmt::format("A run {} ended early or lost records.", which));
+            if (!side->hasWork)
+                found.push_back(fmt::format("A run {} has no GPU work.", which));
+            else if (side->isComplete && !side->evidence.hasKernels)
+                found.push_back(fmt::format("A run {} lacks the kernels of some of its launches.", which));
+        }
+        return found;
+    }
+
+    std::array<std::span<const RunSummary>, 2> m_sides;
+};
+
+std::vector<RunSummary::WorkTotal> workTotals(const Trace& trace)
+{
+    const Catalog& catalog = trace.catalog();
+    std::vector<RunSummary::WorkTotal> totals;
+    std::map<std::pair<SpanKind, std::string_view>, std::size_t> places;
+    std::vector<std::size_t> placeOfDetail(catalog.details().size(), noIndex);
+    for (const SpanId id : trace.spanIds()) {
+        const SpanDetail& detail = trace.detail(id);
+        if (!isStreamWork(detail.kind))
+            continue;
+        std::size_t& place = placeOfDetail[indexOf(trace.detailId(id))];
+        if (place == noIndex) {
+            // Each profiler has its own words for copies and memsets.
+            const std::string_view name = detail.kind == SpanKind::Kernel ? trace.name(id)
+                                          : detail.kind == SpanKind::Copy ? copyName(detail.direction)
+                                                                          : nameOf(detail.kind);
+            place = places.try_emplace({detail.kind, name}, totals.size()).first->second;
+            if (place == totals.size()) {
+                totals.push_back({detail.kind == SpanKind::Kernel ? spanLabel(catalog, trace.detailId(id))
+                                                                  : std::string{name},
+                                  std::string{name}, detail.kind});
+            }
+        }
+        ++totals[place].count;
+        totals[place].time += trace.time(id).length();
+    }
+    return totals;
+}
+
+} // namespace
+
+/// The number below the true median is that of heads in as many tosses of a coin, and each tail may
+/// hold 2.5%.
+std::size_t samplesOutsideInterval(std::size_t count)
+{
+    const auto tosses = static_cast<double>(count);
+    double logChance = -tosses * std::numbers::ln2;
+    double tail = std::exp(logChance);
+    for (std::size_t heads = 1;; ++heads) {
+        logChance += std::log((tosses - static_cast<double>(heads) + 1) / static_cast<double>(heads));
+        tail += std::exp(logChance);
+        if (tail > 0.025)
+            return heads - 1;
+    }
+}
+
+Spread<Duration> spreadOf(std::vector<Duration> samples)
+{
+    return sortedSpread(samples);
+}
+
+Spread<double> spreadOf(std::vector<double> samples)
+{
+    return sortedSpread(samples);
+}
+
+std::optional<double> relativeChange(const Change<Duration>& change)
+{
+    if (change.before.median == Duration{})
+        return std::nullopt;
+    return ratio(change.difference(), change.before.median);
+}
+
+RunSummary summarize(const Trace& trace, const Explanation& explanation)
+{
+    const Statistics statistics = statisticsOf(trace);
+    return {.info = trace.info(),
+            .isComplete = trace.outcome().ending == Ending::Complete && statistics.dropped == 0 &&
+                          trace.evictedSpans() == 0,
+            .wall = statistics.wall,
+            .hostBlocked = statistics.hostBlocked,
+            .kernelOverlap = statistics.kernelOverlap,
+            .peakMemory = statistics.peakMemory,
+            .work = workTotals(trace),
+            .findings = explanation.findings,
+            .evidence = evidenceIn(trace)};
+}
+
+RunSummary summarize(const TracePtr& trace, const std::stop_token& stop)
+{
+    return summarize(*trace, explain(trace, stop));
+}
+
+Comparison compare(std::span<const RunSummary> before, std::span<const RunSummary> after)
+{
+    if (before.empty() || after.empty())
+        throw InputError("a comparison needs at least one run on each side");
+    return Comparer{before, after}.run();
+}
+
+} // namespace streamscope

@@ -1,0 +1,147 @@
+#pragma once
+
+#include "compare/gate_evidence.h"
+#include "explain/explanation.h"
+#include "trace/trace.h"
+
+#include <stop_token>
+
+// Two runs side by side. Either side may have been repeated, and then its figures are medians.
+namespace streamscope {
+
+/// With fewer runs than this on a side, nothing is called noise and nothing is cleared of it.
+inline constexpr std::size_t fewestRepeats = 3;
+
+/// A median, and the interval that holds the true one with 95% confidence whatever the distribution. Up to
+/// eight runs, that is from the least to the greatest.
+template <typename Value>
+struct Spread {
+    Value median{};
+    Value low{};
+    Value high{};
+
+    friend bool operator==(const Spread&, const Spread&) = default;
+};
+
+/// How many of `count` samples that interval leaves off each end.
+std::size_t samplesOutsideInterval(std::size_t count);
+
+/// All zero without samples.
+Spread<Duration> spreadOf(std::vector<Duration> samples);
+Spread<double> spreadOf(std::vector<double> samples);
+
+enum class Significance : std::uint8_t {
+    Unrepeated, ///< Too few runs to tell.
+    Noise,      ///< The two intervals overlap.
+    Real,
+};
+constexpr auto namesOf(Significance)
+{
+    return nameList("unrepeated", "noise", "real");
+}
+
+template <typename Value>
+struct Change {
+    Spread<Value> before;
+    Spread<Value> after;
+    Significance significance = Significance::Unrepeated;
+
+    Value difference() const { return after.median - before.median; }
+};
+
+/// 0.25 for a quarter more. None where there was nothing before.
+std::optional<double> relativeChange(const Change<Duration>& change);
+
+/// "+79%", "+0.4% (noise)", "new", "gone" or "same".
+std::string changeText(const Change<Duration>& change);
+/// "89.4 ms", or for repeats that differ "89.4 ms (89.1 ms to 90.2 ms)".
+std::string spreadText(const Spread<Duration>& spread);
+
+/// All the kernels of one name, or all the copies in one direction, or all the memsets.
+struct WorkChange {
+    std::string label; ///< As on the chart.
+    std::string name;  ///< In full.
+    SpanKind kind = SpanKind::Kernel;
+    std::size_t countBefore = 0;
+    std::size_t countAfter = 0;
+    Change<Duration> total;
+};
+
+/// A side has a finding if at least half of its runs do. Where it has not, its loss is 0.
+struct FindingChange {
+    Cause cause = Cause::HostSync;
+    std::string title;
+    Change<Duration> lost;
+    /// The side that lacks it could not have shown it, so it is neither new nor gone.
+    bool isUnknown = false;
+
+    bool wasThere() const { return lost.before.median > Duration{}; }
+    bool isThere() const { return lost.after.median > Duration{}; }
+};
+
+std::string changeText(const FindingChange& finding);
+
+/// What is compared of one run. It is small, so repeats need not keep their traces.
+struct RunSummary {
+    struct WorkTotal {
+        std::string label;
+        std::string name;
+        SpanKind kind = SpanKind::Kernel;
+        std::size_t count = 0;
+        Duration time{};
+    };
+
+    TraceInfo info;
+    bool isComplete = true;
+    Duration wall{};
+    Duration hostBlocked{};
+    double kernelOverlap = 0;
+    Bytes peakMemory;
+    std::vector<WorkTotal> work;
+    std::vector<Finding> findings;
+    Evidence evidence;
+};
+
+RunSummary summarize(const Trace& trace, const Explanation& explanation);
+/// Explains the trace first, which is slow. Throws Cancelled if asked to stop.
+RunSummary summarize(const TracePtr& trace, const std::stop_token& stop = {});
+
+struct Comparison {
+    struct Side {
+        TraceInfo info;
+        std::size_t runs = 0;
+        std::size_t typicalRun = 0; ///< The one nearest the median wall time: the one to draw.
+        Bytes peakMemory;           ///< Of that run.
+        bool isComplete = true;     ///< No run ended early or lost records.
+        bool hasWork = true;        ///< Every run shows GPU work, if it was timed.
+        bool isTimed = true;        ///< No run had timing off.
+        bool hasPrediction = false; ///< The model made a run.
+        Evidence evidence;          ///< What all the runs can vouch for.
+    };
+
+    Side before;
+    Side after;
+    Change<Duration> wall;
+    std::optional<Change<Duration>> hostBlocked; ///< None unless both sides have their calls.
+    std::optional<Change<double>> kernelOverlap; ///< None where only the wall time was measured.
+    std::vector<WorkChange> work;                ///< The largest change first.
+    std::vector<FindingChange> findings;         ///< The largest change first.
+    std::vector<std::string> unlikeness;         ///< How the runs were not made alike.
+    std::vector<std::string> warnings;           ///< That, and whatever else weakens the comparison.
+
+    /// A run had timing off, so there are no other figures.
+    bool isOfWallAlone() const { return !before.isTimed || !after.isTimed; }
+};
+
+/// Each side is one run or its repeats. Quick. Throws InputError for a side without any.
+Comparison compare(std::span<const RunSummary> before, std::span<const RunSummary> after);
+
+/// The result in a sentence: "Slower by 39.3 ms (+79%)."
+std::string verdictOf(const Comparison& comparison);
+
+/// What `compare` prints, without the warnings.
+std::string comparisonText(const Comparison& comparison);
+/// What `compare --json` prints.
+std::string comparisonJson(const Comparison& comparison, std::span<const std::string> failures);
+
+} // namespace streamscope

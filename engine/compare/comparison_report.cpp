@@ -1,0 +1,212 @@
+#include "base/quantities.h"
+#include "compare/comparison.h"
+#include "formats/json_writer.h"
+#include "formats/statistics_report.h"
+
+#include <fmt/format.h>
+
+namespace streamscope {
+namespace {
+
+constexpr std::size_t mostWorkRows = 15;
+constexpr std::size_t widestLabel = 44;
+
+using TableRow = std::array<std::string, 4>;
+
+std::string tableText(std::span<const TableRow> rows)
+{
+    std::array<std::size_t, 3> widths{};
+    const auto isLead = [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; };
+    for (const TableRow& row : rows) {
+        for (std::size_t column = 0; column < widths.size(); ++column)
+            widths[column] =
+                std::max<std::size_t>(widths[column], std::ranges::count_if(row[column], isLead));
+    }
+    std::string text;
+    for (const TableRow& row : rows) {
+        if (row != TableRow{})
+            text += fmt::format("{:<{}}  {:>{}}  {:>{}}  {}", row[0], widths[0], row[1], widths[1], row[2],
+                                widths[2], row[3]);
+        text += '\n';
+    }
+    return text;
+}
+
+std::string noiseMark(Significance significance)
+{
+    return significance == Significance::Noise ? " (noise)" : "";
+}
+
+std::string sideText(std::string_view which, const Comparison::Side& side)
+{
+    const std::string& name = side.info.origin.empty() ? side.info.title : side.info.origin;
+    return terminalSafe(fmt::format("{:<8}{}{}{}{}", which, name, name.empty() ? "" : ", ",
+                                    provenanceOf(side.info),
+                                    side.runs > 1 ? fmt::format(", median of {} runs", side.runs) : "")) +
+           '\n';
+}
+
+TableRow rowOf(std::string_view label, const Change<Duration>& change)
+{
+    return {std::string{label}, spreadText(change.before), spreadText(change.after), changeText(change)};
+}
+
+std::string workCell(std::size_t count, Duration total)
+{
+    return count == 0 ? "-" : fmt::format("{} for {}", formatDuration(total), count);
+}
+
+template <typename Value>
+void writeChange(JsonWriter& json, std::string_view key, const Change<Value>& change)
+{
+    json.key(key).object([&] {
+        json.key("before").value(change.before.median);
+        json.key("after").value(change.after.median);
+        json.key("change").value(change.difference());
+        json.key("before_interval").array(std::array{change.before.low, change.before.high});
+        json.key("after_interval").array(std::array{change.after.low, change.after.high});
+        json.key("significance").value(nameOf(change.significance));
+    });
+}
+
+template <typename Value>
+void writeChange(JsonWriter& json, std::string_view key, const std::optional<Change<Value>>& change)
+{
+    if (change)
+        writeChange(json, key, *change);
+    else
+        json.key(key).null();
+}
+
+std::string_view statusOf(const FindingChange& finding)
+{
+    if (finding.isUnknown)
+        return "unknown";
+    return !finding.wasThere() ? "new" : finding.isThere() ? "kept" : "gone";
+}
+
+void writeSide(JsonWriter& json, std::string_view key, const Comparison::Side& side)
+{
+    json.key(key).object([&] {
+        json.key("title").value(side.info.title);
+        json.key("source").value(nameOf(side.info.source));
+        json.key("runs").value(side.runs);
+        json.key("peak_memory_bytes")
+            .value(side.info.timing == Timing::Off ? std::nullopt : std::optional{side.peakMemory});
+    });
+}
+
+TableRow overlapRow(const Change<double>& overlap)
+{
+    return {"Kernel overlap", fmt::format("{:.2f}x", overlap.before.median),
+            fmt::format("{:.2f}x", overlap.after.median),
+            std::abs(overlap.difference()) < 0.005
+                ? "same"
+                : fmt::format("{:+.2f}{}", overlap.difference(), noiseMark(overlap.significance))};
+}
+
+} // namespace
+
+std::string changeText(const Change<Duration>& change)
+{
+    const std::optional<double> relative = relativeChange(change);
+    if (change.difference() == Duration{} || std::abs(relative.value_or(1)) < 0.0005)
+        return "same";
+    const std::string text =
+        !relative ? "new"
+        : change.after.median == Duration{}
+            ? "gone"
+            : fmt::format("{:+.{}f}%", 100 * *relative, std::abs(*relative) < 0.1 ? 1 : 0);
+    return text + noiseMark(change.significance);
+}
+
+std::string changeText(const FindingChange& finding)
+{
+    return finding.isUnknown ? "unknown" : changeText(finding.lost);
+}
+
+std::string spreadText(const Spread<Duration>& spread)
+{
+    const std::string low = formatDuration(spread.low);
+    const std::string high = formatDuration(spread.high);
+    return formatDuration(spread.median) + (low == high ? "" : fmt::format(" ({} to {})", low, high));
+}
+
+std::string verdictOf(const Comparison& comparison)
+{
+    const Change<Duration>& wall = comparison.wall;
+    const std::string amount = formatDuration(std::chrono::abs(wall.difference()));
+    if (changeText(wall) == "same")
+        return "The wall time is the same.";
+    if (wall.significance == Significance::Noise)
+        return fmt::format("No clear difference: the {} between the medians is within the noise.", amount);
+    const bool mayBeNoise =
+        wall.significance == Significance::Unrepeated && std::abs(relativeChange(wall).value_or(1)) < 0.1 &&
+        (comparison.before.info.source != Source::Model || comparison.after.info.source != Source::Model);
+    return fmt::format(
+        "{} by {} ({}).{}", wall.difference() > Duration{} ? "Slower" : "Faster", amount, changeText(wall),
+        mayBeNoise ? fmt::format(" It takes {} runs of each to tell that from noise.", fewestRepeats) : "");
+}
+
+std::string comparisonText(const Comparison& comparison)
+{
+    std::vector<TableRow> rows{{"", "Before", "After", "Change"}, rowOf("Wall time", comparison.wall)};
+    if (comparison.kernelOverlap)
+        rows.push_back(overlapRow(*comparison.kernelOverlap));
+    if (comparison.hostBlocked)
+        rows.push_back(rowOf("Host blocked", *comparison.hostBlocked));
+    if (!comparison.findings.empty())
+        rows.insert(rows.end(), {{}, {"Findings", "Cost before", "Cost after", "Change"}});
+    for (const FindingChange& finding : comparison.findings) {
+        rows.push_back({std::string{nameOf(finding.cause)},
+                        finding.wasThere() ? formatDuration(finding.lost.before.median) : "-",
+                        finding.isThere() ? formatDuration(finding.lost.after.median) : "-",
+                        changeText(finding)});
+    }
+    if (!comparison.work.empty())
+        rows.insert(rows.end(), {{}, {"Work", "Time before", "Time after", "Change"}});
+    for (const WorkChange& work : comparison.work | std::views::take(mostWorkRows)) {
+        rows.push_back({fmt::format("{:.{}}", terminalSafe(work.label), widestLabel),
+                        workCell(work.countBefore, work.total.before.median),
+                        workCell(work.countAfter, work.total.after.median), changeText(work.total)});
+    }
+    std::string text = sideText("Before", comparison.before) + sideText("After", comparison.after) + '\n' +
+                       verdictOf(comparison) + "\n\n" + tableText(rows);
+    if (comparison.work.size() > mostWorkRows)
+        text += fmt::format("and {} more, which --json lists\n", comparison.work.size() - mostWorkRows);
+    return text;
+}
+
+std::string comparisonJson(const Comparison& comparison, std::span<const std::string> failures)
+{
+    JsonWriter json;
+    json.object([&] {
+        writeSide(json, "before", comparison.before);
+        writeSide(json, "after", comparison.after);
+        json.key("verdict").value(verdictOf(comparison));
+        writeChange(json, "wall_ns", comparison.wall);
+        const std::optional<double> relative = relativeChange(comparison.wall);
+        json.key("wall_change_percent").value(relative ? std::optional{100 * *relative} : std::nullopt);
+        writeChange(json, "kernel_overlap", comparison.kernelOverlap);
+        writeChange(json, "host_blocked_ns", comparison.hostBlocked);
+        json.key("findings").objects(comparison.findings, [&](const FindingChange& finding) {
+            json.key("cause").value(nameOf(finding.cause));
+            json.key("title").value(finding.title);
+            json.key("status").value(statusOf(finding));
+            writeChange(json, "lost_ns", finding.lost);
+        });
+        json.key("work").objects(comparison.work, [&](const WorkChange& work) {
+            json.key("kind").value(nameOf(work.kind));
+            json.key("label").value(work.label);
+            json.key("name").value(work.name);
+            json.key("count_before").value(work.countBefore);
+            json.key("count_after").value(work.countAfter);
+            writeChange(json, "total_ns", work.total);
+        });
+        json.key("failed_gates").array(failures);
+        json.key("warnings").array(comparison.warnings);
+    });
+    return json.text();
+}
+
+} // namespace streamscope

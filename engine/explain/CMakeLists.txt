@@ -1,0 +1,1 @@
+streamscope_module(explain PUBLIC streamscope_formats streamscope_schedule)

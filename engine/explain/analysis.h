@@ -1,0 +1,45 @@
+#pragma once
+
+#include "explain/explanation.h"
+#include "trace/trace.h"
+
+#include <stop_token>
+
+namespace streamscope {
+
+/// Why a trace's work ran when it did, and what would change that. It reads the trace alone. Once made it
+/// never changes, so any thread may use it.
+class Analysis {
+public:
+    /// Slow: seconds for a million operations. Throws Cancelled if asked to stop.
+    explicit Analysis(TracePtr trace, const std::stop_token& stop = {});
+    ~Analysis();
+    Analysis(const Analysis&) = delete;
+    Analysis& operator=(const Analysis&) = delete;
+
+    const TracePtr& trace() const;
+    const Explanation& explanation() const;
+
+    /// The calls and work that decided the wall time, earliest first.
+    std::span<const SpanId> criticalPath() const;
+    /// What blocked a call, or what work last waited for. Constant time.
+    std::optional<Cause> causeOf(SpanId span) const;
+    /// Quick enough for the GUI thread.
+    Lateness whyLate(SpanId span) const;
+
+    /// Replays the trace with the fixes of these causes together. Slow, like the next.
+    Duration predictWall(CauseSet fixes) const;
+    /// The same replay as a Source::Model trace, with this trace's lanes and the same start of wall time.
+    TracePtr predictTrace(CauseSet fixes) const;
+
+private:
+    struct State;
+    std::unique_ptr<const State> m_state;
+};
+
+using AnalysisPtr = std::shared_ptr<const Analysis>;
+
+/// For callers that need only the findings.
+Explanation explain(TracePtr trace, const std::stop_token& stop = {});
+
+} // namespace streamscope

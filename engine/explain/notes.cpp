@@ -1,0 +1,69 @@
+#include "base/quantities.h"
+#include "explain/findings.h"
+#include "formats/missing_evidence.h"
+#include "trace/coverage.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+namespace streamscope {
+namespace {
+
+std::optional<std::string> collectivesNote(const Recording& recording)
+{
+    struct Kernels {
+        std::vector<Interval> collectives;
+        std::vector<Interval> compute;
+    };
+    std::map<std::uint32_t, Kernels> gpus;
+    std::size_t count = 0;
+    for (WorkIndex index = 0; index < recording.work.size(); ++index)
+        count += recording.isCollective(index) ? 1 : 0;
+    if (count == 0)
+        return std::nullopt;
+    for (WorkIndex index = 0; index < recording.work.size(); ++index) {
+        auto& [collectives, compute] = gpus[recording.program.gpuOf(index)];
+        if (recording.program.work[index].kind == SpanKind::Kernel)
+            (recording.isCollective(index) ? collectives : compute).push_back(recording.work[index].time);
+    }
+    Duration total{};
+    Duration hidden{};
+    for (const auto& [gpu, kernels] : gpus) {
+        const Coverage collectives{kernels.collectives};
+        const Coverage compute{kernels.compute};
+        total += collectives.total();
+        for (const Interval time : collectives.intervals())
+            hidden += compute.within(time);
+    }
+    return fmt::format(
+        "{} ran for {}. Compute hid {:.0f}% of that, and {} is exposed. An NCCL kernel is mostly waiting "
+        "for other ranks, so its time says more of the slowest rank than of this GPU; predictions keep it as "
+        "recorded.",
+        counted(count, "NCCL kernel"), formatDuration(total), 100 * ratio(hidden, total),
+        formatDuration(total - hidden));
+}
+
+} // namespace
+
+std::vector<std::string> notesOn(const Recording& recording)
+{
+    std::vector<std::string> notes;
+    const std::vector<Work>& work = recording.program.work;
+    if (recording.trace->info().timing == Timing::Off)
+        notes.emplace_back("Timing was off, so there is nothing to explain. Run it again, timed by CUPTI.");
+    else if (work.empty())
+        notes.emplace_back("The trace has no GPU work to explain.");
+    if (work.size() > 1 && !recording.threadsShareDefaultStream &&
+        std::ranges::all_of(work, [&](const Work& piece) { return piece.stream == work.front().stream; }))
+        notes.emplace_back("All the work is in one stream, so none of it can overlap.");
+    if (auto note = collectivesNote(recording))
+        notes.push_back(std::move(*note));
+    if (recording.trace->info().timing == Timing::Events)
+        notes.emplace_back("CUDA events timed this trace. They cannot tell waiting for room from running, so "
+                           "gpu-full may be missed.");
+    std::ranges::move(missingEvidence(*recording.trace), std::back_inserter(notes));
+    return notes;
+}
+
+} // namespace streamscope

@@ -1,0 +1,1 @@
+streamscope_module(lab PUBLIC streamscope_compare streamscope_protocol)

@@ -1,0 +1,181 @@
+#include "lab/model/prediction.h"
+
+#include "lab/model/step_model.h"
+#include "schedule/scheduler.h"
+#include "trace/trace_builder.h"
+#include "workload/plan.h"
+#include "workload/workload_file.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace streamscope {
+namespace {
+
+/// No sum of a stretch's times can overflow from here.
+constexpr Time latestStart{std::chrono::years{10}};
+
+} // namespace
+
+struct Predictor::State {
+    State(const Workload& workload, const DeviceProfile& deviceProfile, TraceSink& traceSink)
+        : plan(workload),
+          profile(deviceProfile),
+          sink(traceSink),
+          writer(plan.knobs(), profile, sink.catalog()),
+          steps(plan.workload(), profile, writer)
+    {
+        for (int thread = 0; thread < plan.knobs().threadCount(); ++thread)
+            cursors.push_back(plan.cursor(thread));
+    }
+
+    /// Both return whether the pass has been written to its end.
+    bool writeGraphs();
+    bool writeOperations(std::size_t mostCalls);
+    void addSpans(const LabelledProgram& written, const Schedule& times, Stretch& stretch);
+
+    Plan plan;
+    const DeviceProfile& profile;
+    TraceSink& sink;
+    ProgramWriter writer;
+    StepModel steps;
+    std::vector<Plan::Cursor> cursors;
+    Time now;
+    std::uint32_t lastCorrelation = 0;
+};
+
+bool Predictor::State::writeGraphs()
+{
+    std::vector<std::vector<const Step*>> nodes(plan.knobs().streams);
+    for (Plan::Cursor& cursor : cursors) {
+        while (const std::optional<Operation> operation = cursor.next()) {
+            if (givesGpuWork(operation->step->kind))
+                nodes[operation->stream].push_back(operation->step);
+        }
+    }
+    for (StreamIndex stream = 0; stream < plan.knobs().streams; ++stream) {
+        writer.setThread(plan.knobs().threadOf(stream));
+        steps.launchGraph(nodes[stream], stream);
+    }
+    return true;
+}
+
+bool Predictor::State::writeOperations(std::size_t mostCalls)
+{
+    // Operations count too, because some make no call.
+    for (std::size_t operations = 0; writer.commandCount() < mostCalls && operations < 4 * mostCalls;) {
+        const std::size_t before = operations;
+        for (int thread = 0; thread < std::ssize(cursors); ++thread) {
+            if (const std::optional<Operation> operation = cursors[thread].next()) {
+                writer.setThread(thread);
+                steps.issue(*operation->step, operation->stream);
+                ++operations;
+            }
+        }
+        if (operations == before)
+            return true;
+    }
+    return false;
+}
+
+void Predictor::State::addSpans(const LabelledProgram& written, const Schedule& times, Stretch& stretch)
+{
+    // A live view replaces a running span by its correlation, so every span gets one.
+    const auto nextCorrelation = [this] {
+        return Correlation{lastCorrelation = lastCorrelation % noIndex + 1};
+    };
+    std::vector<Correlation> ofWork(written.workSpans.size());
+    stretch.spans.reserve(written.hostSpans.size() + written.workSpans.size());
+    for (const LabelledProgram::HostSpan& span : written.hostSpans) {
+        const HostCommand& command = written.program.commands[span.last];
+        stretch.spans.push_back({{times.commands[span.first].start, times.commands[span.last].end},
+                                 written.threadLanes[command.thread],
+                                 span.detail,
+                                 nextCorrelation()});
+        if (sink.catalog().detail(span.detail).kind == SpanKind::Call)
+            std::fill_n(ofWork.begin() + command.firstWork, command.workCount,
+                        stretch.spans.back().correlation);
+    }
+    for (WorkIndex index = 0; index < ofWork.size(); ++index) {
+        stretch.spans.push_back({times.work[index], written.workSpans[index].lane,
+                                 written.workSpans[index].detail,
+                                 ofWork[index] == Correlation::None ? nextCorrelation() : ofWork[index]});
+    }
+    std::ranges::stable_sort(stretch.spans, {}, [](const Span& span) { return span.time.start; });
+
+    const auto addTimed = [&]<typename Record>(const std::vector<std::pair<CommandIndex, Record>>& notes,
+                                               std::vector<Record>& records) {
+        for (const auto& [command, record] : notes)
+            records.emplace_back(record).time = times.commands[command].end;
+        std::ranges::stable_sort(records, {}, &Record::time);
+    };
+    addTimed(written.memory, stretch.memory);
+    addTimed(written.pools, stretch.pools);
+}
+
+Predictor::Predictor(const Workload& workload, const DeviceProfile& profile, TraceSink& sink)
+    : m_state(std::make_unique<State>(workload, profile, sink))
+{
+}
+
+Predictor::~Predictor() = default;
+
+Stretch Predictor::next(std::size_t mostCalls)
+{
+    State& state = *m_state;
+    if (state.now > latestStart)
+        throw InputError("the pass would take more than ten years; give it fewer iterations");
+    Stretch stretch{.endsPass = state.plan.knobs().launch == LaunchMode::Graph
+                                    ? state.writeGraphs()
+                                    : state.writeOperations(mostCalls)};
+    state.writer.joinThreads();
+    state.steps.synchronize(SyncScope::Device, 0);
+    state.writer.waitForPool();
+    if (!stretch.endsPass) {
+        state.sink.warn(
+            fmt::format("The model predicts a pass this long in stretches of {} calls, and ends each with a "
+                        "cudaDeviceSynchronize that the workload does not have.",
+                        mostCalls));
+    }
+
+    const LabelledProgram written = state.writer.take();
+    const Schedule times = schedule(written.program, state.now);
+    if (state.now == Time{} && state.steps.standingMemory() > Bytes{})
+        stretch.memory.push_back({.change = state.steps.standingMemory()});
+    state.addSpans(written, times, stretch);
+    state.now = stretch.end = times.end + std::max(state.profile.cost(Cost::Closing), Duration{1});
+    return stretch;
+}
+
+TraceInfo describePrediction(const Workload& workload, const DeviceProfile& profile)
+{
+    TraceInfo info = describeRun(workload);
+    info.source = Source::Model;
+    info.timing = Timing::Predicted;
+    info.devices = {profile.device};
+    info.driverVersion = profile.driverVersion;
+    info.toolkitVersion = profile.toolkitVersion;
+    return info;
+}
+
+TracePtr predict(const Workload& workload, const DeviceProfile& profile)
+{
+    if (!workload.knobs.iterations)
+        throw InputError("a workload that runs until stopped has no whole pass to predict");
+    TraceBuilder builder;
+    builder.setInfo(describePrediction(workload, profile));
+    Predictor predictor{workload, profile, builder};
+    for (bool ended = false; !ended;) {
+        const Stretch stretch = predictor.next(callsInStretch);
+        const auto add = [&builder](const auto& record) { builder.add(record); };
+        std::ranges::for_each(stretch.spans, add);
+        std::ranges::for_each(stretch.memory, add);
+        std::ranges::for_each(stretch.pools, add);
+        builder.end({.window = Interval{Time{}, stretch.end}});
+        ended = stretch.endsPass;
+    }
+    return std::move(builder).finish();
+}
+
+} // namespace streamscope

@@ -1,2 +1,0 @@
-find_package(tomlplusplus REQUIRED)
-streamscope_module(model PUBLIC streamscope_workload PRIVATE tomlplusplus::tomlplusplus)

@@ -1,0 +1,1 @@
+streamscope_module(protocol PUBLIC streamscope_formats streamscope_workload)

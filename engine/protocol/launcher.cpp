@@ -1,0 +1,127 @@
+#include "protocol/launcher.h"
+
+#include "base/installation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace streamscope {
+namespace {
+
+bool isNameCharacter(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+std::string quotedWord(std::string_view word)
+{
+    const auto isPlain = [](char c) { return isNameCharacter(c) || contains("-+./:,@", {&c, 1}); };
+    if (!word.empty() && std::ranges::all_of(word, isPlain))
+        return std::string{word};
+    std::string text = "'";
+    for (const char c : word)
+        text += c == '\'' ? std::string{"'\\''"} : std::string{c};
+    return text + "'";
+}
+
+/// People write a far path from its home folder, which only the far side knows.
+std::string quotedPath(std::string_view path)
+{
+    if (path == "~" || path.starts_with("~/"))
+        return "\"$HOME\"" + quotedWord(path.substr(1));
+    return quotedWord(path);
+}
+
+/// Only one copy would be heard. A count that we have too is that of a job around us.
+std::string refusalOfCopies()
+{
+    std::string script;
+    for (const char* count :
+         {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+        script += fmt::format("case ${0} in ''|1|{1}) ;; *) printf '%s=%s\\n' {2} \"${0}\"; exit;; esac; ",
+                              count, quotedWord(environmentVariable(count).value_or("")),
+                              copiesMarker.substr(0, copiesMarker.size() - 1));
+    }
+    return script;
+}
+
+} // namespace
+
+std::string Launcher::name() const
+{
+    const std::vector<std::string> words = splitCommand(command);
+    return words.empty() ? "" : std::filesystem::path{words.front()}.filename().string();
+}
+
+std::vector<std::string> splitCommand(std::string_view line)
+{
+    std::vector<std::string> words;
+    bool inWord = false;
+    char quote = '\0';
+    for (std::size_t at = 0; at < line.size(); ++at) {
+        const char c = line[at];
+        if (quote == '\0' && contains(" \t\r\n", {&c, 1})) {
+            inWord = false;
+            continue;
+        }
+        if (!std::exchange(inWord, true))
+            words.emplace_back();
+        const bool escapes = c == '\\' && at + 1 < line.size() &&
+                             (quote == '\0' || (quote == '"' && contains("\"\\$`", line.substr(at + 1, 1))));
+        if (escapes)
+            words.back() += line[++at];
+        else if (quote != '\0' && c == quote)
+            quote = '\0';
+        else if (quote == '\0' && (c == '"' || c == '\''))
+            quote = c;
+        else
+            words.back() += c;
+    }
+    if (quote != '\0')
+        throw InputError(fmt::format("a {} is left open in: {}", quote, line));
+    return words;
+}
+
+std::string joinCommand(std::span<const std::string> words)
+{
+    std::string line;
+    for (const std::string& word : words)
+        line += (line.empty() ? "" : " ") + quotedWord(word);
+    return line;
+}
+
+Setting parseVariable(std::string_view assignment)
+{
+    const std::size_t equals = assignment.find('=');
+    const std::string_view name = trimmed(assignment.substr(0, equals));
+    if (equals == std::string_view::npos || name.empty() || !std::ranges::all_of(name, isNameCharacter) ||
+        (name.front() >= '0' && name.front() <= '9'))
+        throw InputError(fmt::format("'{}' is not NAME=VALUE, as in CUDA_VISIBLE_DEVICES=1", assignment));
+    return {std::string{name}, std::string{assignment.substr(equals + 1)}};
+}
+
+std::string startScript(const Launcher& launcher, std::string_view program,
+                        std::span<const std::string> arguments)
+{
+    std::string script = refusalOfCopies();
+    for (const Setting& variable : launcher.environment)
+        script += fmt::format("export {}; ", quotedWord(variable.key + "=" + variable.value));
+
+    if (launcher.bundle.empty()) {
+        script += fmt::format("p=$(command -v {}) || p={}; ", program,
+                              quotedWord((programDirectory() / program).string()));
+    } else {
+        script += fmt::format("p={}/bin/{}; ", quotedPath(launcher.bundle), program);
+    }
+    script += fmt::format(
+        "case $p in /*) ;; *) p=$PWD/$p;; esac; "
+        "[ -x \"$p\" ] || {{ printf '%s\\n' \"$p is missing there. Unpack Streamscope's bundle on "
+        "that machine and give its folder (--bundle).\" >&2; exit 127; }}; ");
+    if (!launcher.folder.empty())
+        script += fmt::format("cd -- {} || exit 126; ", quotedPath(launcher.folder));
+    return script + fmt::format("exec \"$p\" {}\n", joinCommand(arguments));
+}
+
+} // namespace streamscope

@@ -1,0 +1,1 @@
+streamscope_module(record_client PUBLIC streamscope_protocol)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct Dwfl;
+
+namespace streamscope {
+
+/// Finds the place in a program that made a call, from the symbols and debug information of its files.
+class StackResolver {
+public:
+    /// For a stack in the form of protocol/raw_stack.h: its innermost function that is not CUDA's or the
+    /// standard library's, as "solve(), solver.cu:88", or "solve(), solver" without debug information. Empty
+    /// if none.
+    std::string siteOf(std::string_view rawStack);
+
+private:
+    struct SessionEnder {
+        void operator()(Dwfl* session) const;
+    };
+
+    std::string siteAt(const std::string& file, std::uint64_t address);
+
+    std::map<std::string, std::unique_ptr<Dwfl, SessionEnder>> m_files;
+    std::map<std::string, std::string, std::less<>> m_frames;
+};
+
+} // namespace streamscope

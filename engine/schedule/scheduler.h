@@ -1,0 +1,21 @@
+#pragma once
+
+#include "schedule/program.h"
+
+namespace streamscope {
+
+/// When each of a Program's commands and pieces of work ran.
+struct Schedule {
+    std::vector<Interval> commands;
+    std::vector<Interval> work;
+    Time lastWorkEnd;
+    Time end; ///< Of work and commands alike.
+};
+
+/// Runs a program from `start` under CUDA's ordering rules and the GPU's limits: SM room, copy engines,
+/// hardware queues, the launch queue's depth and the callback thread. A command's `handedBy` and `follows`
+/// must come before it in the program.
+/// It takes over the memory of `used`, an earlier result.
+Schedule schedule(const Program& program, Time start, Schedule used = {});
+
+} // namespace streamscope

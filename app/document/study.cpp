@@ -173,7 +173,7 @@ JobQueue::Failed Study::reportFailure()
 
 RunPtr predictedRun(const Insight& insight, CauseSet fixes, const std::stop_token& stop)
 {
-    return std::make_shared<const Run>(insight.ofPart->predictTrace(fixes), Arrival::Opened,
+    return std::make_shared<const Run>(insight.ofPart->predictTrace(fixes, stop), Arrival::Opened,
                                        insight.scope->whole->origin(), stop);
 }
 

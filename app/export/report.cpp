@@ -42,15 +42,13 @@ std::string reportOf(const TracePtr& trace, std::string svg, const std::stop_tok
     ReportContent content{.title = std::move(title),
                           .svg = std::move(svg),
                           .notes = explanation.warnings,
-                          .hasWork = explanation.hasWork};
+                          .headline = explanation.headline()};
     std::ranges::transform(explanation.findings, std::back_inserter(content.findings), inWords);
     if (explanation.predictedWallWithAll)
         content.notes.push_back(fmt::format("Predicted wall time with every fix: {}.",
                                             formatDuration(*explanation.predictedWallWithAll)));
-    if (!explanation.findings.empty())
-        content.notes.push_back(fmt::format(
-            "Predictions come from a replay. With nothing changed it takes {}, against the trace's {}.",
-            formatDuration(explanation.replayWall), formatDuration(explanation.wall)));
+    if (explanation.hasWork)
+        content.notes.push_back(explanation.idleText());
     content.notes.insert(content.notes.end(), explanation.notes.begin(), explanation.notes.end());
     return htmlReport(*trace, content);
 }

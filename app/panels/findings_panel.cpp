@@ -243,10 +243,7 @@ QString FindingsPanel::statusText() const
         return "What held this run up?";
     const Insight& insight = *m_study.insight();
     const QString scope = insight.scope->range ? "For the work launched in the measured range. " : "";
-    if (const Explanation& explanation = insight.ofPart->explanation();
-        explanation.hasWork && explanation.findings.empty())
-        return scope + "None: no wait costs as much as 2% of the wall time.";
-    return scope.trimmed();
+    return (scope + toQt(insight.ofPart->explanation().headline())).trimmed();
 }
 
 FindingsPanel::Card* FindingsPanel::cardAt(std::size_t index)
@@ -275,11 +272,8 @@ void FindingsPanel::refresh()
         if (explanation.predictedWallWithAll)
             cardAt(used++)->showAllTogether(explanation);
         std::vector<std::string> lines = explanation.notes;
-        if (used > 0) {
-            lines.push_back("How far to trust the predictions: with nothing fixed, the replay takes " +
-                            formatDuration(explanation.replayWall) + " for the trace's " +
-                            formatDuration(explanation.wall) + '.');
-        }
+        if (explanation.hasWork)
+            lines.push_back(explanation.idleText());
         notes = joined(lines);
         warnings = joined(explanation.warnings);
     }

@@ -1,1 +1,1 @@
-streamscope_module(explain PUBLIC streamscope_formats streamscope_schedule)
+streamscope_module(explain PUBLIC streamscope_formats streamscope_causality)

@@ -1,30 +1,24 @@
 #include "explain/analysis.h"
 
 #include "base/quantities.h"
-#include "base/stopping.h"
-#include "explain/findings.h"
-#include "explain/replay.h"
-#include "explain/work_ends.h"
+#include "explain/diagnosis.h"
 #include "trace/statistics.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace streamscope {
 namespace {
 
-/// A replay further than this from the wall time has missed something that matters.
-constexpr double trustedReplayError = 0.05;
-
-Explanation explainRecording(const Recording& recording, std::span<const Node> path,
-                             const std::stop_token& stop)
+Explanation explanationOf(const Diagnosis& diagnosis, const std::stop_token& stop)
 {
-    Explanation explanation = findCauses(recording, path, stop);
-    explanation.hasWork = !recording.program.work.empty();
-    explanation.notes = notesOn(recording);
-    explanation.warnings = caveatsOf(*recording.trace);
-    std::ranges::copy(recording.warnings, std::back_inserter(explanation.warnings));
-    const double error = ratio(explanation.replayWall - explanation.wall, explanation.wall);
-    if (std::abs(error) > trustedReplayError) {
+    const Graph& graph = diagnosis.graph();
+    Explanation explanation = rankCauses(diagnosis, stop);
+    explanation.hasWork = !graph.work.empty();
+    explanation.notes = notesOn(diagnosis.claims());
+    explanation.warnings = caveatsOf(*graph.trace);
+    std::ranges::copy(graph.warnings, std::back_inserter(explanation.warnings));
+    if (std::abs(ratio(explanation.replayWall - explanation.wall, explanation.wall)) >
+        tolerance::trustedReplay) {
         explanation.warnings.push_back(fmt::format(
             "Replaying the unchanged trace gives {}, not {}: it has waits that analysis cannot see. "
             "Take the predictions as rough.",
@@ -35,60 +29,53 @@ Explanation explainRecording(const Recording& recording, std::span<const Node> p
 
 } // namespace
 
-Recording takeApart(TracePtr trace, const std::stop_token& stop)
-{
-    Recording recording = transcribe(std::move(trace));
-    throwIfStopped(stop);
-    const WorkEnds ends{recording};
-    findDependencies(recording, ends);
-    throwIfStopped(stop);
-    findContention(recording);
-    settleWaits(recording, ends);
-    throwIfStopped(stop);
-    blameCalls(recording);
-    relateThreads(recording);
-    findStarvedRuns(recording);
-    return recording;
-}
-
 struct Analysis::State {
-    Recording recording;
+    Diagnosis diagnosis;
     Explanation explanation;
     std::vector<SpanId> criticalPath;
-    std::vector<std::uint32_t> places; ///< For each span, its place among the commands or the work.
+    std::vector<std::uint32_t> places; ///< For each span, its place among the calls or the work.
+
+    State(TracePtr trace, const std::stop_token& stop)
+        : diagnosis(std::move(trace), stop), explanation(explanationOf(diagnosis, stop))
+    {
+        const Graph& graph = diagnosis.graph();
+        for (const Node node : criticalPathOf(graph))
+            criticalPath.push_back(graph.spanOf(node));
+        places.assign(graph.trace->spanCount(), noIndex);
+        for (const WorkIndex index : graph.workIndices())
+            places[indexOf(graph.work[index].span)] = index;
+        for (const CommandIndex index : graph.callIndices()) {
+            if (graph.calls[index].span != SpanId::None)
+                places[indexOf(graph.calls[index].span)] = index;
+        }
+    }
 
     Node nodeOf(SpanId span) const
     {
         if (indexOf(span) >= places.size())
             return {};
-        return {places[indexOf(span)], isStreamWork(recording.trace->kind(span))};
+        return {isStreamWork(diagnosis.graph().trace->kind(span)) ? NodeKind::Work : NodeKind::Call,
+                places[indexOf(span)]};
+    }
+
+    Duration run(CauseSet fixes, Replay& replay, const std::stop_token& stop) const
+    {
+        diagnosis.applyFixes(fixes, replay, stop);
+        replay.closing() += unseenWaits(explanation.wall, explanation.replayWall);
+        return replay.run(stop);
     }
 };
 
 Analysis::Analysis(TracePtr trace, const std::stop_token& stop)
+    : m_state(std::make_unique<State>(std::move(trace), stop))
 {
-    auto state = std::make_unique<State>(takeApart(std::move(trace), stop));
-    const Recording& recording = state->recording;
-    const std::vector<Node> path = criticalPathOf(recording);
-    state->explanation = explainRecording(recording, path, stop);
-    for (const Node node : path)
-        state->criticalPath.push_back(node.isWork ? recording.work[node.index].span
-                                                  : recording.calls[node.index].span);
-    state->places.assign(recording.trace->spanCount(), noIndex);
-    for (WorkIndex index = 0; index < recording.work.size(); ++index)
-        state->places[indexOf(recording.work[index].span)] = index;
-    for (CommandIndex index = 0; index < recording.calls.size(); ++index) {
-        if (recording.calls[index].span != SpanId::None)
-            state->places[indexOf(recording.calls[index].span)] = index;
-    }
-    m_state = std::move(state);
 }
 
 Analysis::~Analysis() = default;
 
 const TracePtr& Analysis::trace() const
 {
-    return m_state->recording.trace;
+    return m_state->diagnosis.graph().trace;
 }
 
 const Explanation& Analysis::explanation() const
@@ -106,33 +93,38 @@ std::optional<Cause> Analysis::causeOf(SpanId span) const
     const Node node = m_state->nodeOf(span);
     if (node.index == noIndex)
         return std::nullopt;
-    if (node.isWork)
-        return m_state->recording.work[node.index].cause;
-    const RecordedCall& call = m_state->recording.calls[node.index];
-    return call.waited > Duration{} ? call.cause : std::nullopt;
+    return node.isWork() ? m_state->diagnosis.claims().ownerOfWork(node.index)
+                         : m_state->diagnosis.causeOfCall(node.index);
 }
 
 Lateness Analysis::whyLate(SpanId span) const
 {
     const Node node = m_state->nodeOf(span);
-    return node.index == noIndex ? Lateness{} : latenessOf(m_state->recording, node);
+    return node.index == noIndex ? Lateness{} : latenessOf(m_state->diagnosis, node);
 }
 
-Duration Analysis::predictWall(CauseSet fixes) const
+Duration Analysis::predictWall(CauseSet fixes, const std::stop_token& stop) const
 {
-    ReplayMemory scratch;
-    return replayWall(m_state->recording, fixes, scratch);
+    Replay replay{m_state->diagnosis.graph()};
+    return m_state->run(fixes, replay, stop);
 }
 
-TracePtr Analysis::predictTrace(CauseSet fixes) const
+TracePtr Analysis::predictTrace(CauseSet fixes, const std::stop_token& stop) const
 {
-    return replayTrace(m_state->recording, fixes);
+    Replay replay{m_state->diagnosis.graph()};
+    m_state->run(fixes, replay, stop);
+    std::vector<std::string_view> names;
+    for (const Cause cause : fixes.list())
+        names.push_back(nameOf(cause));
+    const std::string& title = trace()->info().title;
+    return replay.trace(
+        (title.empty() ? "" : title + ", ") +
+        (names.empty() ? "replayed" : fmt::format("with {} fixed", fmt::join(names, " and "))));
 }
 
 Explanation explain(TracePtr trace, const std::stop_token& stop)
 {
-    const Recording recording = takeApart(std::move(trace), stop);
-    return explainRecording(recording, criticalPathOf(recording), stop);
+    return explanationOf(Diagnosis{std::move(trace), stop}, stop);
 }
 
 } // namespace streamscope

@@ -28,9 +28,9 @@ public:
     Lateness whyLate(SpanId span) const;
 
     /// Replays the trace with the fixes of these causes together. Slow, like the next.
-    Duration predictWall(CauseSet fixes) const;
+    Duration predictWall(CauseSet fixes, const std::stop_token& stop = {}) const;
     /// The same replay as a Source::Model trace, with this trace's lanes and the same start of wall time.
-    TracePtr predictTrace(CauseSet fixes) const;
+    TracePtr predictTrace(CauseSet fixes, const std::stop_token& stop = {}) const;
 
 private:
     struct State;

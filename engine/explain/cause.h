@@ -7,32 +7,36 @@
 
 namespace streamscope {
 
-/// What can hold work up. docs/causes.md describes each.
-enum class Cause : std::uint8_t {
-    HostSync,
-    DeviceFree,
-    HostAlloc,
-    PoolRelease,
-    PageableCopy,
-    DefaultStream,
-    EventWait,
-    HostCallback,
-    LazyLoading,
-    LaunchBlocking,
-    LaunchBound,
-    LaunchQueueFull,
-    HardwareQueue,
-    CopyEngine,
-    GpuFull,
-    BlockingCall,
-    HostBusy,
-};
+// What can hold work up: each has a file in causes/ and a row in docs/causes.md. Where two could claim a
+// wait, the earlier gets it.
+#define STREAMSCOPE_CAUSES(CAUSE)                                                                            \
+    CAUSE(HostCallback, "host-callback")                                                                     \
+    CAUSE(LaunchQueueFull, "launch-queue-full")                                                              \
+    CAUSE(HostSync, "host-sync")                                                                             \
+    CAUSE(DeviceFree, "device-free")                                                                         \
+    CAUSE(HostAlloc, "host-alloc")                                                                           \
+    CAUSE(PageableCopy, "pageable-copy")                                                                     \
+    CAUSE(LaunchBlocking, "launch-blocking")                                                                 \
+    CAUSE(LazyLoading, "lazy-loading")                                                                       \
+    CAUSE(PoolRelease, "pool-release")                                                                       \
+    CAUSE(BlockingCall, "blocking-call")                                                                     \
+    CAUSE(EventWait, "event-wait")                                                                           \
+    CAUSE(DefaultStream, "default-stream")                                                                   \
+    CAUSE(HardwareQueue, "hardware-queue")                                                                   \
+    CAUSE(CopyEngine, "copy-engine")                                                                         \
+    CAUSE(GpuFull, "gpu-full")                                                                               \
+    CAUSE(HostBusy, "host-busy")                                                                             \
+    CAUSE(LaunchBound, "launch-bound")
+
+#define STREAMSCOPE_ENUMERATOR(Name, id) Name,
+enum class Cause : std::uint8_t { STREAMSCOPE_CAUSES(STREAMSCOPE_ENUMERATOR) };
+#undef STREAMSCOPE_ENUMERATOR
+
 constexpr auto namesOf(Cause)
 {
-    return nameList("host-sync", "device-free", "host-alloc", "pool-release", "pageable-copy",
-                    "default-stream", "event-wait", "host-callback", "lazy-loading", "launch-blocking",
-                    "launch-bound", "launch-queue-full", "hardware-queue", "copy-engine", "gpu-full",
-                    "blocking-call", "host-busy");
+#define STREAMSCOPE_ID(Name, id) id,
+    return std::to_array<std::string_view>({STREAMSCOPE_CAUSES(STREAMSCOPE_ID)});
+#undef STREAMSCOPE_ID
 }
 inline constexpr std::size_t causeCount = enumNames<Cause>.size();
 
@@ -44,6 +48,8 @@ public:
         for (const Cause cause : causes)
             insert(cause);
     }
+
+    static constexpr CauseSet all() { return fromBits((1U << causeCount) - 1); }
 
     constexpr void insert(Cause cause) { m_bits |= bit(cause); }
     constexpr bool contains(Cause cause) const { return (m_bits & bit(cause)) != 0; }

@@ -11,7 +11,7 @@
 namespace streamscope {
 
 enum class Confidence : std::uint8_t {
-    Observed, ///< The trace records the mechanism.
+    Observed, ///< A measured trace records the mechanism, and the fix breaks no order that may carry data.
     Inferred, ///< Timing suggests it, or the prediction rests on an assumption: see Finding::assumptions.
 };
 constexpr auto namesOf(Confidence)
@@ -42,13 +42,22 @@ struct Finding {
 
 struct Explanation {
     Duration wall{};
-    Duration replayWall{};         ///< The replay of the unchanged trace: how far to trust the predictions.
-    bool hasWork = false;          ///< Without GPU work, having no findings does not mean that all is well.
+    Duration replayWall{};  ///< The replay of the unchanged trace.
+    Duration idle{};        ///< While no GPU had work, without the gaps that are only a launch's latency.
+    Duration unexplained{}; ///< The idle time that is left with every cause fixed.
+    bool hasWork = false;   ///< Without GPU work, having no findings does not mean that all is well.
     std::vector<Finding> findings; ///< The largest loss first.
     /// The replay with every finding's fix. None unless at least two have one.
     std::optional<Duration> predictedWallWithAll;
     std::vector<std::string> notes;    ///< Worth knowing: NCCL, evidence that the file lacks.
     std::vector<std::string> warnings; ///< Faults in the trace that weaken the findings.
+
+    /// Whether so much is unexplained that the findings, or the lack of any, must not come first.
+    bool isMostlyUnexplained() const;
+    /// How much of the idle time has no cause, in a sentence or two.
+    std::string idleText() const;
+    /// What to say ahead of the findings. Empty where they speak for themselves.
+    std::string headline() const;
 
     const Finding* find(Cause cause) const
     {

@@ -1,5 +1,5 @@
 #include "base/quantities.h"
-#include "explain/findings.h"
+#include "explain/diagnosis.h"
 #include "formats/missing_evidence.h"
 #include "trace/coverage.h"
 
@@ -10,7 +10,7 @@
 namespace streamscope {
 namespace {
 
-std::optional<std::string> collectivesNote(const Recording& recording)
+std::optional<std::string> collectivesNote(const Graph& graph)
 {
     struct Kernels {
         std::vector<Interval> collectives;
@@ -18,14 +18,14 @@ std::optional<std::string> collectivesNote(const Recording& recording)
     };
     std::map<std::uint32_t, Kernels> gpus;
     std::size_t count = 0;
-    for (WorkIndex index = 0; index < recording.work.size(); ++index)
-        count += recording.isCollective(index) ? 1 : 0;
+    for (const WorkIndex index : graph.workIndices())
+        count += graph.isCollective(index) ? 1 : 0;
     if (count == 0)
         return std::nullopt;
-    for (WorkIndex index = 0; index < recording.work.size(); ++index) {
-        auto& [collectives, compute] = gpus[recording.program.gpuOf(index)];
-        if (recording.program.work[index].kind == SpanKind::Kernel)
-            (recording.isCollective(index) ? collectives : compute).push_back(recording.work[index].time);
+    for (const WorkIndex index : graph.workIndices()) {
+        auto& [collectives, compute] = gpus[graph.program.gpuOf(index)];
+        if (graph.program.work[index].kind == SpanKind::Kernel)
+            (graph.isCollective(index) ? collectives : compute).push_back(graph.work[index].time);
     }
     Duration total{};
     Duration hidden{};
@@ -46,23 +46,24 @@ std::optional<std::string> collectivesNote(const Recording& recording)
 
 } // namespace
 
-std::vector<std::string> notesOn(const Recording& recording)
+std::vector<std::string> notesOn(const Claims& claims)
 {
+    const Graph& graph = claims.graph();
     std::vector<std::string> notes;
-    const std::vector<Work>& work = recording.program.work;
-    if (recording.trace->info().timing == Timing::Off)
+    const std::vector<Work>& work = graph.program.work;
+    if (graph.trace->info().timing == Timing::Off)
         notes.emplace_back("Timing was off, so there is nothing to explain. Run it again, timed by CUPTI.");
     else if (work.empty())
         notes.emplace_back("The trace has no GPU work to explain.");
-    if (work.size() > 1 && !recording.threadsShareDefaultStream &&
+    if (work.size() > 1 && claims.tallyOf(Cause::DefaultStream).count == 0 &&
         std::ranges::all_of(work, [&](const Work& piece) { return piece.stream == work.front().stream; }))
         notes.emplace_back("All the work is in one stream, so none of it can overlap.");
-    if (auto note = collectivesNote(recording))
+    if (auto note = collectivesNote(graph))
         notes.push_back(std::move(*note));
-    if (recording.trace->info().timing == Timing::Events)
+    if (graph.trace->info().timing == Timing::Events)
         notes.emplace_back("CUDA events timed this trace. They cannot tell waiting for room from running, so "
                            "gpu-full may be missed.");
-    std::ranges::move(missingEvidence(*recording.trace), std::back_inserter(notes));
+    std::ranges::move(missingEvidence(*graph.trace), std::back_inserter(notes));
     return notes;
 }
 

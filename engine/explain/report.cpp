@@ -1,7 +1,6 @@
 #include "explain/report.h"
 
 #include "base/quantities.h"
-#include "explain/findings.h"
 #include "formats/json_writer.h"
 #include "formats/statistics_report.h"
 
@@ -91,14 +90,9 @@ std::string explanationText(const Trace& trace, const Explanation& explanation)
     std::string text = info.title.empty() ? "" : terminalSafe(info.title) + '\n';
     text +=
         fmt::format("{}. Wall time {}", terminalSafe(provenanceOf(info)), formatDuration(explanation.wall));
-    if (explanation.hasWork)
-        text +=
-            fmt::format("; replayed unchanged, {} ({:.1f}% off)", formatDuration(explanation.replayWall),
-                        100 * std::abs(ratio(explanation.replayWall - explanation.wall, explanation.wall)));
-    text += ".\n";
-    if (explanation.hasWork && explanation.findings.empty())
-        text +=
-            fmt::format("\nNo findings: no cause costs as much as {}% of the wall time.\n", leastLossPercent);
+    text += explanation.hasWork ? fmt::format(".\n{}\n", explanation.idleText()) : ".\n";
+    if (const std::string headline = explanation.headline(); !headline.empty())
+        text += '\n' + paragraph("", headline);
     for (std::size_t index = 0; index < explanation.findings.size(); ++index)
         text += '\n' + findingText(index + 1, explanation.findings[index], explanation.wall);
     if (explanation.predictedWallWithAll)
@@ -118,6 +112,8 @@ std::string explanationJson(const Trace& trace, const Explanation& explanation)
         json.key("source").value(nameOf(trace.info().source));
         json.key("wall_ns").value(explanation.wall);
         json.key("replay_wall_ns").value(explanation.replayWall);
+        json.key("idle_ns").value(explanation.idle);
+        json.key("unexplained_ns").value(explanation.unexplained);
         json.key("findings").objects(explanation.findings, [&](const Finding& finding) {
             writeFinding(json, finding);
         });

@@ -1,7 +1,7 @@
 #include "formats/missing_evidence.h"
 
 #include "base/quantities.h"
-#include "formats/page_migrations.h"
+#include "trace/page_migrations.h"
 #include "trace/trace_builder.h"
 
 #include <fmt/format.h>

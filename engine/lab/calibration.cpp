@@ -1,6 +1,6 @@
 #include "lab/calibration.h"
 
-#include "explain/recording.h"
+#include "causality/graph.h"
 #include "workload/workload_file.h"
 
 #include <fmt/chrono.h>
@@ -29,32 +29,29 @@ Duration typicalOf(std::vector<Duration> samples)
 
 /// One recording of a calibration workload.
 struct Pass {
-    Recording recording;
+    std::unique_ptr<const Graph> graph;
     Workload workload;
     std::map<StreamSlot, StreamIndex> streams;
 
     explicit Pass(const TracePtr& trace)
-        : recording(takeApart(trace)),
+        : graph(buildGraph(trace)),
           workload(parseWorkloadFile(trace->info().workload, trace->info().origin).variants.front().workload)
     {
-        for (const Work& work : recording.program.work)
+        for (const Work& work : graph->program.work)
             streams.try_emplace(work.stream, static_cast<StreamIndex>(streams.size()));
     }
 
     Bytes bufferOf(WorkIndex index) const
     {
-        return workload.knobs.bufferSize(streams.at(recording.program.work[index].stream));
+        return workload.knobs.bufferSize(streams.at(graph->program.work[index].stream));
     }
-    Duration lengthOf(WorkIndex index) const { return recording.work[index].time.length(); }
-    auto work() const
-    {
-        return std::views::iota(WorkIndex{0}, static_cast<WorkIndex>(recording.work.size()));
-    }
+    Duration lengthOf(WorkIndex index) const { return graph->work[index].time.length(); }
+    auto work() const { return std::views::iota(WorkIndex{0}, static_cast<WorkIndex>(graph->work.size())); }
 };
 
 /// One call of a pass.
 struct Call {
-    const RecordedCall& record;
+    const CallNode& record;
     const HostCommand& command;
     Bytes size; ///< Its own, or else that of the last call that had one.
     const Pass& pass;
@@ -89,7 +86,7 @@ public:
         finishCurves();
         readDuplex();
         readQueueDepth();
-        const TraceInfo& info = m_passes.front().recording.trace->info();
+        const TraceInfo& info = m_passes.front().graph->trace->info();
         m_profile.device = withArchitectureLimits(info.devices.front());
         m_profile.device.id = DeviceId::First;
         m_profile.driverVersion = info.driverVersion;
@@ -104,8 +101,8 @@ private:
     {
         std::vector<std::reference_wrapper<const Pass>> found;
         for (const Pass& pass : m_passes) {
-            const std::string_view origin = pass.recording.trace->info().origin;
-            if (origin.starts_with(fmt::format("calibration-{}", name)) && !pass.recording.work.empty())
+            const std::string_view origin = pass.graph->trace->info().origin;
+            if (origin.starts_with(fmt::format("calibration-{}", name)) && !pass.graph->work.empty())
                 found.emplace_back(pass);
         }
         if (found.empty())
@@ -118,12 +115,12 @@ private:
     {
         for (const Pass& pass : passesOf(name)) {
             Bytes size;
-            for (CommandIndex index = 0; index < pass.recording.calls.size(); ++index) {
-                const RecordedCall& record = pass.recording.calls[index];
-                if (record.span != SpanId::None && pass.recording.trace->detail(record.span).bytes > Bytes{})
-                    size = pass.recording.trace->detail(record.span).bytes;
+            for (CommandIndex index = 0; index < pass.graph->calls.size(); ++index) {
+                const CallNode& record = pass.graph->calls[index];
+                if (record.span != SpanId::None && pass.graph->trace->detail(record.span).bytes > Bytes{})
+                    size = pass.graph->trace->detail(record.span).bytes;
                 if (record.role == role)
-                    action({record, pass.recording.program.commands[index], size, pass});
+                    action({record, pass.graph->program.commands[index], size, pass});
             }
         }
     }
@@ -164,8 +161,8 @@ private:
 void ProfileFitter::readCalls()
 {
     for (const Pass& pass : passesOf("threads-1.")) {
-        note(Cost::Opening, pass.recording.program.commands.front().gap);
-        note(Cost::Closing, pass.recording.closing);
+        note(Cost::Opening, pass.graph->program.commands.front().gap);
+        note(Cost::Closing, pass.graph->closing);
     }
     forEachCall("threads-", CallRole::Launch, [this](const Call& call) {
         note(Cost::Launch, call.length(), call.pass.workload.knobs.threadCount());
@@ -175,7 +172,7 @@ void ProfileFitter::readCalls()
     forEachCall("idle", CallRole::Launch,
                 [&](const Call& call) { note(Cost::AfterWait, call.length() - launch); });
     forEachCall("idle", CallRole::StreamSync, [this](const Call& call) {
-        note(call.record.awaited == noIndex ? Cost::IdleSynchronize : Cost::WakeUp, call.command.tail);
+        note(call.record.edge.from == noIndex ? Cost::IdleSynchronize : Cost::WakeUp, call.command.tail);
     });
     forEachCall("graph-", CallRole::GraphLaunch,
                 [this](const Call& call) { note(Cost::GraphLaunch, call.length(), call.command.workCount); });
@@ -211,7 +208,7 @@ void ProfileFitter::readCopies()
 {
     for (const Pass& pass : passesOf("copies")) {
         for (const WorkIndex index : pass.work()) {
-            const SpanDetail& detail = pass.recording.detailOf(index);
+            const SpanDetail& detail = pass.graph->detailOf(index);
             const Cost cost = detail.kind == SpanKind::Memset                   ? Cost::Memset
                               : detail.direction == CopyDirection::HostToDevice ? Cost::CopyToDevice
                               : detail.direction == CopyDirection::DeviceToHost ? Cost::CopyToHost
@@ -223,9 +220,9 @@ void ProfileFitter::readCopies()
     forEachCall("pageable.", CallRole::CopyAsync, [this](const Call& call) {
         if (call.command.workCount != 1)
             return;
-        const Interval copy = call.pass.recording.work[call.command.firstWork].time;
+        const Interval copy = call.pass.graph->work[call.command.firstWork].time;
         const bool in =
-            call.pass.recording.detailOf(call.command.firstWork).direction == CopyDirection::HostToDevice;
+            call.pass.graph->detailOf(call.command.firstWork).direction == CopyDirection::HostToDevice;
         const std::int64_t size = call.size.count();
         note(in ? Cost::PageableToDevice : Cost::PageableToHost, copy.length(), size);
         note(in ? Cost::PageableToDeviceLead : Cost::PageableToHostLead, copy.start - call.record.time.start,
@@ -239,20 +236,20 @@ void ProfileFitter::readKernels()
 {
     for (const Pass& pass : passesOf("waves")) {
         for (const WorkIndex index : pass.work()) {
-            const Work& work = pass.recording.program.work[index];
+            const Work& work = pass.graph->program.work[index];
             if (work.footprint == noIndex)
                 continue;
-            const std::int64_t waves = pass.recording.program.footprints[work.footprint].wavesOf(work.blocks);
+            const std::int64_t waves = pass.graph->program.footprints[work.footprint].wavesOf(work.blocks);
             note(Cost::KernelOverhead, pass.lengthOf(index) - pass.workload.steps.front().duration * waves,
                  waves);
             m_profile.kernelRegisters[indexOf(StepKind::Kernel)] =
-                pass.recording.detailOf(index).shape.registersPerThread;
+                pass.graph->detailOf(index).shape.registersPerThread;
         }
     }
     for (const std::string_view name : {"memory", "one-block"}) {
         for (const Pass& pass : passesOf(name)) {
             for (const WorkIndex index : pass.work()) {
-                const LaunchShape& shape = pass.recording.detailOf(index).shape;
+                const LaunchShape& shape = pass.graph->detailOf(index).shape;
                 const StepKind kind = pass.workload.steps[index % pass.workload.steps.size()].kind;
                 const bool fills = kind == StepKind::FillKernel;
                 const Cost cost = shape.grid.count() == 1 ? (fills ? Cost::FillOneSm : Cost::RewriteOneSm)
@@ -270,9 +267,9 @@ void ProfileFitter::readCallbacks()
 {
     for (const Pass& pass : passesOf("callbacks")) {
         for (const WorkIndex index : pass.work()) {
-            const RecordedWork& work = pass.recording.work[index];
-            if (pass.recording.program.work[index].kind == SpanKind::Callback)
-                note(Cost::CallbackWakeUp, work.time.start - work.eligible,
+            const WorkNode& work = pass.graph->work[index];
+            if (pass.graph->program.work[index].kind == SpanKind::Callback)
+                note(Cost::CallbackWakeUp, work.time.start - pass.graph->callbacksReady.at(index),
                      pass.workload.steps.front().duration.count());
         }
     }
@@ -298,7 +295,7 @@ void ProfileFitter::readLatencies()
     for (const auto& [handover, name] : shownBy) {
         std::vector<Duration> samples;
         for (const Pass& pass : passesOf(name))
-            samples.push_back(pass.recording.program.latencies[handover]);
+            samples.push_back(pass.graph->program.latencies[handover]);
         m_profile.latencies[handover] = quantileOf(samples, 0.5);
     }
 }
@@ -310,7 +307,7 @@ void ProfileFitter::readAlgorithms()
         std::map<Bytes, std::vector<AlgorithmRun>> repeats;
         for (const Pass& pass : passesOf(nameOf(kind))) {
             for (const WorkIndex work : pass.work()) {
-                const SpanDetail& detail = pass.recording.detailOf(work);
+                const SpanDetail& detail = pass.graph->detailOf(work);
                 std::vector<AlgorithmRun>& runs = repeats[pass.bufferOf(work)];
                 if (work == 0 || pass.bufferOf(work - 1) != pass.bufferOf(work))
                     runs.emplace_back();
@@ -358,8 +355,8 @@ void ProfileFitter::readDuplex()
     for (const Pass& pass : passesOf("duplex")) {
         for (const WorkIndex index : pass.work()) {
             size = pass.bufferOf(index);
-            lengths[pass.recording.detailOf(index).direction == CopyDirection::HostToDevice ? 0 : 1]
-                .push_back(pass.lengthOf(index));
+            lengths[pass.graph->detailOf(index).direction == CopyDirection::HostToDevice ? 0 : 1].push_back(
+                pass.lengthOf(index));
         }
     }
     for (const std::size_t side : {0U, 1U}) {
@@ -372,11 +369,11 @@ void ProfileFitter::readDuplex()
 void ProfileFitter::readQueueDepth()
 {
     for (const Pass& pass : passesOf("queue-depth")) {
-        const Recording& recording = pass.recording;
+        const Graph* graph = pass.graph.get();
         WorkIndex ended = 0;
         for (const WorkIndex index : pass.work()) {
             while (ended < index &&
-                   recording.work[ended].time.end <= recording.calls[recording.work[index].command].time.end)
+                   graph->work[ended].time.end <= graph->calls[graph->work[index].call].time.end)
                 ++ended;
             m_profile.launchQueueDepth = std::max(m_profile.launchQueueDepth, index + 1 - ended);
         }

@@ -14,16 +14,62 @@ Ordering::Ordering(const Program& program)
 {
 }
 
-void Ordering::merge(Frontier& into, const Frontier& from, LinkKind link, CommandIndex via) const
+void Ordering::join(Frontier& into, Frontier from, LinkKind link, CommandIndex via)
 {
-    for (const Dependency& added : from) {
-        const StreamSlot stream = m_program.work[added.work].stream;
-        const auto known = std::ranges::find_if(
-            into, [&](const Dependency& entry) { return m_program.work[entry.work].stream == stream; });
-        if (known == into.end())
-            into.push_back({added.work, link, via});
-        else if (m_issueOrder[known->work] < m_issueOrder[added.work])
-            *known = {added.work, link, via};
+    if (from.work != noIndex || from.join != noIndex)
+        m_joins.push_back(
+            {from, std::exchange(into.join, static_cast<std::uint32_t>(m_joins.size())), via, link});
+}
+
+void Ordering::addToResult(Dependency dependency)
+{
+    if (dependency.work == noIndex)
+        return;
+    const StreamSlot stream = m_program.work[dependency.work].stream;
+    std::size_t& at = m_streams[stream].listedAt;
+    if (at >= m_result.size() || m_program.work[m_result[at].work].stream != stream) {
+        at = m_result.size();
+        m_result.push_back(dependency);
+    } else if (m_issueOrder[m_result[at].work] < m_issueOrder[dependency.work]) {
+        m_result[at] = dependency;
+    }
+}
+
+void Ordering::list(Frontier frontier, std::size_t waiter)
+{
+    // Listing a few joins again costs less than remembering them.
+    constexpr std::size_t fewJoins = 16;
+    m_result.clear();
+    addToResult({frontier.work});
+    if (frontier.join == noIndex)
+        return;
+    ++m_listings;
+    m_listed.clear();
+    const auto takeChain = [&](std::uint32_t index) {
+        for (; index != noIndex; index = m_joins[index].earlier) {
+            Join& join = m_joins[index];
+            if (std::exchange(join.lastListing, m_listings) == m_listings ||
+                (join.isRemembered && m_awaited.contains({index, waiter})))
+                break;
+            m_listed.push_back(index);
+        }
+    };
+    takeChain(frontier.join);
+    // The stream's own joins, the earliest first, lend their link to all that lies behind them.
+    for (std::size_t own = m_listed.size(); own-- > 0;) {
+        const Join& outer = m_joins[m_listed[own]];
+        std::size_t next = m_listed.size();
+        for (const Join* join = &outer; join != nullptr;
+             join = next < m_listed.size() ? &m_joins[m_listed[next++]] : nullptr) {
+            addToResult({join->added.work, outer.link, outer.via});
+            takeChain(join->added.join);
+        }
+    }
+    if (m_listed.size() <= fewJoins)
+        return;
+    for (const std::uint32_t index : m_listed) {
+        m_joins[index].isRemembered = true;
+        m_awaited.emplace(index, waiter);
     }
 }
 
@@ -34,7 +80,7 @@ Ordering::Frontier& Ordering::enter(StreamSlot slot)
     GpuState& gpu = m_gpus[spec.gpu];
     if (spec.flavour == StreamFlavour::LegacyDefault) {
         for (const StreamSlot other : gpu.unfenced) {
-            merge(stream.frontier, m_streams[other].frontier, LinkKind::Fence);
+            join(stream.frontier, m_streams[other].frontier, LinkKind::Fence);
             m_streams[other].unfenced = false;
         }
         gpu.unfenced.clear();
@@ -42,7 +88,7 @@ Ordering::Frontier& Ordering::enter(StreamSlot slot)
         ++gpu.fence;
     } else if (spec.flavour == StreamFlavour::Blocking || spec.flavour == StreamFlavour::PerThread) {
         if (std::exchange(stream.fenceSeen, gpu.fence) != gpu.fence)
-            merge(stream.frontier, m_streams[gpu.legacy].frontier, LinkKind::Fence);
+            join(stream.frontier, m_streams[gpu.legacy].frontier, LinkKind::Fence);
         if (!std::exchange(stream.unfenced, true))
             gpu.unfenced.push_back(slot);
     }
@@ -53,26 +99,25 @@ std::span<const Dependency> Ordering::issue(WorkIndex index)
 {
     const Work& work = m_program.work[index];
     StreamState& stream = m_streams[work.stream];
-    const std::uint32_t gpuIndex = m_program.gpuOf(index);
-    m_result.swap(enter(work.stream));
-    stream.frontier.assign(1, {index, LinkKind::Stream});
+    GpuState& gpu = m_gpus[m_program.gpuOf(index)];
+    list(enter(work.stream), work.stream);
+    stream.frontier = {index};
 
     if (work.after != noIndex && m_issueOrder[work.after] != 0)
         m_result.push_back({work.after, LinkKind::Unrecorded});
     if (work.loadsCode) {
-        for (StreamSlot other = 0; other < m_streams.size(); ++other) {
-            if (other != work.stream && m_streams[other].last != noIndex &&
-                m_program.streams[other].gpu == gpuIndex)
+        for (const StreamSlot other : gpu.streams) {
+            if (other != work.stream)
                 m_result.push_back({m_streams[other].last, LinkKind::Loading});
         }
     }
 
     m_issueOrder[index] = ++m_issued;
-    stream.last = index;
+    if (std::exchange(stream.last, index) == noIndex)
+        gpu.streams.push_back(work.stream);
     m_aheadInQueue = work.queue == noIndex ? noIndex : std::exchange(m_lastInQueue[work.queue], index);
     if (m_aheadInQueue != noIndex && m_program.work[m_aheadInQueue].stream == work.stream)
         m_aheadInQueue = noIndex;
-    GpuState& gpu = m_gpus[gpuIndex];
     if (stream.loggedAt <= gpu.logRead) {
         gpu.log.push_back(work.stream);
         stream.loggedAt = gpu.log.size();
@@ -85,15 +130,15 @@ void Ordering::recordEvent(const HostCommand& command)
     m_events[command.event] = enter(command.stream);
 }
 
-std::span<const Dependency> Ordering::waitForEvent(CommandIndex index)
+void Ordering::waitForEvent(CommandIndex index)
 {
     const HostCommand& command = m_program.commands[index];
-    merge(enter(command.stream), m_events[command.event], LinkKind::Event, index);
-    return m_events[command.event];
+    join(enter(command.stream), m_events[command.event], LinkKind::Event, index);
 }
 
 std::span<const Dependency> Ordering::awaitedBy(const HostCommand& command)
 {
+    const std::size_t waiter = m_streams.size() + command.thread;
     m_result.clear();
     switch (command.await) {
     case Await::Nothing: break;
@@ -101,16 +146,18 @@ std::span<const Dependency> Ordering::awaitedBy(const HostCommand& command)
         if (m_issueOrder[command.target] != 0)
             m_result.push_back({command.target});
         break;
-    case Await::Event: return m_events[command.event];
+    case Await::Event: list(m_events[command.event], waiter); break;
     case Await::Stream:
         if (m_program.streams[command.stream].flavour == StreamFlavour::LegacyDefault)
-            return enter(command.stream);
-        return m_streams[command.stream].frontier;
+            enter(command.stream);
+        list(m_streams[command.stream].frontier, waiter);
+        break;
     case Await::Device: {
         GpuState& gpu = m_gpus[m_program.streams[command.stream].gpu];
         gpu.logReadBy.resize(m_program.threadCount);
-        for (std::size_t at = gpu.logReadBy[command.thread]; at < gpu.log.size(); ++at)
-            m_result.push_back({m_streams[gpu.log[at]].last});
+        const auto unread = std::span{gpu.log}.subspan(gpu.logReadBy[command.thread]);
+        for (const StreamSlot stream : unread.size() <= gpu.streams.size() ? unread : gpu.streams)
+            m_result.push_back({m_streams[stream].last});
         gpu.logRead = gpu.logReadBy[command.thread] = gpu.log.size();
         break;
     }

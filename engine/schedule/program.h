@@ -87,6 +87,7 @@ enum class LinkKind : std::uint8_t {
     Queue,      ///< The previous work in its hardware queue, which must have been ready.
     Server,
     Room,
+    UntimedCallback, ///< Of a trace only: a callback whose call is there, but not its run.
 };
 
 /// The ways in which work comes to start, each with a latency of its own.
@@ -152,9 +153,8 @@ private:
     std::array<Duration, indexOf(Handover::Immediate) + 1> m_values{};
 };
 
-struct Program {
-    std::vector<HostCommand> commands; ///< Each thread's are in its own order.
-    std::vector<Work> work;
+/// What a program runs on.
+struct Machine {
     std::vector<StreamSpec> streams;
     std::vector<Resources> gpus;
     std::vector<Footprint> footprints;
@@ -174,6 +174,12 @@ struct Program {
         servers.insert(servers.end(), {{first + 1, toDeviceSlowdown}, {first, toHostSlowdown}});
         return first;
     }
+};
+
+struct Program : Machine {
+    std::vector<HostCommand> commands; ///< Each thread's are in its own order.
+    std::vector<Work> work;
+
     std::uint32_t gpuOf(WorkIndex index) const { return streams[work[index].stream].gpu; }
     Duration latency(LinkKind link, WorkIndex from, WorkIndex to) const
     {

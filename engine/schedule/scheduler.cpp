@@ -1,5 +1,6 @@
 #include "schedule/scheduler.h"
 
+#include "base/stopping.h"
 #include "schedule/ordering.h"
 #include "schedule/room.h"
 #include "schedule/servers.h"
@@ -18,7 +19,7 @@ constexpr std::int64_t mostSeparateWaves = 64;
 /// only for the moments at which something competes: a command acts, work becomes ready, room opens.
 class Scheduler {
 public:
-    Scheduler(const Program& program, Time start, Schedule used);
+    Scheduler(const Program& program, Time start, std::stop_token stop, Schedule used);
     Schedule run() &&;
 
 private:
@@ -97,6 +98,7 @@ private:
     }
 
     const Program& m_program;
+    std::stop_token m_stop;
     Ordering m_ordering;
     Schedule m_schedule;
     Time m_now;
@@ -113,8 +115,9 @@ private:
     Room::Placement m_placement;
 };
 
-Scheduler::Scheduler(const Program& program, Time start, Schedule used)
+Scheduler::Scheduler(const Program& program, Time start, std::stop_token stop, Schedule used)
     : m_program(program),
+      m_stop(std::move(stop)),
       m_ordering(program),
       m_schedule{std::move(used.commands), std::move(used.work), start, start},
       m_now(start),
@@ -140,6 +143,7 @@ Schedule Scheduler::run() &&
     for (std::uint32_t thread = 0; thread < m_threads.size(); ++thread)
         post(m_now, EventKind::ThreadRuns, thread);
     while (!m_events.empty()) {
+        throwIfStopped(m_stop);
         const Event event = m_events.top();
         m_events.pop();
         m_now = event.time;
@@ -157,8 +161,8 @@ Schedule Scheduler::run() &&
 void Scheduler::runThread(std::uint32_t index)
 {
     ThreadState& thread = m_threads[index];
-    while (thread.command != noIndex && advance(thread)) {
-    }
+    while (thread.command != noIndex && advance(thread))
+        throwIfStopped(m_stop);
 }
 
 /// Takes the current command one stage on. Returns false if the thread must be woken to go further.
@@ -417,9 +421,9 @@ void Scheduler::finish(WorkIndex index, Interval time)
 
 } // namespace
 
-Schedule schedule(const Program& program, Time start, Schedule used)
+Schedule schedule(const Program& program, Time start, const std::stop_token& stop, Schedule used)
 {
-    return Scheduler{program, start, std::move(used)}.run();
+    return Scheduler{program, start, stop, std::move(used)}.run();
 }
 
 } // namespace streamscope

@@ -79,9 +79,10 @@ TEST(Layers, KeepTheirOrder)
     std::vector<std::string> names;
     for (const fs::path& layer : layers())
         names.push_back(layer.filename());
-    const std::vector<std::string> fixed{
-        "base",   "trace",     "formats", "workload", "schedule", "explain",  "compare",  "protocol", "lab",
-        "client", "collector", "cupti",   "inject",   "cuda",     "document", "timeline", "export",   "cli"};
+    const std::vector<std::string> fixed{"base",      "trace",     "formats", "workload", "schedule",
+                                         "causality", "explain",   "compare", "protocol", "lab",
+                                         "client",    "collector", "cupti",   "inject",   "cuda",
+                                         "document",  "timeline",  "export",  "cli"};
     std::erase_if(names, [&fixed](const auto& name) { return std::ranges::count(fixed, name) == 0; });
     EXPECT_EQ(names, fixed);
 }

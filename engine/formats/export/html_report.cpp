@@ -164,10 +164,10 @@ std::string htmlReport(const Trace& trace, const ReportContent& content)
     if (const std::size_t root = content.svg.find("<svg"); root != std::string::npos)
         html += fmt::format("<figure aria-label=\"Timeline\">\n{}\n</figure>\n", content.svg.substr(root));
 
-    if (content.hasWork || !content.findings.empty())
+    if (!content.headline.empty() || !content.findings.empty())
         html += "<h2>Findings</h2>\n";
-    if (content.hasWork && content.findings.empty())
-        html += "<p>None: no cause was found that costs 2% of the wall time.</p>\n";
+    if (!content.headline.empty())
+        html += fmt::format("<p>{}</p>\n", escaped(content.headline));
     for (const ReportFinding& finding : content.findings)
         html += findingHtml(finding, trace.wall().length());
 

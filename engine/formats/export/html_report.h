@@ -22,7 +22,7 @@ struct ReportContent {
     std::string svg;   ///< A whole SVG document of our own making. May be empty.
     std::vector<ReportFinding> findings;
     std::vector<std::string> notes; ///< Beside the trace's own caveats, which the report adds itself.
-    bool hasWork = true;            ///< False where the trace has no GPU work in which to look for findings.
+    std::string headline;           ///< Ahead of the findings, or in their place. May be empty.
 };
 
 /// One page with the picture, the figures and the findings. It loads nothing and runs no script.

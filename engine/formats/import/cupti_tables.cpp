@@ -1,6 +1,6 @@
 #include "formats/import/cupti_tables.h"
 
-#include "formats/page_migrations.h"
+#include "trace/page_migrations.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,10 @@
-#include "explain/snippet.h"
+#include "explain/words/snippet.h"
 #include "support/files.h"
 #include "support/program_output.h"
 
 #include <gmock/gmock.h>
+
+#include <set>
 
 // The table of snippets itself. tests/gpu/advice runs the Python ones.
 namespace streamscope::test {
@@ -38,17 +40,17 @@ void issueWith(Policy policy)
 }
 )";
 
-TEST(Snippets, EachIsTheOnlyOneForItsCaseAndFitsTheTerminal)
+TEST(Snippets, EachHasANameOfItsOwnAndFitsTheTerminal)
 {
-    for (const Snippet& snippet : allSnippets()) {
-        SCOPED_TRACE(snippet.text);
-        EXPECT_NE(snippet.evidence, Evidence::None);
-        EXPECT_NE(snippet.library, Library::Unknown);
-        for (const Cause cause : snippet.causes.list())
-            EXPECT_EQ(snippetFor(cause, snippet.library, snippet.evidence), snippet.text);
-        for (const std::string_view line : split(snippet.text, '\n'))
-            EXPECT_LE(line.size(), 85U) << line;
+    std::set<std::string_view> names;
+    for (const Snippet* snippet : allSnippets()) {
+        EXPECT_TRUE(names.insert(snippet->name()).second) << snippet->name();
+        for (const Library library : {Library::CudaRuntime, Library::PyTorch, Library::Jax, Library::CuPy}) {
+            for (const std::string_view line : split(snippet->textFor(library), '\n'))
+                EXPECT_LE(line.size(), 85U) << line;
+        }
     }
+    EXPECT_GE(names.size(), 20U);
 }
 
 TEST(Snippets, TheCppOnesCompile)
@@ -56,10 +58,8 @@ TEST(Snippets, TheCppOnesCompile)
     if (outputOf({"sh", "-c", "command -v nvcc"}).empty())
         GTEST_SKIP() << "nvcc is not on PATH";
     std::string source{surroundings};
-    for (const Snippet& snippet : allSnippets()) {
-        if (snippet.library == Library::CudaRuntime)
-            source += fmt::format("void snippet{}()\n{{\n{}\n}}\n", source.size(), snippet.text);
-    }
+    for (const Snippet* snippet : allSnippets())
+        source += fmt::format("void snippet{}()\n{{\n{}\n}}\n", source.size(), snippet->texts().cuda);
     ASSERT_THAT(source, testing::HasSubstr("par_nosync"));
     const ScratchFolder folder;
     // The device's pass alone, which checks the host's code too.
@@ -71,18 +71,16 @@ TEST(Snippets, TheCppOnesCompile)
 
 TEST(Snippets, TheShellOnesDoWhatTheySay)
 {
-    const auto valueAfter = [](std::string_view before, Cause cause, Evidence evidence,
-                               std::string_view name) {
+    const auto valueAfter = [](std::string_view before, std::string_view snippet, std::string_view name) {
+        const Snippet* found = *std::ranges::find(allSnippets(), snippet, &Snippet::name);
         return outputOf({"sh", "-c",
                          fmt::format("{} {}\n{}\nprintenv {}", before.empty() ? "unset" : "export",
                                      before.empty() ? std::string{name} : fmt::format("{}={}", name, before),
-                                     snippetFor(cause, Library::Unknown, evidence), name)});
+                                     found->textFor(Library::Unknown), name)});
     };
-    EXPECT_EQ(valueAfter("", Cause::HardwareQueue, Evidence::DefaultQueues, "CUDA_DEVICE_MAX_CONNECTIONS"),
-              "32\n");
-    EXPECT_EQ(valueAfter("1", Cause::HardwareQueue, Evidence::DefaultQueues, "CUDA_DEVICE_MAX_CONNECTIONS"),
-              "1\n");
-    EXPECT_EQ(valueAfter("1", Cause::LaunchBlocking, Evidence::LaunchesBlock, "CUDA_LAUNCH_BLOCKING"), "");
+    EXPECT_EQ(valueAfter("", "default-queues", "CUDA_DEVICE_MAX_CONNECTIONS"), "32\n");
+    EXPECT_EQ(valueAfter("1", "default-queues", "CUDA_DEVICE_MAX_CONNECTIONS"), "1\n");
+    EXPECT_EQ(valueAfter("1", "launches-block", "CUDA_LAUNCH_BLOCKING"), "");
 }
 
 } // namespace

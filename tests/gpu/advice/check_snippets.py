@@ -4,7 +4,7 @@
 usage: check_snippets.py SNIPPETS.json syntax|pytorch|jax|cupy
 
 `syntax` needs nothing but Python: each snippet must parse, and have a check. The others need that library and a GPU,
-and end with status 77 without them. A check is the function, in on_LIBRARY.py, named for the snippet's evidence.
+and end with status 77 without them. A check is the function, in on_LIBRARY.py, named for the snippet.
 """
 
 import ast
@@ -21,7 +21,7 @@ SKIPPED = 77
 
 
 def check_name(snippet):
-    return snippet["evidence"].replace("-", "_")
+    return snippet["name"].replace("-", "_")
 
 
 def check_syntax(snippet):
@@ -51,7 +51,7 @@ def passes(snippet, check):
     except Exception:
         outcome = "FAIL"
         traceback.print_exc()
-    print(f"{outcome} {snippet['library']} {snippet['evidence']} ({', '.join(snippet['causes'])}) {time.monotonic() - start:.1f} s", flush=True)
+    print(f"{outcome} {snippet['library']} {snippet['name']} {time.monotonic() - start:.1f} s", flush=True)
     return outcome != "FAIL"
 
 
@@ -65,7 +65,7 @@ def main(path, mode):
         print(f"SKIP {mode}: it is not installed, or finds no GPU")
         return SKIPPED
     # Compiling takes longest, so it goes last.
-    snippets.sort(key=lambda snippet: snippet["evidence"] == "short-kernels")
+    snippets.sort(key=lambda snippet: snippet["name"] == "short-kernels")
     return not all([passes(snippet, lambda snippet: check_results(snippet, checks)) for snippet in snippets])
 
 

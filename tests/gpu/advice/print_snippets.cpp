@@ -1,5 +1,5 @@
-// Prints the code that findings give, as JSON, for check_snippets.py.
-#include "explain/snippet.h"
+// Prints the Python code that findings give, as JSON, for check_snippets.py.
+#include "explain/words/snippet.h"
 #include "formats/json_writer.h"
 
 #include <iostream>
@@ -8,11 +8,24 @@ int main()
 {
     using namespace streamscope;
     JsonWriter json;
-    json.objects(allSnippets(), [&](const Snippet& snippet) {
-        json.key("causes").array(snippet.causes.list(), [&](Cause cause) { json.value(nameOf(cause)); });
-        json.key("library").value(nameOf(snippet.library));
-        json.key("evidence").value(nameOf(snippet.evidence));
-        json.key("text").value(snippet.text);
+    struct Code {
+        std::string_view name;
+        std::string_view library;
+        std::string_view text;
+    };
+    std::vector<Code> codes;
+    for (const Snippet* snippet : allSnippets()) {
+        for (const Code code : {Code{snippet->name(), "pytorch", snippet->texts().pyTorch},
+                                Code{snippet->name(), "jax", snippet->texts().jax},
+                                Code{snippet->name(), "cupy", snippet->texts().cuPy}}) {
+            if (!code.text.empty())
+                codes.push_back(code);
+        }
+    }
+    json.objects(codes, [&](const Code& code) {
+        json.key("name").value(code.name);
+        json.key("library").value(code.library);
+        json.key("text").value(trimmed(code.text));
     });
     std::cout << json.text();
 }

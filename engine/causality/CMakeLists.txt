@@ -1,0 +1,1 @@
+streamscope_module(causality PUBLIC streamscope_schedule)

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "causality/graph.h"
+#include "explain/cause.h"
+
+namespace streamscope {
+
+struct Wait {
+    Node node;
+    Duration length{}; ///< None for a wait that another cause hides.
+    Basis basis = Basis::Recorded;
+};
+
+/// One cause's waits.
+struct Tally {
+    std::size_t count = 0;
+    std::size_t hidden = 0;
+    Duration total{};
+    Basis weakest = Basis::Guaranteed;
+    std::vector<Wait> longest; ///< Longest first, once the claims are closed.
+};
+
+/// Which cause each of a graph's waits belongs to. The graph itself stays as it is.
+class Claims {
+public:
+    Claims(const Graph& graph, const std::stop_token& stop);
+
+    const Graph& graph() const { return m_graph; }
+    /// All calls but the launches and events that returned at once.
+    std::span<const CommandIndex> notableCalls() const { return m_notableCalls; }
+    /// Those of them that no cause owns yet, and that can have held work up.
+    auto openCalls() const
+    {
+        return m_notableCalls | std::views::filter([this](CommandIndex index) {
+                   return !m_calls[index].owner && m_graph.canHoldUpWork(index);
+               });
+    }
+    /// The work that no cause owns yet, and that waited for more than its launch or its stream's GPU work.
+    auto openWork() const
+    {
+        return m_heldWork | std::views::filter([this](WorkIndex index) { return !m_work[index]; });
+    }
+    auto callsBlamedOn(Cause cause) const
+    {
+        return m_notableCalls | std::views::filter([this, cause](CommandIndex index) {
+                   return m_calls[index].blame == cause;
+               });
+    }
+    /// Runs of two or more blocking calls back to back, which are one wait.
+    std::span<const std::vector<CommandIndex>> joinedCalls() const { return m_joined; }
+
+    std::optional<Cause> ownerOfCall(CommandIndex index) const { return m_calls[index].owner; }
+    /// The cause whose fix does away with a call's wait: its owner, or that of a call which it goes with.
+    std::optional<Cause> blameOf(CommandIndex index) const { return m_calls[index].blame; }
+    std::optional<Cause> ownerOfWork(WorkIndex index) const { return m_work[index]; }
+    const Tally& tallyOf(Cause cause) const { return m_tallies[indexOf(cause)]; }
+
+    /// An owned call is counted when the claims are closed. Work and pauses are counted by their cause.
+    void ownCall(Cause cause, CommandIndex index) { m_calls[index] = {cause, cause}; }
+    void blame(Cause cause, CommandIndex index) { m_calls[index].blame = cause; }
+    void ownWork(Cause cause, WorkIndex index) { m_work[index] = cause; }
+    void count(Cause cause, Wait wait);
+    /// Time that the fix would also gain, in something that is no wait of its own.
+    void addTime(Cause cause, Duration time);
+
+    /// Removing one of several blocking calls in a row would only move the wait to the next. So where these
+    /// causes own such calls, the longest is blamed for all.
+    void joinCalls(CauseSet causes);
+    void close();
+
+private:
+    struct CallClaim {
+        std::optional<Cause> owner;
+        std::optional<Cause> blame;
+    };
+
+    const Graph& m_graph;
+    std::vector<CommandIndex> m_notableCalls;
+    std::vector<WorkIndex> m_heldWork;
+    std::vector<CallClaim> m_calls;
+    std::vector<std::optional<Cause>> m_work;
+    std::vector<std::vector<CommandIndex>> m_joined;
+    std::array<Tally, causeCount> m_tallies;
+};
+
+} // namespace streamscope

@@ -1,0 +1,89 @@
+#include "explain/diagnosis.h"
+
+namespace streamscope {
+namespace {
+
+/// The most in any one process.
+std::size_t issuingThreads(const Graph& graph)
+{
+    std::vector<bool> issues(graph.program.threadCount);
+    std::map<ProcessId, std::size_t> threads;
+    std::size_t most = 0;
+    for (const WorkNode& work : graph.work) {
+        auto isCounted = issues[graph.command(work.call).thread];
+        if (!isCounted && graph.calls[work.call].span != SpanId::None) {
+            isCounted = true;
+            most = std::max(most, ++threads[graph.processOf(work.call)]);
+        }
+    }
+    return most;
+}
+
+/// A blocking copy to the host, or the synchronize straight after one that does not block.
+bool bringsDataBack(const Graph& graph, CommandIndex index)
+{
+    const CallNode& call = graph.calls[index];
+    return graph.readsBack(index) ||
+           (isSynchronize(call.role) && call.previous != noIndex && graph.readsBack(call.previous));
+}
+
+void mentionJoinedCall(Finding& finding, const Claims& claims)
+{
+    for (const CommandIndex index : claims.callsBlamedOn(finding.cause)) {
+        const CallNode& call = claims.graph().calls[index];
+        if (claims.ownerOfCall(index).value_or(finding.cause) != finding.cause &&
+            call.role != CallRole::Malloc) {
+            finding.summary +=
+                fmt::format(" The {} beside it would wait in its place, so the fix must remove both.",
+                            claims.graph().trace->name(call.span));
+            return;
+        }
+    }
+}
+
+void addAssumptions(Words& words)
+{
+    const Graph& graph = words.graph;
+    const Finding& finding = words.finding;
+    if (graph.trace->info().source == Source::Model)
+        words.assume("The trace is itself a prediction. Nothing in it was measured.");
+    else if (words.tally.weakest == Basis::Inferred)
+        words.assume("The trace does not record this mechanism for every wait. Their timing points to it.");
+    if (!finding.predictedWall)
+        return;
+    if (std::ranges::any_of(words.claims.callsBlamedOn(finding.cause),
+                            [&](CommandIndex index) { return bringsDataBack(graph, index); }))
+        words.assume("The wait brings data to the host. The prediction takes it that the next launches do "
+                     "not depend on that data.");
+    if (const std::size_t threads = issuingThreads(graph); threads > 1) {
+        words.assume(fmt::format("{} threads issue work, and a trace shows no mutexes or queues. The "
+                                 "prediction keeps the hand-offs between them that their timing suggests.",
+                                 threads));
+    }
+    if (graph.unnamedEventWaits > 0) {
+        words.assume(
+            "The trace does not say what each cudaStreamWaitEvent waited for. Those that held no work up are "
+            "taken to be for the work launched just before.");
+    }
+}
+
+} // namespace
+
+void describe(Finding& finding, const Diagnosis& diagnosis)
+{
+    const Rule& rule = diagnosis.rule(finding.cause);
+    Words words{finding, diagnosis.claims(), rule.leadingWait()};
+    rule.describe(words);
+    if (words.tally.total == Duration{}) {
+        finding.summary =
+            fmt::format("Nothing waited for this in the trace, because another cause kept the work "
+                        "in turn already. Once that is fixed, this will, in {}.",
+                        counted(finding.count, "place"));
+    }
+    if (!words.coversJoinedCalls)
+        mentionJoinedCall(finding, words.claims);
+    addAssumptions(words);
+    finding.confidence = finding.assumptions.empty() ? Confidence::Observed : Confidence::Inferred;
+}
+
+} // namespace streamscope

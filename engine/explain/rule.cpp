@@ -1,0 +1,48 @@
+#include "explain/rule.h"
+
+namespace streamscope {
+
+void Rule::fix(Replay& replay) const
+{
+    for (const WorkIndex index : m_graph.workIndices()) {
+        if (m_claims.ownerOfWork(index) == m_cause)
+            replay.release(index);
+    }
+}
+
+std::optional<Wait> Rule::leadingWait() const
+{
+    const std::vector<Wait>& waits = m_claims.tallyOf(m_cause).longest;
+    return waits.empty() ? std::nullopt : std::optional{waits.front()};
+}
+
+void Rule::blameLastFrees(Claims& claims, CallRole role) const
+{
+    std::vector<bool> isBlamed(m_graph.program.threadCount);
+    for (const CommandIndex index : claims.notableCalls()) {
+        const CallNode& call = m_graph.calls[index];
+        const std::uint32_t thread = m_graph.command(index).thread;
+        if (call.role == role && claims.blameOf(index) == m_cause)
+            isBlamed[thread] = true;
+        else if (call.role == role && !claims.ownerOfCall(index) && call.edge.from != noIndex &&
+                 isBlamed[thread])
+            claims.blame(m_cause, index);
+    }
+}
+
+std::vector<std::unique_ptr<Rule>> makeRules(const Claims& claims)
+{
+    std::vector<std::unique_ptr<Rule>> rules;
+#define STREAMSCOPE_MAKE(Name, id) rules.push_back(make##Name(claims));
+    STREAMSCOPE_CAUSES(STREAMSCOPE_MAKE)
+#undef STREAMSCOPE_MAKE
+    return rules;
+}
+
+// Here, so that a program which asks for the snippets links every cause.
+std::span<const Snippet* const> allSnippets()
+{
+    return Snippet::all();
+}
+
+} // namespace streamscope

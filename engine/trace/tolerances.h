@@ -1,0 +1,118 @@
+#pragma once
+
+#include "base/units.h"
+
+// Every figure by which analysis reads a mechanism off a trace's timing, each with its reason.
+namespace streamscope::tolerance {
+
+using namespace std::chrono_literals;
+
+// Clocks.
+
+/// Profilers round to this.
+inline constexpr Duration rounding = 1us;
+/// How far recorded times may disagree with a rule before the rule is taken not to hold.
+inline constexpr Duration clock = 2us;
+/// Two events this near, beyond the usual latency, are taken for cause and effect.
+inline constexpr Duration coincidence = 10us;
+/// A wait for a resource that is shorter than this cannot be told from latency.
+inline constexpr Duration shortestWait = 3us;
+/// A GPU's clock that seems further off than this is a fault of the records.
+inline constexpr Duration largestClockShift = 24h;
+
+// Calls.
+
+/// Freeing a null pointer returns within this.
+inline constexpr Duration emptyFree = 3us;
+/// A call that neither waits, maps nor stages memory returns well within this.
+inline constexpr Duration quickCall = 30us;
+/// A call, or a pause between two, is more than the cost of launching from this length.
+inline constexpr Duration slowCall = 100us;
+/// A call not known to wait must last this long, or chance explains work ending as it returns.
+inline constexpr Duration longCall = 200us;
+/// Allocating and launching a graph are slow by themselves, so it takes more to call them waiting.
+inline constexpr Duration longAllocation = 2ms;
+/// What a profiler adds to a graph's launch for each node.
+inline constexpr Duration perGraphNode = 10us;
+/// How long a waiting thread may take to notice that the work has ended.
+inline constexpr Duration wakeUp = 50us;
+/// The same as a share of a long wait, in which the thread goes to sleep, and of a loop that sleeps between
+/// its queries.
+inline constexpr double wakeUpShare = 0.05;
+inline constexpr double pollingWakeUpShare = 0.5;
+/// Another end in this last share of a call means that work ends often, and that the call met one by chance.
+inline constexpr double quietShare = 0.25;
+/// A kernel's first launch that takes this long was loading it.
+inline constexpr Duration slowFirstLaunch = 500us;
+/// A cudaFree this long with the GPU idle is a library starting up.
+inline constexpr Duration libraryStartUp = 100ms;
+/// No staging of pageable memory is slower than this, or takes longer than that to begin.
+inline constexpr double slowestStagingBytesPerSecond = 0.5e9;
+inline constexpr Duration slowestStagingStart = 2ms;
+/// This many queries in a row are a loop that waits.
+inline constexpr std::size_t pollingLoop = 8;
+/// No driver's launch queue is known to fill with fewer launches.
+inline constexpr std::uint32_t shallowestQueue = 256;
+/// A callback takes far more of the queue: an H100's was full with 55.
+inline constexpr std::uint32_t shallowestQueueWithCallbacks = 32;
+/// A copy of no more than this reads one value.
+inline constexpr Bytes oneValue{16};
+/// Copies the other way are worth advice from this share of the time.
+inline constexpr double leastOtherWay = 0.1;
+
+// Pauses.
+
+/// Up to this long, a pause is the way from one launch to the next, which a graph does away with. From there
+/// it counts more and more as the program's own work, and wholly at three times as long, so that no finding
+/// jumps with a pause's length.
+inline constexpr Duration dispatch = 80us;
+/// A framework takes far longer than C++ to get to its next launch.
+inline constexpr Duration frameworkDispatch = 400us;
+/// A thread that comes back within this last share of its pause after another's call was waiting for that
+/// call.
+inline constexpr double handOffShare = 0.25;
+/// Fewer launches than this, or a smaller share of a run, that found their stream idle are not worth a graph.
+inline constexpr std::size_t fewestStarvedLaunches = 4;
+inline constexpr double leastStarvedShare = 0.1;
+
+// Work.
+
+/// A longer time from ready to running is a stall with a cause of its own, and no latency.
+inline constexpr Duration longestLatency = 50us;
+/// The callback thread's waking differs fifty-fold from one time to the next.
+inline constexpr Duration longestCallbackLatency = 2ms;
+/// Less than this is the time that any launch takes to start.
+inline constexpr Duration noticeable = 20us;
+/// A smaller memset leaves most of the GPU to others.
+inline constexpr Bytes largeMemset = mebibyte * 4;
+/// Work is short beside work that takes this many times as long.
+inline constexpr int muchLonger = 4;
+/// A copy ran alone if one ran the other way for less than this share of it.
+inline constexpr double aloneShare = 0.05;
+
+// What a replay assumes where the trace does not show it.
+
+inline constexpr Duration usualLaunch = 5us;
+inline constexpr Duration usualWakeUp = 5us;
+/// A slower one is the profiler's or the machine's doing.
+inline constexpr Duration slowestTypicalWakeUp = 8us;
+inline constexpr Duration usualGap = 1us;
+/// What a copy takes however small it is.
+inline constexpr Duration shortestCopy = 2us;
+inline constexpr std::uint32_t usualQueueDepth = 1024;
+/// Of a bus that runs both ways. Hosts differ: some lose a tenth, and some more than half.
+inline constexpr double usualDuplexSlowdown = 1.3;
+inline constexpr double worstDuplexSlowdown = 3;
+
+// Findings, as shares of the wall time.
+
+/// A cause that costs less is not a finding.
+inline constexpr double leastLoss = 0.02;
+/// Every pipeline's copies queue while it fills. From here on the bus is the limit.
+inline constexpr double busBound = 0.2;
+/// Idle time without a cause is the headline from here on, unless a finding costs more.
+inline constexpr double muchUnexplained = 0.1;
+/// A replay of the unchanged trace that is further off has missed something that matters.
+inline constexpr double trustedReplay = 0.05;
+
+} // namespace streamscope::tolerance

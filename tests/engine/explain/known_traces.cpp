@@ -1,4 +1,4 @@
-#include "known_traces.h"
+#include "engine/explain/known_traces.h"
 
 #include "formats/trace_file.h"
 #include "lab/model/prediction.h"

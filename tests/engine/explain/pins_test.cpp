@@ -1,6 +1,6 @@
 #include "base/files.h"
+#include "engine/explain/known_traces.h"
 #include "explain/analysis.h"
-#include "known_traces.h"
 #include "support/files.h"
 
 #include <fmt/format.h>

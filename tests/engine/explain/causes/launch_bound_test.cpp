@@ -1,0 +1,54 @@
+#include "engine/explain/stalls.h"
+
+namespace streamscope::test {
+namespace {
+
+using LaunchBoundCause = ScriptTest;
+
+void tinyKernelsProgram(HostScript& host, bool stalled)
+{
+    constexpr int kernels = 400;
+    if (stalled) {
+        for (int turn = 0; turn < kernels; ++turn) {
+            host.run(1, 3);
+            host.pause(6);
+        }
+        return;
+    }
+    const Correlation launch = host.nextCorrelation();
+    host.callUntil(4, "cudaGraphLaunch", {.stream = host.stream(1)}, launch);
+    for (int turn = 0; turn < kernels; ++turn)
+        host.add(host.stream(1), host.takeTurn(1, 3, 7), "work", {.shape = smallKernel.shape, .graph = 1},
+                 launch);
+}
+const Stall tinyKernels{"TinyKernels", Cause::LaunchBound, tinyKernelsProgram};
+
+TEST_F(LaunchBoundCause, KernelsShorterThanTheirLaunchesGainFromAGraph)
+{
+    expectFoundAndCured(tinyKernels);
+}
+
+TEST_F(LaunchBoundCause, KernelsLongerThanTheirLaunchesDoNot)
+{
+    for (int turn = 0; turn < 400; ++turn) {
+        run(1, 100);
+        pause(6);
+    }
+    EXPECT_THAT(explain(finish()), findsNothing());
+}
+
+TEST_F(LaunchBoundCause, AFrameworksDispatchIsLaunchCost)
+{
+    for (int turn = 0; turn < 20; ++turn) {
+        const std::int64_t start = now;
+        pause(300);
+        run(1, 20);
+        range("aten::add", micros(start, now));
+    }
+    const Explanation explanation = explain(finish());
+    ASSERT_THAT(explanation, findsOnly(Cause::LaunchBound, explanation.wall - 20 * 21us));
+    EXPECT_THAT(explanation.findings[0].fix, HasSubstr("torch.compile"));
+}
+
+} // namespace
+} // namespace streamscope::test

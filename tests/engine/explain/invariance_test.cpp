@@ -89,6 +89,11 @@ TEST(Invariance, OtherNamesChangeNothing)
     expectNamesDoNotMatter({"part", "wait", "idle", "synchronize", "load"});
 }
 
+TEST(Invariance, NamesThatSpeakOfSleepChangeNothing)
+{
+    expectNamesDoNotMatter({"sleep", "classify_asleep"});
+}
+
 TEST(Invariance, AShiftInTimeChangesNothing)
 {
     std::mt19937_64 random{11};
@@ -153,6 +158,18 @@ TEST(NoCliff, InTheProgramsOwnCode)
 {
     expectNoCliff("work", {});
     expectNoCliff("work", "prepare", 0.25);
+}
+
+TEST(NoCliff, InsideAFrameworksOperators)
+{
+    expectNoCliff("at::native::gelu", "aten::gelu");
+    expectNoCliff("at::native::gelu", "aten::gelu", 0.25);
+}
+
+TEST(NoCliff, BetweenAFrameworksOperators)
+{
+    expectNoCliff("at::native::gelu", {});
+    expectNoCliff("at::native::gelu", "tokenize", 0.25);
 }
 
 } // namespace

@@ -84,8 +84,6 @@ protected:
 
 TEST_P(EachStall, InTwoProcessesWithAGpuEachCostsWhatItDoesInOne)
 {
-    if (stall.cause == Cause::PoolRelease)
-        GTEST_SKIP() << "One process's synchronize hides the other's release.";
     const Analysis analysis{jobOf({{stall.stalled(), 0}, {stall.stalled(), 1, 3us}})};
     ASSERT_THAT(analysis.explanation(), findsOnly(stall.cause, stall.gain(), gain));
     // The later process's allocation before its first launch reaches into the wall time.

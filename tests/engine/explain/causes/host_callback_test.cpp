@@ -42,5 +42,19 @@ TEST_F(HostCallbackCause, AnEmptyCallbackCostsItsDispatch)
     EXPECT_THAT(explanation, findsOnly(Cause::HostCallback, explanation.wall - 40 * 61us));
 }
 
+/// The driver lets only some dozens of callbacks be outstanding. Past that, each launch waits for one to end.
+TEST_F(HostCallbackCause, LaunchesThatWaitForEmptyCallbacksAreQuickWithoutThem)
+{
+    constexpr std::size_t outstanding = 56;
+    std::vector<std::int64_t> callbackEnds;
+    for (std::size_t turn = 0; turn < 250; ++turn) {
+        runHeldUntil(turn < outstanding ? 0 : callbackEnds[turn - outstanding] + 4, {}, 1, 30);
+        callback(1, 1, 45);
+        callbackEnds.push_back(ends[1]);
+    }
+    const Explanation explanation = explain(finish());
+    EXPECT_THAT(explanation, findsOnly(Cause::HostCallback, explanation.wall - 250 * 31us));
+}
+
 } // namespace
 } // namespace streamscope::test

@@ -77,6 +77,13 @@ private:
         if (detail != recorded)
             span.detail = m_sink.catalog().intern(detail);
         m_sink.add(span);
+        if (call.loadsCode && !m_unblocked[index]) {
+            const StringId name = m_sink.catalog().intern(OverheadNames::functionLoading);
+            m_sink.add(
+                {.time = time,
+                 .lane = span.lane,
+                 .detail = m_sink.catalog().intern(SpanDetail{.kind = SpanKind::Overhead, .name = name})});
+        }
     }
 
     void writeWork(WorkIndex index, Interval time)

@@ -1,7 +1,7 @@
 #include "explain/analysis.h"
 
 #include "base/quantities.h"
-#include "explain/diagnosis.h"
+#include "explain/attribution.h"
 #include "trace/statistics.h"
 
 #include <fmt/ranges.h>
@@ -9,12 +9,12 @@
 namespace streamscope {
 namespace {
 
-Explanation explanationOf(const Diagnosis& diagnosis, const std::stop_token& stop)
+Explanation explanationOf(const Attribution& attribution, const std::stop_token& stop)
 {
-    const Graph& graph = diagnosis.graph();
-    Explanation explanation = rankCauses(diagnosis, stop);
+    const Graph& graph = attribution.graph();
+    Explanation explanation = rankCauses(attribution, stop);
     explanation.hasWork = !graph.work.empty();
-    explanation.notes = notesOn(diagnosis.claims());
+    explanation.notes = notesOn(attribution.claims());
     explanation.warnings = caveatsOf(*graph.trace);
     std::ranges::copy(graph.warnings, std::back_inserter(explanation.warnings));
     if (std::abs(ratio(explanation.replayWall - explanation.wall, explanation.wall)) >
@@ -30,15 +30,15 @@ Explanation explanationOf(const Diagnosis& diagnosis, const std::stop_token& sto
 } // namespace
 
 struct Analysis::State {
-    Diagnosis diagnosis;
+    Attribution attribution;
     Explanation explanation;
     std::vector<SpanId> criticalPath;
     std::vector<std::uint32_t> places; ///< For each span, its place among the calls or the work.
 
     State(TracePtr trace, const std::stop_token& stop)
-        : diagnosis(std::move(trace), stop), explanation(explanationOf(diagnosis, stop))
+        : attribution(std::move(trace), stop), explanation(explanationOf(attribution, stop))
     {
-        const Graph& graph = diagnosis.graph();
+        const Graph& graph = attribution.graph();
         for (const Node node : criticalPathOf(graph))
             criticalPath.push_back(graph.spanOf(node));
         places.assign(graph.trace->spanCount(), noIndex);
@@ -54,13 +54,13 @@ struct Analysis::State {
     {
         if (indexOf(span) >= places.size())
             return {};
-        return {isStreamWork(diagnosis.graph().trace->kind(span)) ? NodeKind::Work : NodeKind::Call,
+        return {isStreamWork(attribution.graph().trace->kind(span)) ? NodeKind::Work : NodeKind::Call,
                 places[indexOf(span)]};
     }
 
     Duration run(CauseSet fixes, Replay& replay, const std::stop_token& stop) const
     {
-        diagnosis.applyFixes(fixes, replay, stop);
+        attribution.applyFixes(fixes, replay, stop);
         replay.closing() += unseenWaits(explanation.wall, explanation.replayWall);
         return replay.run(stop);
     }
@@ -75,7 +75,7 @@ Analysis::~Analysis() = default;
 
 const TracePtr& Analysis::trace() const
 {
-    return m_state->diagnosis.graph().trace;
+    return m_state->attribution.graph().trace;
 }
 
 const Explanation& Analysis::explanation() const
@@ -93,25 +93,25 @@ std::optional<Cause> Analysis::causeOf(SpanId span) const
     const Node node = m_state->nodeOf(span);
     if (node.index == noIndex)
         return std::nullopt;
-    return node.isWork() ? m_state->diagnosis.claims().ownerOfWork(node.index)
-                         : m_state->diagnosis.causeOfCall(node.index);
+    return node.isWork() ? m_state->attribution.claims().ownerOfWork(node.index)
+                         : m_state->attribution.causeOfCall(node.index);
 }
 
 Lateness Analysis::whyLate(SpanId span) const
 {
     const Node node = m_state->nodeOf(span);
-    return node.index == noIndex ? Lateness{} : latenessOf(m_state->diagnosis, node);
+    return node.index == noIndex ? Lateness{} : latenessOf(m_state->attribution, node);
 }
 
 Duration Analysis::predictWall(CauseSet fixes, const std::stop_token& stop) const
 {
-    Replay replay{m_state->diagnosis.graph()};
+    Replay replay{m_state->attribution.graph()};
     return m_state->run(fixes, replay, stop);
 }
 
 TracePtr Analysis::predictTrace(CauseSet fixes, const std::stop_token& stop) const
 {
-    Replay replay{m_state->diagnosis.graph()};
+    Replay replay{m_state->attribution.graph()};
     m_state->run(fixes, replay, stop);
     std::vector<std::string_view> names;
     for (const Cause cause : fixes.list())
@@ -124,7 +124,7 @@ TracePtr Analysis::predictTrace(CauseSet fixes, const std::stop_token& stop) con
 
 Explanation explain(TracePtr trace, const std::stop_token& stop)
 {
-    return explanationOf(Diagnosis{std::move(trace), stop}, stop);
+    return explanationOf(Attribution{std::move(trace), stop}, stop);
 }
 
 } // namespace streamscope

@@ -37,7 +37,7 @@ Claims::Claims(const Graph& graph, const std::stop_token& stop)
 
 void Claims::count(Cause cause, Wait wait)
 {
-    Tally& tally = m_tallies[indexOf(cause)];
+    WaitTally& tally = m_tallies[indexOf(cause)];
     wait.length = std::max(wait.length, Duration{});
     if (wait.length > Duration{}) {
         ++tally.count;
@@ -89,7 +89,7 @@ void Claims::joinCalls(CauseSet causes)
 
 void Claims::close()
 {
-    for (Tally& tally : m_tallies) {
+    for (WaitTally& tally : m_tallies) {
         keepLongest(tally.longest);
         if (tally.count > 0)
             std::erase_if(tally.longest, [](const Wait& wait) { return wait.length == Duration{}; });

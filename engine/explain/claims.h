@@ -12,7 +12,7 @@ struct Wait {
 };
 
 /// One cause's waits.
-struct Tally {
+struct WaitTally {
     std::size_t count = 0;
     std::size_t hidden = 0;
     Duration total{};
@@ -53,7 +53,7 @@ public:
     /// The cause whose fix does away with a call's wait: its owner, or that of a call which it goes with.
     std::optional<Cause> blameOf(CommandIndex index) const { return m_calls[index].blame; }
     std::optional<Cause> ownerOfWork(WorkIndex index) const { return m_work[index]; }
-    const Tally& tallyOf(Cause cause) const { return m_tallies[indexOf(cause)]; }
+    const WaitTally& tallyOf(Cause cause) const { return m_tallies[indexOf(cause)]; }
 
     /// An owned call is counted when the claims are closed. Work and pauses are counted by their cause.
     void ownCall(Cause cause, CommandIndex index) { m_calls[index] = {cause, cause}; }
@@ -80,7 +80,7 @@ private:
     std::vector<CallClaim> m_calls;
     std::vector<std::optional<Cause>> m_work;
     std::vector<std::vector<CommandIndex>> m_joined;
-    std::array<Tally, causeCount> m_tallies;
+    std::array<WaitTally, causeCount> m_tallies;
 };
 
 } // namespace streamscope

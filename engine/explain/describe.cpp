@@ -1,4 +1,4 @@
-#include "explain/diagnosis.h"
+#include "explain/attribution.h"
 
 namespace streamscope {
 namespace {
@@ -69,10 +69,10 @@ void addAssumptions(Words& words)
 
 } // namespace
 
-void describe(Finding& finding, const Diagnosis& diagnosis)
+void describe(Finding& finding, const Attribution& attribution)
 {
-    const Rule& rule = diagnosis.rule(finding.cause);
-    Words words{finding, diagnosis.claims(), rule.leadingWait()};
+    const Rule& rule = attribution.rule(finding.cause);
+    Words words{finding, attribution.claims(), rule.leadingWait()};
     rule.describe(words);
     if (words.tally.total == Duration{}) {
         finding.summary =

@@ -1,4 +1,4 @@
-#include "explain/diagnosis.h"
+#include "explain/attribution.h"
 #include "trace/labels.h"
 
 namespace streamscope {
@@ -183,10 +183,10 @@ Lateness lateWork(const Claims& claims, WorkIndex index)
     return answer;
 }
 
-Lateness explainCall(const Diagnosis& diagnosis, CommandIndex index)
+Lateness explainCall(const Attribution& attribution, CommandIndex index)
 {
-    const Graph& graph = diagnosis.graph();
-    const std::optional<Cause> cause = diagnosis.causeOfCall(index);
+    const Graph& graph = attribution.graph();
+    const std::optional<Cause> cause = attribution.causeOfCall(index);
     const CallNode& call = graph.calls[index];
     const Duration length = call.time.length();
     if (const WorkIndex awaited = longestAwaitedBy(graph, index); awaited != noIndex) {
@@ -214,9 +214,9 @@ Lateness explainCall(const Diagnosis& diagnosis, CommandIndex index)
 
 } // namespace
 
-Lateness latenessOf(const Diagnosis& diagnosis, Node node)
+Lateness latenessOf(const Attribution& attribution, Node node)
 {
-    return node.isWork() ? lateWork(diagnosis.claims(), node.index) : explainCall(diagnosis, node.index);
+    return node.isWork() ? lateWork(attribution.claims(), node.index) : explainCall(attribution, node.index);
 }
 
 } // namespace streamscope

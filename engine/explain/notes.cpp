@@ -1,5 +1,5 @@
 #include "base/quantities.h"
-#include "explain/diagnosis.h"
+#include "explain/attribution.h"
 #include "formats/missing_evidence.h"
 #include "trace/coverage.h"
 

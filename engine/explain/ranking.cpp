@@ -1,5 +1,5 @@
 #include "base/stopping.h"
-#include "explain/diagnosis.h"
+#include "explain/attribution.h"
 
 namespace streamscope {
 namespace {
@@ -8,26 +8,27 @@ using namespace std::chrono_literals;
 
 class Ranker {
 public:
-    Ranker(const Diagnosis& diagnosis, std::stop_token stop)
-        : m_diagnosis(diagnosis),
-          m_wall(diagnosis.graph().wall.length()),
+    Ranker(const Attribution& attribution, std::stop_token stop)
+        : m_attribution(attribution),
+          m_wall(attribution.graph().wall.length()),
           m_leastLoss(std::max(shareOf(m_wall, tolerance::leastLoss), 1ns)),
           m_stop(std::move(stop)),
-          m_replay(diagnosis.graph())
+          m_replay(attribution.graph())
     {
     }
 
     Explanation run() &&
     {
-        Explanation explanation{.wall = m_wall, .replayWall = replayed({}), .idle = m_diagnosis.graph().idle};
+        Explanation explanation{
+            .wall = m_wall, .replayWall = replayed({}), .idle = m_attribution.graph().idle};
         CauseSet fixable;
         CauseSet serializers;
         for (const Cause cause : CauseSet::all().list()) {
             findingOf(cause).cause = cause;
-            if (tallyOf(cause).count == 0 || !m_diagnosis.rule(cause).hasFix())
+            if (tallyOf(cause).count == 0 || !m_attribution.rule(cause).hasFix())
                 continue;
             fixable.insert(cause);
-            if (m_diagnosis.rule(cause).serializes())
+            if (m_attribution.rule(cause).serializes())
                 serializers.insert(cause);
         }
         if (explanation.idle > 0ns) {
@@ -41,12 +42,12 @@ public:
     }
 
 private:
-    const Tally& tallyOf(Cause cause) const { return m_diagnosis.claims().tallyOf(cause); }
+    const WaitTally& tallyOf(Cause cause) const { return m_attribution.claims().tallyOf(cause); }
     Finding& findingOf(Cause cause) { return m_findings[indexOf(cause)]; }
 
     Duration replay(CauseSet fixes)
     {
-        m_diagnosis.applyFixes(fixes, m_replay, m_stop);
+        m_attribution.applyFixes(fixes, m_replay, m_stop);
         return m_walls.emplace_back(fixes, m_replay.run(m_stop)).second;
     }
     Duration replayed(CauseSet fixes)
@@ -103,14 +104,14 @@ private:
             finding.count = tallyOf(finding.cause).count;
             if (finding.count > 0 && finding.lost < m_leastLoss) {
                 finding.predictedWall.reset();
-                finding.lost = m_diagnosis.rule(finding.cause).costWithoutFix();
+                finding.lost = m_attribution.rule(finding.cause).costWithoutFix();
             }
             if (finding.lost < m_leastLoss)
                 continue;
             if (finding.predictedWall)
                 fixes.insert(finding.cause);
             throwIfStopped(m_stop);
-            describe(finding, m_diagnosis);
+            describe(finding, m_attribution);
             explanation.findings.push_back(std::move(finding));
         }
         std::ranges::stable_sort(explanation.findings, std::greater{}, &Finding::lost);
@@ -118,7 +119,7 @@ private:
             explanation.predictedWallWithAll = predicted(fixes);
     }
 
-    const Diagnosis& m_diagnosis;
+    const Attribution& m_attribution;
     Duration m_wall;
     Duration m_leastLoss;
     std::stop_token m_stop;
@@ -129,9 +130,9 @@ private:
 
 } // namespace
 
-Explanation rankCauses(const Diagnosis& diagnosis, const std::stop_token& stop)
+Explanation rankCauses(const Attribution& attribution, const std::stop_token& stop)
 {
-    return Ranker{diagnosis, stop}.run();
+    return Ranker{attribution, stop}.run();
 }
 
 } // namespace streamscope

@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <map>
+
 namespace streamscope {
 namespace {
 
@@ -117,12 +119,32 @@ TEST(Layers, IncludeOnlyWhatTheyMay)
     EXPECT_GT(includes, 500);
 }
 
+// The layers share one namespace, and the linker would give two types of one name the same destructor.
+TEST(Layers, NoTwoHeadersDefineTheSameType)
+{
+    std::map<std::string, fs::path> homes;
+    for (const fs::path& layer : layers()) {
+        for (const auto& entry : fs::recursive_directory_iterator{test::sourcePath(layer.string())}) {
+            const std::string text = entry.path().extension() == ".h" ? readFile(entry, mebibyte) : "";
+            for (const std::string_view line : split(text, '\n')) {
+                if (!isOneOf(line, {"struct ", "class ", "enum class "}) || !contains(line, "{"))
+                    continue;
+                const std::string name{split(line, ' ').at(line.starts_with("enum") ? 2 : 1)};
+                EXPECT_TRUE(homes.emplace(name, entry.path()).second)
+                    << name << " in " << entry.path() << " and " << homes[name];
+            }
+        }
+    }
+    EXPECT_GT(homes.size(), 200);
+}
+
 TEST(Layers, EachRuleCanObject)
 {
     EXPECT_NE(objection("engine/trace", "formats/trace_file.h", true), "");
     EXPECT_NE(objection("engine/trace", "../formats/trace_file.h", true), "");
     EXPECT_NE(objection("engine/protocol", "document/run.h", true), "");
     EXPECT_NE(objection("app/cli", "record/cupti/cupti_library.h", true), "");
+    EXPECT_NE(objection("engine/causality", "formats/trace_file.h", true), "");
     EXPECT_NE(objection("engine/explain", "QString", false), "");
     EXPECT_NE(objection("engine/protocol", "cuda_runtime.h", false), "");
     EXPECT_NE(objection("app/cli", "unistd.h", false), "");

@@ -21,7 +21,9 @@ public:
     {
         claimCalls(claims, [this](CommandIndex index) {
             const CallNode& call = m_graph.calls[index];
-            return call.role == CallRole::Free && call.time.length() > tolerance::emptyFree;
+            // Programs start CUDA with cudaFree(0), and no change of allocator saves that time.
+            const bool startsCuda = call.previous == noIndex && call.edge.kind == Hold::None;
+            return call.role == CallRole::Free && !startsCuda && call.time.length() > tolerance::emptyFree;
         });
     }
 

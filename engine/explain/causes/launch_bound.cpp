@@ -43,7 +43,7 @@ public:
 
     bool serializes() const override { return false; }
 
-    /// Finds the unbroken runs of launches that a graph could replace, in which streams kept running dry.
+    /// Finds the runs of launches that graphs could replace, in which streams kept running dry.
     void claimRest(Claims& claims) override
     {
         m_places.resize(m_graph.calls.size());
@@ -54,8 +54,7 @@ public:
             Run& run = open[command.thread];
             const bool fitsInGraph = call.span != SpanId::None && !claims.ownerOfCall(index) &&
                                      call.edge.kind == Hold::None && call.role != CallRole::GraphLaunch;
-            const bool followsOwnCode = command.gap > 0ns && m_graph.ownCodeIn(command.gap) == command.gap;
-            if (!fitsInGraph || followsOwnCode || command.handedBy != noIndex)
+            if (!fitsInGraph || command.handedBy != noIndex)
                 finish(run, claims);
             if (!fitsInGraph)
                 continue;
@@ -64,7 +63,7 @@ public:
                 continue;
             ++run.launches;
             const WorkNode& work = m_graph.work[command.firstWork];
-            if (work.edge.kind == LinkKind::Launch && work.previous != noIndex &&
+            if (work.edge.kind == LinkKind::Launch && !followsOwnCode(index) && work.previous != noIndex &&
                 m_graph.work[work.previous].call >= run.calls.front())
                 run.starved.push_back(command.firstWork);
         }
@@ -105,7 +104,8 @@ private:
             static_cast<double>(run.starved.size()) >=
                 static_cast<double>(run.launches) * tolerance::leastStarvedShare) {
             for (const CommandIndex index : run.calls)
-                m_places[index] = index == run.calls.front() ? Place::First : Place::Later;
+                m_places[index] =
+                    index == run.calls.front() || followsOwnCode(index) ? Place::First : Place::Later;
             for (const WorkIndex index : run.starved) {
                 const WorkNode& work = m_graph.work[index];
                 claims.ownWork(m_cause, index);
@@ -116,6 +116,13 @@ private:
         run.calls.clear();
         run.starved.clear();
         run.launches = 0;
+    }
+
+    /// A graph cannot hold the program's own code, so another begins after it.
+    bool followsOwnCode(CommandIndex index) const
+    {
+        const Duration gap = m_graph.command(index).gap;
+        return gap > 0ns && m_graph.ownCodeIn(gap) == gap;
     }
 
     Duration dispatchBefore(CommandIndex index) const
@@ -136,7 +143,7 @@ private:
         return time / std::max<std::int64_t>(launches, 1);
     }
 
-    std::vector<Place> m_places; ///< For each call, in its run.
+    std::vector<Place> m_places; ///< For each call, in its graph.
 };
 
 void LaunchBound::describe(Words& words) const

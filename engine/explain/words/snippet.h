@@ -1,7 +1,8 @@
 #pragma once
 
-#include "base/enum_names.h"
+#include "base/text.h"
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -35,8 +36,9 @@ public:
     /// Empty where there is none.
     std::string_view textFor(Library library) const
     {
-        return trimmed(std::array{m_texts.shell, m_texts.cuda, m_texts.pyTorch, m_texts.jax,
-                                  m_texts.cuPy}[m_texts.shell.empty() ? indexOf(library) : 0]);
+        return trimmed(
+            std::array{m_texts.shell, m_texts.cuda, m_texts.pyTorch, m_texts.jax,
+                       m_texts.cuPy}[m_texts.shell.empty() ? static_cast<std::size_t>(library) : 0]);
     }
 
 private:

@@ -16,7 +16,7 @@ struct Words {
     Finding& finding;
     const Claims& claims;
     const Graph& graph;
-    const Tally& tally;
+    const WaitTally& tally;
     Wait lead;
     CommandIndex command = noIndex;
     WorkIndex work = noIndex; ///< The work that waited, or that the call waited for.

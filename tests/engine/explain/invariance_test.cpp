@@ -135,10 +135,12 @@ TEST_P(Jitter, OfTwoPercentKeepsTheCauseAndItsGain)
 INSTANTIATE_TEST_SUITE_P(, Jitter, testing::ValuesIn(Stall::all()), nameOfStall);
 
 /// Sweeps the pause before each of 24 kernels from 0.2 to 5 ms, in steps of 3%. The pauses lie in `range`,
-/// and differ among themselves by up to `spread`.
+/// and differ among themselves by up to `spread`. Dispatch gives way to the program's own code by degrees, so
+/// no gain jumps, and the first cause changes at most once.
 void expectNoCliff(std::string_view kernel, std::string_view range, double spread = 0)
 {
-    std::optional<Cause> cause;
+    std::optional<std::array<double, 2>> lastGains;
+    bool wasOwnCode = false;
     for (std::int64_t pause = 200; pause <= 5000; pause += pause * 3 / 100) {
         HostScript host;
         for (int turn = 0; turn < 24; ++turn) {
@@ -146,11 +148,20 @@ void expectNoCliff(std::string_view kernel, std::string_view range, double sprea
             host.run(1, 120, kernel);
         }
         const Explanation explanation = explain(host.finish());
-        if (!cause && !explanation.findings.empty())
-            cause = explanation.findings[0].cause;
-        ASSERT_THAT(cause, testing::AnyOf(Cause::HostBusy, Cause::LaunchBound));
-        ASSERT_THAT(explanation, findsOnly(*cause, explanation.wall - 24 * 121us))
-            << "at pauses of " << pause << " us";
+        SCOPED_TRACE(fmt::format("at pauses of {} us: {}", pause, testing::PrintToString(explanation)));
+        std::array<double, 2> gains{};
+        for (const Finding& finding : explanation.findings) {
+            ASSERT_THAT(finding.cause, testing::AnyOf(Cause::HostBusy, Cause::LaunchBound));
+            gains.at(finding.cause == Cause::HostBusy ? 1 : 0) = ratio(finding.lost, explanation.wall);
+        }
+        ASSERT_FALSE(explanation.findings.empty());
+        const Duration fixed =
+            explanation.predictedWallWithAll.value_or(*explanation.findings[0].predictedWall);
+        ASSERT_NEAR(ratio(fixed - 24 * 121us, explanation.wall), 0, 0.04);
+        const bool isOwnCode = explanation.findings[0].cause == Cause::HostBusy;
+        ASSERT_GE(isOwnCode, std::exchange(wasOwnCode, isOwnCode));
+        ASSERT_THAT(gains, testing::Pointwise(testing::DoubleNear(0.07),
+                                              std::exchange(lastGains, gains).value_or(gains)));
     }
 }
 

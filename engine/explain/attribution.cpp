@@ -1,10 +1,10 @@
-#include "explain/diagnosis.h"
+#include "explain/attribution.h"
 
 #include "base/stopping.h"
 
 namespace streamscope {
 
-Diagnosis::Diagnosis(TracePtr trace, const std::stop_token& stop)
+Attribution::Attribution(TracePtr trace, const std::stop_token& stop)
     : m_graph(buildGraph(std::move(trace), stop)), m_claims(*m_graph, stop), m_rules(makeRules(m_claims))
 {
     CauseSet joiners;
@@ -30,13 +30,13 @@ Diagnosis::Diagnosis(TracePtr trace, const std::stop_token& stop)
     m_claims.close();
 }
 
-std::optional<Cause> Diagnosis::causeOfCall(CommandIndex index) const
+std::optional<Cause> Attribution::causeOfCall(CommandIndex index) const
 {
     const std::optional<Cause> owner = m_claims.ownerOfCall(index);
     return owner && rule(*owner).waitIn(index).length > Duration{} ? owner : std::nullopt;
 }
 
-void Diagnosis::applyFixes(CauseSet fixes, Replay& replay, const std::stop_token& stop) const
+void Attribution::applyFixes(CauseSet fixes, Replay& replay, const std::stop_token& stop) const
 {
     replay.reset(stop);
     for (const CommandIndex index : m_claims.notableCalls()) {

@@ -6,11 +6,11 @@
 namespace streamscope {
 
 /// A trace's graph, with each wait given to its cause. Once made it never changes.
-class Diagnosis {
+class Attribution {
 public:
     /// Throws Cancelled if asked to stop, like all else here that takes `stop`.
-    Diagnosis(TracePtr trace, const std::stop_token& stop);
-    Diagnosis(const Diagnosis&) = delete;
+    Attribution(TracePtr trace, const std::stop_token& stop);
+    Attribution(const Attribution&) = delete;
 
     const Graph& graph() const { return *m_graph; }
     const Claims& claims() const { return m_claims; }
@@ -35,11 +35,11 @@ inline Duration unseenWaits(Duration wall, Duration replayWall)
 }
 
 /// Replays each cause's fix, and ranks the causes by what that gains.
-Explanation rankCauses(const Diagnosis& diagnosis, const std::stop_token& stop);
+Explanation rankCauses(const Attribution& attribution, const std::stop_token& stop);
 /// Fills in a finding's text and confidence from its cause and figures.
-void describe(Finding& finding, const Diagnosis& diagnosis);
+void describe(Finding& finding, const Attribution& attribution);
 /// What is worth knowing of a trace besides its findings.
 std::vector<std::string> notesOn(const Claims& claims);
-Lateness latenessOf(const Diagnosis& diagnosis, Node node);
+Lateness latenessOf(const Attribution& attribution, Node node);
 
 } // namespace streamscope

@@ -73,12 +73,12 @@ std::uint32_t Graph::busEngineFor(WorkIndex index) const
     }
 }
 
-bool Graph::isCollective(WorkIndex index) const
+bool Graph::isCollective(SpanId span) const
 {
-    std::string_view name = trace->name(work[index].span);
+    std::string_view name = trace->name(span);
     if (name.starts_with("void "))
         name.remove_prefix(5);
-    return name.starts_with("nccl") && program.work[index].kind == SpanKind::Kernel;
+    return name.starts_with("nccl") && trace->kind(span) == SpanKind::Kernel;
 }
 
 bool Graph::handsDataOn(WorkIndex from, WorkIndex to) const

@@ -175,7 +175,8 @@ struct Graph {
     /// The engine for a copy between host and device. None for other work.
     std::uint32_t busEngineFor(WorkIndex index) const;
     /// Whether a kernel is one of NCCL's, which spend most of their time waiting for other ranks.
-    bool isCollective(WorkIndex index) const;
+    bool isCollective(SpanId span) const;
+    bool isCollective(WorkIndex index) const { return isCollective(work[index].span); }
     /// Whether `to` all but surely reads what `from` wrote: copy in, then compute, then copy or send out.
     bool handsDataOn(WorkIndex from, WorkIndex to) const;
 };

@@ -18,6 +18,7 @@ void keepLongest(std::vector<Wait>& waits)
 Claims::Claims(const Graph& graph, const std::stop_token& stop)
     : m_graph(graph), m_calls(graph.calls.size()), m_work(graph.work.size())
 {
+    m_shortestKept.fill(Duration::min());
     for (const CommandIndex index : graph.callIndices()) {
         throwIfStopped(stop);
         const CallNode& call = graph.calls[index];
@@ -46,10 +47,12 @@ void Claims::count(Cause cause, Wait wait)
     } else if (++tally.hidden > mostEvidence) {
         return;
     }
-    if (wait.node.index != noIndex)
+    if (wait.node.index != noIndex && wait.length > m_shortestKept[indexOf(cause)])
         tally.longest.push_back(wait);
-    if (tally.longest.size() > 4 * mostEvidence)
+    if (tally.longest.size() > 4 * mostEvidence) {
         keepLongest(tally.longest);
+        m_shortestKept[indexOf(cause)] = tally.longest.back().length;
+    }
 }
 
 void Claims::addTime(Cause cause, Duration time)

@@ -81,6 +81,7 @@ private:
     std::vector<std::optional<Cause>> m_work;
     std::vector<std::vector<CommandIndex>> m_joined;
     std::array<WaitTally, causeCount> m_tallies;
+    std::array<Duration, causeCount> m_shortestKept{}; ///< A wait must be longer to be among the longest.
 };
 
 } // namespace streamscope

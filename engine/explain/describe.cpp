@@ -6,6 +6,8 @@ namespace {
 /// The most in any one process.
 std::size_t issuingThreads(const Graph& graph)
 {
+    if (graph.program.threadCount < 2)
+        return 1;
     std::vector<bool> issues(graph.program.threadCount);
     std::map<ProcessId, std::size_t> threads;
     std::size_t most = 0;

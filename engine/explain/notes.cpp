@@ -16,6 +16,9 @@ std::optional<std::string> collectivesNote(const Graph& graph)
         std::vector<Interval> collectives;
         std::vector<Interval> compute;
     };
+    if (std::ranges::none_of(graph.trace->catalog().strings(),
+                             [](std::string_view name) { return contains(name, "nccl"); }))
+        return std::nullopt;
     std::map<std::uint32_t, Kernels> gpus;
     std::size_t count = 0;
     for (const WorkIndex index : graph.workIndices())

@@ -148,4 +148,27 @@ std::pair<Time, std::int64_t> Room::opening(Time ready, const Footprint& footpri
     return {now, footprint.blocksThatFit};
 }
 
+std::vector<bool> gpusThatCanFill(const Program& program)
+{
+    // A stream runs one kernel at a time, so its largest is the most that it takes.
+    std::vector<double> largest(program.streams.size());
+    for (const Work& work : program.work) {
+        if (work.footprint != noIndex) {
+            const double share =
+                work.blocks / static_cast<double>(program.footprints[work.footprint].blocksThatFit);
+            largest[work.stream] = std::max(largest[work.stream], share);
+        }
+    }
+    std::vector<double> taken(program.gpus.size());
+    std::vector<bool> canFill(program.gpus.size());
+    for (StreamSlot slot = 0; slot < largest.size(); ++slot) {
+        const std::uint32_t gpu = program.streams[slot].gpu;
+        // Half, because blocks of different shapes do not pack an SM fully.
+        if (largest[slot] > 0 && taken[gpu] > 0 && taken[gpu] + largest[slot] > 0.5)
+            canFill[gpu] = true;
+        taken[gpu] += largest[slot];
+    }
+    return canFill;
+}
+
 } // namespace streamscope

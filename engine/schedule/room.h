@@ -52,4 +52,8 @@ private:
     WorkIndex m_lastOwner = noIndex;
 };
 
+/// For each GPU, whether its kernels could ever leave each other short of room. Most programs' cannot, having
+/// one stream of kernels or only small ones, and need no Room.
+std::vector<bool> gpusThatCanFill(const Program& program);
+
 } // namespace streamscope

@@ -46,7 +46,7 @@ private:
     };
 
     struct WorkState {
-        Time ready; ///< So far, while anything is pending.
+        Time ready; ///< So far, while anything is pending. Then, when it was released.
         std::uint32_t pending = 0;
         std::uint32_t firstWaiter = noIndex;
         WorkIndex behindInQueue = noIndex;
@@ -86,6 +86,10 @@ private:
     void addWaiter(WorkIndex work, Waiter waiter);
     void satisfy(WorkIndex index, Time ready);
     void release(WorkIndex index);
+    bool needsRoom(WorkIndex index) const
+    {
+        return m_program.work[index].footprint != noIndex && m_canFill[m_program.gpuOf(index)];
+    }
     void placeKernel(WorkIndex index);
     void placeLowerKernels(std::uint32_t gpuIndex);
     void turnServer(std::uint32_t server);
@@ -109,6 +113,7 @@ private:
     std::vector<Waiter> m_waiters;
     std::uint32_t m_spareWaiter = noIndex;
     std::vector<GpuState> m_gpus;
+    std::vector<bool> m_canFill;
     Servers m_servers;
     std::vector<Time> m_serverWakesAt;
     std::vector<std::vector<WorkIndex>> m_launches; ///< For each stream, where the launch queue has a depth.
@@ -124,6 +129,7 @@ Scheduler::Scheduler(const Program& program, Time start, std::stop_token stop, S
       m_threads(program.threadCount, {.clock = start}),
       m_nextCommand(program.commands.size()),
       m_work(program.work.size()),
+      m_canFill(gpusThatCanFill(program)),
       m_servers(program),
       m_serverWakesAt(program.servers.size(), Time::max()),
       m_launches(program.streams.size())
@@ -283,8 +289,20 @@ void Scheduler::issue(WorkIndex index, Time issued)
     if (const WorkIndex ahead = m_ordering.aheadInQueue(); ahead != noIndex && !m_work[ahead].released) {
         ++state.pending;
         m_work[ahead].behindInQueue = index;
+    } else if (ahead != noIndex && m_work[ahead].ready > m_now) {
+        state.ready =
+            std::max(state.ready, m_work[ahead].ready + m_program.latency(LinkKind::Queue, ahead, index));
     }
-    satisfy(index, issued + m_program.latency(LinkKind::Launch, noIndex, index));
+    const Time launched = issued + m_program.latency(LinkKind::Launch, noIndex, index);
+    const Work& work = m_program.work[index];
+    if (state.pending > 1 || work.server != noIndex || needsRoom(index)) {
+        satisfy(index, launched);
+        return;
+    }
+    // Nothing competes for what it needs, so its times are known without an event.
+    state.ready = std::max(std::max(state.ready, launched) + work.delay, m_now);
+    state.released = true;
+    finish(index, {state.ready, state.ready + work.duration});
 }
 
 void Scheduler::addWaiter(WorkIndex work, Waiter waiter)
@@ -311,10 +329,11 @@ void Scheduler::release(WorkIndex index)
     const Work& work = m_program.work[index];
     WorkState& state = m_work[index];
     state.released = true;
+    state.ready = m_now;
     if (state.behindInQueue != noIndex)
         satisfy(state.behindInQueue, m_now + m_program.latency(LinkKind::Queue, index, state.behindInQueue));
 
-    if (work.footprint != noIndex) {
+    if (needsRoom(index)) {
         placeKernel(index);
     } else if (work.server != noIndex) {
         m_servers.add(index, m_now);

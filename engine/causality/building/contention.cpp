@@ -31,15 +31,14 @@ public:
         const auto timeOf = [this](WorkIndex index) { return m_graph.work[index].time; };
         m_graph.idle =
             idleTimeOf(byStart | std::views::filter(isOnGpu) | std::views::transform(timeOf), m_graph.wall);
+        const std::vector<bool> canFill = gpusThatCanFill(m_program);
         for (const WorkIndex index : byStart) {
             throwIfStopped(m_draft.stop);
-            // A collective's time is set by the other ranks, not by the room that it gets.
-            if (m_graph.isCollective(index))
-                m_program.work[index].footprint = noIndex;
-            if (m_program.work[index].footprint != noIndex)
-                takeRoom(index);
-            else
+            Work& work = m_program.work[index];
+            if (work.footprint == noIndex)
                 takeServer(index);
+            else if (canFill[m_program.gpuOf(index)])
+                takeRoom(index);
         }
     }
 

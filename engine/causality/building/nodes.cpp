@@ -174,7 +174,8 @@ std::uint32_t NodeWriter::footprintFor(SpanId span, std::uint32_t gpu)
         return noIndex;
     const auto [known, isNew] =
         m_footprints.try_emplace(std::uint64_t{gpu} << 32U | indexOf(m_trace.detailId(span)), noIndex);
-    if (isNew) {
+    // A collective's time is set by the other ranks, not by the room that it gets.
+    if (isNew && !m_graph.isCollective(span)) {
         const LaunchShape shape = fillsGpu ? LaunchShape{.block = {256, 1, 1}} : detail.shape;
         if (const auto footprint = footprintOf(shape, m_graph.devices[gpu])) {
             known->second = static_cast<std::uint32_t>(m_program.footprints.size());

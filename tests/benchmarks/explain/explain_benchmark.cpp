@@ -10,6 +10,7 @@
 
 #include <cctype>
 #include <ctime>
+#include <future>
 
 namespace streamscope {
 namespace {
@@ -47,11 +48,25 @@ Stopwatch timeOf(const std::function<void()>& action)
             std::chrono::duration<double>{static_cast<double>(std::clock() - ticks) / CLOCKS_PER_SEC}};
 }
 
+/// The longest that an analysis took to end, when asked to stop at each fifth of its way.
+std::chrono::duration<double> slowestStop(const TracePtr& trace, std::chrono::duration<double> whole)
+{
+    std::chrono::duration<double> slowest{};
+    for (const double share : {0.1, 0.3, 0.5, 0.7, 0.9}) {
+        std::stop_source source;
+        const auto job = std::async(std::launch::async, [&] { explain(trace, source.get_token()); });
+        job.wait_for(whole * share);
+        source.request_stop();
+        slowest = std::max(slowest, timeOf([&] { job.wait(); }).elapsed);
+    }
+    return slowest;
+}
+
 void run(std::string_view only, std::span<const std::int64_t> sizes)
 {
     const DeviceProfile profile = loadProfile();
-    fmt::print("{:<28}{:>11}{:>11}{:>10}{:>11}{:>9}{:>11}\n", "Trace", "Operations", "Spans", "Findings",
-               "Elapsed s", "CPU s", "stats CPU");
+    fmt::print("{:<28}{:>11}{:>11}{:>10}{:>11}{:>9}{:>11}{:>9}\n", "Trace", "Operations", "Spans", "Findings",
+               "Elapsed s", "CPU s", "stats CPU", "Stop s");
     for (const Shape& shape : shapes) {
         if (!shape.name.starts_with(only))
             continue;
@@ -63,9 +78,10 @@ void run(std::string_view only, std::span<const std::int64_t> sizes)
             std::size_t findings = 0;
             const Stopwatch baseline = timeOf([&] { counts = statisticsOf(*trace); });
             const Stopwatch timing = timeOf([&] { findings = explain(trace).findings.size(); });
-            fmt::print("{:<28}{:>11}{:>11}{:>10}{:>11.2f}{:>9.2f}{:>11.2f}\n", shape.name,
+            fmt::print("{:<28}{:>11}{:>11}{:>10}{:>11.2f}{:>9.2f}{:>11.2f}{:>9.2f}\n", shape.name,
                        counts.kernels + counts.copies + counts.callbacks, trace->spanCount(), findings,
-                       timing.elapsed.count(), timing.processor.count(), baseline.processor.count());
+                       timing.elapsed.count(), timing.processor.count(), baseline.processor.count(),
+                       slowestStop(trace, timing.elapsed).count());
             std::fflush(stdout);
         }
     }

@@ -64,7 +64,7 @@ void BlockingCall::describe(Words& words) const
     if (m_graph.command(words.command).await == Await::Nothing) {
         words.finding.title = fmt::format("{} is slow, and work waits to be issued", words.call);
         words.finding.summary =
-            fmt::format("Slow calls {}. Most of that was in {}.", words.heldHost(), words.callInContext());
+            fmt::format("The driver {}. Most of that was in {}.", words.heldHost(), words.callInContext());
         const bool allocates = call.role == CallRole::Malloc || call.role == CallRole::MallocAsync;
         words.advise(allocates
                          ? "Allocate before the work begins, and reuse the memory in the same stream."

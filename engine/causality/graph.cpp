@@ -75,10 +75,9 @@ std::uint32_t Graph::busEngineFor(WorkIndex index) const
 
 bool Graph::isCollective(SpanId span) const
 {
-    std::string_view name = trace->name(span);
-    if (name.starts_with("void "))
-        name.remove_prefix(5);
-    return name.starts_with("nccl") && trace->kind(span) == SpanKind::Kernel;
+    const std::string_view name = trace->name(span);
+    return (name.starts_with("nccl") || name.starts_with("void nccl")) &&
+           trace->kind(span) == SpanKind::Kernel;
 }
 
 bool Graph::handsDataOn(WorkIndex from, WorkIndex to) const

@@ -131,7 +131,7 @@ struct Graph {
     TypicalCosts typical;
     Framework framework = Framework::None;
     bool launchesBlock = false;
-    int connections = 8; ///< CUDA_DEVICE_MAX_CONNECTIONS.
+    int connections = defaultConnections; ///< CUDA_DEVICE_MAX_CONNECTIONS.
     std::size_t unnamedEventWaits = 0;
     std::vector<std::string> warnings;
 

@@ -14,7 +14,7 @@ void copyAll(const std::vector<Item>& from, std::vector<Item>& to, const std::st
 {
     constexpr std::size_t piece = 100'000;
     to.clear();
-    to.reserve(from.size());
+    reserveLarge(to, from.size());
     while (to.size() < from.size()) {
         throwIfStopped(stop);
         const auto next = std::span{from}.subspan(to.size(), std::min(piece, from.size() - to.size()));
@@ -95,7 +95,7 @@ Duration Replay::run(const std::stop_token& stop)
 Duration Replay::idle(const std::stop_token& stop) const
 {
     std::vector<Interval> busy;
-    busy.reserve(m_times.work.size());
+    reserveLarge(busy, m_times.work.size());
     for (const WorkIndex index : m_graph.workIndices()) {
         if (m_program.work[index].kind != SpanKind::Callback)
             busy.push_back(m_times.work[index]);

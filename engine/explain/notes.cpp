@@ -16,15 +16,11 @@ std::optional<std::string> collectivesNote(const Graph& graph)
         std::vector<Interval> collectives;
         std::vector<Interval> compute;
     };
-    if (std::ranges::none_of(graph.trace->catalog().strings(),
-                             [](std::string_view name) { return contains(name, "nccl"); }))
-        return std::nullopt;
-    std::map<std::uint32_t, Kernels> gpus;
-    std::size_t count = 0;
-    for (const WorkIndex index : graph.workIndices())
-        count += graph.isCollective(index) ? 1 : 0;
+    const auto count = std::ranges::count_if(
+        graph.work, [&](const WorkNode& work) { return graph.isCollective(work.span); });
     if (count == 0)
         return std::nullopt;
+    std::map<std::uint32_t, Kernels> gpus;
     for (const WorkIndex index : graph.workIndices()) {
         auto& [collectives, compute] = gpus[graph.program.gpuOf(index)];
         if (graph.program.work[index].kind == SpanKind::Kernel)

@@ -79,6 +79,13 @@ protected:
 STREAMSCOPE_CAUSES(STREAMSCOPE_MAKER)
 #undef STREAMSCOPE_MAKER
 
+/// Ends a cause's file, whose Rule has the cause's name.
+#define STREAMSCOPE_RULE(Name)                                                                               \
+    std::unique_ptr<Rule> make##Name(const Claims& claims)                                                   \
+    {                                                                                                        \
+        return std::make_unique<class Name>(Cause::Name, claims);                                            \
+    }
+
 /// One for each cause, in their order.
 std::vector<std::unique_ptr<Rule>> makeRules(const Claims& claims);
 

@@ -71,7 +71,8 @@ struct ServerSpec {
 
 /// The driver stages a copy from pageable memory up to this size and returns, whatever the stream is doing.
 inline constexpr Bytes stagedAtOnce = mebibyte * 2;
-/// The most hardware queues that CUDA_DEVICE_MAX_CONNECTIONS can ask for.
+/// The hardware queues without CUDA_DEVICE_MAX_CONNECTIONS, and the most that it can ask for.
+inline constexpr int defaultConnections = 8;
 inline constexpr int mostConnections = 32;
 /// A smaller copy is mostly latency.
 inline constexpr Bytes busFillingCopy = kibibyte * 256;

@@ -1,5 +1,6 @@
 #include "schedule/scheduler.h"
 
+#include "base/large_vector.h"
 #include "base/stopping.h"
 #include "schedule/ordering.h"
 #include "schedule/room.h"
@@ -128,14 +129,19 @@ Scheduler::Scheduler(const Program& program, Time start, std::stop_token stop, S
       m_now(start),
       m_threads(program.threadCount, {.clock = start}),
       m_nextCommand(program.commands.size()),
-      m_work(program.work.size()),
       m_canFill(gpusThatCanFill(program)),
       m_servers(program),
       m_serverWakesAt(program.servers.size(), Time::max()),
       m_launches(program.streams.size())
 {
+    reserveLarge(m_work, program.work.size());
+    reserveLarge(m_schedule.commands, program.commands.size());
+    reserveLarge(m_schedule.work, program.work.size());
+    m_work.resize(program.work.size());
+    throwIfStopped(m_stop);
     m_schedule.commands.resize(program.commands.size());
     m_schedule.work.assign(program.work.size(), {});
+    throwIfStopped(m_stop);
     for (auto index = static_cast<CommandIndex>(program.commands.size()); index-- > 0;)
         m_nextCommand[index] = std::exchange(m_threads[program.commands[index].thread].command, index);
     for (const Resources& capacity : program.gpus)

@@ -60,12 +60,13 @@ void CallOrder::collectCalls()
     std::vector<std::vector<SpanId>> byLane(m_trace.catalog().lanes().size());
     std::size_t total = 0;
     for (const SpanId id : m_trace.spanIds()) {
+        throwIfStopped(m_stop);
         if (m_trace.kind(id) == SpanKind::Call && isInWall(id)) {
             byLane[indexOf(m_trace.laneId(id))].push_back(id);
             ++total;
         }
     }
-    m_entries.reserve(total);
+    reserveLarge(m_entries, total);
     m_hasEntry.resize(m_trace.spanCount());
     for (const LaneId lane : lanesInOrder(false)) {
         // A thread that only polls, like NCCL's watchdog, holds nothing up.
@@ -196,6 +197,7 @@ void CallOrder::placeWorkWithoutCalls()
 {
     std::vector<SpanId> strays;
     for (const SpanId id : m_trace.spanIds()) {
+        throwIfStopped(m_stop);
         if (!isStreamWork(m_trace.kind(id)) || !isUsable(id))
             continue;
         ++m_workCount;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/large_vector.h"
 #include "base/stopping.h"
 #include "causality/graph.h"
 

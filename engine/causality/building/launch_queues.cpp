@@ -41,8 +41,9 @@ void guessQueues(Draft& draft)
 
 } // namespace
 
-QueueLengths surveyLaunches(Graph& graph)
+QueueLengths surveyLaunches(Draft& draft)
 {
+    Graph& graph = draft.graph;
     Program& program = graph.program;
     // For each stream, its launches' ends and how many of those have passed.
     std::vector<std::pair<std::vector<Time>, std::size_t>> launched(program.streams.size());
@@ -54,6 +55,7 @@ QueueLengths surveyLaunches(Graph& graph)
     lengths.longest.resize(program.streams.size());
     lengths.shallowest.resize(program.streams.size(), tolerance::shallowestQueue);
     for (CommandIndex index = 0; index < program.commands.size(); ++index) {
+        throwIfStopped(draft.stop);
         const HostCommand& command = program.commands[index];
         const CallNode& call = graph.calls[index];
         if (command.workCount == 0 || call.span == SpanId::None)

@@ -13,7 +13,7 @@ struct QueueLengths {
 };
 
 /// Also sets the typical launch's cost, whether launches block, and the launch queue's depth.
-QueueLengths surveyLaunches(Graph& graph);
+QueueLengths surveyLaunches(Draft& draft);
 
 /// Sets the number of hardware queues, and each kernel's where the trace does not name it.
 void findHardwareQueues(Draft& draft);

@@ -78,10 +78,10 @@ void NodeWriter::emitStreams()
 void NodeWriter::emitCommands()
 {
     m_program.threadCount = std::max(1U, static_cast<std::uint32_t>(m_graph.threadLanes.size()));
-    m_program.commands.reserve(m_order.entries().size());
-    m_graph.calls.reserve(m_order.entries().size());
-    m_program.work.reserve(m_order.workCount());
-    m_graph.work.reserve(m_order.workCount());
+    reserveLarge(m_program.commands, m_order.entries().size());
+    reserveLarge(m_graph.calls, m_order.entries().size());
+    reserveLarge(m_program.work, m_order.workCount());
+    reserveLarge(m_graph.work, m_order.workCount());
     std::vector<CommandIndex> lastOnThread(m_program.threadCount, noIndex);
     std::map<ProcessId, CommandIndex> lastRealCall;
     std::map<ProcessId, CommandIndex> lastIssues;

@@ -60,7 +60,7 @@ void DependencyFinder::run()
     for (std::vector<bool>* flags : {&m_graph.firstUses, &m_draft.mayFollowEvent, &m_draft.mayFollowCallback})
         flags->resize(m_graph.work.size());
     Ordering ordering{m_program};
-    CallWaits callWaits{m_draft, ordering, surveyLaunches(m_graph)};
+    CallWaits callWaits{m_draft, ordering, surveyLaunches(m_draft)};
     for (CommandIndex index = 0; index < m_program.commands.size(); ++index) {
         throwIfStopped(m_draft.stop);
         HostCommand& command = m_program.commands[index];

@@ -73,6 +73,7 @@ Latencies fitLatencies(const Draft& draft)
     Latencies latencies;
     for (std::size_t kind = 0; kind < indexOf(Handover::Immediate); ++kind) {
         const auto handover = static_cast<Handover>(kind);
+        throwIfStopped(draft.stop);
         std::vector<Duration>& found = samples[kind];
         const Duration median = quantileOf(found, 0.5);
         std::erase_if(found, [&](Duration latency) { return latency > 2 * median + tolerance::coincidence; });
@@ -141,6 +142,7 @@ private:
         std::vector<Duration> gaps;
         for (const CommandIndex index : m_graph.callIndices()) {
             const CallNode& call = m_graph.calls[index];
+            throwIfStopped(m_draft.stop);
             if (call.edge.from != noIndex && isSynchronize(call.role))
                 wakeUps.push_back(m_graph.command(index).tail);
             if (call.span != SpanId::None && m_graph.command(index).gap < tolerance::slowCall)
@@ -155,9 +157,8 @@ private:
     void keepCallbacksInTurn()
     {
         std::vector<std::pair<Time, WorkIndex>> queued;
-        for (WorkIndex index = 0; index < m_program.work.size(); ++index) {
-            if (m_program.work[index].kind == SpanKind::Callback &&
-                m_graph.work[index].edge.kind == LinkKind::Server)
+        for (const WorkIndex index : m_graph.callbacksReady | std::views::keys) {
+            if (m_graph.work[index].edge.kind == LinkKind::Server)
                 queued.emplace_back(m_graph.work[index].time.start, index);
         }
         std::ranges::sort(queued);

@@ -89,9 +89,6 @@ void BlockingCall::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeBlockingCall(const Claims& claims)
-{
-    return std::make_unique<BlockingCall>(Cause::BlockingCall, claims);
-}
+STREAMSCOPE_RULE(BlockingCall)
 
 } // namespace streamscope

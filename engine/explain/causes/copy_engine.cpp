@@ -95,9 +95,6 @@ void CopyEngine::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeCopyEngine(const Claims& claims)
-{
-    return std::make_unique<CopyEngine>(Cause::CopyEngine, claims);
-}
+STREAMSCOPE_RULE(CopyEngine)
 
 } // namespace streamscope

@@ -175,9 +175,6 @@ void DefaultStream::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeDefaultStream(const Claims& claims)
-{
-    return std::make_unique<DefaultStream>(Cause::DefaultStream, claims);
-}
+STREAMSCOPE_RULE(DefaultStream)
 
 } // namespace streamscope

@@ -120,9 +120,6 @@ void DeviceFree::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeDeviceFree(const Claims& claims)
-{
-    return std::make_unique<DeviceFree>(Cause::DeviceFree, claims);
-}
+STREAMSCOPE_RULE(DeviceFree)
 
 } // namespace streamscope

@@ -83,9 +83,6 @@ void EventWait::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeEventWait(const Claims& claims)
-{
-    return std::make_unique<EventWait>(Cause::EventWait, claims);
-}
+STREAMSCOPE_RULE(EventWait)
 
 } // namespace streamscope

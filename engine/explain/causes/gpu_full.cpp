@@ -99,9 +99,6 @@ void GpuFull::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeGpuFull(const Claims& claims)
-{
-    return std::make_unique<GpuFull>(Cause::GpuFull, claims);
-}
+STREAMSCOPE_RULE(GpuFull)
 
 } // namespace streamscope

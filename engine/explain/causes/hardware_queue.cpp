@@ -10,8 +10,6 @@ const Snippet defaultQueuesCode{"default-queues", {.shell = R"(
 # This keeps a number that is set already.
 export CUDA_DEVICE_MAX_CONNECTIONS="${CUDA_DEVICE_MAX_CONNECTIONS:-32}")"}};
 
-constexpr int defaultConnections = 8;
-
 /// How many hardware queues the work of this one's kind and GPU went through.
 std::size_t queuesInUseLike(const Graph& graph, WorkIndex index)
 {
@@ -89,9 +87,6 @@ void HardwareQueue::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeHardwareQueue(const Claims& claims)
-{
-    return std::make_unique<HardwareQueue>(Cause::HardwareQueue, claims);
-}
+STREAMSCOPE_RULE(HardwareQueue)
 
 } // namespace streamscope

@@ -58,9 +58,6 @@ void HostAlloc::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeHostAlloc(const Claims& claims)
-{
-    return std::make_unique<HostAlloc>(Cause::HostAlloc, claims);
-}
+STREAMSCOPE_RULE(HostAlloc)
 
 } // namespace streamscope

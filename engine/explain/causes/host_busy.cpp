@@ -86,9 +86,6 @@ void HostBusy::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeHostBusy(const Claims& claims)
-{
-    return std::make_unique<HostBusy>(Cause::HostBusy, claims);
-}
+STREAMSCOPE_RULE(HostBusy)
 
 } // namespace streamscope

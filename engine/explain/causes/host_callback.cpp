@@ -81,9 +81,6 @@ void HostCallback::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeHostCallback(const Claims& claims)
-{
-    return std::make_unique<HostCallback>(Cause::HostCallback, claims);
-}
+STREAMSCOPE_RULE(HostCallback)
 
 } // namespace streamscope

@@ -139,9 +139,6 @@ void HostSync::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeHostSync(const Claims& claims)
-{
-    return std::make_unique<HostSync>(Cause::HostSync, claims);
-}
+STREAMSCOPE_RULE(HostSync)
 
 } // namespace streamscope

@@ -49,9 +49,6 @@ void LaunchBlocking::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeLaunchBlocking(const Claims& claims)
-{
-    return std::make_unique<LaunchBlocking>(Cause::LaunchBlocking, claims);
-}
+STREAMSCOPE_RULE(LaunchBlocking)
 
 } // namespace streamscope

@@ -163,9 +163,6 @@ void LaunchBound::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeLaunchBound(const Claims& claims)
-{
-    return std::make_unique<LaunchBound>(Cause::LaunchBound, claims);
-}
+STREAMSCOPE_RULE(LaunchBound)
 
 } // namespace streamscope

@@ -41,9 +41,6 @@ void LaunchQueueFull::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeLaunchQueueFull(const Claims& claims)
-{
-    return std::make_unique<LaunchQueueFull>(Cause::LaunchQueueFull, claims);
-}
+STREAMSCOPE_RULE(LaunchQueueFull)
 
 } // namespace streamscope

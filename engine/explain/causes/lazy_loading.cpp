@@ -98,9 +98,6 @@ void LazyLoading::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makeLazyLoading(const Claims& claims)
-{
-    return std::make_unique<LazyLoading>(Cause::LazyLoading, claims);
-}
+STREAMSCOPE_RULE(LazyLoading)
 
 } // namespace streamscope

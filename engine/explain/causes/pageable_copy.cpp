@@ -65,9 +65,6 @@ void PageableCopy::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makePageableCopy(const Claims& claims)
-{
-    return std::make_unique<PageableCopy>(Cause::PageableCopy, claims);
-}
+STREAMSCOPE_RULE(PageableCopy)
 
 } // namespace streamscope

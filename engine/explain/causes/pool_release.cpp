@@ -109,9 +109,6 @@ void PoolRelease::describe(Words& words) const
 
 } // namespace
 
-std::unique_ptr<Rule> makePoolRelease(const Claims& claims)
-{
-    return std::make_unique<PoolRelease>(Cause::PoolRelease, claims);
-}
+STREAMSCOPE_RULE(PoolRelease)
 
 } // namespace streamscope

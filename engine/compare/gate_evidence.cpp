@@ -136,9 +136,7 @@ Evidence evidenceIn(const Trace& trace)
         for (const Cause cause : (applies ? causes : CauseSet{}).list())
             evidence.blindSpots.try_emplace(cause, why);
     };
-    CauseSet all;
-    for (std::size_t index = 0; index < causeCount; ++index)
-        all.insert(static_cast<Cause>(index));
+    constexpr CauseSet all = CauseSet::all();
     constexpr CauseSet inCalls{HostSync,  DeviceFree,   HostAlloc,    PoolRelease,
                                EventWait, HostCallback, BlockingCall, HostBusy};
     const Gaps gaps = gapsIn(trace);

@@ -74,13 +74,13 @@ public:
                 turn("issue_order", "step-by-step");
             break;
         case Cause::CopyEngine: issueShortCopiesFirst(); break;
-        case Cause::GpuFull: break;
         case Cause::BlockingCall:
             makeCopiesAsynchronous();
             if (knobs.allocation == Allocation::Malloc)
                 turn("allocation", "preallocated");
             break;
         case Cause::HostBusy: drop(StepKind::Sleep); break;
+        default: break; // The lab has no change to try.
         }
     }
 

@@ -91,4 +91,20 @@ void endByInterrupt()
     }
 }
 
+DeferredInterrupts::DeferredInterrupts()
+{
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+        m_earlier[number] = std::signal(number, noteSignal);
+        if (m_earlier[number] == SIG_IGN) // As under nohup.
+            std::signal(number, SIG_IGN);
+    }
+}
+
+DeferredInterrupts::~DeferredInterrupts()
+{
+    for (const auto& [number, handler] : m_earlier)
+        std::signal(number, handler);
+    endByInterrupt();
+}
+
 } // namespace streamscope::cli

@@ -3,6 +3,7 @@
 #include "trace/trace.h"
 
 #include <filesystem>
+#include <map>
 
 // Results go to standard output; progress and warnings go to standard error. No control character
 // but a line's end reaches a terminal through these.
@@ -22,5 +23,17 @@ void catchInterrupts();
 bool interrupted();
 /// Ends the program by the signal that came, if one did, so that a shell's loop stops too.
 void endByInterrupt();
+
+/// While it lives, SIGINT, SIGTERM and SIGHUP only set interrupted(). They end the process when it goes.
+class DeferredInterrupts {
+public:
+    DeferredInterrupts();
+    ~DeferredInterrupts();
+    DeferredInterrupts(const DeferredInterrupts&) = delete;
+    DeferredInterrupts& operator=(const DeferredInterrupts&) = delete;
+
+private:
+    std::map<int, void (*)(int)> m_earlier;
+};
 
 } // namespace streamscope::cli

@@ -56,10 +56,9 @@ OutputKind kindOf(Format format)
     return OutputKind::Recording;
 }
 
-/// Ctrl-C ends the writing with an exception, so that the unfinished file is removed.
+/// A caught Ctrl-C ends the work with an exception, so that unfinished files are removed.
 LoadControl shownOn(ProgressLine& line)
 {
-    catchInterrupts();
     return {.progress = [&line](double fraction) {
         if (interrupted())
             throw Cancelled{};
@@ -69,7 +68,6 @@ LoadControl shownOn(ProgressLine& line)
 
 void saveUnlessInterrupted(const Trace& trace, const std::filesystem::path& path)
 {
-    catchInterrupts();
     OutputFile file{path};
     writeTrace(trace, [&file](std::string_view bytes) {
         if (interrupted())
@@ -81,8 +79,13 @@ void saveUnlessInterrupted(const Trace& trace, const std::filesystem::path& path
 
 TracePtr openWithProgress(std::span<const std::filesystem::path> paths)
 {
+    // Reading may fill a temporary folder. Only a pipe can block, and there a signal must act at once.
+    std::optional<DeferredInterrupts> deferred;
+    if (std::error_code ignored;
+        std::ranges::all_of(paths, [&](const auto& path) { return is_regular_file(path, ignored); }))
+        deferred.emplace();
     ProgressLine line{"reading"};
-    return openTraces(paths, {.progress = [&line](double fraction) { line.show(fraction); }});
+    return openTraces(paths, shownOn(line));
 }
 
 } // namespace
@@ -100,7 +103,7 @@ TracePtr TraceArguments::open() const
 {
     TracePtr trace = openWithProgress(paths());
     if (!range.empty())
-        return launchedIn(*trace, trace->time(findRange(*trace, range)));
+        return launchedInRange(*trace, range);
     if (from.empty() && to.empty())
         return trace;
 
@@ -139,6 +142,8 @@ int exportAs(const ExportArguments& arguments)
 
     const TracePtr trace = arguments.trace.open();
     printCaveats(*trace);
+    if (format == Format::Json || format == Format::Csv || format == Format::Native)
+        catchInterrupts();
     ProgressLine line{"writing"};
     switch (format) {
     case Format::Png:

@@ -7,7 +7,7 @@ constexpr std::size_t spansInLeaf = 16;
 
 } // namespace
 
-void RowSummary::Node::absorb(const Node& next)
+inline void RowSummary::Node::absorb(const Node& next)
 {
     widestGap =
         std::max({widestGap, next.widestGap, static_cast<float>((next.time.start - time.end).count())});
@@ -20,7 +20,7 @@ void RowSummary::Node::absorb(const Node& next)
     }
 }
 
-RowSummary::Node RowSummary::nodeOf(SpanId span) const
+inline RowSummary::Node RowSummary::nodeOf(SpanId span) const
 {
     const Interval time = m_trace->time(span);
     const auto length = static_cast<float>(time.length().count());
@@ -31,11 +31,11 @@ RowSummary::RowSummary(const Trace& trace, const Row& row) : m_trace(&trace), m_
 {
     std::vector<Node> leaves;
     leaves.reserve((row.size() + spansInLeaf - 1) / spansInLeaf);
-    for (std::size_t index = 0; index < row.size(); ++index) {
-        if (index % spansInLeaf == 0)
-            leaves.push_back(nodeOf(row[index]));
-        else
-            leaves.back().absorb(nodeOf(row[index]));
+    for (std::size_t first = 0; first < row.size(); first += spansInLeaf) {
+        Node leaf = nodeOf(row[first]);
+        for (std::size_t index = first + 1; index < std::min(first + spansInLeaf, row.size()); ++index)
+            leaf.absorb(nodeOf(row[index]));
+        leaves.push_back(leaf);
     }
     m_pyramid = Pyramid<Node>{std::move(leaves)};
 }

@@ -65,7 +65,6 @@ Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin, const std:
     // The parts read only the trace. A small one is not worth a thread, and a huge one needs the memory.
     const bool isShared = m_trace->spanCount() > 10'000 && m_trace->spanCount() < 20'000'000;
     const std::launch policy = isShared ? std::launch::async : std::launch::deferred;
-    std::future<Statistics> statistics = std::async(policy, [&] { return statisticsOf(*m_trace, stop); });
     std::future<void> profiles = std::async(policy, [&] { profileGpus(stop); });
 
     const Time first = m_trace->extent().start;
@@ -78,7 +77,6 @@ Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin, const std:
     surveySpans();
     if (isRunning() && !isLabRun())
         findIssuedWork();
-    m_statistics = statistics.get();
     profiles.get();
 }
 
@@ -156,17 +154,16 @@ void Run::nameDetails()
 void Run::profileGpus(const std::stop_token& stop)
 {
     const Trace* trace = m_trace.get();
-    for (auto& [device, levels] : kernelsRunning(*trace, stop)) {
+    std::map<DeviceId, KernelActivity> activity = kernelActivity(*trace, stop);
+    m_statistics = statisticsOf(*trace, activity, stop);
+    for (auto& [device, kernels] : activity) {
         m_gpus[device].kernelsRunning =
-            LevelProfile{std::move(levels), [trace, gpu = device](Interval range) {
+            LevelProfile{std::move(kernels.running), [trace, gpu = device](Interval range) {
                              return recountKernels(*trace, gpu, range);
                          }};
-    }
-    for (const auto& [device, overlap] : streamsOverlapping(*trace, stop)) {
-        m_gpus[device].streamsOverlapping =
-            LevelProfile{depthOf(overlap.intervals(), stop), [trace, gpu = device](Interval range) {
-                             return recountOverlap(*trace, gpu, range);
-                         }};
+        m_gpus[device].streamsOverlapping = LevelProfile{
+            depthOf(kernels.streamsOverlapping.intervals(), stop),
+            [trace, gpu = device](Interval range) { return recountOverlap(*trace, gpu, range); }};
     }
     for (auto& [device, levels] : memoryInUse(*trace)) {
         levels.push_back({std::max(levels.back().time, trace->extent().end), 0});

@@ -47,52 +47,41 @@ void keepExitStatuses()
         std::signal(SIGCHLD, SIG_DFL);
 }
 
-class FileActions {
-public:
-    explicit FileActions(const ProcessSpec& spec)
-    {
-        posix_spawn_file_actions_init(&m_actions);
-        for (int target = 0; target < 3; ++target) {
-            if (spec.streams[target] != target)
-                posix_spawn_file_actions_adddup2(&m_actions, spec.streams[target], target);
-        }
-        for (const int descriptor : spec.inherited)
-            posix_spawn_file_actions_adddup2(&m_actions, descriptor, descriptor);
-        if (!spec.folder.empty())
-            posix_spawn_file_actions_addchdir_np(&m_actions, spec.folder.c_str());
+/// Returns posix_spawnp()'s error.
+int spawn(const ProcessSpec& spec, pid_t& id)
+{
+    std::vector<std::string> words = spec.words;
+    std::vector<std::string> environment = environmentWith(spec.environment);
+    const std::vector<char*> arguments = pointersTo(words);
+    const std::vector<char*> variables = pointersTo(environment);
+
+    posix_spawn_file_actions_t actions{};
+    posix_spawn_file_actions_init(&actions);
+    for (int target = 0; target < 3; ++target) {
+        if (spec.streams[target] != target)
+            posix_spawn_file_actions_adddup2(&actions, spec.streams[target], target);
     }
-    ~FileActions() { posix_spawn_file_actions_destroy(&m_actions); }
-    FileActions(const FileActions&) = delete;
-    FileActions& operator=(const FileActions&) = delete;
+    for (const int descriptor : spec.inherited)
+        posix_spawn_file_actions_adddup2(&actions, descriptor, descriptor);
+    if (!spec.folder.empty())
+        posix_spawn_file_actions_addchdir_np(&actions, spec.folder.c_str());
 
-    const posix_spawn_file_actions_t* get() const { return &m_actions; }
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    for (const int number : spec.blockedSignals)
+        sigaddset(&blocked, number);
+    posix_spawnattr_t attributes{};
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
+    posix_spawnattr_setflags(&attributes, spec.ownGroup ? POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP
+                                                        : POSIX_SPAWN_SETSIGMASK);
 
-private:
-    posix_spawn_file_actions_t m_actions{};
-};
-
-class Attributes {
-public:
-    explicit Attributes(const ProcessSpec& spec)
-    {
-        sigset_t blocked;
-        sigemptyset(&blocked);
-        for (const int number : spec.blockedSignals)
-            sigaddset(&blocked, number);
-        posix_spawnattr_init(&m_attributes);
-        posix_spawnattr_setsigmask(&m_attributes, &blocked);
-        posix_spawnattr_setflags(&m_attributes, spec.ownGroup ? POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP
-                                                              : POSIX_SPAWN_SETSIGMASK);
-    }
-    ~Attributes() { posix_spawnattr_destroy(&m_attributes); }
-    Attributes(const Attributes&) = delete;
-    Attributes& operator=(const Attributes&) = delete;
-
-    const posix_spawnattr_t* get() const { return &m_attributes; }
-
-private:
-    posix_spawnattr_t m_attributes{};
-};
+    const int error =
+        posix_spawnp(&id, arguments[0], &actions, &attributes, arguments.data(), variables.data());
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
 
 } // namespace
 
@@ -113,14 +102,9 @@ ChildProcess::ChildProcess(const ProcessSpec& spec) : m_ownGroup(spec.ownGroup)
         throw InputError(fmt::format("there is no folder {}", spec.folder));
 
     keepExitStatuses();
-    std::vector<std::string> words = spec.words;
-    std::vector<std::string> environment = environmentWith(spec.environment);
-    const int error =
-        posix_spawnp(&m_id, words.front().c_str(), FileActions{spec}.get(), Attributes{spec}.get(),
-                     pointersTo(words).data(), pointersTo(environment).data());
-    if (error != 0)
+    if (const int error = spawn(spec, m_id); error != 0)
         throw InputError(
-            fmt::format("cannot start {}: {}", words.front(), std::generic_category().message(error)));
+            fmt::format("cannot start {}: {}", spec.words.front(), std::generic_category().message(error)));
 }
 
 ChildProcess::~ChildProcess()

@@ -1,14 +1,10 @@
 #pragma once
 
-#include "base/child_process.h"
-#include "base/descriptor.h"
-
 #include <filesystem>
 
 namespace streamscope {
 
-/// A folder under TMPDIR that only this user can read. It goes with this object, or with this process if a
-/// signal or a crash ends that first.
+/// A folder under TMPDIR that only this user can read. It goes with this object.
 class TemporaryFolder {
 public:
     /// Throws InputError.
@@ -22,8 +18,6 @@ public:
 
 private:
     std::filesystem::path m_path;
-    Channel m_lifeline = makePipe();
-    std::optional<ChildProcess> m_sweeper;
 };
 
 } // namespace streamscope

@@ -1,20 +1,14 @@
 #include "base/text.h"
 
 #include <fmt/format.h>
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 
 namespace streamscope {
 namespace {
-
-std::string comparable(std::string_view name)
-{
-    std::string result = lowercase(trimmed(name));
-    std::ranges::replace_if(result, [](char c) { return c == '_' || c == ' '; }, '-');
-    return result;
-}
 
 std::size_t editDistance(std::string_view a, std::string_view b)
 {
@@ -29,39 +23,6 @@ std::size_t editDistance(std::string_view a, std::string_view b)
         }
     }
     return row.back();
-}
-
-/// The length of the UTF-8 sequence that `text` begins with, or 0 if it is not a valid one.
-std::size_t sequenceLength(std::string_view text)
-{
-    const auto lead = static_cast<unsigned char>(text.front());
-    const auto length = static_cast<std::size_t>(std::countl_one(lead));
-    if (length == 0)
-        return 1;
-    if (length == 1 || length > 4 || length > text.size())
-        return 0;
-    char32_t point = lead & (0x7FU >> length);
-    for (const char c : text.substr(1, length - 1)) {
-        if (std::countl_one(static_cast<unsigned char>(c)) != 1)
-            return 0;
-        point = point << 6U | (static_cast<unsigned char>(c) & 0x3FU);
-    }
-    const char32_t least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
-    return point < least || point > 0x10FFFF || (point >= 0xD800 && point < 0xE000) ? 0 : length;
-}
-
-std::string asUtf8(std::string_view saved)
-{
-    if (saved.starts_with("\xFF\xFE") || saved.starts_with("\xFE\xFF"))
-        return fromUtf16(saved.substr(2), saved.front() == '\xFE');
-    if (saved.starts_with("\xEF\xBB\xBF"))
-        saved.remove_prefix(3);
-    if (validUtf8(saved) == saved)
-        return std::string{saved};
-    std::string text; // What Windows editors call ANSI: Latin-1 covers its letters and the micro sign.
-    for (const char c : saved)
-        appendUtf8(text, static_cast<unsigned char>(c));
-    return text;
 }
 
 } // namespace
@@ -101,19 +62,26 @@ std::vector<std::string_view> split(std::string_view text, char separator)
     return parts;
 }
 
+std::string nameKey(std::string_view name)
+{
+    std::string result = lowercase(trimmed(name));
+    std::ranges::replace_if(result, [](char c) { return c == '_' || c == ' '; }, '-');
+    return result;
+}
+
 bool sameName(std::string_view a, std::string_view b)
 {
-    return comparable(a) == comparable(b);
+    return nameKey(a) == nameKey(b);
 }
 
 std::optional<std::string_view> nearestName(std::string_view typed,
                                             std::span<const std::string_view> candidates)
 {
-    const std::string wanted = comparable(typed);
+    const std::string wanted = nameKey(typed);
     std::optional<std::string_view> nearest;
     std::size_t least = std::max<std::size_t>(2, wanted.size() / 3) + 1;
     for (const std::string_view candidate : candidates) {
-        const std::string name = comparable(candidate);
+        const std::string name = nameKey(candidate);
         const bool partOfIt = wanted.size() >= 3 && (contains(name, wanted) || wanted.starts_with(name));
         const std::size_t distance = std::min(editDistance(wanted, name), partOfIt ? 2 : least);
         if (distance < least && distance < wanted.size()) {
@@ -153,33 +121,14 @@ void appendUtf8(std::string& text, char32_t point)
         text += static_cast<char>(0x80U | ((point >> shift) & 0x3FU));
 }
 
-std::string fromUtf16(std::string_view bytes, bool bigEndian)
-{
-    const auto unitAt = [&](std::size_t at) {
-        const auto first = static_cast<unsigned char>(bytes[at]);
-        const auto second = static_cast<unsigned char>(bytes[at + 1]);
-        return static_cast<char32_t>(bigEndian ? first << 8 | second : second << 8 | first);
-    };
-    std::string text;
-    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        char32_t point = unitAt(at);
-        if (point >> 10U == 0x36 && at + 3 < bytes.size() && unitAt(at + 2) >> 10U == 0x37) {
-            at += 2;
-            point = 0x10000 + ((point & 0x3FFU) << 10) + (unitAt(at) & 0x3FFU);
-        } else if (point >= 0xD800 && point < 0xE000) {
-            point = 0xFFFD; // Half of a pair.
-        }
-        appendUtf8(text, point);
-    }
-    return text;
-}
-
 std::string validUtf8(std::string_view text)
 {
     std::string valid;
     valid.reserve(text.size());
     while (!text.empty()) {
-        const std::size_t length = sequenceLength(text);
+        rapidjson::MemoryStream bytes{text.data(), text.size()};
+        unsigned point = 0;
+        const std::size_t length = rapidjson::UTF8<>::Decode(bytes, &point) ? bytes.Tell() : 0;
         valid += length == 0 ? "\uFFFD" : text.substr(0, length);
         text.remove_prefix(std::max<std::size_t>(length, 1));
     }
@@ -199,18 +148,13 @@ std::string terminalSafe(std::string_view text)
     return result;
 }
 
-std::string normalizedText(std::string_view saved)
+std::string quotedWord(std::string_view word)
 {
-    const std::string decoded = asUtf8(saved);
-    std::string text;
-    text.reserve(decoded.size());
-    char previous = 0;
-    for (const char c : decoded) {
-        if (c != '\n' || previous != '\r')
-            text += c == '\r' ? '\n' : c;
-        previous = c;
-    }
-    return text;
+    constexpr std::string_view plain =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
+    if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos)
+        return std::string{word};
+    return fmt::format("'{}'", fmt::join(split(word, '\''), R"('\'')"));
 }
 
 } // namespace streamscope

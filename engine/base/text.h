@@ -16,6 +16,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// Whether two names are the same to a person: letter case, outer spaces, and `-`, `_` or a space
 /// between words make no difference.
 bool sameName(std::string_view a, std::string_view b);
+/// Equal for names that are the same in that way.
+std::string nameKey(std::string_view name);
 
 /// The candidate that `typed` is most likely a misspelling of, if any is close.
 std::optional<std::string_view> nearestName(std::string_view typed,
@@ -29,8 +31,6 @@ std::string unknownName(std::string_view what, std::string_view typed,
 std::string counted(std::size_t count, std::string_view noun, std::string_view plural = {});
 
 void appendUtf8(std::string& text, char32_t point);
-/// As UTF-8, with U+FFFD in place of half a surrogate pair.
-std::string fromUtf16(std::string_view bytes, bool bigEndian);
 
 /// With U+FFFD in place of each byte that is not part of a UTF-8 character.
 std::string validUtf8(std::string_view text);
@@ -38,7 +38,7 @@ std::string validUtf8(std::string_view text);
 /// Valid UTF-8 with a space for each control character, so that a name from a file cannot drive a terminal.
 std::string terminalSafe(std::string_view text);
 
-/// Text as an editor saved it, as plain UTF-8: no byte-order mark, UTF-16 decoded, lines ending in \n.
-std::string normalizedText(std::string_view saved);
+/// A word that any POSIX shell reads as exactly this text.
+std::string quotedWord(std::string_view word);
 
 } // namespace streamscope

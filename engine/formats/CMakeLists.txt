@@ -2,7 +2,6 @@ find_package(SQLite3 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
-find_path(RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 
 streamscope_module(formats PUBLIC streamscope_trace PRIVATE SQLite::SQLite3 ZLIB::ZLIB PkgConfig::ZSTD)
 target_include_directories(streamscope_formats SYSTEM PRIVATE "${RAPIDJSON_INCLUDE}")

@@ -29,6 +29,8 @@ public:
     void value(Duration duration) { integer(duration.count()); }
     void value(Bytes bytes) { integer(bytes.count()); }
     void null();
+    /// Exact to the nanosecond, as a double is not. `duration` is not negative.
+    void microseconds(Duration duration);
 
     template <typename Value>
     void value(const std::optional<Value>& maybe)
@@ -46,12 +48,26 @@ public:
         endObject();
     }
 
-    void array(const std::ranges::range auto& items, auto writeItem)
+    /// An array's item that takes one line, with no spaces.
+    void objectLine(std::invocable auto writeMembers)
+    {
+        beginLine();
+        object(writeMembers);
+    }
+
+    void array(std::invocable auto writeItems)
     {
         beginArray();
-        for (const auto& item : items)
-            writeItem(item);
+        writeItems();
         endArray();
+    }
+
+    void array(const std::ranges::range auto& items, auto writeItem)
+    {
+        array([&] {
+            for (const auto& item : items)
+                writeItem(item);
+        });
     }
 
     void array(const std::ranges::range auto& items)
@@ -67,9 +83,12 @@ public:
 
     /// The document, ending in a newline.
     std::string text() const;
+    /// Hands over what has been written since the last time, for a document too large to hold.
+    std::string take();
 
 private:
     void integer(std::int64_t number);
+    void beginLine();
     void beginObject();
     void endObject();
     void beginArray();

@@ -27,7 +27,7 @@ void forEachPiece(TraceInput& input, const std::function<void(std::string_view)>
 
 TracePtr readNative(TraceInput& input)
 {
-    return readNativeFile([&input](std::span<char> piece) { return input.read(piece); });
+    return readNativeFile([&input](std::span<char> piece) { return input.read(piece); }, input.storedSize());
 }
 
 /// A control that maps its progress into the part of `whole` from `from` to `to`.
@@ -68,7 +68,8 @@ TracePtr readNsightReport(TraceInput& input, const fs::path& path, std::string_v
     const fs::path database = folder / "trace.sqlite";
     if (!input.isPlainFile())
         unpack(input, report);
-    exportNsightReport(report, path, database, input.control());
+    const double done = input.isPlainFile() ? 0 : 1;
+    exportNsightReport(report, path, database, partOf(input.control(), done, done));
     return importMadeFrom(input, database, title);
 }
 

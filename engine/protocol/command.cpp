@@ -31,8 +31,6 @@ std::optional<Command> CommandReader::next()
     if (lineEnd == std::string::npos)
         return std::nullopt;
     const auto words = split(std::string_view{m_pending}.substr(0, lineEnd), ' ');
-    if (words.empty())
-        throw InputError("an empty command");
     Command command{std::string{words.front()}};
     std::size_t at = lineEnd + 1;
     for (const std::string_view word : std::span{words}.subspan(1)) {

@@ -3,9 +3,9 @@
 #include "base/installation.h"
 
 #include <fmt/format.h>
+#include <glib.h>
 
 #include <algorithm>
-#include <utility>
 
 namespace streamscope {
 namespace {
@@ -13,17 +13,6 @@ namespace {
 bool isNameCharacter(char c)
 {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
-
-std::string quotedWord(std::string_view word)
-{
-    const auto isPlain = [](char c) { return isNameCharacter(c) || contains("-+./:,@", {&c, 1}); };
-    if (!word.empty() && std::ranges::all_of(word, isPlain))
-        return std::string{word};
-    std::string text = "'";
-    for (const char c : word)
-        text += c == '\'' ? std::string{"'\\''"} : std::string{c};
-    return text + "'";
 }
 
 /// People write a far path from its home folder, which only the far side knows.
@@ -40,7 +29,7 @@ std::string refusalOfCopies()
     std::string script;
     for (const char* count :
          {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-        script += fmt::format("case ${0} in ''|1|{1}) ;; *) printf '%s=%s\\n' {2} \"${0}\"; exit;; esac; ",
+        script += fmt::format(R"(case ${0} in ''|1|{1}) ;; *) printf '%s=%s\n' {2} "${0}"; exit;; esac; )",
                               count, quotedWord(environmentVariable(count).value_or("")),
                               copiesMarker.substr(0, copiesMarker.size() - 1));
     }
@@ -57,31 +46,14 @@ std::string Launcher::name() const
 
 std::vector<std::string> splitCommand(std::string_view line)
 {
-    std::vector<std::string> words;
-    bool inWord = false;
-    char quote = '\0';
-    for (std::size_t at = 0; at < line.size(); ++at) {
-        const char c = line[at];
-        if (quote == '\0' && contains(" \t\r\n", {&c, 1})) {
-            inWord = false;
-            continue;
-        }
-        if (!std::exchange(inWord, true))
-            words.emplace_back();
-        const bool escapes = c == '\\' && at + 1 < line.size() &&
-                             (quote == '\0' || (quote == '"' && contains("\"\\$`", line.substr(at + 1, 1))));
-        if (escapes)
-            words.back() += line[++at];
-        else if (quote != '\0' && c == quote)
-            quote = '\0';
-        else if (quote == '\0' && (c == '"' || c == '\''))
-            quote = c;
-        else
-            words.back() += c;
-    }
-    if (quote != '\0')
-        throw InputError(fmt::format("a {} is left open in: {}", quote, line));
-    return words;
+    char** words = nullptr;
+    int count = 0;
+    g_autoptr(GError) error = nullptr;
+    g_shell_parse_argv(std::string{trimmed(line)}.c_str(), &count, &words, &error);
+    const std::unique_ptr<char*, decltype(&g_strfreev)> owner{words, &g_strfreev};
+    if (error != nullptr && error->code != G_SHELL_ERROR_EMPTY_STRING)
+        throw InputError(fmt::format("a quote or a backslash is left open in: {}", line));
+    return {words, words + count};
 }
 
 std::string joinCommand(std::span<const std::string> words)

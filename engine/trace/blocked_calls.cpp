@@ -1,7 +1,5 @@
 #include "trace/blocked_calls.h"
 
-#include "trace/time_sort.h"
-
 #include <algorithm>
 
 namespace streamscope {
@@ -62,7 +60,7 @@ std::vector<bool> findBlockedCalls(const Trace& trace)
             workEndsOfLane[indexOf(trace.laneId(id))]->push_back(trace.end(id));
     }
     for (auto& [process, ends] : workEnds)
-        sortTimes(ends);
+        std::ranges::sort(ends);
     std::vector<bool> blocked(trace.spanCount());
     for (const SpanId id : trace.spanIds()) {
         if (trace.kind(id) == SpanKind::Call && waited(trace, id, *workEndsOfLane[indexOf(trace.laneId(id))]))

@@ -1,7 +1,6 @@
 #include "trace/catalog.h"
 
 #include <bit>
-#include <cstring>
 
 namespace streamscope {
 namespace {
@@ -10,25 +9,6 @@ namespace {
 std::uint64_t mixed(std::uint64_t hash, std::uint64_t value)
 {
     return (std::rotl(hash, 29) ^ value) * 0x9E3779B97F4A7C15U;
-}
-
-std::uint64_t hashOf(std::string_view text)
-{
-    constexpr std::size_t word = sizeof(std::uint64_t);
-    std::uint64_t hash = text.size();
-    if (text.size() < word) {
-        for (const char c : text)
-            hash = hash << 8U | static_cast<unsigned char>(c);
-        return mixed(0, hash);
-    }
-    const auto wordAt = [text](std::size_t at) {
-        std::uint64_t value = 0;
-        std::memcpy(&value, text.data() + at, word);
-        return value;
-    };
-    for (std::size_t at = 0; at + word < text.size(); at += word)
-        hash = mixed(hash, wordAt(at));
-    return mixed(mixed(hash, wordAt(text.size() - word)), 0);
 }
 
 std::uint64_t hashOf(const SpanDetail& detail)
@@ -82,8 +62,9 @@ StringId CatalogBuilder::intern(std::string_view text)
 {
     if (text.empty())
         return StringId::Empty;
-    const std::uint32_t place = m_stringIds.findOrAdd(
-        hashOf(text), m_strings.size(), [&](std::uint32_t known) { return m_strings[known] == text; });
+    const std::uint32_t place =
+        m_stringIds.findOrAdd(std::hash<std::string_view>{}(text), m_strings.size(),
+                              [&](std::uint32_t known) { return m_strings[known] == text; });
     if (place == m_strings.size())
         m_strings.emplace_back(text);
     return StringId{place};

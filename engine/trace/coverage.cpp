@@ -1,7 +1,6 @@
 #include "trace/coverage.h"
 
 #include "base/stopping.h"
-#include "trace/time_sort.h"
 
 #include <algorithm>
 
@@ -9,29 +8,41 @@ namespace streamscope {
 
 std::vector<Level> depthOf(std::span<const Interval> intervals, const std::stop_token& stop)
 {
-    const auto sortedEdges = [intervals, &stop](Time Interval::* edge) {
-        std::vector<Time> edges;
-        edges.reserve(intervals.size() + 1);
-        std::ranges::transform(intervals, std::back_inserter(edges), edge);
-        sortTimes(edges, stop);
-        throwIfStopped(stop);
-        edges.push_back(Time::max());
-        return edges;
+    const auto edges = [intervals](Time Interval::* edge) {
+        std::vector<Time> times(intervals.size());
+        std::ranges::transform(intervals, times.begin(), edge);
+        return times;
     };
-    const std::vector<Time> starts = sortedEdges(&Interval::start);
-    const std::vector<Time> ends = sortedEdges(&Interval::end);
+    return depthOf(edges(&Interval::start), edges(&Interval::end), stop);
+}
+
+std::vector<Level> depthOf(std::vector<Time> starts, std::vector<Time> ends, const std::stop_token& stop)
+{
+    const auto before = [&stop](Time a, Time b) {
+        throwIfStopped(stop); // Sorting ten million takes longer than anyone waits for a stop.
+        return a < b;
+    };
+    for (std::vector<Time>* edges : {&starts, &ends}) {
+        throwIfStopped(stop);
+        if (!std::ranges::is_sorted(*edges))
+            std::ranges::sort(*edges, before);
+    }
+    const std::size_t count = starts.size();
+    const auto at = [count](const std::vector<Time>& edges, std::size_t index) {
+        return index < count ? edges[index] : Time::max();
+    };
 
     // Whether a start or an end comes next is unpredictable, so this merge has no branch on it.
-    std::vector<Level> levels(2 * intervals.size());
+    std::vector<Level> levels(2 * count);
     std::size_t kept = 0;
     std::int64_t depthBefore = 0;
-    for (std::size_t start = 0, end = 0; end + 1 < ends.size();) {
-        const bool opens = starts[start] <= ends[end] && start < intervals.size();
-        const Time time = std::min(starts[start], ends[end]);
+    for (std::size_t start = 0, end = 0; end < count;) {
+        const bool opens = at(starts, start) <= ends[end] && start < count;
+        const Time time = std::min(at(starts, start), ends[end]);
         start += opens ? 1 : 0;
         end += opens ? 0 : 1;
         const auto depth = static_cast<std::int64_t>(start - end);
-        const bool isLastAtItsTime = std::min(starts[start], ends[end]) != time || end == intervals.size();
+        const bool isLastAtItsTime = std::min(at(starts, start), at(ends, end)) != time || end == count;
         levels[kept] = {time, depth};
         kept += isLastAtItsTime && depth != depthBefore ? 1 : 0;
         depthBefore = isLastAtItsTime ? depth : depthBefore;

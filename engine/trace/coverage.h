@@ -19,6 +19,8 @@ struct Level {
 /// How many of the intervals cover each moment. It ends at 0, and no two neighbours are equal. Throws
 /// Cancelled.
 std::vector<Level> depthOf(std::span<const Interval> intervals, const std::stop_token& stop = {});
+/// The same from the intervals' starts and ends, each in any order.
+std::vector<Level> depthOf(std::vector<Time> starts, std::vector<Time> ends, const std::stop_token& stop);
 
 /// A set of moments, as intervals that ascend and do not touch.
 class Coverage {

@@ -11,8 +11,6 @@ using MinHeap = std::priority_queue<Value, std::vector<Value>, std::greater<>>;
 
 std::vector<Row> packLane(const Trace& trace, Row spans)
 {
-    if (spans.empty())
-        return {};
     // Of spans that start together the longer comes first, and a range before the call that fills it.
     const auto before = [&trace](SpanId a, SpanId b) {
         if (trace.start(a) != trace.start(b))
@@ -46,13 +44,30 @@ std::vector<Row> packLane(const Trace& trace, Row spans)
 
 std::vector<std::vector<Row>> packRows(const Trace& trace)
 {
-    std::vector<Row> spansOfLane(trace.catalog().lanes().size());
+    struct LaneSpans {
+        std::size_t count = 0;
+        Time freeFrom = Time::min();
+        bool isOneRow = true; ///< Most are, and finding that here spares a pass over the trace for each.
+        Row spans;
+    };
+    std::vector<LaneSpans> lanes(trace.catalog().lanes().size());
     for (const SpanId id : trace.spanIds())
-        spansOfLane[indexOf(trace.laneId(id))].push_back(id);
-    std::vector<std::vector<Row>> rows;
-    rows.reserve(spansOfLane.size());
-    for (Row& spans : spansOfLane)
-        rows.push_back(packLane(trace, std::move(spans)));
+        ++lanes[indexOf(trace.laneId(id))].count;
+    for (LaneSpans& lane : lanes)
+        lane.spans.reserve(lane.count);
+    for (const SpanId id : trace.spanIds()) {
+        LaneSpans& lane = lanes[indexOf(trace.laneId(id))];
+        lane.isOneRow &= trace.start(id) >= lane.freeFrom;
+        lane.freeFrom = std::max(trace.end(id), trace.start(id) + Duration{1});
+        lane.spans.push_back(id);
+    }
+    std::vector<std::vector<Row>> rows(lanes.size());
+    for (std::size_t index = 0; index < lanes.size(); ++index) {
+        if (!lanes[index].isOneRow)
+            rows[index] = packLane(trace, std::move(lanes[index].spans));
+        else if (lanes[index].count > 0)
+            rows[index].push_back(std::move(lanes[index].spans));
+    }
     return rows;
 }
 

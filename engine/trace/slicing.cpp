@@ -11,22 +11,133 @@
 namespace streamscope {
 namespace {
 
-SpanId lastRangeNamed(const Trace& trace, std::string_view name)
+/// Each thread's last range of that name, the latest first.
+std::vector<SpanId> lastRangesNamed(const Trace& trace, std::string_view name)
 {
-    SpanId last = SpanId::None;
+    std::vector<SpanId> last(trace.catalog().lanes().size(), SpanId::None);
     for (const SpanId id : trace.spanIds()) {
+        SpanId& known = last[indexOf(trace.laneId(id))];
         const bool isMark = trace.start(id) == trace.end(id);
         if (trace.kind(id) == SpanKind::Range && !isMark && trace.name(id) == name &&
-            (last == SpanId::None || trace.start(id) > trace.start(last)))
-            last = id;
+            (known == SpanId::None || trace.start(id) > trace.start(known)))
+            known = id;
     }
+    std::erase(last, SpanId::None);
+    std::ranges::stable_sort(last, std::greater{}, [&trace](SpanId id) { return trace.start(id); });
     return last;
 }
 
-bool belongs(const Trace& trace, SpanId id, Interval window)
+/// The time in which a call counts, for each lane and for all of them.
+struct Windows {
+    std::vector<Interval> ofLane;
+    Interval hull;
+};
+
+Windows everywhere(const Trace& trace, Interval window)
+{
+    return {std::vector(trace.catalog().lanes().size(), window), window};
+}
+
+/// Adds the GPUs to which a range's own thread gave work during it. Returns whether any was new.
+bool addGpusOf(const Trace& trace, SpanId range, std::set<DeviceId>& gpus)
+{
+    const std::size_t known = gpus.size();
+    for (const Row& row : trace.rows(trace.laneId(range))) {
+        for (const SpanId call : trace.spansIn(row, trace.time(range))) {
+            if (!trace.workOf(call).empty() && trace.streamOf(call) != LaneId::None &&
+                trace.time(range).contains(trace.start(call)))
+                gpus.insert(trace.catalog().lane(trace.streamOf(call)).device);
+        }
+    }
+    return gpus.size() > known;
+}
+
+/// `ranges` is as lastRangesNamed() gives it. A thread without a range, such as PyTorch's for the backward
+/// pass, works for those of its process.
+Windows windowsOf(const Trace& trace, std::span<const SpanId> ranges)
+{
+    struct Process {
+        Interval latest;
+        Interval hull;
+        std::set<DeviceId> gpus;
+    };
+    std::map<ProcessId, Process> processes;
+    std::vector<SpanId> chosen;
+    Interval hull = trace.time(ranges.front());
+    for (const SpanId range : ranges) {
+        const Interval time = trace.time(range);
+        Process& process = processes.try_emplace(trace.lane(range).process, time, time).first->second;
+        // Otherwise it is an earlier step, which a pool gave to another thread.
+        if (addGpusOf(trace, range, process.gpus) || time.overlaps(process.latest)) {
+            chosen.push_back(range);
+            process.hull = process.hull.hull(time);
+            hull = hull.hull(time);
+        }
+    }
+    Windows windows{.hull = hull};
+    for (const Lane& lane : trace.catalog().lanes()) {
+        const auto process = processes.find(lane.process);
+        windows.ofLane.push_back(process == processes.end() ? hull : process->second.hull);
+    }
+    for (const SpanId range : chosen)
+        windows.ofLane[indexOf(trace.laneId(range))] = trace.time(range);
+    return windows;
+}
+
+/// The span itself, unless it is work whose call is known.
+SpanId issuerOf(const Trace& trace, SpanId id)
 {
     const SpanId call = trace.callOf(id);
-    return window.contains(trace.start(call == SpanId::None ? id : call));
+    return call == SpanId::None ? id : call;
+}
+
+std::vector<SpanId> spansIn(const Trace& trace, const Windows& windows)
+{
+    std::vector<SpanId> spans;
+    for (const SpanId id : trace.spanIds()) {
+        const SpanId issuer = issuerOf(trace, id);
+        if (windows.ofLane[indexOf(trace.laneId(issuer))].contains(trace.start(issuer)))
+            spans.push_back(id);
+    }
+    return spans;
+}
+
+/// A host that is ahead enters a window while its GPU still runs earlier work, whose time is not the
+/// window's.
+Interval wallOf(const Trace& trace, const Windows& windows, std::span<const SpanId> kept)
+{
+    struct Process {
+        Time begins = Time::max();
+        Time firstWork = Time::max();
+    };
+    std::map<ProcessId, Process> processes;
+    std::set<LaneId> streams;
+    Interval wall = windows.hull;
+    for (const SpanId id : kept) {
+        if (!isStreamWork(trace.kind(id)))
+            continue;
+        Process& process = processes[trace.lane(id).process];
+        process.begins =
+            std::min(process.begins, windows.ofLane[indexOf(trace.laneId(issuerOf(trace, id)))].start);
+        process.firstWork = std::min(process.firstWork, trace.start(id));
+        streams.insert(trace.streamOf(id));
+        wall.end = std::max(wall.end, trace.end(id));
+    }
+    if (processes.empty())
+        return wall;
+    for (const SpanId id : trace.spanIds()) {
+        const SpanId issuer = issuerOf(trace, id);
+        const auto entry = processes.find(trace.lane(id).process);
+        if (!isStreamWork(trace.kind(id)) || entry == processes.end() ||
+            trace.start(issuer) >= windows.ofLane[indexOf(trace.laneId(issuer))].start)
+            continue;
+        // Work that runs on in a stream of its own has held nothing up.
+        Process& process = entry->second;
+        if (trace.end(id) <= process.firstWork || streams.contains(trace.streamOf(id)))
+            process.begins = std::max(process.begins, std::min(trace.end(id), process.firstWork));
+    }
+    wall.start = std::ranges::min(processes | std::views::values, {}, &Process::begins).begins;
+    return wall;
 }
 
 /// The records inside `window`, after one for what held when it began.
@@ -39,9 +150,23 @@ void addDuring(Interval window, std::span<const Record> all, TraceSink& slice)
         slice.add(record);
 }
 
-} // namespace
+TracePtr sliceOf(const Trace& trace, const Windows& windows)
+{
+    TraceBuilder slice;
+    slice.setInfo(trace.info());
+    copyRemarks(trace, slice);
+    SpanCopier copier{trace.catalog(), slice.catalog()};
+    const std::vector<SpanId> kept = spansIn(trace, windows);
+    slice.reserve(kept.size());
+    for (const SpanId id : kept)
+        slice.add(copier.translated(trace.span(id)));
+    addDuring(windows.hull, trace.memoryChanges(), slice);
+    addDuring(windows.hull, trace.poolStates(), slice);
+    slice.end({trace.outcome().ending, wallOf(trace, windows, kept)});
+    return std::move(slice).finish();
+}
 
-SpanId findRange(const Trace& trace, std::string_view name)
+std::vector<SpanId> findRanges(const Trace& trace, std::string_view name)
 {
     std::set<std::string_view> names;
     for (const SpanDetail& detail : trace.catalog().details()) {
@@ -49,9 +174,10 @@ SpanId findRange(const Trace& trace, std::string_view name)
             names.insert(trace.catalog().string(detail.name));
     }
     const auto alike = std::ranges::find_if(names, [name](auto known) { return sameName(known, name); });
-    const SpanId range = lastRangeNamed(trace, names.contains(name) || alike == names.end() ? name : *alike);
-    if (range != SpanId::None)
-        return range;
+    std::vector<SpanId> ranges =
+        lastRangesNamed(trace, names.contains(name) || alike == names.end() ? name : *alike);
+    if (!ranges.empty())
+        return ranges;
     if (alike != names.end())
         throw InputError(fmt::format("'{}' is a mark, which holds no time", name));
 
@@ -62,32 +188,26 @@ SpanId findRange(const Trace& trace, std::string_view name)
     throw InputError(unknownName("range", name, candidates));
 }
 
+} // namespace
+
+SpanId findRange(const Trace& trace, std::string_view name)
+{
+    return findRanges(trace, name).front();
+}
+
 std::vector<SpanId> spansLaunchedIn(const Trace& trace, Interval window)
 {
-    std::vector<SpanId> spans;
-    for (const SpanId id : trace.spanIds()) {
-        if (belongs(trace, id, window))
-            spans.push_back(id);
-    }
-    return spans;
+    return spansIn(trace, everywhere(trace, window));
 }
 
 TracePtr launchedIn(const Trace& trace, Interval window)
 {
-    TraceBuilder slice;
-    slice.setInfo(trace.info());
-    copyRemarks(trace, slice);
-    SpanCopier copier{trace.catalog(), slice.catalog()};
-    Interval wall = window;
-    for (const SpanId id : spansLaunchedIn(trace, window)) {
-        slice.add(copier.translated(trace.span(id)));
-        if (isStreamWork(trace.kind(id)))
-            wall.end = std::max(wall.end, trace.end(id));
-    }
-    addDuring(window, trace.memoryChanges(), slice);
-    addDuring(window, trace.poolStates(), slice);
-    slice.end({trace.outcome().ending, wall});
-    return std::move(slice).finish();
+    return sliceOf(trace, everywhere(trace, window));
+}
+
+TracePtr launchedInRange(const Trace& trace, std::string_view name)
+{
+    return sliceOf(trace, windowsOf(trace, findRanges(trace, name)));
 }
 
 } // namespace streamscope

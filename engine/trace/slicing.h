@@ -9,9 +9,13 @@ namespace streamscope {
 SpanId findRange(const Trace& trace, std::string_view name);
 
 /// The calls made in `window` and the work that they launched, wherever it ran. Work that has no call
-/// counts as launched when it started. The new trace's wall time is the window, stretched to the end of
-/// that work. Spans get new ids.
+/// counts as launched when it started. Spans get new ids. The new trace's wall time is the window, stretched
+/// to the end of that work, and without the time that the work spent queued behind what came before it.
 TracePtr launchedIn(const Trace& trace, Interval window);
+
+/// The same for the last range of that name in each process, and in each thread that runs beside it or drives
+/// another GPU. A process without one keeps what it launched meanwhile. Throws as findRange() does.
+TracePtr launchedInRange(const Trace& trace, std::string_view name);
 
 /// The spans that launchedIn() keeps, in the order of their new ids.
 std::vector<SpanId> spansLaunchedIn(const Trace& trace, Interval window);

@@ -12,19 +12,61 @@
 namespace streamscope {
 namespace {
 
-template <typename Key>
-using IntervalsBy = std::map<Key, std::vector<Interval>>;
+/// The starts and ends of one GPU's work, each in the order of the spans.
+struct Edges {
+    std::vector<Time> starts;
+    std::vector<Time> ends;
+
+    void add(Interval time)
+    {
+        starts.push_back(time.start);
+        ends.push_back(time.end);
+    }
+};
 
 template <typename Wanted>
-IntervalsBy<DeviceId> intervalsByDevice(const Trace& trace, const std::stop_token& stop, Wanted wanted)
+std::map<DeviceId, Edges> edgesByDevice(const Trace& trace, const std::stop_token& stop, Wanted wanted)
 {
-    IntervalsBy<DeviceId> intervals;
+    std::map<DeviceId, Edges> edges;
+    std::vector<Edges*> edgesOfLane;
+    std::map<DeviceId, std::size_t> counts;
+    for (const Lane& lane : trace.catalog().lanes()) {
+        for (const Row& row : trace.rows(static_cast<LaneId>(edgesOfLane.size())))
+            counts[lane.device] += lane.isStream() ? row.size() : 0;
+        edgesOfLane.push_back(&edges[lane.device]);
+    }
+    for (const auto& [device, count] : counts) {
+        edges[device].starts.reserve(count);
+        edges[device].ends.reserve(count);
+    }
     for (const SpanId id : trace.spanIds()) {
         throwIfStopped(stop);
         if (wanted(trace.kind(id)))
-            intervals[trace.lane(id).device].push_back(trace.time(id));
+            edgesOfLane[indexOf(trace.laneId(id))]->add(trace.time(id));
     }
-    return intervals;
+    std::erase_if(edges, [](const auto& entry) { return entry.second.starts.empty(); });
+    return edges;
+}
+
+/// How many streams of a GPU run a kernel. None where no stream overlaps itself, so that this is the number
+/// of kernels.
+std::optional<std::vector<Level>> streamsRunning(const Trace& trace, std::span<const LaneId> streams,
+                                                 const std::stop_token& stop)
+{
+    if (std::ranges::all_of(streams, [&trace](LaneId stream) { return trace.rows(stream).size() <= 1; }))
+        return std::nullopt;
+    Edges busy;
+    for (const LaneId stream : streams) {
+        std::vector<Interval> kernels;
+        for (const SpanId id : trace.rows(stream) | std::views::join) {
+            if (trace.kind(id) == SpanKind::Kernel)
+                kernels.push_back(trace.time(id));
+        }
+        const Coverage merged{depthOf(kernels, stop), 1};
+        for (const Interval time : merged.intervals())
+            busy.add(time);
+    }
+    return depthOf(std::move(busy.starts), std::move(busy.ends), stop);
 }
 
 std::int64_t peakOf(std::span<const Level> levels)
@@ -32,47 +74,21 @@ std::int64_t peakOf(std::span<const Level> levels)
     return levels.empty() ? 0 : std::ranges::max(levels, {}, &Level::value).value;
 }
 
-/// Returns, for each GPU, when any kernel runs.
-std::map<DeviceId, Coverage> measureGpuWork(const Trace& trace, Statistics& result,
-                                            const std::stop_token& stop)
-{
-    std::map<DeviceId, Coverage> anyKernel;
-    IntervalsBy<DeviceId> transfers = intervalsByDevice(
-        trace, stop, [](SpanKind kind) { return isGpuWork(kind) && kind != SpanKind::Kernel; });
-    IntervalsBy<DeviceId> work =
-        intervalsByDevice(trace, stop, [](SpanKind kind) { return kind == SpanKind::Kernel; });
-    for (const auto& [device, intervals] : transfers)
-        work.try_emplace(device);
-
-    std::optional<Interval> span;
-    for (auto& [device, intervals] : work) {
-        std::vector<Level> depth = depthOf(intervals, stop);
-        Duration busy = anyKernel.try_emplace(device, depth, 1).first->second.total();
-        if (const std::vector<Interval>& others = transfers[device]; !others.empty()) {
-            intervals.insert(intervals.end(), others.begin(), others.end());
-            depth = depthOf(intervals, stop);
-            busy = Coverage{depth, 1}.total();
-        }
-        for (const Interval interval : intervals) {
-            span = span ? span->hull(interval) : interval;
-            result.gpuWork += interval.length();
-        }
-        result.gpuBusy += busy;
-        result.maxConcurrency = std::max(result.maxConcurrency, peakOf(depth));
-    }
-    result.gpuSpan = span.value_or(Interval{}).length();
-    return anyKernel;
-}
-
-void measureStreams(const Trace& trace, std::map<DeviceId, Coverage> anyKernel, Statistics& result,
-                    const std::stop_token& stop)
+void measureStreams(const Trace& trace, const std::map<DeviceId, KernelActivity>& activity,
+                    Statistics& result, const std::stop_token& stop)
 {
     struct Tally {
         StreamStatistics figures;
         const Coverage* overlapping = nullptr; ///< Null until the lane turns out to have GPU work.
         const Coverage* anyKernel = nullptr;
     };
-    std::map<DeviceId, Coverage> overlapping = streamsOverlapping(trace, stop);
+    const Coverage never;
+    std::map<DeviceId, Coverage> anyKernel;
+    for (const auto& [device, kernels] : activity) {
+        result.gpuBusy += anyKernel.try_emplace(device, kernels.running, 1).first->second.total();
+        result.maxConcurrency = std::max(result.maxConcurrency, peakOf(kernels.running));
+    }
+    Interval span{Time::max(), Time::min()};
     std::vector<Tally> tallies(trace.catalog().lanes().size());
     std::size_t kernelHint = 0;
     std::size_t copyHint = 0;
@@ -82,11 +98,16 @@ void measureStreams(const Trace& trace, std::map<DeviceId, Coverage> anyKernel, 
         if (!isGpuWork(kind))
             continue;
         Tally& tally = tallies[indexOf(trace.laneId(id))];
-        if (tally.overlapping == nullptr)
-            tally = {
-                {trace.laneId(id)}, &overlapping[trace.lane(id).device], &anyKernel[trace.lane(id).device]};
+        if (tally.overlapping == nullptr) {
+            const DeviceId device = trace.lane(id).device;
+            tally = {{trace.laneId(id)},
+                     activity.contains(device) ? &activity.at(device).streamsOverlapping : &never,
+                     &anyKernel[device]};
+        }
         StreamStatistics& stream = tally.figures;
         const Interval time = trace.time(id);
+        span = span.hull(time);
+        result.gpuWork += time.length();
         if (kind == SpanKind::Kernel) {
             ++stream.kernels;
             stream.kernelTime += time.length();
@@ -112,10 +133,8 @@ void measureStreams(const Trace& trace, std::map<DeviceId, Coverage> anyKernel, 
         all.copyTime += stream.copyTime;
         all.copyTimeHidden += stream.copyTimeHidden;
     }
-    Duration kernelBusy{};
-    for (const auto& [device, coverage] : anyKernel)
-        kernelBusy += coverage.total();
-    result.kernelOverlap = ratio(all.kernelTime, kernelBusy);
+    result.gpuSpan = result.streams.empty() ? Duration{} : span.length();
+    result.kernelOverlap = ratio(all.kernelTime, result.gpuBusy);
     result.hiddenCopyShare = all.hiddenCopyShare();
 }
 
@@ -128,7 +147,9 @@ Duration hostBlockedTime(const Trace& trace, const std::stop_token& stop)
         if (trace.isBlocked(id) && !finalWaits.contains(id))
             blocked.push_back(trace.time(id));
     }
-    return Coverage{blocked}.total();
+    // A slice's calls may begin by waiting for work that it has left out.
+    const Time from = trace.outcome().window.value_or(trace.extent()).start;
+    return Coverage{blocked}.within({from, trace.extent().end});
 }
 
 std::vector<CallbackStatistics> callbacksByApi(const Trace& trace)
@@ -169,11 +190,43 @@ std::vector<CallbackStatistics> callbacksByApi(const Trace& trace)
 
 } // namespace
 
+std::map<DeviceId, KernelActivity> kernelActivity(const Trace& trace, const std::stop_token& stop)
+{
+    std::map<DeviceId, std::vector<LaneId>> streams;
+    for (std::uint32_t index = 0; const Lane& lane : trace.catalog().lanes()) {
+        if (const LaneId id{index++}; lane.isStream())
+            streams[lane.device].push_back(id);
+    }
+    std::map<DeviceId, KernelActivity> activity;
+    for (auto& [device, edges] :
+         edgesByDevice(trace, stop, [](SpanKind kind) { return kind == SpanKind::Kernel; })) {
+        const std::optional<std::vector<Level>> busyStreams = streamsRunning(trace, streams[device], stop);
+        KernelActivity& kernels = activity[device];
+        kernels.running = depthOf(std::move(edges.starts), std::move(edges.ends), stop);
+        kernels.streamsOverlapping = {busyStreams ? *busyStreams : kernels.running, 2};
+    }
+    return activity;
+}
+
 Statistics statisticsOf(const Trace& trace, const std::stop_token& stop)
+{
+    return statisticsOf(trace, kernelActivity(trace, stop), stop);
+}
+
+Statistics statisticsOf(const Trace& trace, const std::map<DeviceId, KernelActivity>& activity,
+                        const std::stop_token& stop)
 {
     Statistics result;
     result.wall = trace.wall().length();
-    measureStreams(trace, measureGpuWork(trace, result, stop), result, stop);
+    measureStreams(trace, activity, result, stop);
+    if (result.copies + result.memsets > 0) { // Otherwise the kernels' figures stand for all work.
+        result.gpuBusy = {};
+        for (auto& [device, work] : edgesByDevice(trace, stop, isGpuWork)) {
+            const std::vector<Level> depth = depthOf(std::move(work.starts), std::move(work.ends), stop);
+            result.gpuBusy += Coverage{depth, 1}.total();
+            result.maxConcurrency = std::max(result.maxConcurrency, peakOf(depth));
+        }
+    }
     result.hostBlocked = hostBlockedTime(trace, stop);
     result.callbackApis = callbacksByApi(trace);
     for (const CallbackStatistics& api : result.callbackApis)
@@ -183,43 +236,6 @@ Statistics statisticsOf(const Trace& trace, const std::stop_token& stop)
     for (const Loss& loss : trace.losses())
         result.dropped += loss.count;
     return result;
-}
-
-std::map<DeviceId, std::vector<Level>> kernelsRunning(const Trace& trace, const std::stop_token& stop)
-{
-    std::map<DeviceId, std::vector<Level>> running;
-    for (const auto& [device, kernels] :
-         intervalsByDevice(trace, stop, [](SpanKind kind) { return kind == SpanKind::Kernel; }))
-        running[device] = depthOf(kernels, stop);
-    return running;
-}
-
-std::map<DeviceId, Coverage> streamsOverlapping(const Trace& trace, const std::stop_token& stop)
-{
-    std::vector<std::vector<Interval>> kernelsOfLane(trace.catalog().lanes().size());
-    for (const SpanId id : trace.spanIds()) {
-        throwIfStopped(stop);
-        if (trace.kind(id) == SpanKind::Kernel)
-            kernelsOfLane[indexOf(trace.laneId(id))].push_back(trace.time(id));
-    }
-    IntervalsBy<DeviceId> busyStreams;
-    for (std::size_t lane = 0; lane < kernelsOfLane.size(); ++lane) {
-        const std::vector<Interval> kernels = std::move(kernelsOfLane[lane]);
-        if (kernels.empty())
-            continue;
-        // Kernels of one stream can overlap each other, which is not overlap between streams.
-        const bool inTurn = std::ranges::adjacent_find(kernels, [](Interval a, Interval b) {
-                                return a.end > b.start;
-                            }) == kernels.end();
-        const Coverage merged = inTurn ? Coverage{} : Coverage{kernels};
-        const std::span<const Interval> busy = inTurn ? kernels : merged.intervals();
-        std::vector<Interval>& all = busyStreams[trace.catalog().lanes()[lane].device];
-        all.insert(all.end(), busy.begin(), busy.end());
-    }
-    std::map<DeviceId, Coverage> overlapping;
-    for (const auto& [device, intervals] : busyStreams)
-        overlapping.try_emplace(device, depthOf(intervals, stop), 2);
-    return overlapping;
 }
 
 std::map<DeviceId, std::vector<Level>> memoryInUse(const Trace& trace)

@@ -55,13 +55,20 @@ struct Statistics {
     std::vector<CallbackStatistics> callbackApis;
 };
 
-/// Throws Cancelled, like the next two.
-Statistics statisticsOf(const Trace& trace, const std::stop_token& stop = {});
+/// What the kernels of one GPU do together.
+struct KernelActivity {
+    std::vector<Level> running;
+    Coverage streamsOverlapping; ///< While kernels of at least two streams run.
+};
 
-/// For each GPU, how many kernels run at each moment.
-std::map<DeviceId, std::vector<Level>> kernelsRunning(const Trace& trace, const std::stop_token& stop = {});
-/// For each GPU, when kernels of at least two streams run.
-std::map<DeviceId, Coverage> streamsOverlapping(const Trace& trace, const std::stop_token& stop = {});
+/// For each GPU that runs kernels. Throws Cancelled, like the next two.
+std::map<DeviceId, KernelActivity> kernelActivity(const Trace& trace, const std::stop_token& stop = {});
+
+Statistics statisticsOf(const Trace& trace, const std::stop_token& stop = {});
+/// For a caller that needs the trace's kernelActivity() too, which is most of the cost.
+Statistics statisticsOf(const Trace& trace, const std::map<DeviceId, KernelActivity>& activity,
+                        const std::stop_token& stop);
+
 /// For each GPU, the bytes that the program holds at each moment.
 std::map<DeviceId, std::vector<Level>> memoryInUse(const Trace& trace);
 

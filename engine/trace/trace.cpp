@@ -9,28 +9,21 @@
 namespace streamscope {
 namespace {
 
-struct KeyedSpan {
-    std::uint64_t key;
-    SpanId id;
-};
-
-/// The correlated spans of the wanted kinds, by process and correlation, then by start.
-std::vector<KeyedSpan> byCorrelation(const Trace& trace, bool (*wanted)(SpanKind))
+inline std::uint64_t keyOf(const Trace& trace, SpanId id)
 {
-    std::vector<KeyedSpan> spans;
-    for (const SpanId id : trace.spanIds()) {
-        if (trace.correlation(id) != Correlation::None && wanted(trace.kind(id)))
-            spans.push_back({indexOf(trace.lane(id).process) << 32U | indexOf(trace.correlation(id)), id});
-    }
-    const auto before = [&trace](KeyedSpan a, KeyedSpan b) {
-        if (a.key != b.key)
-            return a.key < b.key;
-        return std::tuple{trace.start(a.id), trace.end(b.id), a.id} <
-               std::tuple{trace.start(b.id), trace.end(a.id), b.id};
+    return indexOf(trace.lane(id).process) << 32U | indexOf(trace.correlation(id));
+}
+
+/// By process and correlation, then by start.
+void sortByCorrelation(const Trace& trace, std::vector<SpanId>& spans)
+{
+    const auto before = [&trace](SpanId a, SpanId b) {
+        if (keyOf(trace, a) != keyOf(trace, b))
+            return keyOf(trace, a) < keyOf(trace, b);
+        return std::tuple{trace.start(a), trace.end(b), a} < std::tuple{trace.start(b), trace.end(a), b};
     };
     if (!std::ranges::is_sorted(spans, before))
-        std::ranges::sort(spans, before);
-    return spans;
+        std::ranges::stable_sort(spans, before); // A merge sort, which is quicker on what is nearly in order.
 }
 
 void include(std::optional<Interval>& bounds, Interval interval)
@@ -52,20 +45,27 @@ Trace::Trace(Catalog catalog, TraceData data) : m_catalog(std::move(catalog)), m
 
 void Trace::linkCallsToWork()
 {
+    std::vector<SpanId> calls;
+    std::vector<SpanId> work;
+    for (const SpanId id : spanIds()) {
+        if (correlation(id) != Correlation::None && (kind(id) == SpanKind::Call || isStreamWork(kind(id))))
+            (kind(id) == SpanKind::Call ? calls : work).push_back(id);
+    }
     // Of two calls with one correlation, the outer (the runtime's, around the driver's) sorts first and wins.
-    const auto calls = byCorrelation(*this, [](SpanKind kind) { return kind == SpanKind::Call; });
-    const auto work = byCorrelation(*this, isStreamWork);
+    sortByCorrelation(*this, calls);
+    sortByCorrelation(*this, work);
     m_links.assign(spanCount(), noIndex);
     m_issuedWork.reserve(work.size());
     auto call = calls.begin();
-    for (const KeyedSpan& piece : work) {
-        call = std::find_if(call, calls.end(), [&piece](KeyedSpan c) { return c.key >= piece.key; });
-        if (call == calls.end() || call->key != piece.key)
+    for (const SpanId piece : work) {
+        const std::uint64_t key = keyOf(*this, piece);
+        call = std::find_if(call, calls.end(), [&](SpanId id) { return keyOf(*this, id) >= key; });
+        if (call == calls.end() || keyOf(*this, *call) != key)
             continue;
-        if (m_links[indexOf(call->id)] == noIndex)
-            m_links[indexOf(call->id)] = static_cast<std::uint32_t>(m_issuedWork.size());
-        m_links[indexOf(piece.id)] = static_cast<std::uint32_t>(call->id);
-        m_issuedWork.push_back(piece.id);
+        if (m_links[indexOf(*call)] == noIndex)
+            m_links[indexOf(*call)] = static_cast<std::uint32_t>(m_issuedWork.size());
+        m_links[indexOf(piece)] = static_cast<std::uint32_t>(*call);
+        m_issuedWork.push_back(piece);
     }
 }
 

@@ -40,7 +40,7 @@ std::uint64_t TraceBuilder::replacementKey(const Span& span) const
     return sort << 61U ^ indexOf(m_catalog.lane(span.lane).process) << 32U ^ indexOf(span.correlation);
 }
 
-void TraceBuilder::add(const Span& span)
+[[gnu::flatten]] void TraceBuilder::add(const Span& span)
 {
     if (const std::string_view fault = m_guard.admit(span.time); !fault.empty()) {
         lose(fault, 1);
@@ -92,6 +92,11 @@ void TraceBuilder::warn(std::string_view message)
         m_data.warnings.emplace_back(message);
 }
 
+void TraceBuilder::reserve(std::size_t count)
+{
+    m_data.forEachColumn([count](auto& column) { column.reserve(count); });
+}
+
 void TraceBuilder::keepLatest(std::size_t count)
 {
     if (spanCount() <= count || count == 0)
@@ -125,7 +130,9 @@ TracePtr TraceBuilder::finish() &&
     if (m_data.outcome.ending == Ending::Running)
         m_data.outcome.ending = Ending::Complete;
     stretchRunningSpans(m_data);
-    m_data.forEachColumn([](auto& column) { column.shrink_to_fit(); });
+    // A little spare room costs less than a copy, since its pages were never touched.
+    if (m_data.starts.capacity() > spanCount() + spanCount() / 4)
+        m_data.forEachColumn([](auto& column) { column.shrink_to_fit(); });
     return std::make_shared<const Trace>(std::move(static_cast<Catalog&>(m_catalog)), std::move(m_data));
 }
 

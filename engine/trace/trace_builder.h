@@ -41,6 +41,9 @@ public:
     const TraceInfo& info() const { return m_data.info; }
     std::size_t spanCount() const { return m_data.starts.size(); }
 
+    /// Makes room for `count` spans in all, so that a large trace is not copied as it grows.
+    void reserve(std::size_t count);
+
     /// Bounds a live view's memory: lets go of all but the `count` spans that came last.
     void keepLatest(std::size_t count);
 

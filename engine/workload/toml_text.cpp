@@ -2,13 +2,47 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "base/utf16.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <sstream>
+#include <utility>
 
 namespace streamscope {
 namespace {
+
+/// Text as an editor saved it, with no byte-order mark, UTF-16 decoded, and lines that end in \n.
+std::string plainText(std::string_view saved)
+{
+    std::string text;
+    if (Utf16Decoder::isMarked(saved)) {
+        text.resize(saved.size() * 2);
+        std::span<char> room = text;
+        Utf16Decoder{saved}.decode(saved, room);
+        text.resize(text.size() - room.size());
+        text.append(saved.size(), '\xFF'); // Half a character is not text.
+    } else {
+        text = saved;
+    }
+    text.erase(0, text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    std::string plain;
+    for (char previous = 0; const char c : text) {
+        if (std::exchange(previous, c) != '\r' || c != '\n')
+            plain += c == '\r' ? '\n' : c;
+    }
+    return plain;
+}
+
+void refuseOtherEncodings(std::span<const std::string_view> lines, const std::filesystem::path& file)
+{
+    for (std::size_t index = 0; index < lines.size(); ++index) {
+        if (validUtf8(lines[index]) != lines[index] || lines[index].find('\0') != std::string_view::npos)
+            throw InputError(
+                locatedMessage(file, index + 1, {}, "this line is not UTF-8 text: save the file as UTF-8"));
+    }
+}
 
 /// toml++ 3.3 bounds the nesting of values but not that of dotted keys, and overflows its stack on a deep
 /// one. A key lies on one line, so the dots of the lines that have many bound the depth.
@@ -46,8 +80,9 @@ std::string locatedMessage(const std::filesystem::path& file, std::size_t line, 
 
 toml::table parseToml(std::string_view saved, const std::filesystem::path& file)
 {
-    const std::string text = normalizedText(saved);
+    const std::string text = plainText(saved);
     const std::vector<std::string_view> lines = split(text, '\n');
+    refuseOtherEncodings(lines, file);
     refuseDeepKeys(lines, file);
     try {
         return toml::parse(text);
@@ -70,25 +105,11 @@ const toml::node* findKey(const toml::table& table, std::string_view key)
     return nullptr;
 }
 
-std::string nameKey(std::string_view name)
-{
-    std::string key = lowercase(trimmed(name));
-    std::ranges::replace_if(key, [](char c) { return c == '_' || c == ' '; }, '-');
-    return key;
-}
-
 std::string tomlString(std::string_view text)
 {
-    std::string result = "\"";
-    for (const char c : validUtf8(text)) {
-        if (c == '"' || c == '\\')
-            result += {'\\', c};
-        else if (static_cast<unsigned char>(c) < ' ' || c == '\x7F')
-            result += fmt::format("\\u{:04X}", static_cast<int>(c));
-        else
-            result += c;
-    }
-    return result + '"';
+    std::ostringstream quoted;
+    quoted << toml::toml_formatter{toml::value{validUtf8(text)}, toml::format_flags::allow_unicode_strings};
+    return quoted.str();
 }
 
 } // namespace streamscope

@@ -22,8 +22,4 @@ const toml::node* findKey(const toml::table& table, std::string_view key);
 /// As a TOML string on one line.
 std::string tomlString(std::string_view text);
 
-/// Equal for the names that sameName() takes for one, so that many can be told apart without comparing all
-/// pairs.
-std::string nameKey(std::string_view name);
-
 } // namespace streamscope

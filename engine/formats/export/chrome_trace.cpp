@@ -13,19 +13,6 @@
 namespace streamscope {
 namespace {
 
-std::string jsonString(std::string_view text)
-{
-    JsonWriter json;
-    json.value(text);
-    return std::string{trimmed(json.text())};
-}
-
-/// Exact microseconds. `duration` is not negative.
-std::string microseconds(Duration duration)
-{
-    return fmt::format("{}.{:03}", duration.count() / 1000, duration.count() % 1000);
-}
-
 /// Viewers take ids from 1 to 2^31 and want no two rows to share one. Real ids are kept where they can be.
 class RowNumbers {
 public:
@@ -99,90 +86,94 @@ void writeOwnMembers(JsonWriter& json, const Trace& trace, Time zero)
     json.key("lanes").objects(trace.catalog().lanes(), [&](const Lane& lane) { writeLane(json, lane); });
 }
 
-/// The document's opening, up to where its events go.
-std::string opening(const Trace& trace, Time zero)
+/// The members of an event's `args` that its detail gives.
+void writeDetail(JsonWriter& json, const Catalog& catalog, const SpanDetail& detail)
 {
-    JsonWriter json;
-    json.object([&] {
-        json.key("schemaVersion").value(1);
-        json.key("displayTimeUnit").value("ns");
-        if (trace.info().source == Source::Imported)
-            json.key("baseTimeNanoseconds")
-                .value(trace.info().clockOrigin + zero.time_since_epoch() - Time{});
-        json.key("deviceProperties").objects(trace.info().devices, [&](const DeviceInfo& gpu) {
-            writeDevice(json, gpu);
-        });
-        json.key("streamscope").object([&] { writeOwnMembers(json, trace, zero); });
-    });
-    const std::string text = json.text();
-    return text.substr(0, text.rfind("\n}")) + ",\n  \"traceEvents\": [\n";
-}
-
-/// The members of an event, and of its `args`, that are the same for all spans of one detail.
-struct DetailText {
-    std::string members;
-    std::string arguments;
-};
-
-DetailText textOf(const Catalog& catalog, const SpanDetail& detail)
-{
-    constexpr auto categories = nameList("kernel", "gpu_memcpy", "gpu_memset", "host_callback",
-                                         "cuda_runtime", "user_annotation", "overhead");
-    static_assert(categories.size() == enumNames<SpanKind>.size());
-    std::string_view name = catalog.string(detail.name);
-    if (name.empty() && detail.kind == SpanKind::Copy)
-        name = copyName(detail.direction);
-    DetailText text{
-        fmt::format(R"("cat":"{}","name":{})", categories.at(indexOf(detail.kind)), jsonString(name))};
-    const auto add = [&text](bool known, std::string_view key, const auto& value) {
+    const auto add = [&json](bool known, std::string_view key, const auto& value) {
         if (known)
-            text.arguments += fmt::format(R"(,"{}":{})", key, value);
+            json.key(key).value(value);
     };
-    const auto extent = [](Extent3 size) { return fmt::format("[{},{},{}]", size.x, size.y, size.z); };
     if (detail.stream != LaneId::None && !isGpuWork(detail.kind)) {
         add(true, "device", indexOf(catalog.lane(detail.stream).device));
         add(true, "stream", catalog.lane(detail.stream).number);
     }
     const LaunchShape& shape = detail.shape;
-    add(shape.grid != Extent3{}, "grid", extent(shape.grid));
-    add(shape.block != Extent3{}, "block", extent(shape.block));
+    for (const auto& [key, size] : {std::pair{"grid", shape.grid}, std::pair{"block", shape.block}}) {
+        if (size != Extent3{})
+            json.key(key).array(std::array{size.x, size.y, size.z});
+    }
     add(shape.registersPerThread != 0, "registers per thread", shape.registersPerThread);
-    add(shape != LaunchShape{}, "shared memory", shape.sharedMemory.count());
-    add(detail.bytes != Bytes{}, "bytes", detail.bytes.count());
-    add(detail.event != EventId::None, "event_id", static_cast<std::int64_t>(detail.event));
+    add(shape != LaunchShape{}, "shared memory", shape.sharedMemory);
+    add(detail.bytes != Bytes{}, "bytes", detail.bytes);
+    add(detail.event != EventId::None, "event_id", indexOf(detail.event));
     add(detail.graph != 0, "graph id", detail.graph);
     add(detail.kind == SpanKind::Copy || detail.direction != CopyDirection::Unknown, "direction",
-        jsonString(nameOf(detail.direction)));
-    add(detail.source != MemoryKind::Unknown, "from memory", jsonString(nameOf(detail.source)));
-    add(detail.destination != MemoryKind::Unknown, "to memory", jsonString(nameOf(detail.destination)));
+        nameOf(detail.direction));
+    add(detail.source != MemoryKind::Unknown, "from memory", nameOf(detail.source));
+    add(detail.destination != MemoryKind::Unknown, "to memory", nameOf(detail.destination));
     add(detail.channel != ChannelId::Unknown, "hardware queue", indexOf(detail.channel));
     add(detail.threadLocalSerial != 0, "thread_local serial", detail.threadLocalSerial);
-    add(detail.site != StringId::Empty, "call site", jsonString(catalog.string(detail.site)));
-    return text;
+    add(detail.site != StringId::Empty, "call site", catalog.string(detail.site));
 }
 
 class Exporter {
 public:
-    Exporter(const Trace& trace, TextOutput& out) : m_trace(trace), m_out(out), m_rowOfSpan(trace.spanCount())
+    Exporter(const Trace& trace, TextOutput& out)
+        : m_trace(trace), m_out(out), m_zero(trace.extent().start), m_rowOfSpan(trace.spanCount())
     {
-        m_zero = trace.extent().start;
-        for (const SpanDetail& detail : trace.catalog().details())
-            m_details.push_back(textOf(trace.catalog(), detail));
     }
 
     void write()
     {
-        m_out.write(opening(m_trace, m_zero));
-        for (const LaneId lane : displayOrder(m_trace.catalog()))
-            writeSpans(lane);
-        writeLaunchArrows();
-        writeMemory();
-        m_out.write("\n  ]\n}\n");
+        const TraceInfo& info = m_trace.info();
+        m_json.object([&] {
+            m_json.key("schemaVersion").value(1);
+            m_json.key("displayTimeUnit").value("ns");
+            if (info.source == Source::Imported)
+                m_json.key("baseTimeNanoseconds")
+                    .value(info.clockOrigin + m_zero.time_since_epoch() - Time{});
+            m_json.key("deviceProperties").objects(info.devices, [&](const DeviceInfo& gpu) {
+                writeDevice(m_json, gpu);
+            });
+            m_json.key("streamscope").object([&] { writeOwnMembers(m_json, m_trace, m_zero); });
+            m_json.key("traceEvents").array([&] {
+                for (const LaneId lane : displayOrder(m_trace.catalog()))
+                    writeSpans(lane);
+                writeLaunchArrows();
+                writeMemory();
+            });
+        });
+        m_out.write(m_json.text());
     }
 
 private:
-    std::string_view separator() { return std::exchange(m_isFirst, false) ? "" : ",\n"; }
-    std::string at(Time time) const { return microseconds(std::max(time, m_zero) - m_zero); }
+    struct ViewerRow {
+        std::int64_t pid = 0;
+        std::int64_t tid = 0;
+    };
+
+    void writeEvent(std::string_view phase, std::string_view category, std::string_view name, ViewerRow row,
+                    auto writeRest)
+    {
+        m_json.objectLine([&] {
+            m_json.key("ph").value(phase);
+            if (!category.empty())
+                m_json.key("cat").value(category);
+            m_json.key("name").value(name);
+            m_json.key("pid").value(row.pid);
+            m_json.key("tid").value(row.tid);
+            writeRest();
+        });
+        m_out.write(m_json.take());
+    }
+
+    void writeTime(Time time) { m_json.key("ts").microseconds(std::max(time, m_zero) - m_zero); }
+
+    void writeName(std::string_view what, ViewerRow row, std::string_view name)
+    {
+        writeEvent("M", {}, what, row,
+                   [&] { m_json.key("args").object([&] { m_json.key("name").value(name); }); });
+    }
 
     /// A viewer's process: the threads of one of ours, or its streams on one GPU.
     std::int64_t groupOf(ProcessId process, std::optional<DeviceId> device)
@@ -194,8 +185,7 @@ private:
         std::string name = processLabel(m_trace.info(), process);
         if (device)
             name = fmt::format("GPU {} of {}", indexOf(*device), name);
-        m_out.print(R"({}{{"ph":"M","name":"process_name","pid":{},"tid":0,"args":{{"name":{}}}}})",
-                    separator(), pid, jsonString(fmt::format("{}, {}", name, provenanceOf(m_trace.info()))));
+        writeName("process_name", {pid}, fmt::format("{}, {}", name, provenanceOf(m_trace.info())));
         return pid;
     }
 
@@ -204,10 +194,8 @@ private:
     {
         const std::int64_t pid =
             groupOf(lane.process, lane.isStream() ? std::optional{lane.device} : std::nullopt);
-        const std::int64_t tid = m_tids.take(isFirst ? lane.number : 0);
-        m_out.print(R"({}{{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":{}}}}})",
-                    separator(), pid, tid, jsonString(laneLabel(lane) + (isFirst ? "" : ", overlapping")));
-        m_rows.push_back(fmt::format(R"("pid":{},"tid":{})", pid, tid));
+        m_rows.push_back({pid, m_tids.take(isFirst ? lane.number : 0)});
+        writeName("thread_name", m_rows.back(), laneLabel(lane) + (isFirst ? "" : ", overlapping"));
         return static_cast<std::uint32_t>(m_rows.size() - 1);
     }
 
@@ -221,10 +209,6 @@ private:
         std::ranges::stable_sort(spans, [this](SpanId a, SpanId b) {
             return std::pair{m_trace.start(a), m_trace.end(b)} < std::pair{m_trace.start(b), m_trace.end(a)};
         });
-        const std::string place =
-            lane.isStream() ? fmt::format(R"("process":{},"device":{},"stream":{})", indexOf(lane.process),
-                                          indexOf(lane.device), lane.number)
-                            : fmt::format(R"("process":{},"thread":{})", indexOf(lane.process), lane.number);
         struct Stack {
             std::uint32_t row;
             std::vector<Time> ends;
@@ -241,20 +225,34 @@ private:
                 stack = stacks.insert(stack, {addRow(lane, stacks.empty())});
             stack->ends.push_back(time.end);
             m_rowOfSpan[indexOf(span)] = stack->row;
-            writeSpan(m_trace.span(span), m_rows[stack->row], place);
+            writeSpan(m_trace.span(span), m_rows[stack->row], lane);
         }
     }
 
-    void writeSpan(const Span& span, std::string_view row, std::string_view place)
+    void writeSpan(const Span& span, ViewerRow row, const Lane& lane)
     {
-        const DetailText& detail = m_details[indexOf(span.detail)];
-        m_out.print(R"({}{{"ph":"X",{},{},"ts":{},"dur":{},"args":{{{}{})", separator(), detail.members, row,
-                    at(span.time.start), microseconds(span.time.length()), place, detail.arguments);
-        if (span.correlation != Correlation::None)
-            m_out.print(R"(,"correlation":{})", indexOf(span.correlation));
-        if (span.certainty != Certainty::Exact)
-            m_out.print(R"(,"certainty":"{}")", nameOf(span.certainty));
-        m_out.write("}}");
+        constexpr auto categories = nameList("kernel", "gpu_memcpy", "gpu_memset", "host_callback",
+                                             "cuda_runtime", "user_annotation", "overhead");
+        static_assert(categories.size() == enumNames<SpanKind>.size());
+        const SpanDetail& detail = m_trace.catalog().detail(span.detail);
+        std::string_view name = m_trace.catalog().string(detail.name);
+        if (name.empty() && detail.kind == SpanKind::Copy)
+            name = copyName(detail.direction);
+        writeEvent("X", categories.at(indexOf(detail.kind)), name, row, [&] {
+            writeTime(span.time.start);
+            m_json.key("dur").microseconds(span.time.length());
+            m_json.key("args").object([&] {
+                m_json.key("process").value(indexOf(lane.process));
+                if (lane.isStream())
+                    m_json.key("device").value(indexOf(lane.device));
+                m_json.key(lane.isStream() ? "stream" : "thread").value(lane.number);
+                writeDetail(m_json, m_trace.catalog(), detail);
+                if (span.correlation != Correlation::None)
+                    m_json.key("correlation").value(indexOf(span.correlation));
+                if (span.certainty != Certainty::Exact)
+                    m_json.key("certainty").value(nameOf(span.certainty));
+            });
+        });
         m_out.step();
     }
 
@@ -265,40 +263,46 @@ private:
             const SpanId call = m_trace.callOf(work);
             if (call == SpanId::None || m_trace.start(work) <= m_trace.start(call))
                 continue;
-            for (const auto& [phase, span] : {std::pair{R"("s")", call}, std::pair{R"("f","bp":"e")", work}})
-                m_out.print(R"({}{{"ph":{},"cat":"ac2g","name":"ac2g","id":{},{},"ts":{}}})", separator(),
-                            phase, indexOf(work) + 1, m_rows[m_rowOfSpan[indexOf(span)]],
-                            at(m_trace.start(span)));
+            for (const SpanId span : {call, work}) {
+                writeEvent(span == call ? "s" : "f", "ac2g", "ac2g", m_rows[m_rowOfSpan[indexOf(span)]], [&] {
+                    if (span == work)
+                        m_json.key("bp").value("e");
+                    m_json.key("id").value(indexOf(work) + 1);
+                    writeTime(m_trace.start(span));
+                });
+            }
         }
     }
 
     void writeMemory()
     {
         const auto counter = [this](std::string_view category, std::string_view name, DeviceId device,
-                                    Time time, const std::string& values) {
+                                    Time time, Bytes bytes, std::optional<Bytes> threshold) {
             const std::int64_t pid =
                 groupOf(m_groups.empty() ? ProcessId::Unknown : m_groups.begin()->first.first, device);
-            m_out.print(
-                R"({}{{"ph":"C","cat":"{}","name":"{}","id":{},"pid":{},"tid":0,"ts":{},"args":{{{}}}}})",
-                separator(), category, name, indexOf(device), pid, at(time), values);
+            writeEvent("C", category, name, {pid}, [&] {
+                m_json.key("id").value(indexOf(device));
+                writeTime(time);
+                m_json.key("args").object([&] {
+                    m_json.key("bytes").value(bytes);
+                    if (threshold)
+                        m_json.key("release threshold").value(*threshold);
+                });
+            });
         };
         for (const auto& [device, levels] : memoryInUse(m_trace)) {
             for (const Level& level : levels)
-                counter("gpu_memory", "memory in use", device, level.time,
-                        fmt::format(R"("bytes":{})", level.value));
+                counter("gpu_memory", "memory in use", device, level.time, Bytes{level.value}, {});
         }
         for (const PoolState& pool : m_trace.poolStates())
-            counter("gpu_pool", "pool", pool.device, pool.time,
-                    fmt::format(R"("bytes":{},"release threshold":{})", pool.reserved.count(),
-                                pool.releaseThreshold.count()));
+            counter("gpu_pool", "pool", pool.device, pool.time, pool.reserved, pool.releaseThreshold);
     }
 
     const Trace& m_trace;
     TextOutput& m_out;
+    JsonWriter m_json;
     Time m_zero;
-    bool m_isFirst = true;
-    std::vector<DetailText> m_details;
-    std::vector<std::string> m_rows;
+    std::vector<ViewerRow> m_rows;
     std::vector<std::uint32_t> m_rowOfSpan;
     std::map<std::pair<ProcessId, std::optional<DeviceId>>, std::int64_t> m_groups;
     RowNumbers m_pids;

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 namespace streamscope {
 namespace {
@@ -55,12 +54,7 @@ bool isArchive(std::string_view head)
 
 std::string shellWord(const fs::path& path)
 {
-    const std::string word = path.string().starts_with('-') ? "./" + path.string() : path.string();
-    const auto isPlain = [](char c) {
-        return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_-./+", {&c, 1});
-    };
-    return std::ranges::all_of(word, isPlain) ? word
-                                              : fmt::format("'{}'", fmt::join(split(word, '\''), R"('\'')"));
+    return quotedWord(path.string().starts_with('-') ? "./" + path.string() : path.string());
 }
 
 std::string rocprofAdvice(std::string_view sort)

@@ -10,13 +10,6 @@
 namespace streamscope::json {
 namespace {
 
-std::string_view takeDigits(std::string_view& text)
-{
-    const std::string_view digits{text.begin(), std::ranges::find_if_not(text, isDigit)};
-    text.remove_prefix(digits.size());
-    return digits;
-}
-
 /// Takes a leading sign, and says whether it was a minus.
 bool takeSign(std::string_view& text)
 {

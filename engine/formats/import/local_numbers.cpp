@@ -6,13 +6,6 @@
 namespace streamscope::json {
 namespace {
 
-std::string_view takeDigits(std::string_view& text)
-{
-    const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
-    text.remove_prefix(digits.size());
-    return digits;
-}
-
 bool takeGroupMark(std::string_view& text, DecimalMark decimal)
 {
     const std::array<std::string_view, 6> marks{

@@ -24,7 +24,7 @@ Descriptor opened(const fs::path& path, int flags)
 
 /// How the command ended, or none where it could not be started. Its output goes to `log`.
 std::optional<ExitStatus> runLogged(std::vector<std::string> command, const fs::path& log,
-                                    const std::stop_token& stop)
+                                    const LoadControl& control)
 {
     const Descriptor nothing = opened("/dev/null", O_RDONLY);
     const Descriptor output = opened(log, O_WRONLY | O_CREAT);
@@ -35,11 +35,11 @@ std::optional<ExitStatus> runLogged(std::vector<std::string> command, const fs::
     } catch (const InputError&) {
         return std::nullopt;
     }
-    while (!stop.stop_requested()) {
+    for (;;) {
+        control.reach(0);
         if (const std::optional<ExitStatus> status = process->waitFor(std::chrono::milliseconds{20}))
             return status;
     }
-    throw Cancelled{};
 }
 
 std::string lastLineOf(const fs::path& log)
@@ -78,7 +78,7 @@ void exportNsightReport(const fs::path& report, const fs::path& shownAs, const f
     fs::create_symlink(fs::absolute(report), link, linkError);
     const fs::path input = linkError ? fs::absolute(report) : link;
     const std::optional<ExitStatus> status =
-        runLogged({"nsys", "export", "--type", "sqlite", "--output", database, input}, log, control.stop);
+        runLogged({"nsys", "export", "--type", "sqlite", "--output", database, input}, log, control);
     if (!status)
         throw InputError(
             "it is an Nsight Systems report, which only nsys reads, and nsys is not on the PATH; " + advice);

@@ -66,7 +66,13 @@ bool unpack(std::string_view chunk, std::string& records)
 {
     records.resize(wordAt(chunk, 3 * word));
     chunk.remove_prefix(chunkHeaderSize);
-    return ZSTD_decompress(records.data(), records.size(), chunk.data(), chunk.size()) == records.size();
+    // Making a context takes longer than unpacking a chunk.
+    thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context{ZSTD_createDCtx(),
+                                                                                    &ZSTD_freeDCtx};
+    if (!context)
+        throw std::bad_alloc{};
+    return ZSTD_decompressDCtx(context.get(), records.data(), records.size(), chunk.data(), chunk.size()) ==
+           records.size();
 }
 
 } // namespace

@@ -23,7 +23,7 @@ bool mayBeNative(std::string_view head, const std::filesystem::path& name)
     return contains(head, chunkMarker) || name.extension() == ".sscope";
 }
 
-TracePtr readNativeFile(const std::function<std::size_t(std::span<char>)>& read)
+TracePtr readNativeFile(const std::function<std::size_t(std::span<char>)>& read, Bytes size)
 {
     TracePtr trace;
     std::size_t traces = 0;
@@ -42,8 +42,13 @@ TracePtr readNativeFile(const std::function<std::size_t(std::span<char>)>& read)
     const auto next = [&] { return std::string_view{piece.data(), read(piece)}; };
     std::string_view bytes = next();
     const bool hasHeader = nativeMagic.starts_with(bytes.substr(0, nativeMagic.size()));
-    for (; !bytes.empty(); bytes = next())
+    for (std::size_t fed = 0; !bytes.empty(); bytes = next()) {
         reader.feed(bytes);
+        // The first piece foretells the rest, but no real trace has a span for each of its bytes.
+        if (TraceBuilder* const open = reader.openTrace(); open != nullptr && fed++ == 0)
+            open->reserve(
+                std::min(open->spanCount() * (size.size() / bytes.size() + 1) * 9 / 8, size.size()));
+    }
     reader.finish();
     if (!trace || (trace->spanCount() == 0 && trace->outcome().ending == Ending::Cut))
         throw InputError(hasHeader ? "it is cut short or corrupt, and no span in it can be saved"

@@ -35,16 +35,28 @@ Outcome checked(const Outcome& outcome)
     return outcome;
 }
 
-template <typename Id>
-Id lookUp(const std::unordered_map<Id, Id>& ids, Id written, Id otherwise)
-{
-    const auto found = ids.find(written);
-    return found == ids.end() ? otherwise : found->second;
-}
-
 } // namespace
 
 using wire::Tag;
+
+template <typename Id>
+void RecordDecoder::IdMap<Id>::define(Id written, Id own)
+{
+    m_all[written] = own;
+    if (indexOf(written) <= m_low.size()) {
+        m_low.resize(std::max(m_low.size(), indexOf(written) + 1));
+        m_low[indexOf(written)] = own;
+    }
+}
+
+template <typename Id>
+Id RecordDecoder::IdMap<Id>::find(Id written, Id otherwise) const
+{
+    if (indexOf(written) < m_low.size())
+        return m_low[indexOf(written)];
+    const auto found = m_all.find(written);
+    return found == m_all.end() ? otherwise : found->second;
+}
 
 RecordDecoder::RecordDecoder(Listener listener, Medium medium)
     : m_listener(std::move(listener)),
@@ -128,12 +140,12 @@ void RecordDecoder::readRecord(Tag tag, wire::Decoder& record)
         auto text = record.read<wire::Definition<StringId, std::string>>();
         if (m_listener.reviseText)
             m_listener.reviseText(text.value);
-        current().strings[text.id] = current().sink->catalog().intern(text.value);
+        current().strings.define(text.id, current().sink->catalog().intern(text.value));
         break;
     }
     case Tag::Lane: {
         const auto lane = record.read<wire::Definition<LaneId, Lane>>();
-        current().lanes[lane.id] = current().sink->catalog().describe(lane.value);
+        current().lanes.define(lane.id, current().sink->catalog().describe(lane.value));
         break;
     }
     case Tag::Detail: readDetail(record); break;
@@ -172,40 +184,43 @@ void RecordDecoder::readDetail(wire::Decoder& record)
     OpenTrace& trace = current();
     detail.bytes = checked(detail.bytes);
     detail.shape.sharedMemory = checked(detail.shape.sharedMemory);
-    detail.name = lookUp(trace.strings, detail.name, StringId::Empty);
-    detail.site = lookUp(trace.strings, detail.site, StringId::Empty);
-    detail.stream = lookUp(trace.lanes, detail.stream, LaneId::None);
+    detail.name = trace.strings.find(detail.name, StringId::Empty);
+    detail.site = trace.strings.find(detail.site, StringId::Empty);
+    detail.stream = trace.lanes.find(detail.stream, LaneId::None);
     if (detail.stream != LaneId::None && !trace.sink->catalog().lane(detail.stream).isStream())
         detail.stream = LaneId::None;
-    trace.details[id] = trace.sink->catalog().intern(detail);
+    trace.details.define(id, trace.sink->catalog().intern(detail));
 }
 
-void RecordDecoder::readSpan(wire::Decoder& record)
+[[gnu::flatten]] void RecordDecoder::readSpan(wire::Decoder record)
 {
     const auto packed = record.read<wire::PackedSpan>();
     OpenTrace& trace = current();
     const Time start = checkedSum(m_previous.time.start, packed.sinceLastStart.count());
-    m_previous = {
+    const Span span{
         .time = {start, checkedSum(start, packed.length)},
-        .lane = lookUp(trace.lanes, LaneId{packed.lane}, LaneId::None),
-        .detail = lookUp(trace.details, DetailId{packed.detail}, DetailId::None),
+        .lane = trace.lanes.find(LaneId{packed.lane}, LaneId::None),
+        .detail = trace.details.find(DetailId{packed.detail}, DetailId::None),
         .correlation = static_cast<Correlation>(indexOf(m_previous.correlation) +
                                                 static_cast<std::uint64_t>(packed.correlationStep)),
         .certainty = packed.certainty,
     };
+    m_previous.time.start = start;
+    m_previous.correlation = span.correlation;
     const Catalog& catalog = trace.sink->catalog();
-    if (m_previous.lane == LaneId::None || m_previous.detail == DetailId::None)
+    if (span.lane == LaneId::None || span.detail == DetailId::None)
         trace.sink->lose("their names were in a damaged part of the file", 1);
-    else if (catalog.lane(m_previous.lane).isStream() != isGpuWork(catalog.detail(m_previous.detail).kind))
+    else if (catalog.lane(span.lane).isStream() != isGpuWork(catalog.detail(span.detail).kind))
         trace.sink->lose("they put GPU work on a thread, or host time on a stream", 1);
     else
-        trace.sink->add(m_previous);
+        trace.sink->add(span);
 }
 
 RecordDecoder::OpenTrace& RecordDecoder::current()
 {
     if (!m_trace) {
         m_trace = OpenTrace{&m_listener.onBegin()};
+        m_trace->strings.define(StringId::Empty, StringId::Empty);
         // Until its first record says more: a prediction that lost that record must not pass as measured.
         m_trace->sink->setInfo({.source = Source::Imported});
     }

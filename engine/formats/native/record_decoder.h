@@ -43,11 +43,23 @@ public:
 
 private:
     /// The writer's ids are looked up, not trusted: a damaged chunk may have held their definitions.
+    template <typename Id>
+    class IdMap {
+    public:
+        void define(Id written, Id own);
+        Id find(Id written, Id otherwise) const;
+        std::size_t size() const { return m_all.size(); }
+
+    private:
+        std::unordered_map<Id, Id> m_all;
+        std::vector<Id> m_low; ///< Those from 0 up to the first gap again: every span looks up two.
+    };
+
     struct OpenTrace {
         TraceSink* sink = nullptr;
-        std::unordered_map<StringId, StringId> strings{{StringId::Empty, StringId::Empty}};
-        std::unordered_map<LaneId, LaneId> lanes;
-        std::unordered_map<DetailId, DetailId> details;
+        IdMap<StringId> strings;
+        IdMap<LaneId> lanes;
+        IdMap<DetailId> details;
         std::optional<Outcome> outcome;
         bool isDescribed = false;
         bool lacksDefinitions = false;
@@ -63,7 +75,7 @@ private:
     void checkNumbering(wire::Tag tag, wire::Decoder record);
     void readRecord(wire::Tag tag, wire::Decoder& record);
     void readDetail(wire::Decoder& record);
-    void readSpan(wire::Decoder& record);
+    void readSpan(wire::Decoder record);
     OpenTrace& current();
     void close(Ending unlessEnded);
 

@@ -98,6 +98,18 @@ TEST_F(TraceCommands, CtrlCEndsAnExportInOrderAndByItsSignal)
     }
 }
 
+TEST_F(TraceCommands, ASignalDuringAnImportLeavesNoTemporaryFolder)
+{
+    folder.write("r.nsys-rep", "NVIDIA Tegra Profiler Report");
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+        folder.write("nsys",
+                     fmt::format("#!/bin/sh\necho half >\"$5\"; kill -{} $PPID; exec sleep 60", signal));
+        const std::string setUp = "chmod +x nsys; mkdir -p tmp; export PATH=$PWD:$PATH TMPDIR=$PWD/tmp;";
+        EXPECT_EQ(streamscope({"stats", "r.nsys-rep"}, setUp).status, 128 + signal);
+        EXPECT_TRUE(fs::is_empty(folder / "tmp"));
+    }
+}
+
 TEST_F(TraceCommands, APictureThatFindsNoMemoryIsAMessage)
 {
 #ifdef STREAMSCOPE_SANITIZED

@@ -90,7 +90,7 @@ TEST_P(Levels, AddUpToTheKernelTimeInView)
     const RunPtr run = makeRun(randomKernels(GetParam(), 4, 3), Arrival::Opened);
     const Trace& trace = run->trace();
     const GpuProfiles& gpu = run->gpus().at(DeviceId::First);
-    const Coverage overlapping = streamsOverlapping(trace).at(DeviceId::First);
+    const Coverage overlapping = kernelActivity(trace).at(DeviceId::First).streamsOverlapping;
     const auto area = [](const LevelProfile& profile, const Columns& columns) {
         const std::vector<LevelSample> samples = profile.sample(columns);
         return columns.nanosecondsEach *

@@ -1,7 +1,9 @@
+#include "base/descriptor.h"
 #include "base/enum_names.h"
 #include "base/files.h"
 #include "base/temporary_folder.h"
 #include "base/text.h"
+#include "base/utf16.h"
 
 #include "support/errors.h"
 #include "support/files.h"
@@ -59,18 +61,17 @@ TEST(Text, NoControlCharacterReachesATerminal)
     EXPECT_EQ(terminalSafe("\x1B[2J\u009B2J\x7Fµ\u00A0核"), " [2J 2J µ\u00A0核");
 }
 
-TEST(Text, EveryWayOfSavingReadsAlike)
+TEST(Utf16, HalfASurrogatePairCostsOnlyItself)
 {
-    for (const std::string_view saved : {"µ\nb"sv, "\xEF\xBB\xBFµ\r\nb"sv, "µ\rb"sv, "\xB5\nb"sv,
-                                         "\xFF\xFE\xB5\0\r\0\n\0b\0"sv, "\xFE\xFF\0\xB5\0\n\0b"sv})
-        EXPECT_EQ(normalizedText(saved), "µ\nb");
-}
-
-TEST(Text, HalfASurrogatePairCostsOnlyItself)
-{
-    EXPECT_EQ(fromUtf16("\xD8\x3D\xDE\x00"sv, true), "😀");
-    EXPECT_EQ(fromUtf16("\xD8\x3D\0x"sv, true), "\uFFFDx");
-    EXPECT_EQ(fromUtf16("\xDE\x00\0x"sv, true), "\uFFFDx");
+    const auto decoded = [](std::string_view wide) {
+        std::string text(16, '\0');
+        std::span<char> room = text;
+        Utf16Decoder{"\xFE\xFF"}.decode(wide, room);
+        return validUtf8(text.substr(0, text.size() - room.size()));
+    };
+    EXPECT_EQ(decoded("\xD8\x3D\xDE\x00"sv), "😀");
+    EXPECT_EQ(decoded("\xD8\x3D\0x"sv), "\uFFFDx");
+    EXPECT_EQ(decoded("\xDE\x00\0x"sv), "\uFFFDx");
 }
 
 TEST(Files, ReadingNamesTheFileAndTheCause)
@@ -135,18 +136,6 @@ TEST(TemporaryFolder, GoesWithItsOwner)
         writeFile(folder / "file", "content");
         EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_all);
     }
-    EXPECT_FALSE(fs::exists(path));
-}
-
-TEST(TemporaryFolder, GoesWhenItsWholeProcessGroupIsKilled)
-{
-    const fs::path path = outputOfKilled([] {
-        const TemporaryFolder folder;
-        writeFile(folder / "file", "content");
-        Descriptor{::dup(STDOUT_FILENO)}.write(folder.path().string());
-        ::kill(-::getpid(), SIGKILL);
-    });
-    EXPECT_THAT(path.string(), testing::HasSubstr("streamscope-"));
     EXPECT_FALSE(fs::exists(path));
 }
 

@@ -195,6 +195,22 @@ TEST(DamagedJson, AFileCutAtAnyByteKeepsItsWholeEvents)
     }
 }
 
+TEST(JsonAsSaved, Utf16KeepsEveryCharacterOfALongFile)
+{
+    constexpr std::size_t faces = 200'000;
+    const std::string text = document({gpuEvent("kernel", "@", 7, 1000, 100)});
+    std::string wide;
+    std::string right;
+    for (std::size_t count = 0; count < faces; ++count) {
+        wide += "\x3D\xD8\x01\xDEx\0"s;
+        right += "😁x";
+    }
+    const std::size_t at = text.find('@');
+    wide = "\xFF\xFE" + utf16(text.substr(0, at)) + wide + utf16(text.substr(at + 1));
+    for (const std::string& saved : {wide, gzipped(wide)})
+        EXPECT_TRUE(readJson(saved)->name(SpanId{0}) == right);
+}
+
 TEST(DamagedJson, ACutOrCorruptArchiveKeepsWhatUnpacks)
 {
     const std::string text = manyKernels(4000);
@@ -237,7 +253,7 @@ TEST(ImportLimits, AFilePastOneIsRefusedAndOneWithinItOpens)
                 refusedWith("more than 3 times over"));
 }
 
-TEST(Loading, ALargeArchiveReadsAheadWithoutLosingBytesFaultsOrAStop)
+TEST(Loading, ALargeArchiveLosesNoBytesFaultsOrAStop)
 {
     const std::string packed = gzipped(manyKernels(40'000));
     EXPECT_EQ(readJson(packed)->spanCount(), 40'000);

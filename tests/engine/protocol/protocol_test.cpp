@@ -35,6 +35,9 @@ TEST(CommandLines, SplitAsAShellDoesWithoutExpanding)
 {
     EXPECT_THAT(splitCommand(R"( ssh  -o "A b" 'c"d' e\ f "" $HOME)"),
                 ElementsAre("ssh", "-o", "A b", "c\"d", "e f", "", "$HOME"));
+    EXPECT_THAT(splitCommand("~ * `id` $(id) a;b|c >d e#f\r\n"),
+                ElementsAre("~", "*", "`id`", "$(id)", "a;b|c", ">d", "e#f"));
+    EXPECT_THAT(splitCommand(" "), ElementsAre());
     EXPECT_THAT([] { splitCommand("ssh 'host"); }, test::refusedWith("left open"));
     EXPECT_THAT([] { parseVariable("A B=1"); }, test::refusedWith("NAME=VALUE"));
     std::mt19937 random{1};

@@ -1,5 +1,4 @@
 #include "trace/statistics.h"
-#include "trace/time_sort.h"
 
 #include "support/random_trace.h"
 #include "support/trace_sketch.h"
@@ -162,20 +161,6 @@ TEST(Coverage, MeasuresAnyRange)
     EXPECT_EQ(coverage.within(micros(15, 35)), 10us);
     EXPECT_EQ(coverage.within(micros(20, 30)), 0us);
     EXPECT_EQ(coverage.within(micros(-5, 99)), 30us);
-}
-
-TEST(SortTimes, AgreesWithTheStandardSortOnEveryRange)
-{
-    std::mt19937_64 random{1};
-    for (const unsigned bits : {1U, 12U, 13U, 37U, 64U}) {
-        std::vector<Time> times(5000);
-        std::ranges::generate(times,
-                              [&] { return timeAt(static_cast<std::int64_t>(random()) >> (64 - bits)); });
-        std::vector<Time> expected = times;
-        std::ranges::sort(expected);
-        sortTimes(times);
-        EXPECT_TRUE(times == expected) << bits;
-    }
 }
 
 TEST(Coverage, AnyHintGivesTheSameAnswer)

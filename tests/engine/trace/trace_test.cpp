@@ -208,15 +208,98 @@ TEST(Slicing, ARangeKeepsTheWorkThatItLaunchedWhereverThatRan)
     sketch.launch(micros(30, 31), 1, micros(90, 99), SpanKind::Kernel, "later");
     sketch.builder.add(MemoryChange{timeAt(0), DeviceId::First, Bytes{64}});
     const TracePtr whole = sketch.trace();
-    const TracePtr part = launchedIn(*whole, whole->time(findRange(*whole, "Step")));
+    const TracePtr part = launchedInRange(*whole, "Step");
 
     std::vector<std::string_view> names;
     for (const SpanId id : part->spanIds())
         names.push_back(part->name(id));
     EXPECT_THAT(names, ElementsAre("step", "cudaLaunchKernel", "inside", "without a call"));
-    EXPECT_EQ(part->wall(), micros(20, 90));
+    EXPECT_EQ(part->wall(), micros(29, 90));
     EXPECT_EQ(statisticsOf(*part).peakMemory, Bytes{64});
     EXPECT_THAT([&] { findRange(*whole, "stepp"); }, refusedWith("did you mean 'step'"));
+}
+
+struct Worker {
+    std::uint32_t process = 100;
+    int thread = 1;
+    std::uint32_t gpu = 0;
+};
+
+/// Launches a kernel of 5 us at `start` + 1, inside a range of 10 us unless `range` is empty.
+void addStep(TraceSketch& sketch, Worker who, std::int64_t start, std::string_view kernel,
+             std::string_view range = "step")
+{
+    CatalogBuilder& catalog = sketch.builder.catalog();
+    const LaneId thread = catalog.thread(ProcessId{who.process}, who.thread);
+    const Correlation link = sketch.nextCorrelation();
+    if (!range.empty())
+        sketch.add(thread, micros(start, start + 10), range, {.kind = SpanKind::Range});
+    sketch.add(thread, micros(start + 1, start + 2), "cudaLaunchKernel", {.kind = SpanKind::Call}, link);
+    sketch.add(catalog.stream(ProcessId{who.process}, DeviceId{who.gpu}, who.thread),
+               micros(start + 3, start + 8), kernel, {}, link);
+}
+
+std::vector<std::string> kernelsOfStep(const TraceSketch& sketch)
+{
+    const TracePtr part = launchedInRange(*sketch.trace(), "step");
+    std::vector<std::string> names;
+    for (const SpanId id : part->spanIds()) {
+        if (part->kind(id) == SpanKind::Kernel)
+            names.emplace_back(part->name(id));
+    }
+    return names;
+}
+
+TEST(Slicing, EachProcessHasItsOwnLastRange)
+{
+    TraceSketch sketch;
+    addStep(sketch, {}, 0, "first");
+    addStep(sketch, {}, 20, "last");
+    addStep(sketch, {.thread = 2}, 22, "backward", "");
+    addStep(sketch, {}, 50, "after", "");
+    addStep(sketch, {.process = 101}, 20, "late first");
+    addStep(sketch, {.process = 101}, 50, "late last");
+    addStep(sketch, {.process = 102}, 0, "before, with no range", "");
+    addStep(sketch, {.process = 102}, 35, "meanwhile", "");
+    EXPECT_THAT(kernelsOfStep(sketch), ElementsAre("last", "backward", "late last", "meanwhile"));
+    EXPECT_EQ(launchedInRange(*sketch.trace(), "step")->wall(), micros(20, 60));
+}
+
+TEST(Slicing, ThreadsSideBySideShareARangeAndThoseOfAPoolDoNot)
+{
+    TraceSketch sketch;
+    addStep(sketch, {.thread = 1}, 0, "an earlier step");
+    addStep(sketch, {.thread = 2, .gpu = 1}, 20, "another GPU");
+    addStep(sketch, {.thread = 2, .gpu = 1}, 50, "after", "");
+    addStep(sketch, {.thread = 3}, 45, "beside");
+    addStep(sketch, {.thread = 4}, 50, "last");
+    EXPECT_THAT(kernelsOfStep(sketch), ElementsAre("another GPU", "beside", "last"));
+}
+
+TEST(Slicing, TimeQueuedBehindEarlierWorkIsNotTheRanges)
+{
+    for (const int earlierStream : {1, 2}) {
+        TraceSketch sketch;
+        sketch.launch(micros(1, 2), earlierStream, micros(3, 1000));
+        sketch.range("step", micros(10, 1105));
+        sketch.launch(micros(11, 12), 1, micros(1001, 1100));
+        sketch.call("cudaDeviceSynchronize", micros(13, 1101));
+        sketch.launch(micros(1102, 1103), 1, micros(1104, 1110));
+        const TracePtr whole = sketch.trace();
+        for (const TracePtr& part : {launchedInRange(*whole, "step"), launchedIn(*whole, micros(10, 1105))}) {
+            EXPECT_EQ(part->wall(), micros(1000, 1110));
+            EXPECT_EQ(statisticsOf(*part).hostBlocked, micros(1000, 1101).length());
+        }
+    }
+}
+
+TEST(Slicing, EarlierWorkThatHoldsNothingUpTakesNoTimeFromARange)
+{
+    TraceSketch sketch;
+    sketch.launch(micros(1, 2), 2, micros(3, 1000));
+    sketch.range("step", micros(10, 90));
+    sketch.launch(micros(50, 51), 1, micros(52, 60));
+    EXPECT_EQ(launchedInRange(*sketch.trace(), "step")->wall(), micros(10, 90));
 }
 
 TEST(Slicing, WhatAPoolHeldBeforeTheStartStillHolds)

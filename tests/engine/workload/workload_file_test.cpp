@@ -80,6 +80,23 @@ TEST(WorkloadFile, ReadsAFileAsPeopleSaveAndTypeIt)
               read(clean));
 }
 
+TEST(WorkloadFile, ReadsAMarkedEncodingAndGuessesNoOther)
+{
+    const std::string latin1 = "\r\ntitle = \"5 \xB5s\"\r[[steps]]\r\ndo = \"kernel\"\r\n";
+    std::string little;
+    std::string big;
+    for (const char c : latin1) {
+        little += {c, '\0'};
+        big += {'\0', c};
+    }
+    const auto right = read("title = \"5 µs\"\n[[steps]]\ndo = \"kernel\"\n");
+    EXPECT_EQ(read("\xFF\xFE" + little), right);
+    EXPECT_EQ(read("\xFE\xFF" + big), right);
+    EXPECT_THAT(reading(latin1), refusedWith("my.toml:2:", "not UTF-8"));
+    EXPECT_THAT(reading(big), refusedWith("my.toml:1:", "not UTF-8"));
+    EXPECT_THAT(reading("\xFF\xFE" + little + "#"), refusedWith("my.toml:5:", "not UTF-8"));
+}
+
 TEST(WorkloadFile, NamesTheLineAndKeyOfAFault)
 {
     const std::string step = "[[steps]]\ndo = \"kernel\"\n";

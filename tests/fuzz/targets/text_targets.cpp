@@ -116,7 +116,7 @@ void readWords(std::string_view input)
     }
     case 'n': return require(shortKernelName(text).empty() <= trimmed(text).empty());
     default: {
-        const std::string safe = terminalSafe(normalizedText(text));
+        const std::string safe = terminalSafe(text);
         require(validUtf8(safe) == safe && !contains(safe, "\x1B"));
     }
     }

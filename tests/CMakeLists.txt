@@ -42,7 +42,7 @@ streamscope_tests(test-lab engine/lab LIBRARIES streamscope_lab GTest::gmock_mai
 add_dependencies(test-lab replay-worker)
 foreach(name accuracy explain)
     add_executable(bench-${name} benchmarks/${name}/${name}_benchmark.cpp)
-    target_link_libraries(bench-${name} PRIVATE streamscope_lab GTest::gmock)
+    target_link_libraries(bench-${name} PRIVATE streamscope_lab streamscope_support)
     target_precompile_headers(bench-${name} REUSE_FROM test_pch)
 endforeach()
 streamscope_tests(test-layering layering LIBRARIES GTest::gmock_main)

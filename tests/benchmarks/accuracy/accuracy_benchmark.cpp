@@ -6,8 +6,8 @@
 #include "formats/trace_file.h"
 #include "lab/blocking_lab.h"
 #include "lab/model/prediction.h"
-#include "lab/model/random_workload.h"
 #include "lab/remedy.h"
+#include "support/random_workload.h"
 #include "workload/lessons.h"
 
 #include <fmt/format.h>
@@ -207,7 +207,7 @@ void run(const std::vector<std::string>& words)
         std::vector<Workload> workloads;
         for (auto seed = parseInteger(words[2], 0, 1'000'000); seed <= parseInteger(words[3], 0, 1'000'000);
              ++seed)
-            workloads.push_back(randomWorkload(seed));
+            workloads.push_back(test::randomWorkload(seed));
         record(workloads, words[1]);
     } else if (is("record-fixes", 2)) {
         recordFixes(words[1]);

@@ -1,8 +1,8 @@
 #include "engine/explain/known_traces.h"
 #include "engine/explain/stalls.h"
 #include "lab/model/prediction.h"
-#include "lab/model/random_workload.h"
 #include "support/random_trace.h"
+#include "support/random_workload.h"
 
 // A finding claims no more than the trace shows, and its figures agree with each other.
 namespace streamscope::test {

@@ -1,6 +1,6 @@
 #include "lab/model/prediction.h"
-#include "lab/model/random_workload.h"
 #include "support/errors.h"
+#include "support/random_workload.h"
 #include "trace/statistics.h"
 #include "trace/trace_builder.h"
 #include "workload/knobs.h"

@@ -2,10 +2,10 @@
 
 #include "workload/workload.h"
 
-namespace streamscope {
+namespace streamscope::test {
 
 /// A valid workload drawn from every kind of step and nearly every knob, which takes at most about 150 ms
 /// even with nothing overlapping. A seed gives the same one everywhere.
 Workload randomWorkload(std::uint64_t seed);
 
-} // namespace streamscope
+} // namespace streamscope::test

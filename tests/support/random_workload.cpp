@@ -1,4 +1,4 @@
-#include "lab/model/random_workload.h"
+#include "support/random_workload.h"
 
 #include "workload/step_keys.h"
 
@@ -6,7 +6,7 @@
 
 #include <random>
 
-namespace streamscope {
+namespace streamscope::test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -147,4 +147,4 @@ Workload randomWorkload(std::uint64_t seed)
     }
 }
 
-} // namespace streamscope
+} // namespace streamscope::test

@@ -44,22 +44,13 @@ bool isNone(const Column& id)
     return id.integer(-1) < 0 || id.integer() == noIndex;
 }
 
-class ExtentColumns {
-public:
-    ExtentColumns(Table& table, const std::string& name)
-        : m_x(table.column(name + 'X')), m_y(table.column(name + 'Y')), m_z(table.column(name + 'Z'))
-    {
-    }
-    Extent3 value() const
-    {
-        return {plausibleCount(m_x.integer()), plausibleCount(m_y.integer()), plausibleCount(m_z.integer())};
-    }
-
-private:
-    Column m_x;
-    Column m_y;
-    Column m_z;
-};
+/// A function that gives the current row's extent from the columns `name`X, `name`Y and `name`Z.
+auto extentColumns(Table& table, const std::string& name)
+{
+    return [x = table.column(name + 'X'), y = table.column(name + 'Y'), z = table.column(name + 'Z')] {
+        return Extent3{plausibleCount(x.integer()), plausibleCount(y.integer()), plausibleCount(z.integer())};
+    };
+}
 
 /// Nsight gives a graph's nodes ids with the graph's in the high half.
 std::uint32_t graphOf(const Column& graph, const Column& node)
@@ -153,8 +144,8 @@ void CuptiTables::readKernels(std::string_view tableName)
     Table table{m_database, tableName};
     const Column fullName = table.column("demangledName", "name");
     const Column shortName = table.column("shortName");
-    const ExtentColumns grid{table, "grid"};
-    const ExtentColumns block{table, "block"};
+    const auto grid = extentColumns(table, "grid");
+    const auto block = extentColumns(table, "block");
     const Column registers = table.column("registersPerThread");
     const Column staticShared = table.column("staticSharedMemory");
     const Column dynamicShared = table.column("dynamicSharedMemory");
@@ -162,9 +153,8 @@ void CuptiTables::readKernels(std::string_view tableName)
         const std::string_view name = text(fullName);
         const Bytes shared =
             Bytes{plausibleCount(staticShared.integer())} + Bytes{plausibleCount(dynamicShared.integer())};
-        return SpanDetail{
-            .name = m_draft.name(name.empty() ? text(shortName) : name),
-            .shape = {grid.value(), block.value(), plausibleCount(registers.integer()), shared}};
+        return SpanDetail{.name = m_draft.name(name.empty() ? text(shortName) : name),
+                          .shape = {grid(), block(), plausibleCount(registers.integer()), shared}};
     });
 }
 
@@ -188,7 +178,7 @@ void CuptiTables::readCopies(std::string_view tableName)
     });
 }
 
-/// nvprof keeps them among its counters of unified memory.
+/// nvprof keeps page migrations among its counters of unified memory.
 void CuptiTables::readMigrations()
 {
     // By CUpti_ActivityUnifiedMemoryCounterKind. The others count faults and thrashing.

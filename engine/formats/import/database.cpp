@@ -48,22 +48,12 @@ std::pair<std::uint64_t, std::uint64_t> pagesOf(const std::filesystem::path& pat
 
 } // namespace
 
-void Database::Closer::operator()(sqlite3* handle) const
-{
-    sqlite3_close(handle);
-}
-
-void Database::Closer::operator()(sqlite3_stmt* statement) const
-{
-    sqlite3_finalize(statement);
-}
-
 Database::Database(const std::filesystem::path& path, const LoadControl& control) : m_control(control)
 {
     sqlite3* handle = nullptr;
     const int status = sqlite3_open_v2(readOnlyUri(path).c_str(), &handle,
                                        SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
-    m_handle.reset(handle);
+    m_handle.reset(handle, sqlite3_close);
     if (status != SQLITE_OK)
         throw InputError(sqlite3_errstr(status));
     sqlite3_db_config(handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
@@ -90,7 +80,7 @@ Database::Statement Database::prepare(const std::string& query) const
 {
     sqlite3_stmt* statement = nullptr;
     sqlite3_prepare_v2(m_handle.get(), query.c_str(), -1, &statement, nullptr);
-    return Statement{statement};
+    return {statement, sqlite3_finalize};
 }
 
 std::string Database::actualName(std::string_view table) const

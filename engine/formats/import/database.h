@@ -20,11 +20,7 @@ public:
 
 private:
     friend class Table;
-    struct Closer {
-        void operator()(sqlite3* handle) const;
-        void operator()(sqlite3_stmt* statement) const;
-    };
-    using Statement = std::unique_ptr<sqlite3_stmt, Closer>;
+    using Statement = std::shared_ptr<sqlite3_stmt>;
 
     /// Null where SQLite refuses it.
     Statement prepare(const std::string& query) const;
@@ -32,7 +28,7 @@ private:
     void reportProgress() const;
 
     const LoadControl& m_control;
-    std::unique_ptr<sqlite3, Closer> m_handle;
+    std::shared_ptr<sqlite3> m_handle;
     std::vector<std::string> m_tables;
     double m_pages = 1;
     bool m_isCutShort = false;

@@ -12,7 +12,7 @@ namespace {
 
 using Column = Table::Column;
 
-/// The two profilers' names for a GPU's properties.
+/// Where a column has two names, the first is Nsight's and the second nvprof's.
 void readDevices(Table& table, TraceDraft& draft,
                  const std::function<std::string_view(const Column&)>& nameIn)
 {
@@ -130,7 +130,7 @@ private:
         m_draft.addUnended(unended);
     }
 
-    /// Recorded with --cuda-memory-usage=true.
+    /// The table is there only if nsys ran with --cuda-memory-usage=true.
     void readAllocations(const NsightGpus& gpus)
     {
         constexpr std::int64_t firstDeviceKind = 2;

@@ -28,7 +28,8 @@ bool isCallOrWork(SpanKind kind)
     return kind == SpanKind::Call || isGpuWork(kind);
 }
 
-/// Spares most traces the sorting: nothing is long or at time 0, and something starts in every half second.
+/// A quick test that rules out strays in most traces without sorting them: no record is long or at time 0,
+/// and one starts in every half second.
 bool isDense(const TraceDraft& draft)
 {
     constexpr Duration step = slack / 2;
@@ -86,7 +87,7 @@ public:
         forgetStrays();
     }
 
-    /// Those with one end right and the other far beyond the rest of the trace.
+    /// Marks the records that have one end within the trace and the other far beyond the rest of it.
     void findStretched()
     {
         constexpr Duration margin = 10 * slack;
@@ -164,7 +165,8 @@ public:
         return true;
     }
 
-    /// Those on an island where no call stands undisputed.
+    /// Marks the records that are out of order or far from their call or work, unless a call on their
+    /// island is neither.
     void findStranded()
     {
         if (m_islands.size() < 2)

@@ -138,11 +138,6 @@ std::vector<Place> placesAt(Dwfl_Module* module, Dwarf_Addr address)
 
 } // namespace
 
-void StackResolver::SessionEnder::operator()(Dwfl* session) const
-{
-    dwfl_end(session);
-}
-
 std::string StackResolver::siteOf(std::string_view rawStack)
 {
     for (const std::string_view frame : split(rawStack.substr(rawStackPrefix.size()), '\n')) {
@@ -171,7 +166,7 @@ std::string StackResolver::siteAt(const std::string& file, std::uint64_t address
         return {};
     auto& session = m_files[file];
     if (!session) {
-        session.reset(dwfl_begin(&callbacks));
+        session.reset(dwfl_begin(&callbacks), dwfl_end);
         dwfl_report_elf(session.get(), file.c_str(), file.c_str(), -1, 0, true);
         dwfl_report_end(session.get(), nullptr, nullptr);
     }

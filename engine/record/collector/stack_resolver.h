@@ -18,13 +18,9 @@ public:
     std::string siteOf(std::string_view rawStack);
 
 private:
-    struct SessionEnder {
-        void operator()(Dwfl* session) const;
-    };
-
     std::string siteAt(const std::string& file, std::uint64_t address);
 
-    std::map<std::string, std::unique_ptr<Dwfl, SessionEnder>> m_files;
+    std::map<std::string, std::shared_ptr<Dwfl>> m_files;
     std::map<std::string, std::string, std::less<>> m_frames;
 };
 

@@ -15,18 +15,6 @@ namespace streamscope {
 namespace {
 
 template <typename Value>
-Spread<Value> sortedSpread(std::vector<Value>& samples)
-{
-    if (samples.empty())
-        return {};
-    std::ranges::sort(samples);
-    const std::size_t outside = samplesOutsideInterval(samples.size());
-    const Value lower = samples[(samples.size() - 1) / 2];
-    return {lower + (samples[samples.size() / 2] - lower) / 2, samples[outside],
-            samples[samples.size() - 1 - outside]};
-}
-
-template <typename Value>
 using Samples = std::array<std::vector<Value>, 2>; ///< Before, and after.
 
 template <typename Value>
@@ -235,8 +223,8 @@ std::vector<RunSummary::WorkTotal> workTotals(const Trace& trace)
 
 } // namespace
 
-/// The number below the true median is that of heads in as many tosses of a coin, and each tail may
-/// hold 2.5%.
+/// The number of samples below the true median is distributed like the heads in `count` tosses of a coin.
+/// Each end may leave off as many as keeps its tail within 2.5%.
 std::size_t samplesOutsideInterval(std::size_t count)
 {
     const auto tosses = static_cast<double>(count);
@@ -248,16 +236,6 @@ std::size_t samplesOutsideInterval(std::size_t count)
         if (tail > 0.025)
             return heads - 1;
     }
-}
-
-Spread<Duration> spreadOf(std::vector<Duration> samples)
-{
-    return sortedSpread(samples);
-}
-
-Spread<double> spreadOf(std::vector<double> samples)
-{
-    return sortedSpread(samples);
 }
 
 std::optional<double> relativeChange(const Change<Duration>& change)

@@ -4,6 +4,7 @@
 #include "explain/explanation.h"
 #include "trace/trace.h"
 
+#include <algorithm>
 #include <stop_token>
 
 // Two runs side by side. Either side may have been repeated, and then its figures are medians.
@@ -27,8 +28,17 @@ struct Spread {
 std::size_t samplesOutsideInterval(std::size_t count);
 
 /// All zero without samples.
-Spread<Duration> spreadOf(std::vector<Duration> samples);
-Spread<double> spreadOf(std::vector<double> samples);
+template <typename Value>
+Spread<Value> spreadOf(std::vector<Value> samples)
+{
+    if (samples.empty())
+        return {};
+    std::ranges::sort(samples);
+    const std::size_t outside = samplesOutsideInterval(samples.size());
+    const Value lower = samples[(samples.size() - 1) / 2];
+    return {lower + (samples[samples.size() / 2] - lower) / 2, samples[outside],
+            samples[samples.size() - 1 - outside]};
+}
 
 enum class Significance : std::uint8_t {
     Unrepeated, ///< Too few runs to tell.

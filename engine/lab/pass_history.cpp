@@ -1,6 +1,7 @@
 #include "lab/pass_history.h"
 
 #include "trace/trace_builder.h"
+#include "trace/trace_copy.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +9,7 @@ namespace streamscope {
 namespace {
 
 constexpr Duration longestKept = std::chrono::seconds{10};
-/// Every frame joins them anew.
+/// Bounds the cost of joined(), which runs for every frame.
 constexpr std::size_t mostSpans = 60'000;
 
 std::string settingsText(const TraceInfo& info)
@@ -26,24 +27,14 @@ public:
 
     void add(const Trace& pass, Duration shift)
     {
-        std::vector<LaneId> lanes;
-        for (const Lane& lane : pass.catalog().lanes())
-            lanes.push_back(laneLike(lane));
-        std::vector<DetailId> details;
-        for (SpanDetail detail : pass.catalog().details()) {
-            detail.name = m_builder.catalog().intern(pass.catalog().string(detail.name));
-            detail.site = m_builder.catalog().intern(pass.catalog().string(detail.site));
-            if (detail.stream != LaneId::None)
-                detail.stream = lanes[indexOf(detail.stream)];
-            details.push_back(m_builder.catalog().intern(detail));
-        }
+        SpanCopier copier{pass.catalog(), m_builder.catalog(), [this](Lane& lane) { matchByName(lane); }};
         const std::uint32_t first = m_correlations + 1;
         for (const SpanId id : pass.spanIds()) {
             const SpanId call = pass.callOf(id);
             const auto serial = static_cast<std::uint32_t>(call == SpanId::None ? id : call);
             m_builder.add(Span{{pass.start(id) + shift, pass.end(id) + shift},
-                               lanes[indexOf(pass.laneId(id))],
-                               details[indexOf(pass.detailId(id))],
+                               copier.translated(pass.laneId(id)),
+                               copier.translated(pass.detailId(id)),
                                Correlation{first + serial},
                                pass.certainty(id)});
         }
@@ -60,16 +51,16 @@ public:
     {
         const SpanDetail range{.kind = SpanKind::Range,
                                .name = m_builder.catalog().intern(settingsText(info))};
-        m_builder.add(Span{time, laneLike({.name = "Settings"}), m_builder.catalog().intern(range)});
+        m_builder.add(Span{time, m_builder.catalog().describe({.name = "Settings"}),
+                           m_builder.catalog().intern(range)});
     }
 
 private:
-    LaneId laneLike(Lane lane)
+    void matchByName(Lane& lane)
     {
         lane.process = ProcessId::Unknown;
         if (!lane.name.empty())
             lane.number = m_numbers.try_emplace(lane.name, lane.number).first->second;
-        return m_builder.catalog().describe(lane);
     }
 
     TraceBuilder& m_builder;

@@ -41,17 +41,12 @@ void WorkerClient::start(RequestId id, const RunRequest& request)
     m_order = {id, request.watched, !request.workload.knobs.iterations};
 }
 
-void WorkerClient::stop()
-{
-    if (isIdle() || m_stopDeadline)
-        return;
-    m_link.send(Command{std::string{stopVerb}}.encoded());
-    m_stopDeadline = monotonicNow() + timeToStop;
-}
-
 bool WorkerClient::settle()
 {
-    stop();
+    if (!isIdle()) {
+        m_link.send(Command{std::string{stopVerb}}.encoded());
+        m_stopDeadline = monotonicNow() + timeToStop;
+    }
     while (!isIdle()) {
         if (!pump(nullptr))
             return false;

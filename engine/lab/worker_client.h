@@ -32,7 +32,6 @@ private:
         bool endless = false;
     };
 
-    void stop();
     void handle(const Notice& notice);
     void showProgress();
     void abandon(Ending ending, const std::string& failure);

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace streamscope {
 namespace {
@@ -12,11 +13,6 @@ namespace {
 constexpr std::int64_t mostIterations = 1'000'000'000;
 constexpr Bytes smallestBuffer{sizeof(int)};
 constexpr Bytes largestBuffer = gibibyte * 1024;
-
-bool always(const Workload& /*workload*/)
-{
-    return true;
-}
 
 bool hasThrust(const Workload& workload)
 {
@@ -28,13 +24,9 @@ bool needsScratch(const Workload& workload)
     return workload.has(usesScratch);
 }
 
-template <typename Value>
-std::string listText(const std::vector<Value>& values, auto format)
+std::string listText(const auto& values, auto format)
 {
-    std::string text;
-    for (const Value& value : values)
-        text += fmt::format("{}{}", text.empty() ? "" : ", ", format(value));
-    return text;
+    return fmt::to_string(fmt::join(values | std::views::transform(format), ", "));
 }
 
 auto parseList(std::string_view text, auto parse)
@@ -209,9 +201,21 @@ Knob launchBlockingKnob()
             .set = [](Knobs& knobs, std::string_view text) { knobs.launchBlocking = parseSwitch(text); }};
 }
 
-std::vector<Knob> makeKnobs()
+/// People know the environment knobs by their variables.
+std::string_view keyForVariable(std::string_view name)
 {
-    std::vector<Knob> knobs{
+    if (sameName(name, "CUDA_DEVICE_MAX_CONNECTIONS"))
+        return "max_connections";
+    if (sameName(name, "CUDA_LAUNCH_BLOCKING"))
+        return "launch_blocking";
+    return sameName(name, "CUDA_MODULE_LOADING") ? "module_loading" : name;
+}
+
+} // namespace
+
+std::span<const Knob> allKnobs()
+{
+    static const std::vector<Knob> knobs{
         count<&Knobs::streams, 1, mostStreams>(
             {"streams", "Streams", "How many streams the work goes to: one cudaStreamCreate each."}),
         bufferSizeKnob(),
@@ -269,28 +273,6 @@ std::vector<Knob> makeKnobs()
                                    .help = "cudaSetDevice, counting from 0.",
                                    .needsNewWorker = true}),
     };
-    for (Knob& knob : knobs) {
-        if (knob.bearsOn == nullptr)
-            knob.bearsOn = always;
-    }
-    return knobs;
-}
-
-/// People know the environment knobs by their variables.
-std::string_view keyForVariable(std::string_view name)
-{
-    if (sameName(name, "CUDA_DEVICE_MAX_CONNECTIONS"))
-        return "max_connections";
-    if (sameName(name, "CUDA_LAUNCH_BLOCKING"))
-        return "launch_blocking";
-    return sameName(name, "CUDA_MODULE_LOADING") ? "module_loading" : name;
-}
-
-} // namespace
-
-std::span<const Knob> allKnobs()
-{
-    static const std::vector<Knob> knobs = makeKnobs();
     return knobs;
 }
 

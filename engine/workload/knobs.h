@@ -34,7 +34,7 @@ struct Knob {
     /// Throws InputError.
     void (*set)(Knobs&, std::string_view) = nullptr;
     /// Whether it makes any difference to this workload.
-    bool (*bearsOn)(const Workload&) = nullptr;
+    bool (*bearsOn)(const Workload&) = [](const Workload&) { return true; };
 };
 
 std::span<const Knob> allKnobs();

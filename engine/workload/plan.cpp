@@ -56,7 +56,7 @@ Plan::Cursor::Cursor(const Plan& plan, int thread) : m_plan(&plan)
         if (plan.workload().loopsOn(stream))
             m_loopingStreams.push_back(stream);
     }
-    queueOnce(Phase::Before);
+    queue(plan.workload().steps, Phase::Before, m_streams);
 }
 
 std::optional<Operation> Plan::Cursor::next()
@@ -73,21 +73,11 @@ std::optional<Operation> Plan::Cursor::next()
     return operation;
 }
 
-void Plan::Cursor::queueOnce(Phase phase)
+void Plan::Cursor::queue(std::span<const Step> steps, Phase phase, std::span<const StreamIndex> streams)
 {
-    for (const Step& step : m_plan->workload().steps) {
-        for (const StreamIndex stream : m_streams) {
-            if (step.when == phase && step.appliesTo(stream))
-                m_queue.push_back({&step, stream});
-        }
-    }
-}
-
-void Plan::Cursor::queueIteration(std::span<const StreamIndex> streams)
-{
-    for (const Step& step : m_plan->m_iteration) {
+    for (const Step& step : steps) {
         for (const StreamIndex stream : streams) {
-            if (step.appliesTo(stream))
+            if (step.when == phase && step.appliesTo(stream))
                 m_queue.push_back({&step, stream});
         }
     }
@@ -99,7 +89,7 @@ void Plan::Cursor::queueNextTurn()
     const Knobs& knobs = m_plan->knobs();
     const std::int64_t streamCount = std::ssize(m_loopingStreams);
     if (streamCount == 0 || (knobs.iterations && m_turn == *knobs.iterations * streamCount)) {
-        queueOnce(Phase::After);
+        queue(m_plan->workload().steps, Phase::After, m_streams);
         m_ended = true;
         return;
     }
@@ -107,7 +97,8 @@ void Plan::Cursor::queueNextTurn()
     const std::int64_t turnsInARow =
         knobs.issueOrder == IssueOrder::StreamByStream ? knobs.iterations.value_or(endlessBatch) : 1;
     const std::size_t taken = knobs.issueOrder == IssueOrder::StepByStep ? m_loopingStreams.size() : 1;
-    queueIteration(std::span{m_loopingStreams}.subspan(m_turn / turnsInARow % streamCount, taken));
+    queue(m_plan->iteration(), Phase::Each,
+          std::span{m_loopingStreams}.subspan(m_turn / turnsInARow % streamCount, taken));
     m_turn += static_cast<std::int64_t>(taken);
     if (knobs.synchronize == HostSync::Round && m_turn % (turnsInARow * streamCount) == 0)
         m_queue.push_back({&m_plan->m_roundEnd, m_loopingStreams.back()});

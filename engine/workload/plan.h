@@ -33,8 +33,7 @@ public:
     private:
         friend class Plan;
         Cursor(const Plan& plan, int thread);
-        void queueOnce(Phase phase);
-        void queueIteration(std::span<const StreamIndex> streams);
+        void queue(std::span<const Step> steps, Phase phase, std::span<const StreamIndex> streams);
         void queueNextTurn();
 
         const Plan* m_plan;

@@ -19,12 +19,6 @@ constexpr auto fileKeys =
     nameList("version", "title", "text", "order", "cause", "slow", "cure", "knobs", "steps", "variants");
 constexpr auto variantKeys = nameList("name", "summary", "knobs", "steps");
 
-/// An InputError that already has its file and line.
-class LocatedError : public InputError {
-public:
-    using InputError::InputError;
-};
-
 /// Values are text to the knobs, so that a file and `--set` are read alike.
 std::string textOf(const toml::node& node)
 {
@@ -86,17 +80,15 @@ private:
     [[noreturn]] void fail(const toml::source_region& place, std::string_view key,
                            std::string_view what) const
     {
-        throw LocatedError(locatedMessage(m_name, place.begin.line, key, what));
+        throw InputError(locatedMessage(m_name, place.begin.line, key, what));
     }
 
-    /// Gives whatever `action` refuses the place of `node`.
+    /// Runs `action`, and puts the file and line of `node` in front of any InputError that it throws.
     template <typename Action>
     std::invoke_result_t<Action> at(const toml::node& node, std::string_view key, Action action) const
     {
         try {
             return action();
-        } catch (const LocatedError&) {
-            throw;
         } catch (const InputError& error) {
             fail(node.source(), key, error.what());
         }
@@ -151,7 +143,7 @@ private:
         }
     }
 
-    /// TOML tells `Streams` from `streams`. We don't, so one would silently win.
+    /// `Streams` and `streams` are two keys to TOML and one to this reader, so one would silently win.
     void refuseRepeatedKeys(const toml::table& table) const
     {
         std::set<std::string> keys;

@@ -1,9 +1,6 @@
 #include "lab/model/prediction.h"
 
-#include "lab/model/step_model.h"
-#include "schedule/scheduler.h"
 #include "trace/trace_builder.h"
-#include "workload/plan.h"
 #include "workload/workload_file.h"
 
 #include <fmt/format.h>
@@ -18,58 +15,42 @@ constexpr Time latestStart{std::chrono::years{10}};
 
 } // namespace
 
-struct Predictor::State {
-    State(const Workload& workload, const DeviceProfile& deviceProfile, TraceSink& traceSink)
-        : plan(workload),
-          profile(deviceProfile),
-          sink(traceSink),
-          writer(plan.knobs(), profile, sink.catalog()),
-          steps(plan.workload(), profile, writer)
-    {
-        for (int thread = 0; thread < plan.knobs().threadCount(); ++thread)
-            cursors.push_back(plan.cursor(thread));
-    }
-
-    /// Both return whether the pass has been written to its end.
-    bool writeGraphs();
-    bool writeOperations(std::size_t mostCalls);
-    void addSpans(const LabelledProgram& written, const Schedule& times, Stretch& stretch);
-
-    Plan plan;
-    const DeviceProfile& profile;
-    TraceSink& sink;
-    ProgramWriter writer;
-    StepModel steps;
-    std::vector<Plan::Cursor> cursors;
-    Time now;
-    std::uint32_t lastCorrelation = 0;
-};
-
-bool Predictor::State::writeGraphs()
+Predictor::Predictor(const Workload& workload, const DeviceProfile& profile, TraceSink& sink)
+    : m_plan(workload),
+      m_profile(profile),
+      m_sink(sink),
+      m_writer(m_plan.knobs(), profile, sink.catalog()),
+      m_steps(m_plan.workload(), profile, m_writer)
 {
-    std::vector<std::vector<const Step*>> nodes(plan.knobs().streams);
-    for (Plan::Cursor& cursor : cursors) {
+    for (int thread = 0; thread < m_plan.knobs().threadCount(); ++thread)
+        m_cursors.push_back(m_plan.cursor(thread));
+}
+
+bool Predictor::writeGraphs()
+{
+    std::vector<std::vector<const Step*>> nodes(m_plan.knobs().streams);
+    for (Plan::Cursor& cursor : m_cursors) {
         while (const std::optional<Operation> operation = cursor.next()) {
             if (givesGpuWork(operation->step->kind))
                 nodes[operation->stream].push_back(operation->step);
         }
     }
-    for (StreamIndex stream = 0; stream < plan.knobs().streams; ++stream) {
-        writer.setThread(plan.knobs().threadOf(stream));
-        steps.launchGraph(nodes[stream], stream);
+    for (StreamIndex stream = 0; stream < m_plan.knobs().streams; ++stream) {
+        m_writer.setThread(m_plan.knobs().threadOf(stream));
+        m_steps.launchGraph(nodes[stream], stream);
     }
     return true;
 }
 
-bool Predictor::State::writeOperations(std::size_t mostCalls)
+bool Predictor::writeOperations(std::size_t mostCalls)
 {
     // Operations count too, because some make no call.
-    for (std::size_t operations = 0; writer.commandCount() < mostCalls && operations < 4 * mostCalls;) {
+    for (std::size_t operations = 0; m_writer.commandCount() < mostCalls && operations < 4 * mostCalls;) {
         const std::size_t before = operations;
-        for (int thread = 0; thread < std::ssize(cursors); ++thread) {
-            if (const std::optional<Operation> operation = cursors[thread].next()) {
-                writer.setThread(thread);
-                steps.issue(*operation->step, operation->stream);
+        for (int thread = 0; thread < std::ssize(m_cursors); ++thread) {
+            if (const std::optional<Operation> operation = m_cursors[thread].next()) {
+                m_writer.setThread(thread);
+                m_steps.issue(*operation->step, operation->stream);
                 ++operations;
             }
         }
@@ -79,11 +60,11 @@ bool Predictor::State::writeOperations(std::size_t mostCalls)
     return false;
 }
 
-void Predictor::State::addSpans(const LabelledProgram& written, const Schedule& times, Stretch& stretch)
+void Predictor::addSpans(const LabelledProgram& written, const Schedule& times, Stretch& stretch)
 {
     // A live view replaces a running span by its correlation, so every span gets one.
     const auto nextCorrelation = [this] {
-        return Correlation{lastCorrelation = lastCorrelation % noIndex + 1};
+        return Correlation{m_lastCorrelation = m_lastCorrelation % noIndex + 1};
     };
     std::vector<Correlation> ofWork(written.workSpans.size());
     stretch.spans.reserve(written.hostSpans.size() + written.workSpans.size());
@@ -93,7 +74,7 @@ void Predictor::State::addSpans(const LabelledProgram& written, const Schedule& 
                                  written.threadLanes[command.thread],
                                  span.detail,
                                  nextCorrelation()});
-        if (sink.catalog().detail(span.detail).kind == SpanKind::Call)
+        if (m_sink.catalog().detail(span.detail).kind == SpanKind::Call)
             std::fill_n(ofWork.begin() + command.firstWork, command.workCount,
                         stretch.spans.back().correlation);
     }
@@ -114,37 +95,28 @@ void Predictor::State::addSpans(const LabelledProgram& written, const Schedule& 
     addTimed(written.pools, stretch.pools);
 }
 
-Predictor::Predictor(const Workload& workload, const DeviceProfile& profile, TraceSink& sink)
-    : m_state(std::make_unique<State>(workload, profile, sink))
-{
-}
-
-Predictor::~Predictor() = default;
-
 Stretch Predictor::next(std::size_t mostCalls)
 {
-    State& state = *m_state;
-    if (state.now > latestStart)
+    if (m_now > latestStart)
         throw InputError("the pass would take more than ten years; give it fewer iterations");
-    Stretch stretch{.endsPass = state.plan.knobs().launch == LaunchMode::Graph
-                                    ? state.writeGraphs()
-                                    : state.writeOperations(mostCalls)};
-    state.writer.joinThreads();
-    state.steps.synchronize(SyncScope::Device, 0);
-    state.writer.waitForPool();
+    Stretch stretch{.endsPass = m_plan.knobs().launch == LaunchMode::Graph ? writeGraphs()
+                                                                           : writeOperations(mostCalls)};
+    m_writer.joinThreads();
+    m_steps.synchronize(SyncScope::Device, 0);
+    m_writer.waitForPool();
     if (!stretch.endsPass) {
-        state.sink.warn(
+        m_sink.warn(
             fmt::format("The model predicts a pass this long in stretches of {} calls, and ends each with a "
                         "cudaDeviceSynchronize that the workload does not have.",
                         mostCalls));
     }
 
-    const LabelledProgram written = state.writer.take();
-    const Schedule times = schedule(written.program, state.now);
-    if (state.now == Time{} && state.steps.standingMemory() > Bytes{})
-        stretch.memory.push_back({.change = state.steps.standingMemory()});
-    state.addSpans(written, times, stretch);
-    state.now = stretch.end = times.end + std::max(state.profile.cost(Cost::Closing), Duration{1});
+    const LabelledProgram written = m_writer.take();
+    const Schedule times = schedule(written.program, m_now);
+    if (m_now == Time{} && m_steps.standingMemory() > Bytes{})
+        stretch.memory.push_back({.change = m_steps.standingMemory()});
+    addSpans(written, times, stretch);
+    m_now = stretch.end = times.end + std::max(m_profile.cost(Cost::Closing), Duration{1});
     return stretch;
 }
 

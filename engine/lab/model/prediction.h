@@ -1,8 +1,10 @@
 #pragma once
 
-#include "schedule/profile.h"
+#include "lab/model/step_model.h"
+#include "schedule/scheduler.h"
 #include "trace/trace.h"
 #include "trace/trace_sink.h"
+#include "workload/plan.h"
 
 namespace streamscope {
 
@@ -21,7 +23,6 @@ public:
     /// Names and lanes go to `sink`, and so does what is to be said of the pass; the spans are the caller's
     /// to add. `sink` and `profile` must outlive it. Throws InputError for what that GPU would refuse.
     Predictor(const Workload& workload, const DeviceProfile& profile, TraceSink& sink);
-    ~Predictor();
     Predictor(const Predictor&) = delete;
     Predictor& operator=(const Predictor&) = delete;
 
@@ -31,8 +32,19 @@ public:
     Stretch next(std::size_t mostCalls);
 
 private:
-    struct State;
-    std::unique_ptr<State> m_state;
+    /// Both return whether the pass has been written to its end.
+    bool writeGraphs();
+    bool writeOperations(std::size_t mostCalls);
+    void addSpans(const LabelledProgram& written, const Schedule& times, Stretch& stretch);
+
+    Plan m_plan;
+    const DeviceProfile& m_profile;
+    TraceSink& m_sink;
+    ProgramWriter m_writer;
+    StepModel m_steps;
+    std::vector<Plan::Cursor> m_cursors;
+    Time m_now;
+    std::uint32_t m_lastCorrelation = 0;
 };
 
 /// So many calls take the Predictor a fraction of a second.

@@ -59,7 +59,7 @@ void LabControl::run(int passes)
 void LabControl::tryFix(Workload workload, RunPtr prediction)
 {
     m_draft.setWorkload(std::move(workload));
-    // Whoever follows the draft may have started it already.
+    // Live, or running again when a knob changes, may have started it in answer to that edit.
     if (isActive() && m_requests.at(m_latest).workload == m_draft.workload())
         m_requests.at(m_latest).prediction = std::move(prediction);
     else
@@ -134,8 +134,7 @@ void LabControl::receive(const LabUpdate& update)
 
 RunNumber LabControl::entryFor(const Request& request, const RunPtr& firstPass)
 {
-    const RunEntry* shown = m_session.current();
-    const RunNumber before = shown ? shown->number : RunNumber::None;
+    const RunNumber before = m_session.currentNumber();
     m_session.change(before, [](RunEntry& entry) { entry.history = nullptr; });
 
     std::erase_if(m_liveSettings, [this](const Request& earlier) {

@@ -138,7 +138,7 @@ std::vector<LabUpdate> LabRunner::updatesOf(const std::map<RequestId, Mail>& mai
 
 void LabRunner::giveUp(std::map<RequestId, Mail> mail, const std::string& failure)
 {
-    // First, since even the news needs some memory.
+    // The passes are freed first, since reporting the failure needs memory too.
     for (auto& [request, news] : mail)
         news = {};
     std::vector<LabUpdate> updates;

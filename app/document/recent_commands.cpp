@@ -54,7 +54,7 @@ RecentCommands::RecentCommands()
     for (const QVariant& entry : preferences::recentCommands.get())
         m_commands.push_back(commandFrom(entry.toMap()));
     if (!m_commands.empty())
-        store(); // Whatever secrets the settings hold go now.
+        store(); // Scrubs any arguments and values that the settings should not hold.
 }
 
 void RecentCommands::add(const TypedCommand& command)

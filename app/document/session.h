@@ -52,6 +52,7 @@ public:
     const RunEntry* find(RunNumber number) const;
     /// As it was when the view was frozen, if it is.
     const RunEntry* current() const { return m_frozen ? &*m_frozen : find(m_current); }
+    RunNumber currentNumber() const { return m_current; }
     const RunEntry* pinned() const { return find(m_pinned); }
     /// What the current run's change is reckoned from: the pinned run, or its predecessor of the same kind.
     const RunEntry* baseline() const;

@@ -1,5 +1,6 @@
 #include "document/study.h"
 
+#include "document/qt_text.h"
 #include "trace/slicing.h"
 
 namespace streamscope {
@@ -169,6 +170,14 @@ JobQueue::Failed Study::reportFailure()
         m_insight.reset();
         setState(State::Failed);
     };
+}
+
+QString causeNames(CauseSet causes)
+{
+    QStringList names;
+    for (const Cause cause : causes.list())
+        names << toQt(nameOf(cause));
+    return names.join(", ");
 }
 
 RunPtr predictedRun(const Insight& insight, CauseSet fixes, const std::stop_token& stop)

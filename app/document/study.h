@@ -86,6 +86,9 @@ private:
     JobQueue m_predictions;
 };
 
+/// "device-free, default-stream".
+QString causeNames(CauseSet causes);
+
 /// The replay with these fixes, lined up with the run that it comes from. Slow. Throws Cancelled.
 RunPtr predictedRun(const Insight& insight, CauseSet fixes, const std::stop_token& stop = {});
 

@@ -48,11 +48,6 @@ QString WorkloadDraft::name() const
     return parts.join(", ");
 }
 
-void WorkloadDraft::openLesson(std::string_view id, std::string_view variant)
-{
-    openFile(lessonNamed(id), {}, variant);
-}
-
 void WorkloadDraft::openFile(WorkloadFile file, std::filesystem::path path, std::string_view variant)
 {
     m_workload = file.variant(variant).workload;

@@ -25,7 +25,6 @@ public:
     QString name() const;
 
     // These throw InputError, and then change nothing.
-    void openLesson(std::string_view id, std::string_view variant = {});
     void openFile(WorkloadFile file, std::filesystem::path path, std::string_view variant = {});
     void chooseVariant(std::string_view name);
     void setKnob(std::string_view key, std::string_view value);

@@ -2,7 +2,6 @@
 #include "document/qt_text.h"
 #include "experiments/experiments.h"
 #include "lab/blocking_survey.h"
-#include "panels/file_dialogs.h"
 #include "panels/table_view.h"
 
 #include <QApplication>
@@ -25,10 +24,8 @@ public:
         addExport("copySurvey", "Copy as Markdown",
                   [this] { QApplication::clipboard()->setText(toQt(m_markdown)); });
         addExport("exportSurvey", "Export…", [this] {
-            askWhereToSave(this, "Export the table", "what blocks", {{"Markdown", "md"}},
-                           [this](const std::filesystem::path& path) {
-                               bench().saver.writeBytes(path, [this] { return m_markdown; });
-                           });
+            bench().saver.exportBytes("Export the table", "what blocks", {{"Markdown", "md"}},
+                                      [this](const std::filesystem::path&) { return m_markdown; });
         });
         setBody(m_table);
     }

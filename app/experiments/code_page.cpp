@@ -2,7 +2,6 @@
 #include "document/qt_text.h"
 #include "experiments/experiments.h"
 #include "experiments/line_diff.h"
-#include "panels/file_dialogs.h"
 #include "panels/look.h"
 #include "workload/cuda_source.h"
 
@@ -121,10 +120,9 @@ public:
         m_next = addButton("nextChange", "Next change", [this] { m_view->goToNextChange(); });
         addExport("copySource", "Copy", [this] { QApplication::clipboard()->setText(m_source); });
         addExport("saveSource", "Save…", [this] {
-            askWhereToSave(this, "Save the source", bench().draft.name(), {{"CUDA source", "cu"}},
-                           [this](const std::filesystem::path& path) {
-                               bench().saver.writeBytes(path, [this] { return m_source.toStdString(); });
-                           });
+            bench().saver.exportBytes(
+                "Save the source", bench().draft.name(), {{"CUDA source", "cu"}},
+                [this](const std::filesystem::path&) { return m_source.toStdString(); });
         });
         setBody(m_view);
         setHasResult(true);

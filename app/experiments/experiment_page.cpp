@@ -1,14 +1,9 @@
 #include "experiments/experiment_page.h"
 
 #include "document/qt_text.h"
-#include "panels/look.h"
+#include "panels/boxes.h"
 
-#include <QBoxLayout>
 #include <QEvent>
-#include <QLabel>
-#include <QProgressBar>
-#include <QPushButton>
-#include <QStackedWidget>
 
 namespace streamscope {
 namespace {
@@ -17,46 +12,21 @@ constexpr int progressSteps = 1000;
 
 } // namespace
 
-ExperimentPage::ExperimentPage(const Workbench& bench)
-    : m_bench(bench),
-      m_controls(new QHBoxLayout),
-      m_exports(new QHBoxLayout),
-      m_progress(new QProgressBar),
-      m_cancel(new QPushButton{"Cancel"}),
-      m_status(paragraph({}, "quiet")),
-      m_body(new QStackedWidget)
+ExperimentPage::ExperimentPage(const Workbench& bench) : m_bench(bench)
 {
     m_progress->setFixedWidth(160);
     m_progress->setTextVisible(false);
     m_cancel->setObjectName("cancel");
-    auto* top = new QHBoxLayout;
-    top->addLayout(m_controls, 1);
-    top->addStretch();
-    top->addLayout(m_exports);
-    auto* line = new QHBoxLayout;
-    line->addWidget(m_status, 1);
-    line->addWidget(m_progress);
-    line->addWidget(m_cancel);
+    QBoxLayout* line = inRow({{m_status, 1}, m_progress, m_cancel});
     line->addStrut(m_cancel->sizeHint().height());
-    auto* header = new QVBoxLayout;
+    QBoxLayout* header = inColumn({inRow({{m_controls, 1}, emptyRoom, m_exports}), line});
     header->setContentsMargins(14, 10, 14, 6);
     header->setSpacing(6);
-    header->addLayout(top);
-    header->addLayout(line);
-    auto* column = new QVBoxLayout{this};
-    column->setContentsMargins({});
-    column->setSpacing(0);
-    column->addLayout(header);
-    column->addWidget(m_body, 1);
+    fillFlush(this, inColumn({header, {m_body, 1}}));
     m_body->addWidget(new QWidget);
     setTone(m_body, "sheet");
     connect(m_cancel, &QPushButton::clicked, this, &ExperimentPage::cancel);
     showBusy();
-}
-
-QString ExperimentPage::status() const
-{
-    return m_status->text();
 }
 
 QPushButton* ExperimentPage::addButton(const char* name, const QString& text, std::function<void()> act,
@@ -119,13 +89,6 @@ void ExperimentPage::cancel()
     m_jobs.cancel();
     setStatus("Cancelled.");
     showBusy();
-}
-
-void ExperimentPage::prepare(const QString& doing)
-{
-    m_jobs.cancel();
-    m_progress->setRange(0, 0);
-    setStatus(doing);
 }
 
 ExperimentPage::Task ExperimentPage::taskFor(const std::stop_token& stop)

@@ -2,15 +2,15 @@
 
 #include "document/lab_control.h"
 #include "lab/trial.h"
+#include "panels/look.h"
 #include "panels/saver.h"
 
+#include <QBoxLayout>
 #include <QFrame>
-
-class QHBoxLayout;
-class QLabel;
-class QProgressBar;
-class QPushButton;
-class QStackedWidget;
+#include <QLabel>
+#include <QProgressBar>
+#include <QPushButton>
+#include <QStackedWidget>
 
 namespace streamscope {
 
@@ -32,7 +32,7 @@ public:
     /// The user has chosen it from the menu, for the first time or again.
     virtual void begin() {}
     /// The line of text: what it does, how it went or why it failed.
-    QString status() const;
+    QString status() const { return m_status->text(); }
 
 signals:
     void busyChanged();
@@ -70,7 +70,9 @@ protected:
     template <typename Work, typename Done>
     void launch(const QString& doing, Work work, Done done)
     {
-        prepare(doing);
+        m_jobs.cancel();
+        m_progress->setRange(0, 0);
+        setStatus(doing);
         m_jobs.add(
             [this, work = std::move(work)](const std::stop_token& stop) { return work(taskFor(stop)); },
             [this, done = std::move(done)](auto&& result) {
@@ -90,17 +92,16 @@ protected:
     void openAsRun(const TracePtr& trace, const QString& name, const Workload& workload);
 
 private:
-    void prepare(const QString& doing);
     Task taskFor(const std::stop_token& stop);
     void showBusy();
 
     Workbench m_bench;
-    QHBoxLayout* m_controls;
-    QHBoxLayout* m_exports;
-    QProgressBar* m_progress;
-    QPushButton* m_cancel;
-    QLabel* m_status;
-    QStackedWidget* m_body;
+    QHBoxLayout* m_controls = new QHBoxLayout;
+    QHBoxLayout* m_exports = new QHBoxLayout;
+    QProgressBar* m_progress = new QProgressBar;
+    QPushButton* m_cancel = new QPushButton{"Cancel"};
+    QLabel* m_status = paragraph({}, "quiet");
+    QStackedWidget* m_body = new QStackedWidget;
     std::vector<QPushButton*> m_buttons;
     JobQueue m_openings;
     JobQueue m_jobs;

@@ -4,6 +4,7 @@
 #include "document/qt_text.h"
 #include "export/canvas.h"
 #include "formats/statistics_report.h"
+#include "panels/boxes.h"
 
 #include <qcustomplot.h>
 
@@ -84,9 +85,7 @@ SweepChart::SweepChart() : m_plot(new QCustomPlot{this})
     setAccessibleDescription("Arrow keys choose a point, and Enter opens its timeline.");
     setFocusPolicy(Qt::StrongFocus);
     m_plot->setFocusProxy(this);
-    auto* layout = new QVBoxLayout{this};
-    layout->setContentsMargins({});
-    layout->addWidget(m_plot);
+    fillFlush(this, inColumn({m_plot}));
 
     QCPLayoutGrid& grid = *m_plot->plotLayout();
     grid.setMargins({16, 12, 16, 8});
@@ -352,7 +351,7 @@ void SweepChart::keyPressEvent(QKeyEvent* event)
     showSweep(*m_sweep, m_view, *m_theme);
 }
 
-QByteArray SweepChart::picture(const std::filesystem::path& name)
+std::string SweepChart::picture(const std::filesystem::path& name)
 {
     m_cursor.reset();
     showSweep(*m_sweep, m_view, *m_theme);
@@ -364,7 +363,7 @@ QByteArray SweepChart::picture(const std::filesystem::path& name)
                                   m_plot->toPainter(&painter, pictureSize.width(), pictureSize.height());
                               });
                           }};
-    QByteArray bytes = fileBytes(drawing, name, PictureOptions{}.scale);
+    std::string bytes = fileBytes(drawing, name, PictureOptions{}.scale);
     // Drawing laid the plot out for the picture's size.
     m_plot->replot(QCustomPlot::rpQueuedRefresh);
     return bytes;
@@ -372,10 +371,10 @@ QByteArray SweepChart::picture(const std::filesystem::path& name)
 
 void exportSweep(const Sweep& sweep, SweepView view, const std::filesystem::path& path, ThemeName theme)
 {
-    const OffscreenApplication application;
+    const auto application = offscreenApplication();
     SweepChart chart;
     chart.showSweep(sweep, view, theme == ThemeName::Dark ? Theme::dark() : Theme::light());
-    writeFile(path, chart.picture(path).toStdString());
+    writeFile(path, chart.picture(path));
 }
 
 } // namespace streamscope

@@ -26,7 +26,7 @@ public:
     /// In this widget's coordinates.
     QPointF placeOf(std::size_t point) const;
     /// In the format that the extension names. Throws InputError.
-    QByteArray picture(const std::filesystem::path& name);
+    std::string picture(const std::filesystem::path& name);
 
 signals:
     void pointChosen(std::size_t point);

@@ -3,7 +3,6 @@
 #include "document/qt_text.h"
 #include "experiments/experiments.h"
 #include "experiments/sweep_chart.h"
-#include "panels/file_dialogs.h"
 #include "panels/look.h"
 
 #include <QComboBox>
@@ -182,17 +181,15 @@ private:
 
     void exportResult()
     {
-        askWhereToSave(this, "Export the sweep", "sweep " + m_source,
-                       {{"Chart as PNG", "png"},
-                        {"Chart as SVG", "svg"},
-                        {"Chart as PDF", "pdf"},
-                        {"Figures as CSV", "csv"}},
-                       [this](const std::filesystem::path& path) {
-                           const bool isTable = lowercase(path.extension().string()) == ".csv";
-                           bench().saver.writeBytes(path, [&] {
-                               return isTable ? m_sweep->csv() : m_chart->picture(path).toStdString();
-                           });
-                       });
+        bench().saver.exportBytes("Export the sweep", "sweep " + m_source,
+                                  {{"Chart as PNG", "png"},
+                                   {"Chart as SVG", "svg"},
+                                   {"Chart as PDF", "pdf"},
+                                   {"Figures as CSV", "csv"}},
+                                  [this](const std::filesystem::path& path) {
+                                      const bool isTable = lowercase(path.extension().string()) == ".csv";
+                                      return isTable ? m_sweep->csv() : m_chart->picture(path);
+                                  });
     }
 
     std::vector<AxisEditor> m_axes;

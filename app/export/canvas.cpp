@@ -1,7 +1,6 @@
 #include "export/canvas.h"
 
 #include "base/installation.h"
-#include "document/application.h"
 #include "export/picture.h"
 
 #include <QBuffer>
@@ -20,6 +19,20 @@ public:
     using Device::Device;
     ~Abandonable() override { this->painters = 0; }
 };
+
+std::string pdfOf(const Drawing& drawing)
+{
+    QBuffer buffer;
+    buffer.open(QIODevice::WriteOnly);
+    Abandonable<QPdfWriter> writer{&buffer};
+    writer.setTitle(drawing.title);
+    writer.setCreator("Streamscope");
+    writer.setResolution(72);
+    writer.setPageLayout({QPageSize{drawing.size, QPageSize::Point, {}, QPageSize::ExactMatch},
+                          QPageLayout::Portrait, QMarginsF{}});
+    drawing.paint(writer, 1);
+    return buffer.data().toStdString();
+}
 
 } // namespace
 
@@ -44,7 +57,7 @@ QImage imageOf(const Drawing& drawing, double scale)
     return image;
 }
 
-QByteArray svgOf(const Drawing& drawing)
+std::string svgOf(const Drawing& drawing)
 {
     QBuffer buffer;
     Abandonable<QSvgGenerator> generator;
@@ -57,25 +70,12 @@ QByteArray svgOf(const Drawing& drawing)
     generator.setDescription("Drawn by Streamscope");
     drawing.paint(generator, 1);
     // The text stays text, so the viewer needs something to fall back on.
-    return QByteArray{buffer.data()}.replace("font-family=\"Inter\"",
-                                             "font-family=\"Inter, Helvetica, Arial, sans-serif\"");
+    return QByteArray{buffer.data()}
+        .replace("font-family=\"Inter\"", "font-family=\"Inter, Helvetica, Arial, sans-serif\"")
+        .toStdString();
 }
 
-QByteArray pdfOf(const Drawing& drawing)
-{
-    QBuffer buffer;
-    buffer.open(QIODevice::WriteOnly);
-    Abandonable<QPdfWriter> writer{&buffer};
-    writer.setTitle(drawing.title);
-    writer.setCreator("Streamscope");
-    writer.setResolution(72);
-    writer.setPageLayout({QPageSize{drawing.size, QPageSize::Point, {}, QPageSize::ExactMatch},
-                          QPageLayout::Portrait, QMarginsF{}});
-    drawing.paint(writer, 1);
-    return buffer.data();
-}
-
-QByteArray fileBytes(const Drawing& drawing, const std::filesystem::path& name, double scale)
+std::string fileBytes(const Drawing& drawing, const std::filesystem::path& name, double scale)
 {
     if (!isPicturePath(name))
         throw InputError(fmt::format("{}: a picture's name must end in .png, .svg or .pdf", name.string()));
@@ -87,13 +87,13 @@ QByteArray fileBytes(const Drawing& drawing, const std::filesystem::path& name, 
     image.setText("Software", "Streamscope"); // By which a later export knows that it may replace the file.
     if (!image.save(&buffer, "PNG"))
         throw InputError("the picture could not be encoded as PNG");
-    return buffer.data();
+    return buffer.data().toStdString();
 }
 
-OffscreenApplication::OffscreenApplication()
+std::unique_ptr<Application> offscreenApplication()
 {
     if (QCoreApplication::instance() != nullptr)
-        return;
+        return nullptr;
     // A server lacks a desktop's settings. Pictures need none, so nothing should complain of that.
     if (std::error_code ignored;
         !environmentVariable("FONTCONFIG_FILE") && !std::filesystem::exists("/etc/fonts/fonts.conf", ignored))
@@ -103,10 +103,9 @@ OffscreenApplication::OffscreenApplication()
             if (type != QtWarningMsg || !message.startsWith("QStandardPaths"))
                 std::fputs(qPrintable(message + '\n'), stderr);
         });
-    m_application = std::make_unique<Application>("offscreen");
+    auto application = std::make_unique<Application>("offscreen");
     qInstallMessageHandler(usual);
+    return application;
 }
-
-OffscreenApplication::~OffscreenApplication() = default;
 
 } // namespace streamscope

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "document/application.h"
+
 #include <QImage>
 #include <QPaintEngine>
 #include <QPainter>
@@ -10,8 +12,6 @@
 
 // Anything that a QPainter can draw, as PNG, SVG or PDF. All of these throw InputError.
 namespace streamscope {
-
-class Application;
 
 struct Drawing {
     QSize size;
@@ -35,21 +35,11 @@ void paintOn(QPaintDevice& device, auto paint)
 }
 
 QImage imageOf(const Drawing& drawing, double scale);
-QByteArray svgOf(const Drawing& drawing);
-QByteArray pdfOf(const Drawing& drawing);
+std::string svgOf(const Drawing& drawing);
 /// In the format that the extension names. `scale` is for PNG.
-QByteArray fileBytes(const Drawing& drawing, const std::filesystem::path& name, double scale);
+std::string fileBytes(const Drawing& drawing, const std::filesystem::path& name, double scale);
 
-/// Fonts and widgets need an application. This one has no display, and is made only where there is none.
-class OffscreenApplication {
-public:
-    OffscreenApplication();
-    ~OffscreenApplication();
-    OffscreenApplication(const OffscreenApplication&) = delete;
-    OffscreenApplication& operator=(const OffscreenApplication&) = delete;
-
-private:
-    std::unique_ptr<Application> m_application;
-};
+/// Fonts and widgets need an application. This one has no display. Null where there is one already.
+[[nodiscard]] std::unique_ptr<Application> offscreenApplication();
 
 } // namespace streamscope

@@ -1,5 +1,6 @@
 #include "export/picture.h"
 
+#include "base/files.h"
 #include "document/qt_text.h"
 #include "export/canvas.h"
 #include "export/poster.h"
@@ -27,14 +28,14 @@ bool isPicturePath(const std::filesystem::path& path)
 
 void exportPicture(const TracePtr& trace, const std::filesystem::path& path, const PictureOptions& options)
 {
-    const OffscreenApplication application;
-    savePoster(posterOf(trace, options), path, options.scale);
+    const auto application = offscreenApplication();
+    writeFile(path, fileBytes(drawingOf(posterOf(trace, options)), path, options.scale));
 }
 
 std::string pictureSvg(const TracePtr& trace, const PictureOptions& options)
 {
-    const OffscreenApplication application;
-    return posterSvg(posterOf(trace, options)).toStdString();
+    const auto application = offscreenApplication();
+    return svgOf(drawingOf(posterOf(trace, options)));
 }
 
 } // namespace streamscope

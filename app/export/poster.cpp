@@ -1,9 +1,7 @@
 #include "export/poster.h"
 
-#include "base/files.h"
 #include "document/figures.h"
 #include "document/qt_text.h"
-#include "export/canvas.h"
 #include "export/picture.h"
 
 #include <QPainter>
@@ -149,6 +147,8 @@ void Sheet::paintFigures(ChartPainter& painter, double top) const
     }
 }
 
+} // namespace
+
 Drawing drawingOf(const Poster& poster)
 {
     const auto sheet = std::make_shared<const Sheet>(poster);
@@ -156,8 +156,6 @@ Drawing drawingOf(const Poster& poster)
                 paintOn(device, [&](QPainter& canvas) { sheet->paint(canvas, scale); });
             }};
 }
-
-} // namespace
 
 Poster Poster::of(RunPtr run)
 {
@@ -171,32 +169,6 @@ Poster Poster::of(RunPtr run)
 Viewport Poster::wholeOf(const Chart& chart)
 {
     return {0, std::max(static_cast<double>(chart.length().count()) * 1.01, Viewport::shortest)};
-}
-
-QSize posterSize(const Poster& poster)
-{
-    return Sheet{poster}.size();
-}
-
-QImage posterImage(const Poster& poster, double scale)
-{
-    return imageOf(drawingOf(poster), scale);
-}
-
-QByteArray posterSvg(const Poster& poster)
-{
-    return svgOf(drawingOf(poster));
-}
-
-QByteArray posterBytes(const Poster& poster, const std::filesystem::path& name, double scale)
-{
-    return fileBytes(drawingOf(poster), name, scale);
-}
-
-void savePoster(const Poster& poster, const std::filesystem::path& path, double scale)
-{
-    const QByteArray bytes = posterBytes(poster, path, scale);
-    writeFile(path, {bytes.constData(), static_cast<std::size_t>(bytes.size())});
 }
 
 } // namespace streamscope

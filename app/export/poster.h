@@ -1,10 +1,7 @@
 #pragma once
 
+#include "export/canvas.h"
 #include "timeline/chart_painter.h"
-
-#include <QImage>
-
-#include <filesystem>
 
 namespace streamscope {
 
@@ -24,15 +21,7 @@ struct Poster {
     int width = 1400;
 };
 
-// All of these throw InputError, and any thread may call them.
-
-QSize posterSize(const Poster& poster);
-QImage posterImage(const Poster& poster, double scale);
-QByteArray posterSvg(const Poster& poster);
-
-/// In the format that the extension names. `scale` is for PNG.
-QByteArray posterBytes(const Poster& poster, const std::filesystem::path& name, double scale);
-/// The same. A failure leaves an earlier file as it was.
-void savePoster(const Poster& poster, const std::filesystem::path& path, double scale);
+/// Refers to `poster`, which must outlive it. Any thread may call this. Throws InputError.
+Drawing drawingOf(const Poster& poster);
 
 } // namespace streamscope

@@ -3,44 +3,27 @@
 #include "document/qt_text.h"
 #include "document/span_facts.h"
 #include "formats/export/spreadsheet_text.h"
-#include "panels/look.h"
+#include "panels/boxes.h"
 
 #include <QApplication>
-#include <QBoxLayout>
 #include <QClipboard>
-#include <QLabel>
-#include <QPushButton>
-#include <QTextDocumentFragment>
 
 namespace streamscope {
 
 DetailsPanel::DetailsPanel()
-    : m_name(paragraph()),
-      m_place(paragraph({}, "quiet")),
-      m_why(paragraph()),
-      m_showHolder(new QPushButton{"Go to what held it"}),
-      m_facts(paragraph()),
-      m_showFullName(new QPushButton{"Full name"}),
-      m_copyName(new QPushButton{"Copy name"}),
-      m_fullName(paragraph({}, "code"))
 {
     setAccessibleName("Selection");
     setWeight(m_name, QFont::DemiBold);
     m_facts->setTextFormat(Qt::RichText);
     m_showFullName->setCheckable(true);
-    QVBoxLayout* column = scrollingColumn(this);
-    auto* buttons = new QHBoxLayout;
-    buttons->addWidget(m_showFullName);
-    buttons->addWidget(m_copyName);
-    buttons->addStretch();
-    column->addWidget(m_name);
-    column->addWidget(m_place);
-    column->addWidget(m_why);
-    column->addWidget(m_showHolder, 0, Qt::AlignLeft);
-    column->addWidget(m_facts);
-    column->addLayout(buttons);
-    column->addWidget(m_fullName);
-    column->addStretch();
+    addAll(scrollingColumn(this), {m_name,
+                                   m_place,
+                                   m_why,
+                                   {m_showHolder, 0, Qt::AlignLeft},
+                                   m_facts,
+                                   inRow({m_showFullName, m_copyName, emptyRoom}),
+                                   m_fullName,
+                                   emptyRoom});
     m_fullName->hide();
 
     connect(m_showHolder, &QPushButton::clicked, this, [this] { emit spanChosen(m_holder); });
@@ -67,13 +50,6 @@ void DetailsPanel::showSpan(const Run& run, SpanId span, const std::optional<Lat
     m_showFullName->setVisible(isShortened);
     setParagraph(m_fullName, isShortened ? printable(name) : QString{});
     m_fullName->setVisible(isShortened && m_showFullName->isChecked());
-}
-
-QString DetailsPanel::text() const
-{
-    return QStringList{m_name->text(), m_place->text(), m_why->text(),
-                       QTextDocumentFragment::fromHtml(m_facts->text()).toPlainText()}
-        .join('\n');
 }
 
 } // namespace streamscope

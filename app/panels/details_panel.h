@@ -2,11 +2,11 @@
 
 #include "document/run.h"
 #include "explain/explanation.h"
+#include "panels/look.h"
 
+#include <QLabel>
+#include <QPushButton>
 #include <QScrollArea>
-
-class QLabel;
-class QPushButton;
 
 namespace streamscope {
 
@@ -20,22 +20,20 @@ public:
     /// `pending` says why there is no `lateness` yet.
     void showSpan(const Run& run, SpanId span, const std::optional<Lateness>& lateness,
                   const QString& pending);
-    /// All that it shows, as plain text.
-    QString text() const;
 
 signals:
     /// The user wants to see another span of the same run.
     void spanChosen(streamscope::SpanId span);
 
 private:
-    QLabel* m_name;
-    QLabel* m_place;
-    QLabel* m_why;
-    QPushButton* m_showHolder;
-    QLabel* m_facts;
-    QPushButton* m_showFullName;
-    QPushButton* m_copyName;
-    QLabel* m_fullName;
+    QLabel* m_name = paragraph();
+    QLabel* m_place = paragraph({}, "quiet");
+    QLabel* m_why = paragraph();
+    QPushButton* m_showHolder = new QPushButton{"Go to what held it"};
+    QLabel* m_facts = paragraph();
+    QPushButton* m_showFullName = new QPushButton{"Full name"};
+    QPushButton* m_copyName = new QPushButton{"Copy name"};
+    QLabel* m_fullName = paragraph({}, "code");
     QString m_fullText;
     SpanId m_holder = SpanId::None;
 };

@@ -3,6 +3,7 @@
 #include "base/installation.h"
 #include "document/qt_text.h"
 #include "document/span_facts.h"
+#include "panels/boxes.h"
 #include "panels/launcher_form.h"
 #include "panels/look.h"
 
@@ -34,14 +35,10 @@ std::vector<Fact> chartControls()
             {"Right-click, Menu", "The same as a menu"}};
 }
 
-QVBoxLayout* listOf(const QString& title, std::span<const Fact> facts)
+QBoxLayout* listOf(const QString& title, std::span<const Fact> facts)
 {
     auto* label = new QLabel{factsHtml(facts, appTheme().accent.name())};
-    auto* column = new QVBoxLayout;
-    column->addWidget(heading(title));
-    column->addWidget(label);
-    column->addStretch();
-    return column;
+    return inColumn({heading(title), label, emptyRoom});
 }
 
 } // namespace
@@ -57,10 +54,6 @@ FormDialog::FormDialog(QWidget* parent, const QString& title, const QString& int
     done->setObjectName("accept");
     done->setDefault(true);
     setTone(done, "primary");
-    auto* buttons = new QHBoxLayout;
-    buttons->addStretch();
-    buttons->addWidget(cancel);
-    buttons->addWidget(done);
     auto* column = new QVBoxLayout{this};
     column->setContentsMargins(16, 16, 16, 16);
     column->setSpacing(12);
@@ -68,10 +61,7 @@ FormDialog::FormDialog(QWidget* parent, const QString& title, const QString& int
     QLabel* opening = paragraph(introduction, "quiet");
     for (QLabel* label : {opening, m_refusal})
         label->setMinimumWidth(620);
-    column->addWidget(opening);
-    column->addLayout(m_form);
-    column->addWidget(m_refusal);
-    column->addLayout(buttons);
+    addAll(column, {opening, m_form, m_refusal, inRow({emptyRoom, cancel, done})});
     m_form->setSpacing(7);
     m_refusal->setObjectName("refusal");
     m_refusal->hide();

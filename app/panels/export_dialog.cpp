@@ -1,6 +1,7 @@
 #include "panels/export_dialog.h"
 
 #include "export/picture.h"
+#include "panels/boxes.h"
 #include "panels/look.h"
 
 #include <QComboBox>
@@ -67,21 +68,12 @@ ExportDialog::ExportDialog(Poster view, QWidget* parent)
     save->setObjectName("save");
     save->setDefault(true);
     setTone(save, "primary");
-    auto* buttons = new QHBoxLayout;
-    buttons->addWidget(copy);
-    buttons->addSpacing(60);
-    buttons->addWidget(cancel);
-    buttons->addWidget(save);
-    auto* side = new QVBoxLayout;
-    side->addLayout(form);
-    side->addStretch();
-    side->addLayout(buttons);
-    auto* row = new QHBoxLayout{this};
+    QBoxLayout* buttons = inRow({copy, cancel, save});
+    buttons->insertSpacing(1, 60);
+    QBoxLayout* row = addAll(new QHBoxLayout{this}, {m_picture, inColumn({form, emptyRoom, buttons})});
     row->setContentsMargins(16, 16, 16, 16);
     row->setSpacing(16);
     row->setSizeConstraint(QLayout::SetFixedSize);
-    row->addWidget(m_picture);
-    row->addLayout(side);
 
     connect(m_title, &QLineEdit::textChanged, this, &ExportDialog::preview);
     for (QComboBox* box : {m_extent, m_format, m_theme})
@@ -123,12 +115,12 @@ void ExportDialog::preview()
     m_scale->setEnabled(isPng);
     const double pixelRatio = devicePixelRatioF();
     const auto draw = [poster = poster(), pixelRatio](const std::stop_token&) {
-        const QSize size = posterSize(poster);
+        const Drawing drawing = drawingOf(poster);
+        const QSize size = drawing.size;
         const QSize shown = size.scaled(previewSize * pixelRatio, Qt::KeepAspectRatio);
         // Drawn at twice the size and shrunk, so that thin lines stay.
         const double scale = std::max(2.0 * shown.width() / size.width(), 0.1);
-        QImage image =
-            posterImage(poster, scale).scaled(shown, Qt::IgnoreAspectRatio, Qt::SmoothTransformation);
+        QImage image = imageOf(drawing, scale).scaled(shown, Qt::IgnoreAspectRatio, Qt::SmoothTransformation);
         image.setDevicePixelRatio(pixelRatio);
         return std::pair{size, image};
     };

@@ -2,11 +2,8 @@
 
 #include "document/figures.h"
 #include "document/qt_text.h"
-#include "panels/look.h"
+#include "panels/boxes.h"
 
-#include <QBoxLayout>
-#include <QLabel>
-#include <QPushButton>
 #include <QTextEdit>
 #include <QToolButton>
 
@@ -19,14 +16,6 @@ QString joined(std::span<const std::string> sentences)
     for (const std::string& line : sentences)
         lines << printable(line);
     return lines.join("\n\n");
-}
-
-QString namesOf(CauseSet causes)
-{
-    QStringList names;
-    for (const Cause cause : causes.list())
-        names << toQt(nameOf(cause));
-    return names.join(", ");
 }
 
 QString predictionText(Duration predicted, Duration wall)
@@ -89,26 +78,13 @@ FindingsPanel::Card::Card(FindingsPanel& panel) : m_panel(panel)
     for (QAbstractButton* button : std::initializer_list<QAbstractButton*>{m_show, m_preview, m_more})
         button->setCheckable(true);
 
-    auto* top = new QHBoxLayout;
-    top->addWidget(m_title, 1);
-    top->addWidget(m_lost, 0, Qt::AlignTop);
-    auto* buttons = new QHBoxLayout;
-    for (QPushButton* button : {m_show, m_preview, m_try})
-        buttons->addWidget(button);
-    buttons->addStretch();
-    buttons->addWidget(m_more);
-    auto* details = new QVBoxLayout{m_details};
-    details->setContentsMargins(0, 3, 0, 0);
-    for (QWidget* part : std::initializer_list<QWidget*>{m_summary, m_fix, m_ordering, m_assumptions})
-        details->addWidget(part);
-    auto* column = new QVBoxLayout{this};
+    addAll(new QVBoxLayout{m_details}, {m_summary, m_fix, m_ordering, m_assumptions})
+        ->setContentsMargins(0, 3, 0, 0);
+    QBoxLayout* column =
+        addAll(new QVBoxLayout{this}, {inRow({{m_title, 1}, {m_lost, 0, Qt::AlignTop}}), m_kind, m_prediction,
+                                       inRow({m_show, m_preview, m_try, emptyRoom, m_more}), m_details});
     column->setContentsMargins(10, 9, 10, 9);
     column->setSpacing(5);
-    column->addLayout(top);
-    column->addWidget(m_kind);
-    column->addWidget(m_prediction);
-    column->addLayout(buttons);
-    column->addWidget(m_details);
     m_details->hide();
 
     connect(m_more, &QToolButton::toggled, this, [this](bool open) {
@@ -140,7 +116,7 @@ void FindingsPanel::Card::showFinding(const Finding& finding, Duration wall)
     if (finding.predictedWall)
         predictions << "With the fix: " + predictionText(*finding.predictedWall, wall);
     if (finding.predictedWallWithNeeds) {
-        predictions << "With " + namesOf(finding.needs) +
+        predictions << "With " + causeNames(finding.needs) +
                            " fixed too: " + predictionText(*finding.predictedWallWithNeeds, wall);
     }
     setParagraph(m_prediction, predictions.join('\n'));
@@ -187,26 +163,18 @@ void FindingsPanel::Card::showButtons(const QString& name)
 }
 
 FindingsPanel::FindingsPanel(Study& study, DescribeRemedy describeRemedy)
-    : m_study(study),
-      m_describeRemedy(std::move(describeRemedy)),
-      m_status(paragraph({}, "quiet")),
-      m_explain(new QPushButton{"Explain the whole trace"}),
-      m_reveal(new QPushButton{"Reveal the findings"}),
-      m_cardColumn(new QVBoxLayout),
-      m_notes(paragraph({}, "quiet")),
-      m_warnings(paragraph({}, "caution"))
+    : m_study(study), m_describeRemedy(std::move(describeRemedy))
 {
     setAccessibleName("Findings");
     m_reveal->setObjectName("reveal");
-    QVBoxLayout* column = scrollingColumn(this);
-    column->addWidget(heading("Findings"));
-    column->addWidget(m_status);
-    column->addWidget(m_explain, 0, Qt::AlignLeft);
-    column->addWidget(m_reveal, 0, Qt::AlignLeft);
-    column->addLayout(m_cardColumn);
-    column->addWidget(m_warnings);
-    column->addWidget(m_notes);
-    column->addStretch();
+    addAll(scrollingColumn(this), {heading("Findings"),
+                                   m_status,
+                                   {m_explain, 0, Qt::AlignLeft},
+                                   {m_reveal, 0, Qt::AlignLeft},
+                                   m_cardColumn,
+                                   m_warnings,
+                                   m_notes,
+                                   emptyRoom});
     connect(m_explain, &QPushButton::clicked, &study, &Study::explainAnyway);
     connect(m_reveal, &QPushButton::clicked, this, [this] { setConcealed(false); });
     connect(&study, &Study::insightChanged, this, &FindingsPanel::refresh);
@@ -281,16 +249,6 @@ void FindingsPanel::refresh()
         card->hide();
     setParagraph(m_notes, notes);
     setParagraph(m_warnings, warnings);
-}
-
-QString FindingsPanel::text() const
-{
-    QStringList lines;
-    for (const QLabel* label : findChildren<QLabel*>()) {
-        if (label->isVisibleTo(this))
-            lines << label->text();
-    }
-    return lines.join('\n');
 }
 
 } // namespace streamscope

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "document/study.h"
+#include "panels/look.h"
 
+#include <QBoxLayout>
+#include <QLabel>
+#include <QPushButton>
 #include <QScrollArea>
-
-class QLabel;
-class QPushButton;
-class QVBoxLayout;
 
 namespace streamscope {
 
@@ -27,8 +27,6 @@ public:
     void setConcealed(bool concealed);
     bool isConcealed() const { return m_isConcealed; }
     void refresh();
-    /// All that it shows, as plain text.
-    QString text() const;
 
 signals:
     void concealedChanged();
@@ -43,13 +41,13 @@ private:
 
     Study& m_study;
     DescribeRemedy m_describeRemedy;
-    QLabel* m_status;
-    QPushButton* m_explain;
-    QPushButton* m_reveal;
-    QVBoxLayout* m_cardColumn;
+    QLabel* m_status = paragraph({}, "quiet");
+    QPushButton* m_explain = new QPushButton{"Explain the whole trace"};
+    QPushButton* m_reveal = new QPushButton{"Reveal the findings"};
+    QVBoxLayout* m_cardColumn = new QVBoxLayout;
     std::vector<Card*> m_cards;
-    QLabel* m_notes;
-    QLabel* m_warnings;
+    QLabel* m_notes = paragraph({}, "quiet");
+    QLabel* m_warnings = paragraph({}, "caution");
     std::optional<Cause> m_shown;
     bool m_isConcealed = false;
 };

@@ -1,13 +1,10 @@
 #include "panels/launcher_form.h"
 
 #include "document/qt_text.h"
-#include "panels/look.h"
+#include "panels/boxes.h"
 #include "protocol/doctor.h"
 
 #include <QFormLayout>
-#include <QLabel>
-#include <QLineEdit>
-#include <QPlainTextEdit>
 #include <QPushButton>
 
 namespace streamscope {
@@ -34,12 +31,6 @@ QString reportOf(const Diagnosis& diagnosis)
 } // namespace
 
 LauncherForm::LauncherForm(QFormLayout& form)
-    : m_folder(lineEdit("folder", "Folder", "The current folder")),
-      m_environment(new QPlainTextEdit),
-      m_command(
-          lineEdit("launcher", "Launcher", "This machine; or ssh HOST, srun --gpus=1, docker exec -i NAME")),
-      m_bundle(lineEdit("bundle", "Bundle", "Where the bundle is unpacked there, if it is not on the PATH")),
-      m_result(paragraph({}, "quiet"))
 {
     m_environment->setObjectName("environment");
     m_environment->setPlaceholderText(
@@ -53,10 +44,7 @@ LauncherForm::LauncherForm(QFormLayout& form)
     auto* button = new QPushButton{"Check the &GPU"};
     button->setObjectName("check");
     button->setAutoDefault(false);
-    auto* column = new QVBoxLayout{this};
-    column->setContentsMargins({});
-    column->addWidget(button, 0, Qt::AlignLeft);
-    column->addWidget(m_result);
+    addAll(new QVBoxLayout{this}, {{button, 0, Qt::AlignLeft}, m_result})->setContentsMargins({});
 
     form.addRow("&Launcher", m_command);
     form.addRow("&Bundle", m_bundle);

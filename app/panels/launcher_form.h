@@ -1,14 +1,15 @@
 #pragma once
 
 #include "document/job_queue.h"
+#include "panels/look.h"
 #include "protocol/launcher.h"
 
+#include <QLabel>
+#include <QLineEdit>
+#include <QPlainTextEdit>
 #include <QWidget>
 
 class QFormLayout;
-class QLabel;
-class QLineEdit;
-class QPlainTextEdit;
 
 namespace streamscope {
 
@@ -26,11 +27,13 @@ public:
     void check();
 
 private:
-    QLineEdit* m_folder;
-    QPlainTextEdit* m_environment;
-    QLineEdit* m_command;
-    QLineEdit* m_bundle;
-    QLabel* m_result;
+    QLineEdit* m_folder = lineEdit("folder", "Folder", "The current folder");
+    QPlainTextEdit* m_environment = new QPlainTextEdit;
+    QLineEdit* m_command =
+        lineEdit("launcher", "Launcher", "This machine; or ssh HOST, srun --gpus=1, docker exec -i NAME");
+    QLineEdit* m_bundle =
+        lineEdit("bundle", "Bundle", "Where the bundle is unpacked there, if it is not on the PATH");
+    QLabel* m_result = paragraph({}, "quiet");
     JobQueue m_jobs;
 };
 

@@ -93,7 +93,7 @@ QString styleSheetOf(const Theme& theme)
     const auto tint = [&theme](const QColor& colour) {
         return mixed(colour, theme.canvas, theme.isDark ? 0.18 : 0.1);
     };
-    // A name comes before any that it begins with.
+    // Replaced in this order, so $accentTint must come before $accent.
     const std::initializer_list<std::pair<const char*, QColor>> colours{
         {"$accentTint", tint(theme.accent)},
         {"$accentHover", mixed(theme.accent, theme.text, 0.85)},

@@ -1,12 +1,7 @@
 #include "panels/notice_bar.h"
 
-#include "panels/look.h"
+#include "panels/boxes.h"
 
-#include <QBoxLayout>
-#include <QLabel>
-#include <QProgressBar>
-#include <QPushButton>
-#include <QTimer>
 #include <QToolButton>
 
 namespace streamscope {
@@ -18,22 +13,14 @@ constexpr qsizetype longestShown = 700;
 } // namespace
 
 NoticeBar::NoticeBar()
-    : m_label(paragraph()),
-      m_progress(new QProgressBar),
-      m_button(new QPushButton),
-      m_expiry(new QTimer{this})
 {
     QToolButton* close = iconButton("close", "Dismiss");
     m_button->setObjectName("noticeAction");
     m_button->setAccessibleName("Act on the message");
     m_progress->setFixedWidth(180);
     m_progress->setTextVisible(false);
-    auto* row = new QHBoxLayout{this};
-    row->setContentsMargins(12, 4, 6, 4);
-    row->addWidget(m_label, 1);
-    row->addWidget(m_progress);
-    row->addWidget(m_button);
-    row->addWidget(close);
+    addAll(new QHBoxLayout{this}, {{m_label, 1}, m_progress, m_button, close})
+        ->setContentsMargins(12, 4, 6, 4);
     m_expiry->setSingleShot(true);
     m_expiry->setInterval(std::chrono::seconds{5});
     connect(m_expiry, &QTimer::timeout, this, &NoticeBar::clear);

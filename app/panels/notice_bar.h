@@ -1,12 +1,13 @@
 #pragma once
 
+#include "panels/look.h"
+
 #include <QFrame>
-
+#include <QLabel>
+#include <QProgressBar>
+#include <QPushButton>
+#include <QTimer>
 #include <functional>
-
-class QLabel;
-class QProgressBar;
-class QPushButton;
 
 namespace streamscope {
 
@@ -40,10 +41,10 @@ public:
 
 private:
     Notification m_notification;
-    QLabel* m_label;
-    QProgressBar* m_progress;
-    QPushButton* m_button;
-    QTimer* m_expiry;
+    QLabel* m_label = paragraph();
+    QProgressBar* m_progress = new QProgressBar;
+    QPushButton* m_button = new QPushButton;
+    QTimer* m_expiry = new QTimer{this};
 };
 
 } // namespace streamscope

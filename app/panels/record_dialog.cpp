@@ -1,6 +1,7 @@
 #include "panels/record_dialog.h"
 
 #include "document/qt_text.h"
+#include "panels/boxes.h"
 #include "panels/dialogs.h"
 #include "panels/file_dialogs.h"
 #include "panels/launcher_form.h"
@@ -45,11 +46,8 @@ public:
         m_storesArguments->setObjectName("storesArguments");
         form().addRow("", m_storesArguments);
         m_launcher = new LauncherForm{form()};
-        auto* keep = new QHBoxLayout;
-        for (QLineEdit* edit : {m_delay, m_duration, m_range})
-            keep->addWidget(edit);
         m_light->setObjectName("light");
-        form().addRow("Keep", keep);
+        form().addRow("Keep", inRow({m_delay, m_duration, m_range}));
         form().addRow("", m_light);
         form().addRow("&Title", m_title);
         form().addRow("Save to", withBrowse(m_output, [this] {
@@ -71,15 +69,12 @@ public:
     }
 
 private:
-    QHBoxLayout* withBrowse(QLineEdit* edit, std::function<void()> browse)
+    QBoxLayout* withBrowse(QLineEdit* edit, std::function<void()> browse)
     {
         auto* button = new QPushButton{"Browse…"};
         button->setAutoDefault(false);
         connect(button, &QPushButton::clicked, this, std::move(browse));
-        auto* row = new QHBoxLayout;
-        row->addWidget(edit);
-        row->addWidget(button);
-        return row;
+        return inRow({edit, button});
     }
 
     void addRecentCommands(const std::vector<TypedCommand>& recent)

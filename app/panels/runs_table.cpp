@@ -52,7 +52,7 @@ TableView* makeRunsTable(Session& session)
                                  {"Source", 120, false},
                                  {"State", 84, false}}};
     const auto markCurrent = [table, &session] {
-        const RunEntry* current = session.current() ? session.find(session.current()->number) : nullptr;
+        const RunEntry* current = session.find(session.currentNumber());
         table->selectRow(current ? std::optional<std::size_t>{current - session.entries().data()}
                                  : std::nullopt);
     };
@@ -77,7 +77,7 @@ TableView* makeRunsTable(Session& session)
     const auto before = std::make_shared<RunNumber>();
     QObject::connect(&session, &Session::currentChanged, table, [before] { *before = RunNumber::None; });
     QObject::connect(table, &TableView::rowSelected, &session, [&session, before](std::size_t row) {
-        const RunNumber shown = session.current() ? session.current()->number : RunNumber::None;
+        const RunNumber shown = session.currentNumber();
         session.setCurrent(session.entries()[row].number);
         *before = shown;
     });

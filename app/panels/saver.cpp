@@ -9,7 +9,6 @@
 #include "formats/output_rule.h"
 #include "formats/trace_file.h"
 #include "panels/export_dialog.h"
-#include "panels/file_dialogs.h"
 
 #include <QApplication>
 #include <QClipboard>
@@ -111,13 +110,17 @@ void Saver::write(const std::filesystem::path& path, MakeBytes make, std::functi
     start(path, writer, std::move(written));
 }
 
-void Saver::writeBytes(const std::filesystem::path& path, const std::function<std::string()>& make)
+void Saver::exportBytes(const QString& title, const QString& name, const QList<FileKind>& kinds,
+                        std::function<std::string(const std::filesystem::path&)> make)
 {
-    try {
-        write(path, [bytes = make()](const std::stop_token&) { return bytes; });
-    } catch (const InputError& error) {
-        m_notices.postError(sentence(error.what()));
-    }
+    askWhereToSave(&m_window, title, name, kinds,
+                   [this, make = std::move(make)](const std::filesystem::path& path) {
+                       try {
+                           write(path, [bytes = make(path)](const std::stop_token&) { return bytes; });
+                       } catch (const InputError& error) {
+                           m_notices.postError(sentence(error.what()));
+                       }
+                   });
 }
 
 void Saver::saveAs(const RunEntry& entry, const std::filesystem::path& path,
@@ -179,7 +182,7 @@ void Saver::exportPicture(Poster view, const QString& name)
     connect(dialog, &ExportDialog::saveRequested, this, [this, dialog, name] {
         const auto save = [this, dialog](const std::filesystem::path& path) {
             write(path, [poster = dialog->poster(), path, scale = dialog->scale()](const std::stop_token&) {
-                return posterBytes(poster, path, scale).toStdString();
+                return fileBytes(drawingOf(poster), path, scale);
             });
             dialog->accept();
         };
@@ -191,7 +194,7 @@ void Saver::exportPicture(Poster view, const QString& name)
 
 void Saver::copyPicture(const Poster& poster, double scale)
 {
-    m_jobs.add([poster, scale](const std::stop_token&) { return posterImage(poster, scale); },
+    m_jobs.add([poster, scale](const std::stop_token&) { return imageOf(drawingOf(poster), scale); },
                [this](const QImage& image) {
                    QApplication::clipboard()->setImage(image);
                    m_notices.postBriefly("Copied the picture to the clipboard.");
@@ -216,7 +219,7 @@ void Saver::exportReport(const TracePtr& trace, Poster picture, const QString& n
     askWhereToSave(&m_window, "Export report", name, {{"Web page", "html"}},
                    [this, trace, picture](const std::filesystem::path& path) {
                        write(path, [trace, picture](const std::stop_token& stop) {
-                           return reportOf(trace, posterSvg(picture).toStdString(), stop);
+                           return reportOf(trace, svgOf(drawingOf(picture)), stop);
                        });
                    });
 }

@@ -3,6 +3,7 @@
 #include "document/job_queue.h"
 #include "document/session.h"
 #include "export/poster.h"
+#include "panels/file_dialogs.h"
 #include "panels/notice_bar.h"
 
 namespace streamscope {
@@ -26,8 +27,10 @@ public:
     using MakeBytes = std::function<std::string(const std::stop_token&)>;
     /// `make` runs elsewhere, so it must own what it reads.
     void write(const std::filesystem::path& path, MakeBytes make, std::function<void()> written = {});
-    /// For small things. `make` is called at once, and may throw InputError.
-    void writeBytes(const std::filesystem::path& path, const std::function<std::string()>& make);
+    /// Asks where, for a small thing. `make` runs on this thread once the file is chosen, and may throw
+    /// InputError.
+    void exportBytes(const QString& title, const QString& name, const QList<FileKind>& kinds,
+                     std::function<std::string(const std::filesystem::path&)> make);
     void saveAs(const RunEntry& entry, const std::filesystem::path& path, const std::function<void()>& saved);
     /// Waits for what is being written.
     void finish() { m_jobs.finish(); }

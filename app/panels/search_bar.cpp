@@ -55,11 +55,6 @@ void SearchBar::setResult(const QString& result)
     m_result->setText(result);
 }
 
-QString SearchBar::result() const
-{
-    return m_result->text();
-}
-
 void SearchBar::keyPressEvent(QKeyEvent* event)
 {
     if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) {

@@ -20,7 +20,6 @@ public:
     void clear();
     /// "3 of 120".
     void setResult(const QString& result);
-    QString result() const;
 
 signals:
     void textChanged();

@@ -2,6 +2,7 @@
 
 #include "document/figures.h"
 #include "document/qt_text.h"
+#include "panels/boxes.h"
 #include "panels/histogram.h"
 #include "panels/look.h"
 #include "panels/runs_table.h"
@@ -34,11 +35,7 @@ public:
                         : TableView::Column{"Share", 64, true, "Of all the time in this table"}}}),
           m_histogram(new Histogram)
     {
-        auto* row = new QHBoxLayout{this};
-        row->setContentsMargins({});
-        row->setSpacing(0);
-        row->addWidget(m_table, 1);
-        row->addWidget(m_histogram);
+        fillFlush(this, inRow({{m_table, 1}, m_histogram}));
         connect(m_table, &TableView::rowSelected, &panel, [this, &panel](std::size_t index) {
             m_histogram->setTotal(m_totals[index]);
             emit panel.nameChosen(m_totals[index]->name);

@@ -247,14 +247,6 @@ bool WorkloadPanel::commitTyping()
     return m_refusalCount == earlier;
 }
 
-QString WorkloadPanel::refusal() const
-{
-    QString text;
-    for (const Editor& editor : m_editors)
-        text += editor.refusal->text();
-    return text;
-}
-
 void WorkloadPanel::showDraft()
 {
     const Workload& workload = m_draft.workload();

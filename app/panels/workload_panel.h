@@ -21,8 +21,6 @@ public:
     void setMagnification(double magnification) { setMinimumWidth(qRound(256 * magnification)); }
     /// Takes in what the user has typed and not yet entered. False if that was refused.
     bool commitTyping();
-    /// Why the last edit was refused. Empty if it was not.
-    QString refusal() const;
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;

@@ -10,7 +10,7 @@ constexpr std::size_t mostDrawnSingly = 2000;
 /// So that a rare, short match shows among the longer spans that share its pixel.
 Emphasis withFewListed(Emphasis emphasis, const Trace& trace)
 {
-    // This runs between one key and the next.
+    // This runs on the GUI thread for each key typed into the search bar.
     constexpr std::size_t mostSpansScanned = 5'000'000;
     if (trace.spanCount() > mostSpansScanned)
         return emphasis;

@@ -85,11 +85,9 @@ private:
     LabelCache m_labels;
 };
 
-} // namespace
-
-class TimelinePlot::Widget final : public QCustomPlot {
+class PlotWidget final : public QCustomPlot, public TimelinePlot {
 public:
-    Widget(const Scene& scene, QWidget* parent, std::function<void()> painted)
+    PlotWidget(const Scene& scene, QWidget* parent, std::function<void()> painted)
         : QCustomPlot(parent), m_scene(scene), m_painted(std::move(painted))
     {
         setAutoAddPlottableToLegend(false);
@@ -104,15 +102,17 @@ public:
         connect(this, &QCustomPlot::beforeReplot, this, [this] { followScene(); });
     }
 
-    Geometry chartGeometry() const { return geometryOf(m_scene, *this); }
+    QWidget& widget() override { return *this; }
+    Geometry chartGeometry() const override { return geometryOf(m_scene, *this); }
+    void drawNow() override { replot(rpQueuedRefresh); }
 
-    void redraw()
+    void redraw() override
     {
         m_isStale = true;
         replot(rpQueuedReplot);
     }
 
-    void redrawAnnotations()
+    void redrawAnnotations() override
     {
         if (!m_isStale)
             layer("overlay")->replot();
@@ -146,34 +146,11 @@ private:
     bool m_isStale = true;
 };
 
-TimelinePlot::TimelinePlot(const Scene& scene, QWidget* parent, std::function<void()> painted)
-    : m_widget(new Widget{scene, parent, std::move(painted)})
-{
-}
+} // namespace
 
-QWidget& TimelinePlot::widget() const
+TimelinePlot& makeTimelinePlot(const Scene& scene, QWidget* parent, std::function<void()> painted)
 {
-    return *m_widget;
-}
-
-Geometry TimelinePlot::geometry() const
-{
-    return m_widget->chartGeometry();
-}
-
-void TimelinePlot::redraw()
-{
-    m_widget->redraw();
-}
-
-void TimelinePlot::redrawAnnotations()
-{
-    m_widget->redrawAnnotations();
-}
-
-void TimelinePlot::drawNow()
-{
-    m_widget->replot(QCustomPlot::rpQueuedRefresh);
+    return *new PlotWidget{scene, parent, std::move(painted)};
 }
 
 } // namespace streamscope

@@ -23,23 +23,20 @@ struct Scene {
 /// keeps qcustomplot.h, which is slow to compile, to one file.
 class TimelinePlot {
 public:
-    /// `parent` owns the widget, which reads `scene` whenever it draws. `painted` is called once the widget
-    /// shows all that redraw() was told of.
-    TimelinePlot(const Scene& scene, QWidget* parent, std::function<void()> painted);
+    virtual ~TimelinePlot() = default;
 
-    QWidget& widget() const;
-    Geometry geometry() const;
-
+    virtual QWidget& widget() = 0;
+    virtual Geometry chartGeometry() const = 0;
     /// Soon, and once for any number of calls.
-    void redraw();
+    virtual void redraw() = 0;
     /// Only their layer, without folding the lanes again.
-    void redrawAnnotations();
+    virtual void redrawAnnotations() = 0;
     /// Draws a frame into the widget's buffer now.
-    void drawNow();
-
-private:
-    class Widget;
-    Widget* m_widget;
+    virtual void drawNow() = 0;
 };
+
+/// `parent` owns the plot, which reads `scene` whenever it draws. `painted` is called once the plot shows all
+/// that redraw() was told of.
+TimelinePlot& makeTimelinePlot(const Scene& scene, QWidget* parent, std::function<void()> painted);
 
 } // namespace streamscope

@@ -22,7 +22,7 @@ double lengthOf(const Chart& chart)
 
 TimelineView::TimelineView(QWidget* parent)
     : QWidget(parent),
-      m_plot(m_scene, this, [this] { emit painted(); }),
+      m_plot(makeTimelinePlot(m_scene, this, [this] { emit painted(); })),
       m_overview(new OverviewStrip{*this}),
       m_legend(new LegendStrip{*this}),
       m_scrollBar(new QScrollBar{Qt::Vertical, this}),

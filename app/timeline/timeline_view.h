@@ -25,7 +25,7 @@ public:
     const Scene& scene() const { return m_scene; }
     const Chart& chart() const { return m_scene.chart; }
     /// In the coordinates of canvas(), unless that is magnified.
-    Geometry chartGeometry() const { return m_plot.geometry(); }
+    Geometry chartGeometry() const { return m_plot.chartGeometry(); }
     QWidget& canvas() const { return m_plot.widget(); }
 
     /// The selection stays if its span does.
@@ -77,7 +77,7 @@ private:
     void unfold(SpanPlace place);
 
     Scene m_scene;
-    TimelinePlot m_plot;
+    TimelinePlot& m_plot;
     QWidget* m_overview;
     QWidget* m_legend;
     QScrollBar* m_scrollBar;

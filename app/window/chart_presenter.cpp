@@ -23,14 +23,6 @@ QString statusOf(const RunEntry& entry, bool isFrozen)
     return pass == 0 ? "running" : "pass " + grouped(pass + 1);
 }
 
-QString previewCaption(CauseSet fixes)
-{
-    QStringList names;
-    for (const Cause cause : fixes.list())
-        names << toQt(nameOf(cause));
-    return "with " + names.join(", ") + " fixed";
-}
-
 QString trialCaption(const RunEntry& entry)
 {
     if (entry.run->trace().outcome().ending != Ending::Complete)
@@ -76,7 +68,7 @@ void ChartPresenter::present()
         return;
     const QScopedValueRollback presenting{m_isPresenting, true};
     const RunEntry* entry = m_session.current();
-    const bool isOtherRun = (entry ? entry->number : RunNumber::None) != m_studied;
+    const bool isOtherRun = m_session.currentNumber() != m_studied;
     if (isOtherRun)
         m_view.setMeasured({});
     study(entry);
@@ -131,7 +123,8 @@ Section ChartPresenter::mainSection(const RunEntry& entry) const
 void ChartPresenter::addLowerSections(std::vector<Section>& sections, const RunEntry& entry) const
 {
     if (m_study.preview())
-        sections.push_back({.run = m_study.preview(), .caption = previewCaption(m_study.previewed())});
+        sections.push_back(
+            {.run = m_study.preview(), .caption = "with " + causeNames(m_study.previewed()) + " fixed"});
     else if (entry.prediction)
         sections.push_back({.run = entry.prediction, .caption = trialCaption(entry)});
     if (const RunEntry* pinned = m_session.pinned(); pinned && pinned->number != entry.number)

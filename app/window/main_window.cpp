@@ -3,6 +3,7 @@
 #include "document/exit_status.h"
 #include "document/preferences.h"
 #include "document/qt_text.h"
+#include "panels/boxes.h"
 #include "panels/dialogs.h"
 #include "panels/file_dialogs.h"
 #include "panels/gallery.h"
@@ -98,13 +99,7 @@ void MainWindow::layOut(const QList<QAction*>& waysIn)
     m_pages->addWidget(gallery);
     connect(m_pages, &QStackedWidget::currentChanged, this, &MainWindow::pageChanged);
 
-    auto* centre = new QWidget;
-    auto* column = new QVBoxLayout{centre};
-    column->setContentsMargins({});
-    column->setSpacing(0);
-    column->addWidget(m_notices);
-    column->addWidget(m_pages, 1);
-    setCentralWidget(centre);
+    setCentralWidget(fillFlush(new QWidget, inColumn({m_notices, {m_pages, 1}})));
 }
 
 void MainWindow::connectLab()
@@ -124,7 +119,7 @@ void MainWindow::connectLab()
             m_notices->post({Severity::Error, failure, "Run again", [this] { run(); }});
     });
     connect(&m_lab.runner(), &LabRunner::chattered, this, [this](const QString& text) {
-        // What is missing on this machine has been said, with its cure.
+        // Without a launcher it would repeat what explainMissingGpu() has said.
         if (m_lab.options().launcher.isRemote() && !text.trimmed().isEmpty())
             m_notices->postBriefly(printable(text.trimmed().section('\n', -1).toStdString()));
     });
@@ -149,7 +144,7 @@ void MainWindow::restoreLauncher()
     const Launcher launcher = preferences::launcherFrom(stored);
     m_lab.setOptions({.launcher = launcher});
     m_labVariablesWithoutValue = preferences::variablesIn(stored);
-    if (!stored.isEmpty()) // Whatever values the settings hold go now.
+    if (!stored.isEmpty()) // Scrubs any variables' values that the settings hold.
         preferences::labLauncher.set(preferences::stored(launcher, m_labVariablesWithoutValue));
 }
 

@@ -112,8 +112,7 @@ bool Opener::showLessonTrace()
     if (!m_draft.isLesson() || variant == nullptr)
         return false;
     const std::filesystem::path path = lessonTracePath(m_draft.file().id, variant->name);
-    const RunEntry* shown = m_session.current();
-    const RunNumber before = shown ? shown->number : RunNumber::None;
+    const RunNumber before = m_session.currentNumber();
     const auto entries = m_session.entries();
     if (const auto known = std::ranges::find(entries, path, &RunEntry::path); known != entries.end()) {
         if (known->number != before)

@@ -2,6 +2,7 @@
 
 #include "document/qt_text.h"
 #include "lab/remedy.h"
+#include "panels/boxes.h"
 #include "panels/look.h"
 
 #include <QBoxLayout>
@@ -16,6 +17,11 @@ namespace {
 /// A finding's row of buttons cannot wrap.
 constexpr int leastSideWidth = 290;
 constexpr int leastSideWidthPresenting = 345;
+
+std::optional<Remedy> remedyOf(const RunEntry* entry, CauseSet causes)
+{
+    return entry && entry->workload ? remedyFor(*entry->workload, causes) : std::nullopt;
+}
 
 } // namespace
 
@@ -73,28 +79,18 @@ RunPage::~RunPage()
 
 void RunPage::layOut()
 {
-    auto* chart = new QWidget;
-    auto* column = new QVBoxLayout{chart};
-    column->setContentsMargins({});
-    column->setSpacing(0);
-    column->addWidget(m_figures);
-    column->addWidget(m_timeline, 1);
+    QWidget* chart = fillFlush(new QWidget, inColumn({m_figures, {m_timeline, 1}}));
     m_corner->addWidget(m_details);
     m_corner->addWidget(m_lesson);
     m_hint->setContentsMargins(12, 8, 12, 10);
 
     QSplitter* middle = makeSplitter("chartAndTables", Qt::Vertical, {{chart, 520, 1}, {m_tables, 160}});
-    auto* side = new QWidget;
-    auto* sideColumn = new QVBoxLayout{side};
-    sideColumn->setContentsMargins({});
-    sideColumn->setSpacing(0);
-    sideColumn->addWidget(
-        makeSplitter("findingsAndSelection", Qt::Vertical, {{m_findings, 390, 1}, {m_corner, 290, 1}}), 1);
-    sideColumn->addWidget(m_hint);
+    QSplitter* panels =
+        makeSplitter("findingsAndSelection", Qt::Vertical, {{m_findings, 390, 1}, {m_corner, 290, 1}});
+    QWidget* side = fillFlush(new QWidget, inColumn({{panels, 1}, m_hint}));
     m_findings->setMinimumWidth(leastSideWidth);
-    auto* row = new QHBoxLayout{this};
-    row->setContentsMargins({});
-    row->addWidget(makeSplitter("chartAndFindings", Qt::Horizontal, {{middle, 800, 1}, {side, 320}}));
+    fillFlush(this,
+              inRow({makeSplitter("chartAndFindings", Qt::Horizontal, {{middle, 800, 1}, {side, 320}})}));
     setFocusProxy(m_timeline);
 }
 
@@ -266,18 +262,14 @@ QString RunPage::whyNoAnswer(SpanPlace place) const
 
 QString RunPage::describeRemedy(CauseSet causes) const
 {
-    const RunEntry* entry = m_session.current();
-    const std::optional<Remedy> remedy =
-        entry && entry->workload ? remedyFor(*entry->workload, causes) : std::nullopt;
+    const std::optional<Remedy> remedy = remedyOf(m_session.current(), causes);
     return remedy ? toQt(remedy->description) : QString{};
 }
 
 void RunPage::tryFixes(CauseSet causes)
 {
-    const RunEntry* entry = m_session.current();
     const Insight* insight = m_study.insight();
-    const std::optional<Remedy> remedy =
-        entry && entry->workload ? remedyFor(*entry->workload, causes) : std::nullopt;
+    const std::optional<Remedy> remedy = remedyOf(m_session.current(), causes);
     if (!remedy || insight == nullptr || !insight->ofWhole)
         return;
     m_trials.cancel();

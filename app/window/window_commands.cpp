@@ -99,7 +99,7 @@ QAction* WindowCommands::named(const char* name) const
     return findChild<QAction*>(name);
 }
 
-QAction* WindowCommands::add(QMenu* menu, Command command, std::function<void(bool on)> act)
+void WindowCommands::add(QMenu* menu, Command command, std::function<void(bool on)> act)
 {
     auto* action = new QAction{command.text, this};
     action->setObjectName(command.name);
@@ -119,7 +119,6 @@ QAction* WindowCommands::add(QMenu* menu, Command command, std::function<void(bo
     });
     menu->addAction(action);
     m_commands.emplace_back(action, std::move(command));
-    return action;
 }
 
 void WindowCommands::addFileMenu()
@@ -345,9 +344,6 @@ void WindowCommands::addSearching(QMenu* menu)
 void WindowCommands::addPinning(QMenu* menu)
 {
     Session& session = m_window.session();
-    const auto isPinned = [&session] {
-        return session.pinned() && session.current() && session.pinned()->number == session.current()->number;
-    };
     add(menu,
         {.name = "pin",
          .text = "&Pin this run",
@@ -355,8 +351,9 @@ void WindowCommands::addPinning(QMenu* menu)
          .icon = "pin",
          .help = "Keep this run under the others, on one time axis",
          .isEnabled = m_hasRun,
-         .isOn = isPinned},
-        [&session](bool on) { session.setPinned(on ? session.current()->number : RunNumber::None); });
+         .isOn =
+             [&session] { return session.pinned() && session.pinned()->number == session.currentNumber(); }},
+        [&session](bool on) { session.setPinned(on ? session.currentNumber() : RunNumber::None); });
     add(menu,
         {.name = "unpin",
          .text = "&Unpin",

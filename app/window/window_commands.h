@@ -42,7 +42,7 @@ private:
         std::function<bool()> isOn;
     };
 
-    QAction* add(QMenu* menu, Command command, std::function<void(bool on)> act);
+    void add(QMenu* menu, Command command, std::function<void(bool on)> act);
     QAction* named(const char* name) const;
     void addFileMenu();
     void addRunMenu();

@@ -16,12 +16,12 @@ public:
         qputenv("QT_LOGGING_RULES", "default.warning=false");
         qputenv("XDG_CONFIG_HOME", m_settings.path().c_str());
         qputenv("XDG_CACHE_HOME", m_settings.path().c_str());
-        m_application.emplace();
+        m_application = offscreenApplication();
     }
 
 private:
     ScratchFolder m_settings;
-    std::optional<OffscreenApplication> m_application;
+    std::unique_ptr<Application> m_application;
 };
 
 } // namespace streamscope::test

@@ -6,6 +6,7 @@
 #include <QAction>
 #include <QEventLoop>
 #include <QFileDialog>
+#include <QLabel>
 #include <QLineEdit>
 #include <QTest>
 
@@ -22,6 +23,16 @@ bool eventually(const std::function<bool()>& condition, Duration patience)
         pass(2ms);
     }
     return true;
+}
+
+std::string shownText(const QWidget& panel)
+{
+    QStringList lines;
+    for (const QLabel* label : panel.findChildren<QLabel*>()) {
+        if (label->isVisibleTo(&panel))
+            lines << label->text();
+    }
+    return lines.join('\n').toStdString();
 }
 
 void pass(Duration time)

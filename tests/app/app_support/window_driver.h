@@ -9,6 +9,8 @@ namespace streamscope::test {
 /// Runs the event loop until `condition` holds. False if it has not by then.
 bool eventually(const std::function<bool()>& condition, Duration patience = std::chrono::seconds{30});
 void pass(Duration time);
+/// The text of a panel's visible labels, one a line.
+std::string shownText(const QWidget& panel);
 
 /// The real window, worked through its own buttons, editors and dialogs. Whatever a member cannot find or
 /// wait for is a std::runtime_error that names it.

@@ -73,8 +73,8 @@ TEST(Picture, NamesStayText)
 TEST(Picture, ScaleMultipliesThePixelsAndKeepsTheLayout)
 {
     const Poster poster = Poster::of(BlockedFree{}.run());
-    const QImage small = posterImage(poster, 1);
-    const QImage large = posterImage(poster, 3);
+    const QImage small = imageOf(drawingOf(poster), 1);
+    const QImage large = imageOf(drawingOf(poster), 3);
     EXPECT_EQ(large.size(), small.size() * 3);
     const int kernelPixels = pixelsOf(small, Theme::light().kernel);
     EXPECT_GT(kernelPixels, 20'000);
@@ -84,11 +84,11 @@ TEST(Picture, ScaleMultipliesThePixelsAndKeepsTheLayout)
 TEST(Picture, DenseTracesStayVectorsOfBoundedSize)
 {
     const Poster poster = Poster::of(makeRun(randomKernels(50'000, 4, 1), Arrival::Opened));
-    const QByteArray pdf = posterBytes(poster, "run.pdf", 1);
+    const QByteArray pdf = QByteArray::fromStdString(fileBytes(drawingOf(poster), "run.pdf", 1));
     EXPECT_TRUE(pdf.startsWith("%PDF"));
     EXPECT_FALSE(pdf.contains("/Subtype /Image"));
     EXPECT_TRUE(pdf.contains("/FontFile"));
-    EXPECT_LT(posterSvg(poster).size(), 4'000'000);
+    EXPECT_LT(svgOf(drawingOf(poster)).size(), 4'000'000);
 }
 
 TEST(Picture, TheExtensionChoosesTheFormatInAnyCase)

@@ -267,7 +267,7 @@ TEST(SweepChart, MarksAFailedPointAndLabelsALineOfZerosOnce)
         [](const auto&...) {});
     SweepChart chart;
     chart.showSweep(sweep, {.metric = SweepMetric::HostBlocked}, Theme::light());
-    EXPECT_THAT(chart.picture("chart.svg").toStdString(),
+    EXPECT_THAT(chart.picture("chart.svg"),
                 testing::AllOf(HasSubstr(">failed<"), testing::Not(HasSubstr(" ns<"))));
 }
 

@@ -4,7 +4,6 @@
 #include "workload/lessons.h"
 
 #include <QAbstractButton>
-#include <QLabel>
 #include <QLineEdit>
 #include <QTest>
 #include <QTextEdit>
@@ -23,7 +22,7 @@ public:
         awaitFindings();
     }
 
-    std::string findings() const { return window.page().findings().text().toStdString(); }
+    std::string findings() const { return shownText(window.page().findings()); }
     TimelineView& view() const { return window.page().timeline(); }
 
     std::set<std::string> emphasised()
@@ -42,8 +41,7 @@ TEST_F(Explaining, ALateKernelSaysWhyWithAnArrowToTheCall)
 {
     EXPECT_THAT(findings(), HasSubstr("device-free"));
     clickSpan("fast", 1);
-    EXPECT_THAT(window.page().details().text().toStdString(),
-                testing::AllOf(HasSubstr("cudaFree"), HasSubstr("slow")));
+    EXPECT_THAT(shownText(window.page().details()), testing::AllOf(HasSubstr("cudaFree"), HasSubstr("slow")));
     EXPECT_EQ(current().run->label(view().scene().annotations.heldBy), "cudaFree");
 }
 
@@ -75,7 +73,7 @@ TEST_F(Explaining, OneThingAtATimeStandsOut)
 TEST_F(Explaining, SearchStepsThroughItsMatchesAndGoesRound)
 {
     const auto awaitResult = [this](const char* result) {
-        await(result, [&] { return window.search().result() == result; });
+        await(result, [&] { return shownText(window.search()) == result; });
     };
     type("search", "fast");
     awaitResult("1 of 10");
@@ -147,11 +145,11 @@ TEST_F(Explaining, PresentationHidesFindingsUntilRevealedAndStillHitsSpans)
     EXPECT_THAT(findings(), Not(HasSubstr("device-free")));
     clickSpan("fast", 1);
     EXPECT_EQ(current().run->label(view().selection().span), "fast");
-    EXPECT_THAT(window.page().details().text().toStdString(), Not(HasSubstr("cudaFree")));
+    EXPECT_THAT(shownText(window.page().details()), Not(HasSubstr("cudaFree")));
     click("reveal");
     pass({});
     EXPECT_THAT(findings(), HasSubstr("device-free"));
-    EXPECT_THAT(window.page().details().text().toStdString(), HasSubstr("cudaFree"));
+    EXPECT_THAT(shownText(window.page().details()), HasSubstr("cudaFree"));
 }
 
 TEST_F(Explaining, TheSelectionsFactsFollowTheTheme)
@@ -204,7 +202,7 @@ TEST_F(EveryLesson, PlaysThroughTheWorkersPipeIntoTheWindow)
         EXPECT_EQ(current().run->provenance(), Provenance::Measured);
         EXPECT_EQ(current().run->trace().spanCount(), recording->trace().spanCount());
         EXPECT_EQ(current().run->statistics().wall, recording->statistics().wall);
-        EXPECT_THAT(window.page().findings().text().toStdString(), HasSubstr(lesson.cause));
+        EXPECT_THAT(shownText(window.page().findings()), HasSubstr(lesson.cause));
     }
 }
 

@@ -101,7 +101,7 @@ TEST_F(Files, ACancelledWriteLeavesTheEarlierFile)
     await("the write to begin", [&] { return hasBegun.load(); });
     click("noticeAction");
     // Writes go in turn, so the first has ended when this one has.
-    window.saver().writeBytes(folder / "next.txt", [] { return "next"; });
+    window.saver().write(folder / "next.txt", [](const std::stop_token&) { return "next"; });
     awaitNotice("Saved");
     EXPECT_EQ(contentOf("picture.svg"), "");
 }

@@ -165,7 +165,7 @@ TEST_F(Lab, ARefusedValueIsExplainedAndNothingRuns)
         SCOPED_TRACE(attempt);
         type("buffer_size", "4 mibs", false);
         trigger("run");
-        EXPECT_THAT(window.knobs().refusal().toStdString(), HasSubstr("mibs"));
+        EXPECT_THAT(shownText(window.knobs()), HasSubstr("mibs"));
         EXPECT_FALSE(window.isBusy());
         EXPECT_EQ(find<QComboBox>("buffer_size").currentText(), "4 MiB");
     }

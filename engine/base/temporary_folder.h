@@ -1,10 +1,13 @@
 #pragma once
 
+#include "base/descriptor.h"
+
 #include <filesystem>
 
 namespace streamscope {
 
-/// A folder under TMPDIR that only this user can read. It goes with this object.
+/// A folder under TMPDIR that only this user can read. It goes with this object. One whose process
+/// was killed goes when the next is made.
 class TemporaryFolder {
 public:
     /// Throws InputError.
@@ -18,6 +21,7 @@ public:
 
 private:
     std::filesystem::path m_path;
+    Descriptor m_lock;
 };
 
 } // namespace streamscope

@@ -207,9 +207,4 @@ Duration idleTimeOf(Intervals&& busy, Interval wall)
 /// The value `share` of the way up the samples, which it reorders. `fallback` if there are none.
 Duration quantileOf(std::vector<Duration>& samples, double share, Duration fallback = {});
 
-inline Duration shareOf(Duration whole, double share)
-{
-    return std::chrono::round<Duration>(whole * share);
-}
-
 } // namespace streamscope

@@ -1,18 +1,11 @@
 #include "trace/blocked_calls.h"
 
+#include "trace/tolerances.h"
+
 #include <algorithm>
 
 namespace streamscope {
 namespace {
-
-using namespace std::chrono_literals;
-
-/// An ordinary launch or asynchronous copy returns well within this.
-constexpr Duration quickCall = 30us;
-/// A call not known to wait must last this long, or chance explains work ending as it returns.
-constexpr Duration longCall = 500us;
-/// How long a waiting thread may take to notice that the work has ended.
-constexpr Duration wakeUp = 50us;
 
 bool waitsByDesign(CallRole role)
 {
@@ -24,7 +17,7 @@ bool waited(const Trace& trace, SpanId call, std::span<const Time> workEnds)
 {
     const Interval time = trace.time(call);
     const CallRole role = trace.role(call);
-    if (time.length() < quickCall && !isSynchronize(role))
+    if (time.length() < tolerance::quickCall && !isSynchronize(role))
         return false;
     if (trace.certainty(call) == Certainty::Running)
         return waitsByDesign(role);
@@ -43,7 +36,8 @@ bool waited(const Trace& trace, SpanId call, std::span<const Time> workEnds)
     const bool amidShortWork = after != workEnds.end() && *after - lastEnd < time.length();
     if (allocates && amidShortWork)
         return false;
-    return time.length() >= longCall && time.end - lastEnd <= std::max(wakeUp, time.length() / 20);
+    return time.length() >= tolerance::longBlockedCall &&
+           time.end - lastEnd <= std::max(tolerance::wakeUp, shareOf(time.length(), tolerance::wakeUpShare));
 }
 
 } // namespace

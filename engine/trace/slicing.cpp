@@ -190,11 +190,6 @@ std::vector<SpanId> findRanges(const Trace& trace, std::string_view name)
 
 } // namespace
 
-SpanId findRange(const Trace& trace, std::string_view name)
-{
-    return findRanges(trace, name).front();
-}
-
 std::vector<SpanId> spansLaunchedIn(const Trace& trace, Interval window)
 {
     return spansIn(trace, everywhere(trace, window));

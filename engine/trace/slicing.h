@@ -4,17 +4,15 @@
 
 namespace streamscope {
 
-/// The last range of that name, to the letter or else as sameName() reads it.
-/// Throws InputError, with the nearest name, where there is none.
-SpanId findRange(const Trace& trace, std::string_view name);
-
 /// The calls made in `window` and the work that they launched, wherever it ran. Work that has no call
 /// counts as launched when it started. Spans get new ids. The new trace's wall time is the window, stretched
 /// to the end of that work, and without the time that the work spent queued behind what came before it.
 TracePtr launchedIn(const Trace& trace, Interval window);
 
 /// The same for the last range of that name in each process, and in each thread that runs beside it or drives
-/// another GPU. A process without one keeps what it launched meanwhile. Throws as findRange() does.
+/// another GPU. A process without one keeps what it launched meanwhile. The name
+/// is taken to the letter, or else as sameName() reads it. Throws InputError, with the nearest name, where
+/// there is none.
 TracePtr launchedInRange(const Trace& trace, std::string_view name);
 
 /// The spans that launchedIn() keeps, in the order of their new ids.

@@ -3,6 +3,15 @@
 #include "base/units.h"
 
 // Every figure by which analysis reads a mechanism off a trace's timing, each with its reason.
+namespace streamscope {
+
+inline Duration shareOf(Duration whole, double share)
+{
+    return std::chrono::round<Duration>(whole * share);
+}
+
+} // namespace streamscope
+
 namespace streamscope::tolerance {
 
 using namespace std::chrono_literals;
@@ -30,6 +39,8 @@ inline constexpr Duration quickCall = 30us;
 inline constexpr Duration slowCall = 100us;
 /// A call not known to wait must last this long, or chance explains work ending as it returns.
 inline constexpr Duration longCall = 200us;
+/// The same for counting it as blocked, which goes by the ends of work alone, without the graph.
+inline constexpr Duration longBlockedCall = 500us;
 /// Allocating and launching a graph are slow by themselves, so it takes more to call them waiting.
 inline constexpr Duration longAllocation = 2ms;
 /// What a profiler adds to a graph's launch for each node.

@@ -58,10 +58,18 @@ std::vector<LaneId> CallOrder::lanesInOrder(bool streams) const
 void CallOrder::collectCalls()
 {
     std::vector<std::vector<SpanId>> byLane(m_trace.catalog().lanes().size());
+    // A host that is ahead issues work before the wall time starts. Those calls take none of it.
+    Time firstIssue = m_graph.wall.start;
+    for (const SpanId id : m_trace.spanIds()) {
+        if (m_trace.end(id) < firstIssue &&
+            std::ranges::any_of(m_trace.workOf(id), [this](SpanId work) { return isUsable(work); }))
+            firstIssue = m_trace.end(id);
+    }
     std::size_t total = 0;
     for (const SpanId id : m_trace.spanIds()) {
         throwIfStopped(m_stop);
-        if (m_trace.kind(id) == SpanKind::Call && isInWall(id)) {
+        if (m_trace.kind(id) == SpanKind::Call && m_trace.end(id) >= firstIssue &&
+            m_trace.start(id) <= m_graph.wall.end) {
             byLane[indexOf(m_trace.laneId(id))].push_back(id);
             ++total;
         }
@@ -97,7 +105,8 @@ void CallOrder::addThread(LaneId lane, std::vector<SpanId>& calls)
     std::size_t queries = 0;
     for (const SpanId call : calls) {
         throwIfStopped(m_stop);
-        Entry entry{.time = {std::max(m_trace.start(call), m_graph.wall.start), m_trace.end(call)},
+        Entry entry{.time = {std::max(m_trace.start(call), m_graph.wall.start),
+                             std::max(m_trace.end(call), m_graph.wall.start)},
                     .span = call,
                     .issuer = m_trace.workOf(call).empty() ? SpanId::None : call,
                     .thread = thread,

@@ -74,7 +74,8 @@ QueueLengths surveyLaunches(Draft& draft)
         ++launches;
         if (queue.back() <= call.time.end)
             ++outlasting;
-        else if (lengths.atCall[index] < lengths.shallowest[stream] && !call.loadsCode)
+        else if (lengths.atCall[index] < lengths.shallowest[stream] && !call.loadsCode &&
+                 call.time.end > graph.wall.start)
             costs.push_back(call.time.length());
     }
     graph.typical.launch = std::min(quantileOf(costs, 0.5, tolerance::usualLaunch), tolerance::quickCall);

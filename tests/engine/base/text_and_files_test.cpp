@@ -139,6 +139,17 @@ TEST(TemporaryFolder, GoesWithItsOwner)
     EXPECT_FALSE(fs::exists(path));
 }
 
+TEST(TemporaryFolder, OfAKilledProcessGoesWhenTheNextIsMade)
+{
+    const TemporaryFolder inUse;
+    writeFile(inUse / "file", "content");
+    const fs::path abandoned = inUse.path().string() + "-killed";
+    fs::copy(inUse.path(), abandoned);
+    const TemporaryFolder next;
+    EXPECT_FALSE(fs::exists(abandoned));
+    EXPECT_TRUE(fs::exists(inUse / "file"));
+}
+
 TEST(Files, ReplacingKeepsLinksAndPermissions)
 {
     const test::ScratchFolder folder;

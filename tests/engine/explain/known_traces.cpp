@@ -45,7 +45,7 @@ void forEachKnownTrace(const std::function<void(const std::string&, const TraceP
         const std::string name = "fixtures/" + file.lexically_relative(folder).string();
         visit(name, trace);
         if (std::ranges::count(trace->catalog().strings(), "measured") > 0)
-            visit(name + "@measured", launchedIn(*trace, trace->time(findRange(*trace, "measured"))));
+            visit(name + "@measured", launchedInRange(*trace, "measured"));
     }
 }
 

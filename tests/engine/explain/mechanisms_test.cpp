@@ -1,4 +1,7 @@
+#include "base/quantities.h"
 #include "engine/explain/stalls.h"
+#include "trace/slicing.h"
+#include "trace/statistics.h"
 
 // What belongs to no one cause. Each of those has its file in causes/.
 namespace streamscope::test {
@@ -21,6 +24,55 @@ TEST(Stalls, EveryCauseHasOne)
 TEST_F(Mechanisms, AHealthyTraceHasNoFindings)
 {
     EXPECT_THAT(withAfterEachKernel([](int) {}), findsNothing());
+}
+
+TEST_F(Mechanisms, WorkThatWasIssuedBeforeTheWallTimeKeepsItsCalls)
+{
+    run(1, 10'000);
+    const std::int64_t stepBegins = now;
+    for (int turn = 0; turn < 5; ++turn)
+        run(1, 2000);
+    const Interval step = micros(stepBegins, now);
+    const Explanation explanation = explain(launchedIn(*finish(), step));
+    EXPECT_THAT(explanation, findsNothing());
+    EXPECT_NEAR(ratio(explanation.replayWall, 10ms), 1, 0.01);
+    EXPECT_EQ(explanation.idle, 0ns);
+}
+
+/// A file that lacks its launches, as one does whose profiler began late.
+TEST_F(Mechanisms, IdleTimeWithoutACauseIsTheHeadline)
+{
+    for (std::int64_t turn = 0; turn < 5; ++turn)
+        add(stream(1), micros(turn * 10'000, turn * 10'000 + 1000), "work", smallKernel);
+    const Explanation explanation = explain(trace());
+    EXPECT_THAT(explanation.findings, IsEmpty());
+    EXPECT_EQ(explanation.idle, 36ms);
+    EXPECT_NEAR(ratio(explanation.unexplained, 36ms), 1, 0.01);
+    EXPECT_THAT(explanation.headline(),
+                testing::StartsWith("Unexplained: for 36.0 ms, 88% of the wall time"));
+}
+
+TEST_F(Mechanisms, IdleTimeWithACauseIsNotUnexplained)
+{
+    const Explanation explanation = withAfterEachKernel([&](int) { pause(5000); });
+    EXPECT_GT(explanation.idle, 10ms);
+    EXPECT_LT(explanation.unexplained, 100us);
+    EXPECT_EQ(explanation.headline(), "");
+}
+
+TEST(Blocked, IsTheSameInAFindingAndInTheStatistics)
+{
+    std::size_t blocking = 0;
+    for (const Stall* stall : Stall::all()) {
+        const TracePtr trace = stall->stalled();
+        const std::string summary = explain(trace).findings.at(0).summary;
+        if (contains(summary, "blocked the host")) {
+            ++blocking;
+            EXPECT_THAT(summary, HasSubstr("for " + formatDuration(statisticsOf(*trace).hostBlocked)))
+                << stall->name;
+        }
+    }
+    EXPECT_GE(blocking, 5U);
 }
 
 TEST_F(Mechanisms, AnEmptyTraceSaysThatItHasNoWork)

@@ -120,7 +120,7 @@ TEST(Recordings, ProgramsThatNoLessonHasGetTheirCauseAndTheirCuresTime)
     const auto open = [](std::string_view name, std::string_view variant) {
         const TracePtr trace =
             openTrace(sourcePath(fmt::format("tests/fixtures/stalls/{}.{}.sscope", name, variant)));
-        return explain(launchedIn(*trace, trace->time(findRange(*trace, "measured"))));
+        return explain(launchedInRange(*trace, "measured"));
     };
     using enum Cause;
     const std::map<std::string_view, CauseSet> programs{{"branching-graph", {HostSync}},

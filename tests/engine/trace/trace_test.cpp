@@ -216,7 +216,7 @@ TEST(Slicing, ARangeKeepsTheWorkThatItLaunchedWhereverThatRan)
     EXPECT_THAT(names, ElementsAre("step", "cudaLaunchKernel", "inside", "without a call"));
     EXPECT_EQ(part->wall(), micros(29, 90));
     EXPECT_EQ(statisticsOf(*part).peakMemory, Bytes{64});
-    EXPECT_THAT([&] { findRange(*whole, "stepp"); }, refusedWith("did you mean 'step'"));
+    EXPECT_THAT([&] { launchedInRange(*whole, "stepp"); }, refusedWith("did you mean 'step'"));
 }
 
 struct Worker {

@@ -52,7 +52,7 @@ TEST_F(Nvtx, KeepsMarksAndRangesThatNeverEnd)
         EXPECT_EQ(trace->certainty(range), Certainty::Exact);
         EXPECT_EQ(trace->time(range).length() == Duration{}, trace->name(range) == "mark");
     }
-    EXPECT_THROW(findRange(*trace, "mark"), InputError);
+    EXPECT_THROW(launchedInRange(*trace, "mark"), InputError);
 }
 
 TEST_F(Nvtx, PyTorchsOperatorsLoseTheirSerialNumbers)

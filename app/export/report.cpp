@@ -21,10 +21,8 @@ ReportFinding inWords(const Finding& finding)
                         .advice = finding.advice,
                         .fix = finding.fix};
     if (finding.predictedWallWithNeeds) {
-        std::vector<std::string_view> needs;
-        for (const Cause cause : finding.needs.list())
-            needs.push_back(nameOf(cause));
-        words.remarks.push_back(fmt::format("Predicted with {} fixed too: {}.", fmt::join(needs, " and "),
+        words.remarks.push_back(fmt::format("Predicted with {} fixed too: {}.",
+                                            fmt::join(finding.needs.names(), " and "),
                                             formatDuration(*finding.predictedWallWithNeeds)));
     }
     if (!finding.ordering.empty())

@@ -109,9 +109,8 @@ void FindingsPanel::Card::showFinding(const Finding& finding, Duration wall)
     m_fixes = finding.predictedWall ? CauseSet{finding.cause} | finding.needs : CauseSet{};
     setParagraph(m_title, printable(finding.title));
     m_lost->setText(toQt(finding.lost));
-    setParagraph(m_kind, QStringList{toQt(nameOf(finding.cause)), toQt(counted(finding.count, "wait")),
-                                     toQt(nameOf(finding.confidence))}
-                             .join(" · "));
+    setParagraph(m_kind,
+                 QStringList{toQt(nameOf(finding.cause)), toQt(nameOf(finding.confidence))}.join(" · "));
     QStringList predictions;
     if (finding.predictedWall)
         predictions << "With the fix: " + predictionText(*finding.predictedWall, wall);

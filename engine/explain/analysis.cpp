@@ -113,13 +113,10 @@ TracePtr Analysis::predictTrace(CauseSet fixes, const std::stop_token& stop) con
 {
     Replay replay{m_state->attribution.graph()};
     m_state->run(fixes, replay, stop);
-    std::vector<std::string_view> names;
-    for (const Cause cause : fixes.list())
-        names.push_back(nameOf(cause));
     const std::string& title = trace()->info().title;
     return replay.trace(
         (title.empty() ? "" : title + ", ") +
-        (names.empty() ? "replayed" : fmt::format("with {} fixed", fmt::join(names, " and "))));
+        (fixes.empty() ? "replayed" : fmt::format("with {} fixed", fmt::join(fixes.names(), " and "))));
 }
 
 Explanation explain(TracePtr trace, const std::stop_token& stop)

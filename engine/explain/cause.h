@@ -67,6 +67,14 @@ public:
         return causes;
     }
 
+    std::vector<std::string_view> names() const
+    {
+        std::vector<std::string_view> names;
+        for (const Cause cause : list())
+            names.push_back(nameOf(cause));
+        return names;
+    }
+
     friend constexpr CauseSet operator|(CauseSet a, CauseSet b) { return fromBits(a.m_bits | b.m_bits); }
     friend constexpr CauseSet operator&(CauseSet a, CauseSet b) { return fromBits(a.m_bits & b.m_bits); }
     friend constexpr bool operator==(CauseSet, CauseSet) = default;

@@ -30,14 +30,6 @@ std::string paragraph(std::string_view lead, std::string_view text)
     return result + '\n';
 }
 
-std::vector<std::string_view> causeNames(CauseSet causes)
-{
-    std::vector<std::string_view> names;
-    for (const Cause cause : causes.list())
-        names.push_back(nameOf(cause));
-    return names;
-}
-
 std::string findingText(std::size_t rank, const Finding& finding, Duration wall)
 {
     std::string text = fmt::format(
@@ -52,7 +44,7 @@ std::string findingText(std::size_t rank, const Finding& finding, Duration wall)
         if (finding.predictedWallWithNeeds) {
             prediction += fmt::format(" alone, and {} with {} fixed too",
                                       formatDuration(*finding.predictedWallWithNeeds),
-                                      fmt::join(causeNames(finding.needs), " and "));
+                                      fmt::join(finding.needs.names(), " and "));
         }
         text += paragraph("   Predicted:  ", prediction);
     }
@@ -78,7 +70,7 @@ void writeFinding(JsonWriter& json, const Finding& finding)
     json.key("ordering").value(finding.ordering.empty() ? std::nullopt : std::optional{finding.ordering});
     json.key("assumptions").array(finding.assumptions);
     json.key("predicted_wall_ns").value(finding.predictedWall);
-    json.key("needs").array(causeNames(finding.needs));
+    json.key("needs").array(finding.needs.names());
     json.key("predicted_wall_with_needs_ns").value(finding.predictedWallWithNeeds);
 }
 

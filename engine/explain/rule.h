@@ -83,7 +83,7 @@ STREAMSCOPE_CAUSES(STREAMSCOPE_MAKER)
 #define STREAMSCOPE_RULE(Name)                                                                               \
     std::unique_ptr<Rule> make##Name(const Claims& claims)                                                   \
     {                                                                                                        \
-        return std::make_unique<class Name>(Cause::Name, claims);                                            \
+        return std::make_unique<Name>(Cause::Name, claims);                                                  \
     }
 
 /// One for each cause, in their order.

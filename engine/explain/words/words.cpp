@@ -50,8 +50,8 @@ std::string Words::heldHost() const
         (graph.trace->isBlocked(span) ? blocked : others).push_back(graph.trace->time(span));
     }
     const Duration own = Coverage{others}.total();
-    const std::string ownTime = fmt::format("took {} in {} that did not wait for the GPU",
-                                            formatDuration(own), counted(others.size(), "call"));
+    std::string ownTime = fmt::format("took {} in {} that did not wait for the GPU", formatDuration(own),
+                                      counted(others.size(), "call"));
     if (blocked.empty())
         return ownTime;
     const bool isWorthSaying = ratio(own, graph.wall.length()) >= tolerance::leastLoss;

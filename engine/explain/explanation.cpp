@@ -1,7 +1,7 @@
 #include "explain/explanation.h"
 
 #include "base/quantities.h"
-#include "causality/graph.h"
+#include "trace/tolerances.h"
 
 #include <fmt/format.h>
 

@@ -32,7 +32,8 @@ public:
                 serializers.insert(cause);
         }
         if (explanation.idle > 0ns) {
-            replay(fixable);
+            if (!fixable.empty()) // Otherwise the unchanged replay has just run.
+                replay(fixable);
             explanation.unexplained = std::min(m_replay.idle(m_stop), explanation.idle);
         }
         replayEachFix(fixable);

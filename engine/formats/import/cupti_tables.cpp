@@ -1,25 +1,12 @@
 #include "formats/import/cupti_tables.h"
 
+#include "formats/import/cupti_kinds.h"
 #include "trace/page_migrations.h"
 
 #include <fmt/format.h>
 
 namespace streamscope {
 namespace {
-
-using Column = Table::Column;
-
-/// By CUpti_ActivityMemcpyKind, and from 11 on by Nsight's kinds for unified memory.
-/// Arrays are on the device.
-CopyDirection directionOf(std::int64_t kind)
-{
-    using enum CopyDirection;
-    constexpr std::array directions{Unknown,        HostToDevice,   DeviceToHost,   HostToDevice,
-                                    DeviceToHost,   DeviceToDevice, DeviceToDevice, DeviceToDevice,
-                                    DeviceToDevice, HostToHost,     Peer,           HostToDevice,
-                                    DeviceToHost,   DeviceToDevice};
-    return kind >= 0 && kind < std::ssize(directions) ? directions.at(kind) : Unknown;
-}
 
 SpanDetail migration(CopyDirection direction, Bytes size, TraceDraft& draft)
 {
@@ -31,29 +18,18 @@ SpanDetail migration(CopyDirection direction, Bytes size, TraceDraft& draft)
             .destination = MemoryKind::Managed};
 }
 
-/// By CUpti_ActivityStreamFlag.
-StreamFlavour flavourOf(std::int64_t flag)
-{
-    using enum StreamFlavour;
-    constexpr std::array flavours{Unknown, Blocking, NonBlocking, LegacyDefault};
-    return flag >= 0 && flag < std::ssize(flavours) ? flavours.at(flag) : Unknown;
-}
-
-bool isNone(const Column& id)
+bool isNone(Cell id)
 {
     return id.integer(-1) < 0 || id.integer() == noIndex;
 }
 
-/// A function that gives the current row's extent from the columns `name`X, `name`Y and `name`Z.
-auto extentColumns(Table& table, const std::string& name)
+Extent3 extentOf(Cell x, Cell y, Cell z)
 {
-    return [x = table.column(name + 'X'), y = table.column(name + 'Y'), z = table.column(name + 'Z')] {
-        return Extent3{plausibleCount(x.integer()), plausibleCount(y.integer()), plausibleCount(z.integer())};
-    };
+    return {plausibleCount(x.integer()), plausibleCount(y.integer()), plausibleCount(z.integer())};
 }
 
 /// Nsight gives a graph's nodes ids with the graph's in the high half.
-std::uint32_t graphOf(const Column& graph, const Column& node)
+std::uint32_t graphOf(Cell graph, Cell node)
 {
     if (graph.integer() != 0 || node.integer() == 0)
         return plausibleCount(graph.integer());
@@ -73,60 +49,45 @@ CuptiTables::CuptiTables(const Database& database, TraceDraft& draft, Profiler p
     draft.info().profiler = profiler;
     if (database.isCutShort())
         draft.outcome().ending = Ending::Cut;
-    Table table{database, m_isNsight ? "StringIds" : "StringTable"};
-    const Column id = table.column("id", "_id_");
-    const Column value = table.column("value");
-    table.forEachRow(draft, [&] { m_strings.try_emplace(id.integer(), value.bytes()); });
+    forEachRow(m_isNsight ? "StringIds" : "StringTable", [&](TableRow& row) {
+        m_strings.try_emplace(row("id", "_id_").integer(), row("value").bytes());
+    });
 }
 
-std::string_view CuptiTables::text(const Column& id) const
+std::string_view CuptiTables::text(Cell id) const
 {
     const auto found = id.isNull() ? m_strings.end() : m_strings.find(id.integer());
     return found == m_strings.end() ? std::string_view{} : found->second;
 }
 
-void CuptiTables::readSpans(Table& table, const std::function<std::pair<LaneId, SpanDetail>()>& describe)
+void CuptiTables::readSpans(std::string_view table,
+                            const std::function<std::pair<LaneId, SpanDetail>(TableRow&)>& describe)
 {
-    const Column start = table.column("start");
-    const Column end = table.column("end");
-    const Column correlation = table.column("correlationId");
-    table.forEachRow(m_draft, [&] {
+    forEachRow(table, [&](TableRow& row) {
+        const Cell start = row("start");
+        const Cell end = row("end");
         const Interval time{timeAt(start.integer()), timeAt(end.integer())};
         if (start.isNull() || end.isNull() || isUntimed(time)) {
             m_draft.lose(untimedReason, 1);
             return;
         }
-        const auto [lane, detail] = describe();
-        m_draft.add({time, lane, m_draft.intern(detail), static_cast<Correlation>(correlation.integer())});
+        const auto [lane, detail] = describe(row);
+        m_draft.add(
+            {time, lane, m_draft.intern(detail), static_cast<Correlation>(row("correlationId").integer())});
     });
 }
 
-MemoryKind CuptiTables::memoryKind(const Column& column) const
+void CuptiTables::readWork(std::string_view table, const std::function<SpanDetail(TableRow&)>& describe)
 {
-    using enum MemoryKind;
-    constexpr std::array kinds{Pageable, Pinned, Device, Device, Managed, Device, Managed};
-    const std::int64_t first = m_isNsight ? 0 : 1;
-    const std::int64_t kind = column.integer(-1);
-    return kind >= first && kind - first < std::ssize(kinds) ? kinds.at(kind - first) : Unknown;
-}
-
-void CuptiTables::readWork(Table& table, const std::function<SpanDetail()>& describe)
-{
-    const Column process = table.column("globalPid");
-    const Column device = table.column("deviceId");
-    const Column stream = table.column("streamId");
-    const Column graph = table.column("graphId");
-    const Column node = table.column("graphNodeId");
-    const Column correlation = table.column("correlationId");
-    readSpans(table, [&] {
-        SpanDetail detail = describe();
-        detail.graph = graphOf(graph, node);
-        const auto gpu = static_cast<DeviceId>(device.integer());
-        const ProcessId owner = processOf(process.integer());
+    readSpans(table, [&](TableRow& row) {
+        SpanDetail detail = describe(row);
+        detail.graph = graphOf(row("graphId"), row("graphNodeId"));
+        const auto gpu = static_cast<DeviceId>(row("deviceId").integer());
+        const ProcessId owner = processOf(row("globalPid").integer());
         // Only a prefetch has a call and takes its turn in a stream.
-        if (isPageMigration(detail, m_draft.name(detail.name)) && correlation.integer() == 0)
+        if (isPageMigration(detail, m_draft.name(detail.name)) && row("correlationId").integer() == 0)
             return std::pair{migrationLane(owner, gpu), detail};
-        return std::pair{m_draft.stream(owner, gpu, stream.integer()), detail};
+        return std::pair{m_draft.stream(owner, gpu, row("streamId").integer()), detail};
     });
 }
 
@@ -141,40 +102,35 @@ LaneId CuptiTables::migrationLane(ProcessId process, DeviceId device)
 
 void CuptiTables::readKernels(std::string_view tableName)
 {
-    Table table{m_database, tableName};
-    const Column fullName = table.column("demangledName", "name");
-    const Column shortName = table.column("shortName");
-    const auto grid = extentColumns(table, "grid");
-    const auto block = extentColumns(table, "block");
-    const Column registers = table.column("registersPerThread");
-    const Column staticShared = table.column("staticSharedMemory");
-    const Column dynamicShared = table.column("dynamicSharedMemory");
-    readWork(table, [&] {
-        const std::string_view name = text(fullName);
-        const Bytes shared =
-            Bytes{plausibleCount(staticShared.integer())} + Bytes{plausibleCount(dynamicShared.integer())};
-        return SpanDetail{.name = m_draft.name(name.empty() ? text(shortName) : name),
-                          .shape = {grid(), block(), plausibleCount(registers.integer()), shared}};
+    readWork(tableName, [&](TableRow& row) {
+        const std::string_view name = text(row("demangledName", "name"));
+        const Bytes shared = Bytes{plausibleCount(row("staticSharedMemory").integer())} +
+                             Bytes{plausibleCount(row("dynamicSharedMemory").integer())};
+        return SpanDetail{.name = m_draft.name(name.empty() ? text(row("shortName")) : name),
+                          .shape = {extentOf(row("gridX"), row("gridY"), row("gridZ")),
+                                    extentOf(row("blockX"), row("blockY"), row("blockZ")),
+                                    plausibleCount(row("registersPerThread").integer()), shared}};
     });
 }
 
 void CuptiTables::readCopies(std::string_view tableName)
 {
-    Table table{m_database, tableName};
-    const Column bytes = table.column("bytes");
-    const Column kind = table.column("copyKind");
-    const Column source = table.column("srcKind");
-    const Column destination = table.column("dstKind");
-    readWork(table, [&] {
+    readWork(tableName, [&](TableRow& row) {
         constexpr std::int64_t firstUnified = 11;
         constexpr std::int64_t lastUnified = 13;
-        if (m_isNsight && kind.integer() >= firstUnified && kind.integer() <= lastUnified)
-            return migration(directionOf(kind.integer()), plausibleSize(bytes.integer()), m_draft);
+        const std::int64_t kind = row("copyKind").integer();
+        const Bytes size = plausibleSize(row("bytes").integer());
+        // Nsight leaves out CUPTI's first kind of memory, which is the unknown one.
+        const auto memoryKind = [this](Cell cell) {
+            return memoryKindOf(std::min<std::int64_t>(cell.integer(-1), noIndex) + (m_isNsight ? 1 : 0));
+        };
+        if (m_isNsight && kind >= firstUnified && kind <= lastUnified)
+            return migration(directionOf(kind), size, m_draft);
         return SpanDetail{.kind = SpanKind::Copy,
-                          .bytes = plausibleSize(bytes.integer()),
-                          .direction = directionOf(kind.integer()),
-                          .source = memoryKind(source),
-                          .destination = memoryKind(destination)};
+                          .bytes = size,
+                          .direction = directionOf(kind),
+                          .source = memoryKind(row("srcKind")),
+                          .destination = memoryKind(row("dstKind"))};
     });
 }
 
@@ -185,40 +141,31 @@ void CuptiTables::readMigrations()
     const std::map<std::int64_t, CopyDirection> transfers{{1, CopyDirection::HostToDevice},
                                                           {2, CopyDirection::DeviceToHost},
                                                           {8, CopyDirection::DeviceToDevice}};
-    Table table{m_database, activityTable("UNIFIED_MEMORY_COUNTER")};
-    const Column kind = table.column("counterKind");
-    const Column bytes = table.column("value");
-    const Column start = table.column("start");
-    const Column end = table.column("end");
-    const Column source = table.column("srcId");
-    const Column destination = table.column("dstId");
-    table.forEachRow(m_draft, [&] {
-        const auto transfer = transfers.find(kind.integer());
+    forEachRow(activityTable("UNIFIED_MEMORY_COUNTER"), [&](TableRow& row) {
+        const auto transfer = transfers.find(row("counterKind").integer());
         if (transfer == transfers.end())
             return;
-        const Column& gpu = transfer->second == CopyDirection::DeviceToHost ? source : destination;
-        m_draft.add({{timeAt(start.integer()), timeAt(end.integer())},
-                     migrationLane(ProcessId::Unknown, static_cast<DeviceId>(gpu.integer())),
-                     m_draft.intern(migration(transfer->second, plausibleSize(bytes.integer()), m_draft))});
+        const Cell gpu = row(transfer->second == CopyDirection::DeviceToHost ? "srcId" : "dstId");
+        m_draft.add(
+            {{timeAt(row("start").integer()), timeAt(row("end").integer())},
+             migrationLane(ProcessId::Unknown, static_cast<DeviceId>(gpu.integer())),
+             m_draft.intern(migration(transfer->second, plausibleSize(row("value").integer()), m_draft))});
     });
 }
 
 void CuptiTables::readMemsets()
 {
-    Table table{m_database, activityTable("MEMSET")};
-    const Column bytes = table.column("bytes");
-    readWork(table,
-             [&] { return SpanDetail{.kind = SpanKind::Memset, .bytes = plausibleSize(bytes.integer())}; });
+    readWork(activityTable("MEMSET"), [&](TableRow& row) {
+        return SpanDetail{.kind = SpanKind::Memset, .bytes = plausibleSize(row("bytes").integer())};
+    });
 }
 
 void CuptiTables::readWholeGraphs()
 {
-    Table table{m_database, activityTable("GRAPH_TRACE")};
-    const Column graph = table.column("graphId");
     std::size_t count = 0;
-    readWork(table, [&] {
+    readWork(activityTable("GRAPH_TRACE"), [&](TableRow& row) {
         ++count;
-        return SpanDetail{.name = m_draft.name(fmt::format("CUDA graph {}", graph.integer()))};
+        return SpanDetail{.name = m_draft.name(fmt::format("CUDA graph {}", row("graphId").integer()))};
     });
     if (count > 0)
         m_draft.warn(fmt::format("{} recorded whole, and each counts as one kernel. Profile with "
@@ -230,24 +177,19 @@ void CuptiTables::readWaits(std::string_view tableName)
 {
     // nvprof's rows name a context and no device.
     std::map<std::int64_t, std::int64_t> deviceOfContext;
-    Table contexts{m_database, activityTable("CONTEXT")};
-    const Column contextId = contexts.column("contextId");
-    const Column contextDevice = contexts.column("deviceId");
-    contexts.forEachRow(m_draft, [&] { deviceOfContext[contextId.integer()] = contextDevice.integer(); });
+    forEachRow(activityTable("CONTEXT"), [&](TableRow& row) {
+        deviceOfContext[row("contextId").integer()] = row("deviceId").integer();
+    });
 
-    Table table{m_database, tableName};
-    const Column process = table.column("globalPid");
-    const Column device = table.column("deviceId");
-    const Column context = table.column("contextId");
-    const Column stream = table.column("streamId");
-    const Column event = table.column("eventId", "cudaEventId");
-    const Column correlation = table.column("correlationId");
-    table.forEachRow(m_draft, [&] {
+    forEachRow(tableName, [&](TableRow& row) {
+        const Cell event = row("eventId", "cudaEventId");
         const auto gpu =
-            static_cast<DeviceId>(device.isNull() ? deviceOfContext[context.integer()] : device.integer());
+            static_cast<DeviceId>(row("deviceId").isNull() ? deviceOfContext[row("contextId").integer()]
+                                                           : row("deviceId").integer());
         m_draft.describeCall(
-            static_cast<Correlation>(correlation.integer()),
-            m_draft.stream(processOf(process.integer()), gpu, stream.integer()), !isNone(stream),
+            static_cast<Correlation>(row("correlationId").integer()),
+            m_draft.stream(processOf(row("globalPid").integer()), gpu, row("streamId").integer()),
+            !isNone(row("streamId")),
             isNone(event) ? EventId::None : EventId{static_cast<std::uint64_t>(event.integer()) + 1});
     });
 }
@@ -256,23 +198,16 @@ void CuptiTables::describeStreams()
 {
     // Stream numbers are unique within a process, whichever the GPU.
     std::map<std::pair<ProcessId, std::int64_t>, std::pair<StreamFlavour, std::int32_t>> known;
-    Table streams{m_database, m_isNsight ? "TARGET_INFO_CUDA_STREAM" : activityTable("STREAM")};
-    const Column process = streams.column("processId");
-    const Column stream = streams.column("streamId");
-    const Column flag = streams.column("flag");
-    const Column priority = streams.column("priority");
-    streams.forEachRow(m_draft, [&] {
-        known[{static_cast<ProcessId>(process.integer()), stream.integer()}] = {
-            flavourOf(flag.integer()), static_cast<std::int32_t>(priority.integer())};
+    forEachRow(m_isNsight ? "TARGET_INFO_CUDA_STREAM" : activityTable("STREAM"), [&](TableRow& row) {
+        known[{static_cast<ProcessId>(row("processId").integer()), row("streamId").integer()}] = {
+            flavourOf(row("flag").integer()), static_cast<std::int32_t>(row("priority").integer())};
     });
     for (const std::string& name : {std::string{"TARGET_INFO_CUDA_CONTEXT_INFO"},
                                     std::string{"TARGET_INFO_CUDA_NULL_STREAM"}, activityTable("CONTEXT")}) {
-        Table contexts{m_database, name};
-        const Column owner = contexts.column("processId");
-        const Column nullStream = contexts.column("nullStreamId", "streamId");
-        contexts.forEachRow(m_draft, [&] {
-            known[{static_cast<ProcessId>(owner.integer()), nullStream.integer(-1)}].first =
-                StreamFlavour::LegacyDefault;
+        forEachRow(name, [&](TableRow& row) {
+            known[{static_cast<ProcessId>(row("processId").integer()),
+                   row("nullStreamId", "streamId").integer(-1)}]
+                .first = StreamFlavour::LegacyDefault;
         });
     }
     for (std::size_t index = 0; index < m_draft.laneCount(); ++index) {

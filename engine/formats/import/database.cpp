@@ -25,12 +25,6 @@ std::string identifier(std::string_view name)
     return fmt::format("\"{}\"", fmt::join(split(name, '"'), "\"\""));
 }
 
-std::string_view bytesAt(sqlite3_stmt* row, int place)
-{
-    const auto* const data = static_cast<const char*>(sqlite3_column_blob(row, place));
-    return {data, static_cast<std::size_t>(sqlite3_column_bytes(row, place))};
-}
-
 /// The size of a page and how many there should be, from the file's header.
 std::pair<std::uint64_t, std::uint64_t> pagesOf(const std::filesystem::path& path)
 {
@@ -65,7 +59,7 @@ Database::Database(const std::filesystem::path& path, const LoadControl& control
 
     const Statement tables = prepare("SELECT name FROM sqlite_master WHERE type = 'table' LIMIT 10000");
     while (tables && sqlite3_step(tables.get()) == SQLITE_ROW)
-        m_tables.emplace_back(bytesAt(tables.get(), 0));
+        m_tables.emplace_back(Cell{sqlite3_column_value(tables.get(), 0)}.bytes());
     if (m_tables.empty() && sqlite3_errcode(handle) != SQLITE_DONE)
         throw InputError(
             fmt::format("it is an SQLite database whose list of tables is cut off or corrupt ({})",
@@ -107,61 +101,74 @@ void Database::reportProgress() const
     m_control.reach(pagesRead / m_pages);
 }
 
-bool Table::Column::isNull() const
+bool Cell::isNull() const
 {
-    return m_place == 0 || sqlite3_column_type(m_table->m_rows.get(), m_place) == SQLITE_NULL;
+    return m_value == nullptr || sqlite3_value_type(m_value) == SQLITE_NULL;
 }
 
-std::int64_t Table::Column::integer(std::int64_t ifNull) const
+std::int64_t Cell::integer(std::int64_t ifNull) const
 {
-    return isNull() ? ifNull : sqlite3_column_int64(m_table->m_rows.get(), m_place);
+    return isNull() ? ifNull : sqlite3_value_int64(m_value);
 }
 
-std::string_view Table::Column::bytes() const
+std::string_view Cell::bytes() const
 {
-    return isNull() ? std::string_view{} : bytesAt(m_table->m_rows.get(), m_place);
+    if (isNull())
+        return {};
+    return {static_cast<const char*>(sqlite3_value_blob(m_value)),
+            static_cast<std::size_t>(sqlite3_value_bytes(m_value))};
 }
 
-Table::Table(const Database& database, std::string_view name)
-    : m_database(database), m_name(database.actualName(name))
+TableRow::TableRow(const Database& database, const std::string& table)
+    : m_database(database),
+      m_from(fmt::format(" FROM {} NOT INDEXED WHERE rowid >= ?", identifier(table))),
+      m_queries{database.prepare(m_selected + m_from)}
 {
-    if (m_name.empty())
-        return;
     // This leaves out generated columns, which would run the file's own expressions.
     const Database::Statement columns =
-        database.prepare(fmt::format("PRAGMA table_info({})", identifier(m_name)));
+        database.prepare(fmt::format("PRAGMA table_info({})", identifier(table)));
     while (columns && sqlite3_step(columns.get()) == SQLITE_ROW)
-        m_columns.push_back(lowercase(bytesAt(columns.get(), 1)));
+        m_columns.push_back(lowercase(Cell{sqlite3_column_value(columns.get(), 1)}.bytes()));
 }
 
-Table::Column Table::column(std::string_view name, std::string_view olderName)
+int TableRow::select(std::string_view column)
 {
-    for (const std::string_view candidate : {name, olderName}) {
-        if (!candidate.empty() && std::ranges::find(m_columns, lowercase(candidate)) != m_columns.end()) {
-            m_selected += ", " + identifier(candidate);
-            return {*this, ++m_selectedCount};
-        }
-    }
-    return {*this, 0};
+    if (std::ranges::find(m_columns, lowercase(column)) == m_columns.end())
+        return 0;
+    m_selected += ", " + identifier(column);
+    sqlite3_stmt* const query = m_queries.emplace_back(m_database.prepare(m_selected + m_from)).get();
+    sqlite3_bind_int64(query, 1, *m_lastRow);
+    sqlite3_step(query); // A failure comes again at the next step, and is dealt with there.
+    return sqlite3_column_count(query) - 1;
 }
 
-bool Table::readRows(std::int64_t first, Reading& reading, const std::function<void()>& visit)
+Cell TableRow::operator()(const char* name, const char* olderName)
+{
+    auto known = std::ranges::find(m_placeOfLiteral, name, &std::pair<const char*, int>::first);
+    if (known == m_placeOfLiteral.end())
+        known = m_placeOfLiteral.emplace(known, name, select(name));
+    if (known->second == 0)
+        return olderName != nullptr ? (*this)(olderName) : Cell{nullptr};
+    return Cell{sqlite3_column_value(m_queries.back().get(), known->second)};
+}
+
+bool TableRow::readFrom(std::int64_t first, const std::function<void(TableRow&)>& visit)
 {
     constexpr int rowsBetweenReports = 4096;
-    sqlite3_reset(m_rows.get());
-    sqlite3_bind_int64(m_rows.get(), 1, first);
+    sqlite3_reset(m_queries.back().get());
+    sqlite3_bind_int64(m_queries.back().get(), 1, first);
     int status = SQLITE_ROW;
-    for (std::uint64_t count = 0; (status = sqlite3_step(m_rows.get())) == SQLITE_ROW; ++count) {
-        const std::int64_t row = sqlite3_column_int64(m_rows.get(), 0);
-        if (row < first || row <= reading.lastRow)
+    for (std::uint64_t count = 0; (status = sqlite3_step(m_queries.back().get())) == SQLITE_ROW; ++count) {
+        const std::int64_t row = sqlite3_column_int64(m_queries.back().get(), 0);
+        if (row < first || row <= m_lastRow)
             return false; // Damaged pages can lead in a circle.
         // Profilers number the rows of their events from 1 without gaps.
-        if (std::exchange(reading.isResuming, false) && row > 0)
-            reading.skippedRows += row - std::max<std::int64_t>(reading.lastRow.value_or(0), 0) - 1;
+        if (std::exchange(m_isResuming, false) && row > 0)
+            m_skippedRows += row - std::max<std::int64_t>(m_lastRow.value_or(0), 0) - 1;
         if (count % rowsBetweenReports == 0)
             m_database.reportProgress();
-        reading.lastRow = row;
-        visit();
+        m_lastRow = row;
+        visit(*this);
     }
     if (status == SQLITE_TOOBIG)
         throw InputError(fmt::format("it has a string longer than {}, the limit for a trace",
@@ -169,30 +176,32 @@ bool Table::readRows(std::int64_t first, Reading& reading, const std::function<v
     return status == SQLITE_DONE;
 }
 
-void Table::forEachRow(TraceDraft& draft, const std::function<void()>& visit)
+void TableRow::forEach(const Database& database, std::string_view table, TraceDraft& draft,
+                       const std::function<void(TableRow&)>& visit)
 {
-    if (m_name.empty())
+    const std::string name = database.actualName(table);
+    if (name.empty())
         return;
-    m_rows = m_database.prepare(
-        fmt::format("SELECT rowid{} FROM {} NOT INDEXED WHERE rowid >= ?", m_selected, identifier(m_name)));
-    Reading reading;
-    if (m_rows && readRows(std::numeric_limits<std::int64_t>::min(), reading, visit))
+    TableRow row{database, name};
+    if (row.m_queries.back() && row.readFrom(std::numeric_limits<std::int64_t>::min(), visit))
         return;
+
     draft.warn(
-        fmt::format("Part of the table {} is cut off or corrupt, so the figures may be too low.", m_name));
+        fmt::format("Part of the table {} is cut off or corrupt, so the figures may be too low.", name));
     // Seeks past the damage: row by row at first, then in growing strides.
     constexpr std::int64_t farthest = std::int64_t{1} << 40;
     constexpr int mostAttempts = 100'000;
     std::int64_t stride = 1;
-    for (int attempt = 0; m_rows && attempt < mostAttempts && stride < farthest && reading.lastRow < farthest;
+    for (int attempt = 0;
+         row.m_queries.back() && attempt < mostAttempts && stride < farthest && row.m_lastRow < farthest;
          ++attempt) {
-        const std::optional<std::int64_t> before = reading.lastRow;
-        reading.isResuming = true;
-        if (readRows(before.value_or(0) + stride, reading, visit))
+        const std::optional<std::int64_t> before = row.m_lastRow;
+        row.m_isResuming = true;
+        if (row.readFrom(before.value_or(0) + stride, visit))
             break;
-        stride = reading.lastRow == before ? stride + 1 + stride / 256 : 1;
+        stride = row.m_lastRow == before ? stride + 1 + stride / 256 : 1;
     }
-    draft.lose("they lie on corrupt pages of the database", reading.skippedRows);
+    draft.lose("they lie on corrupt pages of the database", row.m_skippedRows);
 }
 
 } // namespace streamscope

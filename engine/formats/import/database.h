@@ -5,6 +5,7 @@
 
 struct sqlite3;
 struct sqlite3_stmt;
+struct sqlite3_value;
 
 namespace streamscope {
 
@@ -19,7 +20,7 @@ public:
     bool isCutShort() const { return m_isCutShort; }
 
 private:
-    friend class Table;
+    friend class TableRow;
     using Statement = std::shared_ptr<sqlite3_stmt>;
 
     /// Null where SQLite refuses it.
@@ -34,50 +35,51 @@ private:
     bool m_isCutShort = false;
 };
 
-/// Reads one table by its columns' names. A table that is missing has no rows, and a column that is
-/// missing holds NULL.
-class Table {
+/// One value of a row.
+class Cell {
 public:
-    /// A value in the row that forEachRow() is at.
-    class Column {
-    public:
-        bool isNull() const;
-        std::int64_t integer(std::int64_t ifNull = 0) const;
-        /// Text or a blob.
-        std::string_view bytes() const;
+    explicit Cell(sqlite3_value* value) : m_value(value) {}
 
-    private:
-        friend class Table;
-        Column(const Table& table, int place) : m_table(&table), m_place(place) {}
-
-        const Table* m_table;
-        int m_place; ///< 0 for a missing one.
-    };
-
-    Table(const Database& database, std::string_view name);
-    Table(const Table&) = delete;
-    Table& operator=(const Table&) = delete;
-
-    /// `olderName` is read where there is no `name`.
-    Column column(std::string_view name, std::string_view olderName = {});
-    /// Steps over damaged pages, and tells `draft` what they held.
-    void forEachRow(TraceDraft& draft, const std::function<void()>& visit);
+    bool isNull() const;
+    std::int64_t integer(std::int64_t ifNull = 0) const;
+    /// Text or a blob.
+    std::string_view bytes() const;
 
 private:
-    struct Reading {
-        std::optional<std::int64_t> lastRow;
-        bool isResuming = false;
-        std::uint64_t skippedRows = 0;
-    };
+    sqlite3_value* m_value;
+};
+
+/// Reads one table by its columns' names. A table that is missing has no rows, and a column that is
+/// missing holds NULL.
+class TableRow {
+public:
+    /// Steps over damaged pages, and tells `draft` what they held.
+    static void forEach(const Database& database, std::string_view table, TraceDraft& draft,
+                        const std::function<void(TableRow&)>& visit);
+
+    /// `olderName` is read where there is no `name`. Both must be literals: each is looked up only once, and
+    /// is known by its address from then on.
+    Cell operator()(const char* name, const char* olderName = nullptr);
+
+private:
+    TableRow(const Database& database, const std::string& table);
+
+    /// Adds a column to the query, which stays at its row. Returns its place, or 0 if the table lacks it.
+    int select(std::string_view column);
+
     /// Visits the rows from `first` on, and says whether it reached the end of the table.
-    bool readRows(std::int64_t first, Reading& reading, const std::function<void()>& visit);
+    bool readFrom(std::int64_t first, const std::function<void(TableRow&)>& visit);
 
     const Database& m_database;
-    std::string m_name;
     std::vector<std::string> m_columns;
-    std::string m_selected;
-    int m_selectedCount = 0;
-    Database::Statement m_rows;
+    std::string m_selected = "SELECT rowid";
+    std::string m_from;
+    std::vector<std::pair<const char*, int>> m_placeOfLiteral;
+    /// The last is in use. The others hold the values that they have given.
+    std::vector<Database::Statement> m_queries;
+    std::optional<std::int64_t> m_lastRow;
+    bool m_isResuming = false;
+    std::uint64_t m_skippedRows = 0;
 };
 
 } // namespace streamscope

@@ -10,48 +10,34 @@
 namespace streamscope {
 namespace {
 
-using Column = Table::Column;
-
 /// Where a column has two names, the first is Nsight's and the second nvprof's.
-void readDevices(Table& table, TraceDraft& draft,
-                 const std::function<std::string_view(const Column&)>& nameIn)
+void addDevice(TableRow& row, std::string_view name, TraceDraft& draft)
 {
     constexpr std::uint32_t threadsPerWarp = 32;
     constexpr std::size_t mostDevices = 4096;
-    const Column id = table.column("id", "deviceId");
-    const Column name = table.column("name");
-    const Column major = table.column("computeMajor", "computeCapabilityMajor");
-    const Column minor = table.column("computeMinor", "computeCapabilityMinor");
-    const Column sms = table.column("smCount", "numMultiprocessors");
-    const Column warps = table.column("maxWarpsPerSm", "maxWarpsPerMultiprocessor");
-    const Column blocks = table.column("maxBlocksPerSm", "maxBlocksPerMultiprocessor");
-    const Column registers = table.column("maxRegistersPerSm", "maxRegistersPerMultiprocessor");
-    const Column shared = table.column("maxShmemPerSm", "maxSharedMemoryPerMultiprocessor");
-    const Column engines = table.column("asyncEngines", "numMemcpyEngines");
-    const Column memory = table.column("totalMemory", "globalMemorySize");
-    table.forEachRow(draft, [&] {
-        const auto count = [](const Column& column) { return plausibleCount(column.integer()); };
-        if (draft.info().devices.size() < mostDevices)
-            draft.info().devices.push_back(
-                {.id = static_cast<DeviceId>(id.integer()),
-                 .name = std::string{nameIn(name)},
-                 .computeMajor = count(major),
-                 .computeMinor = count(minor),
-                 .smCount = count(sms),
-                 .threadsPerSm = count(warps) * threadsPerWarp,
-                 .blocksPerSm = count(blocks),
-                 .registersPerSm = count(registers),
-                 .sharedMemoryPerSm = plausibleSize(shared.integer()),
-                 .sharedMemoryReservedPerBlock = count(major) >= 8 ? kibibyte : Bytes{},
-                 .copyEngines = count(engines),
-                 .memory = plausibleSize(memory.integer())});
-    });
+    const auto count = [](Cell column) { return plausibleCount(column.integer()); };
+    if (draft.info().devices.size() < mostDevices)
+        draft.info().devices.push_back(
+            {.id = static_cast<DeviceId>(row("id", "deviceId").integer()),
+             .name = std::string{name},
+             .computeMajor = count(row("computeMajor", "computeCapabilityMajor")),
+             .computeMinor = count(row("computeMinor", "computeCapabilityMinor")),
+             .smCount = count(row("smCount", "numMultiprocessors")),
+             .threadsPerSm = count(row("maxWarpsPerSm", "maxWarpsPerMultiprocessor")) * threadsPerWarp,
+             .blocksPerSm = count(row("maxBlocksPerSm", "maxBlocksPerMultiprocessor")),
+             .registersPerSm = count(row("maxRegistersPerSm", "maxRegistersPerMultiprocessor")),
+             .sharedMemoryPerSm =
+                 plausibleSize(row("maxShmemPerSm", "maxSharedMemoryPerMultiprocessor").integer()),
+             .sharedMemoryReservedPerBlock =
+                 count(row("computeMajor", "computeCapabilityMajor")) >= 8 ? kibibyte : Bytes{},
+             .copyEngines = count(row("asyncEngines", "numMemcpyEngines")),
+             .memory = plausibleSize(row("totalMemory", "globalMemorySize").integer())});
 }
 
-class NsightImporter {
+class NsightImporter : CuptiTables {
 public:
     NsightImporter(const Database& database, TraceDraft& draft)
-        : m_database(database), m_draft(draft), m_cupti(database, draft, Profiler::NsightSystems)
+        : CuptiTables(database, draft, Profiler::NsightSystems)
     {
     }
 
@@ -59,26 +45,23 @@ public:
     Duration read()
     {
         readHostSpans(activityTable("RUNTIME"), SpanKind::Call);
-        m_cupti.readGpuRecords();
+        readGpuRecords();
         readHostSpans(activityTable("OVERHEAD"), SpanKind::Overhead);
         readRanges();
         readNames();
-        Table gpus{m_database, "TARGET_INFO_GPU"};
-        readDevices(gpus, m_draft, &Column::bytes);
+        forEachRow("TARGET_INFO_GPU", [&](TableRow& row) { addDevice(row, row("name").bytes(), m_draft); });
         readAllocations(NsightGpus{m_database, m_draft});
 
         Duration sessionStart{};
-        Table session{m_database, "TARGET_INFO_SESSION_START_TIME"};
-        const Column start = session.column("utcEpochNs");
-        session.forEachRow(m_draft, [&] { sessionStart = Duration{start.integer()}; });
+        forEachRow("TARGET_INFO_SESSION_START_TIME",
+                   [&](TableRow& row) { sessionStart = Duration{row("utcEpochNs").integer()}; });
         return sessionStart;
     }
 
 private:
-    LaneId threadOf(const Column& globalId)
+    LaneId threadOf(Cell globalId)
     {
-        return m_draft.thread(CuptiTables::processOf(globalId.integer()),
-                              CuptiTables::threadOf(globalId.integer()));
+        return m_draft.thread(processOf(globalId.integer()), CuptiTables::threadOf(globalId.integer()));
     }
 
     void readHostSpans(std::string_view tableName, SpanKind kind)
@@ -87,42 +70,33 @@ private:
         constexpr std::array programOverheads{OverheadNames::moduleLoading, OverheadNames::functionLoading,
                                               OverheadNames::commandBufferFull};
         constexpr std::int64_t firstProgramOverhead = 6;
-        Table table{m_database, tableName};
-        const Column thread = table.column("globalTid");
-        const Column name = table.column("nameId");
-        const Column type = table.column("overheadType");
-        m_cupti.readSpans(table, [&] {
-            const std::int64_t known = std::max<std::int64_t>(type.integer(), 0) - firstProgramOverhead;
-            const std::string_view text = known >= 0 && known < std::ssize(programOverheads)
+        readSpans(tableName, [&](TableRow& row) {
+            const std::int64_t known =
+                std::max<std::int64_t>(row("overheadType").integer(), 0) - firstProgramOverhead;
+            const std::string_view name = known >= 0 && known < std::ssize(programOverheads)
                                               ? programOverheads.at(known)
-                                              : m_cupti.text(name);
-            return std::pair{threadOf(thread), SpanDetail{.kind = kind, .name = m_draft.name(text)}};
+                                              : text(row("nameId"));
+            return std::pair{threadOf(row("globalTid")),
+                             SpanDetail{.kind = kind, .name = m_draft.name(name)}};
         });
     }
 
     void readRanges()
     {
         enum Type : std::uint8_t { Mark = 34, ThreadName = 39, PushPop = 59, StartEnd = 60 };
-        Table table{m_database, "NVTX_EVENTS"};
-        const Column start = table.column("start");
-        const Column end = table.column("end");
-        const Column type = table.column("eventType");
-        const Column thread = table.column("globalTid");
-        const Column text = table.column("text");
-        const Column textId = table.column("textId");
         std::vector<Span> unended;
-        table.forEachRow(m_draft, [&] {
-            const std::string_view name = text.isNull() ? m_cupti.text(textId) : text.bytes();
-            const std::int64_t kind = type.integer(PushPop);
+        forEachRow("NVTX_EVENTS", [&](TableRow& row) {
+            const std::string_view name = row("text").isNull() ? text(row("textId")) : row("text").bytes();
+            const std::int64_t kind = row("eventType").integer(PushPop);
             if (kind == ThreadName)
-                m_draft.lane(threadOf(thread)).name = name;
+                m_draft.lane(threadOf(row("globalTid"))).name = name;
             if (kind != Mark && kind != PushPop && kind != StartEnd)
                 return;
             const Span span{
-                {timeAt(start.integer()), timeAt(end.integer(start.integer()))},
-                threadOf(thread),
+                {timeAt(row("start").integer()), timeAt(row("end").integer(row("start").integer()))},
+                threadOf(row("globalTid")),
                 m_draft.intern({.kind = SpanKind::Range, .name = m_draft.name(withoutSerialNumbers(name))})};
-            if (kind != Mark && end.isNull())
+            if (kind != Mark && row("end").isNull())
                 unended.push_back(span);
             else
                 m_draft.add(span);
@@ -134,52 +108,35 @@ private:
     void readAllocations(const NsightGpus& gpus)
     {
         constexpr std::int64_t firstDeviceKind = 2;
-        Table table{m_database, "CUDA_GPU_MEMORY_USAGE_EVENTS"};
-        const Column time = table.column("start");
-        const Column device = table.column("deviceId");
-        const Column process = table.column("globalPid");
-        const Column bytes = table.column("bytes");
-        const Column kind = table.column("memKind");
-        const Column isRelease = table.column("memoryOperationType");
-        table.forEachRow(m_draft, [&] {
-            const Bytes size = plausibleSize(bytes.integer());
-            const DeviceId gpu = gpus.gpuOf(CuptiTables::processOf(process.integer()),
-                                            static_cast<DeviceId>(device.integer()));
-            if (kind.integer(firstDeviceKind) >= firstDeviceKind)
-                m_draft.add(
-                    MemoryChange{timeAt(time.integer()), gpu, isRelease.integer() != 0 ? -size : size});
+        forEachRow("CUDA_GPU_MEMORY_USAGE_EVENTS", [&](TableRow& row) {
+            const Bytes size = plausibleSize(row("bytes").integer());
+            const DeviceId gpu = gpus.gpuOf(processOf(row("globalPid").integer()),
+                                            static_cast<DeviceId>(row("deviceId").integer()));
+            if (row("memKind").integer(firstDeviceKind) >= firstDeviceKind)
+                m_draft.add(MemoryChange{timeAt(row("start").integer()), gpu,
+                                         row("memoryOperationType").integer() != 0 ? -size : size});
         });
     }
 
     /// Every process of the machine is listed. The draft keeps only those that have spans.
     void readNames()
     {
-        Table threads{m_database, "ThreadNames"};
-        const Column thread = threads.column("globalTid");
-        const Column threadName = threads.column("nameId");
-        threads.forEachRow(m_draft, [&] {
-            if (Lane& lane = m_draft.lane(threadOf(thread));
-                lane.name.empty() && !m_cupti.text(threadName).empty())
-                lane.name = fmt::format("thread {} ({})", lane.number, m_cupti.text(threadName));
+        forEachRow("ThreadNames", [&](TableRow& row) {
+            if (Lane& lane = m_draft.lane(threadOf(row("globalTid")));
+                lane.name.empty() && !text(row("nameId")).empty())
+                lane.name = fmt::format("thread {} ({})", lane.number, text(row("nameId")));
         });
-        Table processes{m_database, "PROCESSES"};
-        const Column process = processes.column("globalPid");
-        const Column path = processes.column("name");
-        processes.forEachRow(m_draft, [&] {
+        forEachRow("PROCESSES", [&](TableRow& row) {
             m_draft.info().processes.push_back(
-                {CuptiTables::processOf(process.integer()), std::string{split(path.bytes(), '/').back()}});
+                {processOf(row("globalPid").integer()), std::string{split(row("name").bytes(), '/').back()}});
         });
     }
-
-    const Database& m_database;
-    TraceDraft& m_draft;
-    CuptiTables m_cupti;
 };
 
-class NvprofImporter {
+class NvprofImporter : CuptiTables {
 public:
     NvprofImporter(const Database& database, TraceDraft& draft)
-        : m_database(database), m_draft(draft), m_cupti(database, draft, Profiler::Nvprof)
+        : CuptiTables(database, draft, Profiler::Nvprof)
     {
     }
 
@@ -187,10 +144,10 @@ public:
     {
         readCalls(activityTable("RUNTIME"), runtimeCallName);
         readCalls(activityTable("DRIVER"), driverCallName);
-        m_cupti.readGpuRecords();
+        readGpuRecords();
         readRanges();
-        Table gpus{m_database, activityTable("DEVICE")};
-        readDevices(gpus, m_draft, [this](const Column& name) { return m_cupti.text(name); });
+        forEachRow(activityTable("DEVICE"),
+                   [&](TableRow& row) { addDevice(row, text(row("name")), m_draft); });
     }
 
 private:
@@ -214,39 +171,30 @@ private:
 
     void readCalls(std::string_view tableName, std::string (*nameOfCall)(std::int64_t))
     {
-        Table table{m_database, tableName};
-        const Column process = table.column("processId");
-        const Column thread = table.column("threadId");
-        const Column number = table.column("cbid");
-        m_cupti.readSpans(table, [&] {
-            const SpanDetail call{.kind = SpanKind::Call, .name = m_draft.name(nameOfCall(number.integer()))};
-            return std::pair{threadOf(process.integer(), thread.integer()), call};
+        readSpans(tableName, [&](TableRow& row) {
+            const SpanDetail call{.kind = SpanKind::Call,
+                                  .name = m_draft.name(nameOfCall(row("cbid").integer()))};
+            return std::pair{threadOf(row("processId").integer(), row("threadId").integer()), call};
         });
     }
 
     void readRanges()
     {
         enum Flag : std::uint8_t { Instant = 1, Opens = 2, Closes = 4 };
-        Table table{m_database, activityTable("MARKER")};
-        const Column flags = table.column("flags");
-        const Column time = table.column("timestamp");
-        const Column id = table.column("id");
-        const Column object = table.column("objectId");
-        const Column name = table.column("name");
         std::multimap<std::int64_t, Span> opened;
         std::map<std::int64_t, Time> closed;
-        table.forEachRow(m_draft, [&] {
-            const Time at = timeAt(time.integer());
-            if ((flags.integer() & Closes) != 0) {
-                closed[id.integer()] = at;
+        forEachRow(activityTable("MARKER"), [&](TableRow& row) {
+            const Time at = timeAt(row("timestamp").integer());
+            if ((row("flags").integer() & Closes) != 0) {
+                closed[row("id").integer()] = at;
                 return;
             }
             const Span span{{at, at},
-                            threadOf(object.bytes()),
+                            threadOf(row("objectId").bytes()),
                             m_draft.intern({.kind = SpanKind::Range,
-                                            .name = m_draft.name(withoutSerialNumbers(m_cupti.text(name)))})};
-            if ((flags.integer() & Opens) != 0)
-                opened.emplace(id.integer(), span);
+                                            .name = m_draft.name(withoutSerialNumbers(text(row("name"))))})};
+            if ((row("flags").integer() & Opens) != 0)
+                opened.emplace(row("id").integer(), span);
             else
                 m_draft.add(span);
         });
@@ -262,10 +210,6 @@ private:
         m_draft.addUnended(unended);
         m_draft.lose("they end what never began", closed.size());
     }
-
-    const Database& m_database;
-    TraceDraft& m_draft;
-    CuptiTables m_cupti;
 };
 
 } // namespace

@@ -8,16 +8,12 @@ namespace streamscope {
 
 NsightGpus::NsightGpus(const Database& database, TraceDraft& draft)
 {
-    Table table{database, "TARGET_INFO_CUDA_DEVICE"};
-    const Table::Column process = table.column("pid");
-    const Table::Column device = table.column("cudaId");
-    const Table::Column gpu = table.column("gpuId");
-    table.forEachRow(draft, [&] {
-        if (gpu.integer(-1) < 0 || device.isNull())
+    TableRow::forEach(database, "TARGET_INFO_CUDA_DEVICE", draft, [&](TableRow& row) {
+        if (row("gpuId").integer(-1) < 0 || row("cudaId").isNull())
             return;
-        const auto own = static_cast<DeviceId>(device.integer());
-        const auto real = static_cast<DeviceId>(gpu.integer());
-        m_gpus[{static_cast<ProcessId>(process.integer()), own}] = real;
+        const auto own = static_cast<DeviceId>(row("cudaId").integer());
+        const auto real = static_cast<DeviceId>(row("gpuId").integer());
+        m_gpus[{static_cast<ProcessId>(row("pid").integer()), own}] = real;
         if (std::optional<DeviceId>& agreed = m_agreed.try_emplace(own, real).first->second; agreed != real)
             agreed.reset();
     });

@@ -1,5 +1,6 @@
 #include "record/cupti/activity_decoder.h"
 
+#include "formats/import/cupti_kinds.h"
 #include "trace/labels.h"
 
 #include <limits>
@@ -17,37 +18,6 @@ Time timeOf(std::uint64_t stamp)
 Bytes sizeOf(std::uint64_t count)
 {
     return bytesOf(std::min<std::uint64_t>(count, std::numeric_limits<std::int64_t>::max()));
-}
-
-CopyDirection directionOf(std::uint8_t kind)
-{
-    switch (kind) {
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA: return CopyDirection::HostToDevice;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH: return CopyDirection::DeviceToHost;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOA:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOD:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOA:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD: return CopyDirection::DeviceToDevice;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH: return CopyDirection::HostToHost;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP: return CopyDirection::Peer;
-    default: return CopyDirection::Unknown;
-    }
-}
-
-MemoryKind memoryKindOf(unsigned kind)
-{
-    switch (kind) {
-    case CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE: return MemoryKind::Pageable;
-    case CUPTI_ACTIVITY_MEMORY_KIND_PINNED: return MemoryKind::Pinned;
-    case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE:
-    case CUPTI_ACTIVITY_MEMORY_KIND_ARRAY:
-    case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC: return MemoryKind::Device;
-    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED:
-    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC: return MemoryKind::Managed;
-    default: return MemoryKind::Unknown;
-    }
 }
 
 /// Empty for CUPTI's own buffer handling: with our small buffers that would be a span every few launches.
@@ -112,14 +82,7 @@ void addCopy(const auto& copy, std::uint32_t correlation, Transcript& transcript
 void addStream(const CUpti_ActivityStream& stream, Transcript& transcript)
 {
     const auto flag = static_cast<unsigned>(stream.flag) & CUPTI_ACTIVITY_STREAM_CREATE_MASK;
-    StreamFlavour flavour = StreamFlavour::Unknown;
-    if (flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_DEFAULT)
-        flavour = StreamFlavour::Blocking;
-    else if (flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NON_BLOCKING)
-        flavour = StreamFlavour::NonBlocking;
-    else if (flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NULL)
-        flavour = StreamFlavour::LegacyDefault;
-    transcript.describeStream(stream.streamId, flavour, static_cast<std::int32_t>(stream.priority));
+    transcript.describeStream(stream.streamId, flavourOf(flag), static_cast<std::int32_t>(stream.priority));
 }
 
 void addOverhead(const CUpti_ActivityOverhead3& overhead, Transcript& transcript)

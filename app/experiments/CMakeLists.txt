@@ -1,1 +1,2 @@
 streamscope_qt_module(experiments streamscope_panels)
+target_link_libraries(streamscope_experiments PRIVATE "${EDLIB}")

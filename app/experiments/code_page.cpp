@@ -64,15 +64,13 @@ public:
     /// The next stretch of changes after the cursor, going round at the end.
     void goToNextChange()
     {
-        std::vector<int> starts = m_diff.removedBefore;
-        std::ranges::copy_if(m_diff.changed, std::back_inserter(starts), [this](int line) {
-            return !std::ranges::binary_search(m_diff.changed, line - 1);
-        });
+        std::set<int> starts = m_diff.removedBefore;
+        std::ranges::copy_if(m_diff.changed, std::inserter(starts, starts.end()),
+                             [this](int line) { return !m_diff.changed.contains(line - 1); });
         if (starts.empty())
             return;
-        std::ranges::sort(starts);
-        const auto next = std::ranges::upper_bound(starts, textCursor().blockNumber());
-        setTextCursor(QTextCursor{lineAt(next == starts.end() ? starts.front() : *next)});
+        const auto next = starts.upper_bound(textCursor().blockNumber());
+        setTextCursor(QTextCursor{lineAt(next == starts.end() ? *starts.begin() : *next)});
         centerCursor();
     }
 

@@ -1,38 +1,40 @@
 #include "experiments/line_diff.h"
 
+#include <edlib.h>
+
+#include <span>
+
 namespace streamscope {
 
 LineDiff diffLines(const QStringList& older, const QStringList& newer)
 {
-    const auto olderCount = static_cast<int>(older.size());
-    const auto newerCount = static_cast<int>(newer.size());
-    // The table takes memory by the square of the length, and a workload file may have thousands of steps.
-    constexpr qsizetype mostCells = 4'000'000;
-    if (older.size() * newer.size() > mostCells)
+    // The time grows with the square of the length, and a workload file may have thousands of steps.
+    constexpr qsizetype mostPairs = 4'000'000;
+    if (older.size() * newer.size() > mostPairs)
         return {};
-    // The longest common subsequence of what is left of both from each pair of lines on.
-    std::vector<std::vector<int>> common(olderCount + 1, std::vector<int>(newerCount + 1));
-    for (int from = olderCount - 1; from >= 0; --from) {
-        for (int to = newerCount - 1; to >= 0; --to)
-            common[from][to] = older[from] == newer[to]
-                                   ? common[from + 1][to + 1] + 1
-                                   : std::max(common[from + 1][to], common[from][to + 1]);
-    }
+    // edlib aligns bytes, so a hash stands for each line, and lines that it pairs are compared once more.
+    std::string from;
+    std::string to;
+    const auto hash = [](const QString& line) { return static_cast<char>(qHash(line)); };
+    std::ranges::transform(older, std::back_inserter(from), hash);
+    std::ranges::transform(newer, std::back_inserter(to), hash);
+    const EdlibAlignResult result =
+        edlibAlign(to.data(), static_cast<int>(to.size()), from.data(), static_cast<int>(from.size()),
+                   {.k = -1, .mode = EDLIB_MODE_NW, .task = EDLIB_TASK_PATH});
 
     LineDiff diff;
-    for (int from = 0, to = 0; from < olderCount || to < newerCount;) {
-        if (from < olderCount && to < newerCount && older[from] == newer[to]) {
-            ++from;
-            ++to;
-        } else if (to < newerCount && (from == olderCount || common[from][to + 1] >= common[from + 1][to])) {
-            diff.changed.push_back(to++);
-        } else {
-            ++from;
-            const bool wasReplaced = !diff.changed.empty() && diff.changed.back() == to - 1;
-            if (!wasReplaced && (diff.removedBefore.empty() || diff.removedBefore.back() != to))
-                diff.removedBefore.push_back(to);
-        }
+    for (int oldLine = 0, line = 0;
+         const unsigned char edit : std::span(result.alignment, result.alignmentLength)) {
+        if (edit == EDLIB_EDOP_DELETE)
+            diff.removedBefore.insert(line);
+        else if (edit == EDLIB_EDOP_INSERT || older[oldLine] != newer[line])
+            diff.changed.insert(line);
+        oldLine += edit != EDLIB_EDOP_INSERT ? 1 : 0;
+        line += edit != EDLIB_EDOP_DELETE ? 1 : 0;
     }
+    edlibFreeAlignResult(result);
+    std::erase_if(diff.removedBefore,
+                  [&](int line) { return diff.changed.contains(line - 1) || diff.changed.contains(line); });
     return diff;
 }
 

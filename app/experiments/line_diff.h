@@ -2,14 +2,14 @@
 
 #include <QStringList>
 
-#include <vector>
+#include <set>
 
 namespace streamscope {
 
-/// The fewest lines that turn one text into another. Both lists count lines of the newer text, from 0.
+/// The lines that turn one text into another. Both sets count lines of the newer text, from 0.
 struct LineDiff {
-    std::vector<int> changed;
-    std::vector<int> removedBefore; ///< Where lines went and none took their place.
+    std::set<int> changed;
+    std::set<int> removedBefore; ///< Where lines went and none took their place.
 };
 
 /// Empty for texts of more than about 2,000 lines.

@@ -1,5 +1,4 @@
 // One or two knobs over lists of values, charted as the points come in.
-#include "base/files.h"
 #include "document/qt_text.h"
 #include "experiments/experiments.h"
 #include "experiments/sweep_chart.h"

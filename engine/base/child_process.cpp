@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <glib.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,29 +17,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::vector<std::string> environmentWith(const std::vector<Setting>& changes)
-{
-    std::vector<std::string> entries;
-    for (char** entry = environ; *entry != nullptr; ++entry)
-        entries.emplace_back(*entry);
-    for (const Setting& change : changes) {
-        const std::string prefix = change.key + "=";
-        std::erase_if(entries, [&](const std::string& entry) { return entry.starts_with(prefix); });
-        entries.push_back(prefix + change.value);
-    }
-    return entries;
-}
-
-std::vector<char*> pointersTo(std::vector<std::string>& texts)
-{
-    std::vector<char*> pointers;
-    pointers.reserve(texts.size() + 1);
-    for (std::string& text : texts)
-        pointers.push_back(text.data());
-    pointers.push_back(nullptr);
-    return pointers;
-}
-
 /// Some job runners ignore SIGCHLD, and the system then throws a child's exit status away.
 void keepExitStatuses()
 {
@@ -50,10 +28,13 @@ void keepExitStatuses()
 /// Returns posix_spawnp()'s error.
 int spawn(const ProcessSpec& spec, pid_t& id)
 {
-    std::vector<std::string> words = spec.words;
-    std::vector<std::string> environment = environmentWith(spec.environment);
-    const std::vector<char*> arguments = pointersTo(words);
-    const std::vector<char*> variables = pointersTo(environment);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (const std::string& word : spec.words)
+        g_strv_builder_add(words, word.c_str());
+    g_auto(GStrv) arguments = g_strv_builder_end(words);
+    g_auto(GStrv) variables = g_get_environ();
+    for (const Setting& change : spec.environment)
+        variables = g_environ_setenv(variables, change.key.c_str(), change.value.c_str(), TRUE);
 
     posix_spawn_file_actions_t actions{};
     posix_spawn_file_actions_init(&actions);
@@ -76,8 +57,7 @@ int spawn(const ProcessSpec& spec, pid_t& id)
     posix_spawnattr_setflags(&attributes, spec.ownGroup ? POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP
                                                         : POSIX_SPAWN_SETSIGMASK);
 
-    const int error =
-        posix_spawnp(&id, arguments[0], &actions, &attributes, arguments.data(), variables.data());
+    const int error = posix_spawnp(&id, arguments[0], &actions, &attributes, arguments, variables);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return error;

@@ -1,28 +1,21 @@
 #include "base/text.h"
 
+#include <edlib.h>
 #include <fmt/format.h>
 #include <rapidjson/encodings.h>
 #include <rapidjson/memorystream.h>
 
 #include <algorithm>
-#include <numeric>
 
 namespace streamscope {
 namespace {
 
 std::size_t editDistance(std::string_view a, std::string_view b)
 {
-    std::vector<std::size_t> row(b.size() + 1);
-    std::iota(row.begin(), row.end(), std::size_t{0});
-    for (const char letter : a) {
-        std::size_t diagonal = row[0]++;
-        for (std::size_t j = 1; j <= b.size(); ++j) {
-            const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
-            diagonal = row[j];
-            row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
-        }
-    }
-    return row.back();
+    const EdlibAlignResult result = edlibAlign(a.data(), static_cast<int>(a.size()), b.data(),
+                                               static_cast<int>(b.size()), edlibDefaultAlignConfig());
+    edlibFreeAlignResult(result);
+    return static_cast<std::size_t>(result.editDistance);
 }
 
 } // namespace

@@ -2,18 +2,13 @@
 
 #include "base/installation.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <glib.h>
 
-#include <algorithm>
+#include <ranges>
 
 namespace streamscope {
 namespace {
-
-bool isNameCharacter(char c)
-{
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
 
 /// People write a far path from its home folder, which only the far side knows.
 std::string quotedPath(std::string_view path)
@@ -58,18 +53,16 @@ std::vector<std::string> splitCommand(std::string_view line)
 
 std::string joinCommand(std::span<const std::string> words)
 {
-    std::string line;
-    for (const std::string& word : words)
-        line += (line.empty() ? "" : " ") + quotedWord(word);
-    return line;
+    return fmt::to_string(fmt::join(words | std::views::transform(quotedWord), " "));
 }
 
 Setting parseVariable(std::string_view assignment)
 {
     const std::size_t equals = assignment.find('=');
     const std::string_view name = trimmed(assignment.substr(0, equals));
-    if (equals == std::string_view::npos || name.empty() || !std::ranges::all_of(name, isNameCharacter) ||
-        (name.front() >= '0' && name.front() <= '9'))
+    if (equals == std::string_view::npos ||
+        g_regex_match_simple(R"(^[A-Za-z_][A-Za-z0-9_]*\z)", std::string{name}.c_str(), G_REGEX_RAW, {}) ==
+            FALSE)
         throw InputError(fmt::format("'{}' is not NAME=VALUE, as in CUDA_VISIBLE_DEVICES=1", assignment));
     return {std::string{name}, std::string{assignment.substr(equals + 1)}};
 }

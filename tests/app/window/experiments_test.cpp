@@ -192,6 +192,20 @@ TEST(LineDiff, TellsChangedLinesFromRemovedOnes)
     EXPECT_THAT(diff.removedBefore, ElementsAre(4));
 }
 
+TEST(LineDiff, MarksAChangeOfAnyLineAmongMoreThanAByteCanTellApart)
+{
+    QStringList older;
+    for (int line = 0; line < 600; ++line)
+        older << QString::number(line);
+    for (int line = 0; line < older.size(); ++line) {
+        QStringList newer = older;
+        newer[line] = "other";
+        const LineDiff diff = diffLines(older, newer);
+        EXPECT_THAT(diff.changed, ElementsAre(line));
+        EXPECT_TRUE(diff.removedBefore.empty());
+    }
+}
+
 TEST(LineDiff, LeavesVeryLongTextsUnmarked)
 {
     EXPECT_TRUE(diffLines(QStringList{100'000, "a"}, QStringList{100'000, "b"}).changed.empty());

@@ -53,7 +53,4 @@ inline constexpr std::size_t callsInStretch = 400'000;
 /// What a predicted trace of this workload says of itself.
 TraceInfo describePrediction(const Workload& workload, const DeviceProfile& profile);
 
-/// One whole pass. Throws InputError like Predictor, and for a workload that runs until stopped.
-TracePtr predict(const Workload& workload, const DeviceProfile& profile);
-
 } // namespace streamscope

@@ -7,9 +7,9 @@
 #include "formats/output_kind.h"
 #include "formats/trace_file.h"
 #include "lab/blocking_survey.h"
-#include "lab/model/prediction.h"
 #include "panels/look.h"
 #include "panels/table_view.h"
+#include "support/prediction.h"
 #include "workload/lessons.h"
 
 #include <QAbstractButton>

@@ -5,8 +5,8 @@
 #include "explain/analysis.h"
 #include "formats/trace_file.h"
 #include "lab/blocking_lab.h"
-#include "lab/model/prediction.h"
 #include "lab/remedy.h"
+#include "support/prediction.h"
 #include "support/random_workload.h"
 #include "workload/lessons.h"
 

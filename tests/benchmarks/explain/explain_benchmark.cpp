@@ -2,7 +2,7 @@
 // usage: bench-explain [START_OF_A_TRACE_NAME] [OPERATIONS]...
 #include "base/quantities.h"
 #include "explain/analysis.h"
-#include "lab/model/prediction.h"
+#include "support/prediction.h"
 #include "trace/statistics.h"
 #include "workload/workload_file.h"
 

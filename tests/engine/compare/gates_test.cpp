@@ -1,6 +1,6 @@
 #include "compare/gates.h"
-#include "lab/model/prediction.h"
 #include "support/lesson_traces.h"
+#include "support/prediction.h"
 #include "support/trace_sketch.h"
 #include "trace/trace_copy.h"
 

@@ -1,9 +1,9 @@
 #include "engine/explain/known_traces.h"
 
 #include "formats/trace_file.h"
-#include "lab/model/prediction.h"
 #include "support/files.h"
 #include "support/import_samples.h"
+#include "support/prediction.h"
 #include "trace/slicing.h"
 #include "workload/lessons.h"
 

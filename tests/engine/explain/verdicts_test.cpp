@@ -1,6 +1,6 @@
 #include "engine/explain/known_traces.h"
 #include "engine/explain/stalls.h"
-#include "lab/model/prediction.h"
+#include "support/prediction.h"
 #include "support/random_trace.h"
 #include "support/random_workload.h"
 

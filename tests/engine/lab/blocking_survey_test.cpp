@@ -1,6 +1,6 @@
 #include "lab/blocking_survey.h"
-#include "lab/model/prediction.h"
 #include "support/errors.h"
+#include "support/prediction.h"
 
 namespace streamscope::test {
 namespace {

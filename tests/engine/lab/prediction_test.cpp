@@ -1,5 +1,5 @@
-#include "lab/model/prediction.h"
 #include "support/errors.h"
+#include "support/prediction.h"
 #include "support/random_workload.h"
 #include "trace/statistics.h"
 #include "trace/trace_builder.h"

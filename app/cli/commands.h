@@ -92,17 +92,6 @@ struct SweepArguments {
     std::string theme = "light";
 };
 
-/// What `parse` returns. An InputError of its own is given the option's name.
-template <typename Parse>
-auto parseOption(std::string_view option, Parse parse)
-{
-    try {
-        return parse();
-    } catch (const InputError& error) {
-        throw InputError(std::string{option} + ": " + error.what());
-    }
-}
-
 int doctor(const LauncherArguments& launcher, bool json);
 int listLessons(bool json);
 int run(const RunArguments& arguments);

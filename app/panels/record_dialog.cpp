@@ -21,11 +21,8 @@ std::optional<Duration> durationIn(const QLineEdit& edit)
     const QString text = edit.text().trimmed();
     if (text.isEmpty())
         return std::nullopt;
-    try {
-        return parseTimeOption(text.toStdString());
-    } catch (const InputError& error) {
-        throw InputError(edit.accessibleName().toStdString() + ": " + error.what());
-    }
+    return parseOption(edit.accessibleName().toStdString(),
+                       [&] { return parseTimeOption(text.toStdString()); });
 }
 
 class RecordDialog final : public FormDialog {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/errors.h"
 #include "base/units.h"
 
 #include <string>
@@ -29,5 +30,16 @@ std::int64_t parseInteger(std::string_view text, std::int64_t least, std::int64_
 double parseNumber(std::string_view text);
 /// true, yes, on or 1, and their opposites.
 bool parseSwitch(std::string_view text);
+
+/// What `parse` returns. An InputError of its own is given the name of the option or key.
+template <typename Parse>
+auto parseOption(std::string_view option, Parse parse)
+{
+    try {
+        return parse();
+    } catch (const InputError& error) {
+        throw InputError(std::string{option} + ": " + error.what());
+    }
+}
 
 } // namespace streamscope

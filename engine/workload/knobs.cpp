@@ -290,11 +290,7 @@ const Knob& knobNamed(std::string_view key)
 void setKnob(Knobs& knobs, std::string_view key, std::string_view value)
 {
     const Knob& knob = knobNamed(key);
-    try {
-        knob.set(knobs, value);
-    } catch (const InputError& error) {
-        throw InputError(fmt::format("{}: {}", knob.key, error.what()));
-    }
+    parseOption(knob.key, [&] { knob.set(knobs, value); });
 }
 
 Workload withSettings(Workload workload, std::span<const std::string> assignments)

@@ -162,11 +162,7 @@ void setStepKey(Step& step, std::string_view key, std::string_view value)
         throw InputError(fmt::format("{}: a {} step has no such key; it has {}", found->key,
                                      nameOf(step.kind), fmt::join(known, ", ")));
     }
-    try {
-        found->set(step, value);
-    } catch (const InputError& error) {
-        throw InputError(fmt::format("{}: {}", found->key, error.what()));
-    }
+    parseOption(found->key, [&] { found->set(step, value); });
 }
 
 } // namespace streamscope

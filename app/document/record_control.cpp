@@ -7,6 +7,8 @@
 #include <QDir>
 #include <QStandardPaths>
 
+#include <csignal>
+
 namespace streamscope {
 namespace {
 
@@ -73,10 +75,8 @@ void RecordControl::stop()
 
 void RecordControl::endProgram()
 {
-    if (m_recording && std::exchange(m_hasAskedToEnd, true))
-        m_recording->kill();
-    else if (m_recording)
-        m_recording->terminate();
+    if (m_recording)
+        m_recording->end(std::exchange(m_hasAskedToEnd, true) ? SIGKILL : SIGTERM);
 }
 
 void RecordControl::post(const std::function<void(Mail&)>& write)

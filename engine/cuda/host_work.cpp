@@ -67,18 +67,13 @@ void Callbacks::run(void* job) noexcept
                              .stream = owned->stream,
                              .threadLocalSerial = threadLocalSerial<api>()}};
     if (self.m_pool.empty()) {
-        self.doWork(owned->duration);
+        spinUntil(monotonicNow() + owned->duration, self.m_stop);
         --self.m_unfinished;
         return;
     }
     const std::scoped_lock lock{self.m_mutex};
     self.m_queue.push_back(owned->duration);
     self.m_handedOff.notify_one();
-}
-
-void Callbacks::doWork(Duration duration)
-{
-    spinUntil(monotonicNow() + duration, m_stop);
 }
 
 void Callbacks::serve(const std::stop_token& quit, int number)
@@ -91,7 +86,7 @@ void Callbacks::serve(const std::stop_token& quit, int number)
         lock.unlock();
         {
             const LoggedScope scope{"handed-off work"};
-            doWork(duration);
+            spinUntil(monotonicNow() + duration, m_stop);
         }
         --m_unfinished;
         m_unfinished.notify_all();

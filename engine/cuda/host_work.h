@@ -34,7 +34,6 @@ private:
 
     template <CallbackApi api>
     static void run(void* job) noexcept;
-    void doWork(Duration duration);
     void serve(const std::stop_token& quit, int number);
 
     std::stop_token m_stop;

@@ -23,8 +23,8 @@ int attributeOf(cudaDeviceAttr attribute, int gpu)
 const void* functionFor(StepKind kind, int copy)
 {
     if (kind == StepKind::MemoryKernel)
-        return rewriteKernel(copy);
-    return kind == StepKind::FillKernel ? fillKernel(copy) : spinKernel(copy);
+        return stepKernels[copy].rewrite;
+    return kind == StepKind::FillKernel ? stepKernels[copy].fill : stepKernels[copy].spin;
 }
 
 /// More than 48 KiB must be asked for. The limit is only ever raised, because steps can share a function.
@@ -77,7 +77,7 @@ cudaError_t ReadyKernel::launch(KernelArguments arguments, cudaStream_t stream) 
 
 std::uint64_t ReadyKernel::countedBlocks() const
 {
-    return function == bareSpinKernel() ? 0 : shape.grid.count();
+    return function == bareSpinKernel ? 0 : shape.grid.count();
 }
 
 KernelTable::KernelTable(const Workload& workload, int gpu, bool spinsBare)
@@ -90,7 +90,7 @@ KernelTable::KernelTable(const Workload& workload, int gpu, bool spinsBare)
         if (copy == std::ssize(names))
             names.push_back(displayName(step));
         const void* function =
-            spinsBare && step.kind == StepKind::Kernel ? bareSpinKernel() : functionFor(step.kind, copy);
+            spinsBare && step.kind == StepKind::Kernel ? bareSpinKernel : functionFor(step.kind, copy);
         m_kernels.push_back(prepare(step, function, gpu));
         if (std::exchange(step.firstUse, false)) { // The warm-up runs an ordinary kernel in its place.
             m_kernels.back().symbol = firstUseSymbol;

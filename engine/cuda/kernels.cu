@@ -2,7 +2,6 @@
 #include "cuda/spin.cuh"
 #include "first_use_image.h"
 
-#include <array>
 #include <utility>
 
 namespace streamscope {
@@ -82,52 +81,24 @@ __global__ void comparePattern(KernelArguments arguments)
     compare(arguments, arguments.pattern);
 }
 
-using Kernel = void (*)(KernelArguments);
-
-template <int... copies>
-std::array<Kernel, 3> kernelsOf(int copy, std::integer_sequence<int, copies...>)
+const void* addressOf(void (*kernel)(KernelArguments))
 {
-    const std::array<Kernel, 3> all[] = {{spin<copies>, rewrite<copies>, fill<copies>}...};
-    return all[copy];
+    return reinterpret_cast<const void*>(kernel);
 }
 
-const void* addressOf(int copy, int which)
+template <int... copies>
+std::array<StepKernels, kernelCopies> kernelsOf(std::integer_sequence<int, copies...>)
 {
-    return reinterpret_cast<const void*>(
-        kernelsOf(copy, std::make_integer_sequence<int, kernelCopies>{})[which]);
+    return {StepKernels{addressOf(spin<copies>), addressOf(rewrite<copies>), addressOf(fill<copies>)}...};
 }
 
 } // namespace
 
-const void* spinKernel(int copy)
-{
-    return addressOf(copy, 0);
-}
-
-const void* bareSpinKernel()
-{
-    return reinterpret_cast<const void*>(bareSpin);
-}
-
-const void* rewriteKernel(int copy)
-{
-    return addressOf(copy, 1);
-}
-
-const void* fillKernel(int copy)
-{
-    return addressOf(copy, 2);
-}
-
-const void* writePatternKernel()
-{
-    return reinterpret_cast<const void*>(writePattern);
-}
-
-const void* comparePatternKernel()
-{
-    return reinterpret_cast<const void*>(comparePattern);
-}
+const std::array<StepKernels, kernelCopies> stepKernels =
+    kernelsOf(std::make_integer_sequence<int, kernelCopies>{});
+const void* const bareSpinKernel = addressOf(bareSpin);
+const void* const writePatternKernel = addressOf(writePattern);
+const void* const comparePatternKernel = addressOf(comparePattern);
 
 const void* firstUseImage()
 {

@@ -41,7 +41,7 @@ Check checkRecorder()
 Check tryKernel(Check gpus)
 {
     try {
-        launchHelper(writePatternKernel(), {}, nullptr);
+        launchHelper(writePatternKernel, {}, nullptr);
         check(cudaDeviceSynchronize(), "A trial kernel");
         return gpus;
     } catch (const GpuError& error) {

@@ -88,7 +88,7 @@ void StreamBuffers::writeOnDevice(Buffer& buffer, std::uint32_t mark)
 {
     buffer.contents = descendingTo(mark, count());
     if (buffer.block)
-        runHelper(writePatternKernel(), buffer);
+        runHelper(writePatternKernel, buffer);
 }
 
 void StreamBuffers::writeOnHost(Buffer& buffer) const
@@ -113,7 +113,7 @@ void StreamBuffers::runHelper(const void* function, const Buffer& buffer) const
 void StreamBuffers::compareOnDevice(const Buffer& buffer) const
 {
     if (buffer.block && buffer.contents)
-        runHelper(comparePatternKernel(), buffer);
+        runHelper(comparePatternKernel, buffer);
 }
 
 void StreamBuffers::compareOnHost(const Buffer& buffer)

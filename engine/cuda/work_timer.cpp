@@ -41,7 +41,7 @@ void GpuClock::setStampClock(const KernelArguments& helperArguments, Stamp& stam
 {
     KernelArguments arguments = helperArguments;
     arguments.stamp = &stamp;
-    const ReadyKernel reader{.function = spinKernel(0), .shape = {{1, 1, 1}, {1, 1, 1}}};
+    const ReadyKernel reader{.function = stepKernels[0].spin, .shape = {{1, 1, 1}, {1, 1, 1}}};
     m_stampOffset = Duration::max();
     for (int reading = 0; reading < clockReadings; ++reading) {
         stamp.end = 0;

@@ -22,28 +22,11 @@ std::string_view after(std::string_view text, std::string_view start)
     return at == std::string_view::npos ? std::string_view{} : text.substr(at + start.size());
 }
 
-bool isRecording(std::string_view head)
-{
-    return head.starts_with(nativeMagic);
-}
-
-bool isChromeTrace(std::string_view head)
-{
-    return head.starts_with("{\n  \"schemaVersion\": ") && contains(head, "\n  \"streamscope\": {\n");
-}
-
 bool isTable(std::string_view head)
 {
     const std::string_view heading = before(head, "\n");
     return heading.ends_with(",grid,block,registers,shared_memory,call_site,full_name\r") ||
            heading.ends_with(",host_blocked_ns,peak_memory_bytes,passes,source,timing,gpu_name,error");
-}
-
-bool isReport(std::string_view head)
-{
-    return head.starts_with("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-                            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-                            "style-src 'unsafe-inline'; img-src data:; font-src data:\">\n");
 }
 
 bool isPng(std::string_view head)
@@ -72,55 +55,34 @@ bool isPdf(std::string_view head)
            contains(before(head, "endobj"), "/Creator (\xFE\xFF\0S\0t\0r\0e\0a\0m\0s\0c\0o\0p\0e)"sv);
 }
 
-bool isSource(std::string_view head)
-{
-    return head.starts_with("// \"") && before(head, "\n").ends_with(" Written by Streamscope.");
-}
-
-bool isSurvey(std::string_view head)
-{
-    return (head.starts_with("## What blocks\n") && contains(head, "| Blocks the host | Waits for other")) ||
-           (head.starts_with("{\n  \"source\": ") && contains(head, "\"holds_up_other_streams\": "));
-}
-
-bool isProfile(std::string_view head)
-{
-    return head.starts_with("# A device profile for Streamscope's model");
-}
-
-/// As the window saves one: with every knob, and nothing that only a person adds.
-bool isWorkload(std::string_view head)
-{
-    return head.starts_with("version = ") && contains(head, "\n\n[knobs]\nstreams = ") &&
-           contains(head, "\nlaunch_blocking = ") && contains(head, "\nmodule_loading = ") &&
-           !contains(head, "\n#") && !contains(head, "\ntext = ") && !contains(head, "\n[[variants]]");
-}
-
-struct Signature {
-    bool (*matches)(std::string_view head);
-    OutputKind kind;
-};
-
-constexpr auto signatures = std::to_array<Signature>({{isRecording, OutputKind::Recording},
-                                                      {isChromeTrace, OutputKind::ChromeTrace},
-                                                      {isReport, OutputKind::Report},
-                                                      {isPng, OutputKind::Picture},
-                                                      {isSvg, OutputKind::Picture},
-                                                      {isPdf, OutputKind::Picture},
-                                                      {isSource, OutputKind::Source},
-                                                      {isSurvey, OutputKind::Survey},
-                                                      {isProfile, OutputKind::Profile},
-                                                      {isWorkload, OutputKind::Workload},
-                                                      {isTable, OutputKind::Table}});
-
 } // namespace
 
 OutputKind outputKindOf(std::string_view head)
 {
-    for (const Signature& signature : signatures) {
-        if (signature.matches(head))
-            return signature.kind;
-    }
+    if (head.starts_with(nativeMagic))
+        return OutputKind::Recording;
+    if (head.starts_with("{\n  \"schemaVersion\": ") && contains(head, "\n  \"streamscope\": {\n"))
+        return OutputKind::ChromeTrace;
+    if (head.starts_with("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                         "style-src 'unsafe-inline'; img-src data:; font-src data:\">\n"))
+        return OutputKind::Report;
+    if (isPng(head) || isSvg(head) || isPdf(head))
+        return OutputKind::Picture;
+    if (head.starts_with("// \"") && before(head, "\n").ends_with(" Written by Streamscope."))
+        return OutputKind::Source;
+    if ((head.starts_with("## What blocks\n") && contains(head, "| Blocks the host | Waits for other")) ||
+        (head.starts_with("{\n  \"source\": ") && contains(head, "\"holds_up_other_streams\": ")))
+        return OutputKind::Survey;
+    if (head.starts_with("# A device profile for Streamscope's model"))
+        return OutputKind::Profile;
+    // As the window saves one: with every knob, and nothing that only a person adds.
+    if (head.starts_with("version = ") && contains(head, "\n\n[knobs]\nstreams = ") &&
+        contains(head, "\nlaunch_blocking = ") && contains(head, "\nmodule_loading = ") &&
+        !contains(head, "\n#") && !contains(head, "\ntext = ") && !contains(head, "\n[[variants]]"))
+        return OutputKind::Workload;
+    if (isTable(head))
+        return OutputKind::Table;
     return OutputKind::Foreign;
 }
 

@@ -2,7 +2,6 @@
 #include "formats/json_writer.h"
 #include "formats/statistics_report.h"
 #include "lab/blocking_survey.h"
-#include "trace/labels.h"
 
 #include <fmt/format.h>
 

@@ -44,11 +44,6 @@ std::int64_t roundUp(std::int64_t value, std::int64_t granule)
     return (value + granule - 1) / granule * granule;
 }
 
-std::int64_t times(std::int64_t available, std::int64_t each)
-{
-    return each == 0 ? unlimited : std::max<std::int64_t>(available, 0) / each;
-}
-
 } // namespace
 
 DeviceInfo withArchitectureLimits(DeviceInfo device)
@@ -101,7 +96,7 @@ std::optional<Footprint> footprintOf(const LaunchShape& shape, const DeviceInfo&
     std::array<std::int64_t, 4> fitting{};
     for (std::size_t index = 0; index < taken.size(); ++index) {
         taken[index] = std::min(wanted[index], perSm[index]);
-        fitting[index] = times(perSm[index], taken[index]);
+        fitting[index] = taken[index] == 0 ? unlimited : perSm[index] / taken[index];
     }
     const auto tightest = std::ranges::min_element(fitting) - fitting.begin();
     return Footprint{.block = {taken[0], taken[1], taken[2], taken[3]},

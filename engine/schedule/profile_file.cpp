@@ -1,6 +1,5 @@
 #include "base/files.h"
 #include "base/installation.h"
-#include "base/quantities.h"
 #include "schedule/profile.h"
 #include "workload/toml_text.h"
 
@@ -35,12 +34,9 @@ void forEachNumber(auto& profile, auto visit)
         visit("registers", enumNames<StepKind>[index], profile.kernelRegisters[index], 1, 255);
     visit("duplex_percent", "to_device", profile.duplexPercent[0], 100, 1000);
     visit("duplex_percent", "to_host", profile.duplexPercent[1], 100, 1000);
-    Latencies latencies = profile.latencies;
     for (std::size_t index = 0; index < enumNames<Handover>.size(); ++index)
-        visit("latency_ns", enumNames<Handover>[index], latencies[static_cast<Handover>(index)], 0,
+        visit("latency_ns", enumNames<Handover>[index], profile.latencies[static_cast<Handover>(index)], 0,
               1'000'000'000);
-    if constexpr (!std::is_const_v<std::remove_reference_t<decltype(profile)>>)
-        profile.latencies = latencies;
 }
 
 std::int64_t numberOf(const auto& value)

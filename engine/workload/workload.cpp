@@ -1,7 +1,5 @@
 #include "workload/workload.h"
 
-#include "base/quantities.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -25,11 +25,6 @@ public:
         virtual void closeTrace() = 0;
         /// Whether the latest trace's End has been read.
         virtual bool hasEnded() const = 0;
-
-    protected:
-        Listener() = default;
-        Listener(const Listener&) = default;
-        Listener& operator=(const Listener&) = default;
     };
 
     /// The reason for damage whose extent nothing tells. It counts as one record.

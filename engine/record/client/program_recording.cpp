@@ -264,14 +264,9 @@ void ProgramRecording::stop()
     m_viewer->stop();
 }
 
-void ProgramRecording::terminate()
+void ProgramRecording::end(int signal)
 {
-    m_viewer->end(SIGTERM);
-}
-
-void ProgramRecording::kill()
-{
-    m_viewer->end(SIGKILL);
+    m_viewer->end(signal);
 }
 
 } // namespace streamscope

@@ -78,9 +78,8 @@ public:
 
     /// Ends the trace. The program runs on, free of the cost of recording.
     void stop();
-    /// Asks the program to end, with SIGTERM.
-    void terminate();
-    void kill();
+    /// Sends the program SIGTERM or SIGKILL, and marks the trace as stopped.
+    void end(int signal);
 
 private:
     class Viewer;

@@ -118,7 +118,7 @@ std::vector<CallTracer::Function> CallTracer::tableOf(CUpti_CallbackDomain domai
             continue;
         const std::string_view name = plainCallName(fullName);
         if (!name.starts_with("cu") || onlyReadsLocalState(name) ||
-            (isBystander(name) && !m_options.slowBystanders))
+            (isBystander(name) && !m_options.isUsersProgram))
             continue;
         Function& function = table[id];
         function.name = permanentText(name);
@@ -148,7 +148,7 @@ std::vector<CUpti_CallbackId> CallTracer::functionsOf(CUpti_CallbackDomain domai
     std::vector<CUpti_CallbackId> ids;
     for (CUpti_CallbackId id = 0; id < table.size(); ++id) {
         const std::string_view name = table[id].name;
-        const bool leftToDriver = m_options.launchesFromDriver && name.starts_with("cudaLaunchKernel");
+        const bool leftToDriver = m_options.isUsersProgram && name.starts_with("cudaLaunchKernel");
         if (!name.empty() && !leftToDriver)
             ids.push_back(id);
     }
@@ -181,7 +181,7 @@ void CallTracer::enter(const Function& function, const CUpti_CallbackData& data,
         pending = {.depth = 1, .correlation = Correlation{data.correlationId}, .isBystander = true};
         log.open({.role = function.role, .name = function.name, .correlation = pending.correlation});
         // Before a wait a stack costs nothing, since the GPU is at work. After it the GPU would idle.
-        if (m_options.stacks && !function.isBystander && tookLong[indexOf(function.role)])
+        if (m_options.isUsersProgram && !function.isBystander && tookLong[indexOf(function.role)])
             pending.stack = currentStack();
     }
     pending.isBystander = pending.isBystander && function.isBystander;
@@ -255,7 +255,7 @@ void CallTracer::finishCall(const Function& function, bool succeeded, ThreadLog&
         call.event = arguments.event;
         call.address = arguments.address;
         call.device = stream ? stream->device : DeviceId{device};
-        const bool isSlow = m_options.stacks && call.time.length() >= worthAStack;
+        const bool isSlow = m_options.isUsersProgram && call.time.length() >= worthAStack;
         tookLong[indexOf(function.role)] = isSlow;
         if (isSlow)
             call.site = pending.stack.empty() ? currentStack() : pending.stack;

@@ -8,15 +8,13 @@
 namespace streamscope {
 
 struct CallTracerOptions {
-    /// Keep the stack of each call that took long.
-    bool stacks = false;
+    /// For a user's program, as against the lab. Calls that took long keep their stacks, and so are timed
+    /// even if they can neither order work nor wait for it. A kernel launch is taken from the driver's call
+    /// alone, and so under the name cuLaunchKernel: CUPTI charges for each layer that it reports, and
+    /// libraries launch through the driver's without the runtime's.
+    bool isUsersProgram = false;
     /// Time the program's host functions, by putting a wrapper in their place.
     bool hostFunctions = false;
-    /// Take a kernel launch from the driver's call alone, and so under the name cuLaunchKernel. CUPTI charges
-    /// for each layer that it reports, and libraries launch through the driver's without the runtime's.
-    bool launchesFromDriver = false;
-    /// Time the calls that can neither order work nor wait for it too, and keep those that took long.
-    bool slowBystanders = false;
 };
 
 /// Turns CUPTI's API callbacks into the threads' logs. A driver call inside a runtime call is not logged by

@@ -81,12 +81,7 @@ std::vector<std::filesystem::path> loadedLibraries()
 std::uint64_t librariesEverLoaded()
 {
     std::uint64_t count = 0;
-    dl_iterate_phdr(
-        [](dl_phdr_info* object, std::size_t /*size*/, void* result) {
-            *static_cast<std::uint64_t*>(result) = object->dlpi_adds;
-            return 1;
-        },
-        &count);
+    forEachObject([&](const dl_phdr_info& object) { count = object.dlpi_adds; });
     return count;
 }
 

@@ -39,11 +39,7 @@ RecorderOptions recorderOptionsFor(const RecordOptions& options)
         driver != nullptr && std::ranges::count(driversThatTimeCallbacks, driver->version()) > 0;
     const bool timesCallbacks =
         options.callbacks == CallbackTiming::Auto ? tried : options.callbacks == CallbackTiming::On;
-    return {.calls = !options.light,
-            .tracer = {.stacks = true,
-                       .hostFunctions = timesCallbacks,
-                       .launchesFromDriver = true,
-                       .slowBystanders = true}};
+    return {.calls = !options.light, .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks}};
 }
 
 std::string processName()

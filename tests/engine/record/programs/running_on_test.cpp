@@ -66,9 +66,9 @@ TEST_P(RunningOn, EndingAsksAndKillingDoesNot)
     RecordingRun run{launched(requestFor(
         {"sh", "-c", "trap 'echo saving' TERM; n=$(seq 500); echo ready; for i in $n; do sleep 0.1; done"}))};
     run.awaitOutput("ready");
-    run->terminate();
+    run->end(SIGTERM);
     run.awaitOutput("saving");
-    run->kill();
+    run->end(SIGKILL);
     EXPECT_EQ(run.end().exitStatus, 128 + SIGKILL);
     EXPECT_EQ(openTrace(file)->outcome().ending, Ending::Stopped);
 }

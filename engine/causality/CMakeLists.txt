@@ -1,1 +1,1 @@
-streamscope_module(causality PUBLIC streamscope_schedule)
+streamscope_module(causality PUBLIC streamscope_schedule streamscope_steps)

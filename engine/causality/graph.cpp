@@ -1,7 +1,5 @@
 #include "causality/graph.h"
 
-#include <cmath>
-
 namespace streamscope {
 
 Pause Graph::pauseBefore(CommandIndex index) const
@@ -87,15 +85,6 @@ bool Graph::handsDataOn(WorkIndex from, WorkIndex to) const
     return (fromCopyIn && program.work[to].kind == SpanKind::Kernel) ||
            (toCopyOut && program.work[from].kind == SpanKind::Kernel) || isCollective(from) ||
            isCollective(to);
-}
-
-Duration quantileOf(std::vector<Duration>& samples, double share, Duration fallback)
-{
-    if (samples.empty())
-        return fallback;
-    const auto chosen = samples.begin() + std::lround(share * static_cast<double>(samples.size() - 1));
-    std::ranges::nth_element(samples, chosen);
-    return *chosen;
 }
 
 } // namespace streamscope

@@ -204,7 +204,4 @@ Duration idleTimeOf(Intervals&& busy, Interval wall)
     return idle;
 }
 
-/// The value `share` of the way up the samples, which it reorders. `fallback` if there are none.
-Duration quantileOf(std::vector<Duration>& samples, double share, Duration fallback = {});
-
 } // namespace streamscope

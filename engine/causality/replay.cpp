@@ -1,6 +1,7 @@
 #include "causality/replay.h"
 
-#include "causality/building/draft.h"
+#include "base/large_vector.h"
+#include "base/sorting.h"
 
 namespace streamscope {
 

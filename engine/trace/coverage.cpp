@@ -1,8 +1,8 @@
 #include "trace/coverage.h"
 
-#include "base/stopping.h"
+#include "base/sorting.h"
 
-#include <algorithm>
+#include <functional>
 
 namespace streamscope {
 
@@ -18,15 +18,8 @@ std::vector<Level> depthOf(std::span<const Interval> intervals, const std::stop_
 
 std::vector<Level> depthOf(std::vector<Time> starts, std::vector<Time> ends, const std::stop_token& stop)
 {
-    const auto before = [&stop](Time a, Time b) {
-        throwIfStopped(stop); // Sorting ten million takes longer than anyone waits for a stop.
-        return a < b;
-    };
-    for (std::vector<Time>* edges : {&starts, &ends}) {
-        throwIfStopped(stop);
-        if (!std::ranges::is_sorted(*edges))
-            std::ranges::sort(*edges, before);
-    }
+    sortBy(starts, std::identity{}, stop);
+    sortBy(ends, std::identity{}, stop);
     const std::size_t count = starts.size();
     const auto at = [count](const std::vector<Time>& edges, std::size_t index) {
         return index < count ? edges[index] : Time::max();

@@ -1,10 +1,11 @@
 #include "trace/slicing.h"
 
 #include "trace/memory_folding.h"
+#include "trace/range_kinds.h"
 #include "trace/trace_builder.h"
 #include "trace/trace_copy.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -180,15 +181,35 @@ std::vector<SpanId> findRanges(const Trace& trace, std::string_view name)
         return ranges;
     if (alike != names.end())
         throw InputError(fmt::format("'{}' is a mark, which holds no time", name));
-
-    constexpr std::size_t mostListed = 12;
-    const std::vector<std::string_view> candidates{names.begin(), names.end()};
-    if (candidates.size() > mostListed && !nearestName(name, candidates))
-        throw InputError(fmt::format("none of the trace's {} range names is '{}'", candidates.size(), name));
-    throw InputError(unknownName("range", name, candidates));
+    throw InputError(unknownRange(trace, name));
 }
 
 } // namespace
+
+std::string unknownRange(const Trace& trace, std::string_view name)
+{
+    constexpr std::size_t mostListed = 12;
+    std::map<std::string_view, Duration> times;
+    for (const SpanId id : trace.spanIds()) {
+        if (trace.kind(id) == SpanKind::Range && trace.start(id) != trace.end(id))
+            times[trace.name(id)] += trace.time(id).length();
+    }
+    if (times.empty())
+        return fmt::format("there is no range '{}': the trace has no ranges", name);
+    std::vector<std::string_view> names;
+    std::ranges::copy(times | std::views::keys, std::back_inserter(names));
+    // The program's own come first.
+    std::ranges::stable_sort(names, {}, [&times](std::string_view known) {
+        return std::pair{isOperator(known) || isFrame(known), -times.at(known)};
+    });
+    const std::optional<std::string_view> nearest = nearestName(name, names);
+    return fmt::format("unknown range '{}'{} The ranges are '{}'{}", name,
+                       nearest ? fmt::format("; did you mean '{}'?", *nearest) : ".",
+                       fmt::join(names | std::views::take(mostListed), "', '"),
+                       names.size() > mostListed ? fmt::format(" and {} more, which `stats --by range` lists",
+                                                               names.size() - mostListed)
+                                                 : "");
+}
 
 std::vector<SpanId> spansLaunchedIn(const Trace& trace, Interval window)
 {

@@ -11,9 +11,11 @@ TracePtr launchedIn(const Trace& trace, Interval window);
 
 /// The same for the last range of that name in each process, and in each thread that runs beside it or drives
 /// another GPU. A process without one keeps what it launched meanwhile. The name
-/// is taken to the letter, or else as sameName() reads it. Throws InputError, with the nearest name, where
-/// there is none.
+/// is taken to the letter, or else as sameName() reads it. Throws InputError where there is none.
 TracePtr launchedInRange(const Trace& trace, std::string_view name);
+
+/// The message for a name that no range has: the nearest one, and those that hold the most time.
+std::string unknownRange(const Trace& trace, std::string_view name);
 
 /// The spans that launchedIn() keeps, in the order of their new ids.
 std::vector<SpanId> spansLaunchedIn(const Trace& trace, Interval window);

@@ -7,6 +7,7 @@
 #include "formats/import/chrome_ranks.h"
 #include "formats/import/chrome_rows.h"
 #include "formats/import/chrome_scanner.h"
+#include "trace/range_kinds.h"
 
 #include <fmt/format.h>
 
@@ -42,13 +43,6 @@ std::optional<std::int64_t> idIn(const Event& event, Field field)
 Correlation correlationIn(const Event& event, Field field)
 {
     return static_cast<Correlation>(idIn(event, field).value_or(0));
-}
-
-/// "train.py(12): step", as with_stack=True records it, but none of PyTorch's own frames.
-bool isUserFrame(std::string_view name)
-{
-    return contains(name, ".py(") && !name.starts_with("torch/") && !name.starts_with("torch\\") &&
-           !contains(name, "/torch/") && !contains(name, "\\torch\\");
 }
 
 class Importer final : public chrome::Handler {

@@ -1,0 +1,1 @@
+streamscope_module(steps PUBLIC streamscope_trace)

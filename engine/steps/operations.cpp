@@ -1,0 +1,124 @@
+#include "steps/operations.h"
+
+#include "base/large_vector.h"
+#include "base/sorting.h"
+
+#include <unordered_map>
+#include <utility>
+
+namespace streamscope {
+namespace {
+
+/// Numbers what a process's operations are, in order of first use.
+class Vocabulary {
+public:
+    explicit Vocabulary(const Trace& trace) : m_trace(trace) {}
+
+    void describe(Operation& operation)
+    {
+        const DetailId id =
+            operation.work == SpanId::None ? DetailId::None : m_trace.detailId(operation.work);
+        const auto [known, isNew] = m_known.try_emplace(id);
+        if (isNew)
+            known->second = wordsFor(id == DetailId::None ? SpanDetail{.kind = SpanKind::Call}
+                                                          : m_trace.catalog().detail(id));
+        std::tie(operation.name, operation.form, operation.kind) = known->second;
+    }
+
+private:
+    using Words = std::tuple<std::uint32_t, std::uint32_t, OperationKind>;
+
+    Words wordsFor(const SpanDetail& detail)
+    {
+        const bool crossesBus = detail.direction == CopyDirection::HostToDevice ||
+                                detail.direction == CopyDirection::DeviceToHost;
+        const OperationKind kind = detail.kind == SpanKind::Call ? OperationKind::Wait
+                                   : detail.kind == SpanKind::Kernel || detail.graph != 0
+                                       ? OperationKind::Kernel
+                                   : crossesBus ? OperationKind::BusCopy
+                                                : OperationKind::OtherWork;
+        const std::uint32_t name =
+            m_names.try_emplace({detail.kind, detail.name, detail.direction}, m_names.size()).first->second;
+        const Extent3 grid = detail.shape.grid;
+        return {name,
+                m_forms.try_emplace({name, grid.x, grid.count(), detail.bytes}, m_forms.size()).first->second,
+                kind};
+    }
+
+    const Trace& m_trace;
+    std::unordered_map<DetailId, Words> m_known;
+    std::map<std::tuple<SpanKind, StringId, CopyDirection>, std::uint32_t> m_names;
+    std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint64_t, Bytes>, std::uint32_t> m_forms;
+};
+
+struct Gathered {
+    std::vector<Operation> calls;
+    std::vector<Operation> strays; ///< Work whose call is missing.
+    std::size_t launches = 0;
+};
+
+/// Waits in a row are one, since a runtime's call may hold the driver's.
+void joinWaits(std::vector<Operation>& operations)
+{
+    const auto repeats = std::ranges::unique(operations, [](const Operation& a, const Operation& b) {
+        return a.work == SpanId::None && b.work == SpanId::None;
+    });
+    operations.erase(repeats.begin(), repeats.end());
+}
+
+} // namespace
+
+std::optional<Operations> Operations::ofBusiestThread() const
+{
+    std::vector<std::size_t> counts(m_trace->catalog().lanes().size());
+    for (const Operation& operation : m_list)
+        ++counts[indexOf(m_trace->laneId(operation.span))];
+    const auto most = std::ranges::max_element(counts);
+    if (*most == m_list.size())
+        return std::nullopt;
+    std::vector<Operation> own;
+    std::ranges::copy_if(m_list, std::back_inserter(own), [&](const Operation& operation) {
+        return std::cmp_equal(indexOf(m_trace->laneId(operation.span)), most - counts.begin());
+    });
+    joinWaits(own);
+    return Operations{*m_trace, std::move(own)};
+}
+
+std::map<ProcessId, Operations> operationsOf(const Trace& trace, const std::stop_token& stop)
+{
+    std::map<ProcessId, Gathered> processes;
+    std::vector<Gathered*> ofLane;
+    for (const Lane& lane : trace.catalog().lanes())
+        ofLane.push_back(&processes[lane.process]);
+    if (processes.size() == 1)
+        reserveLarge(processes.begin()->second.calls, trace.spanCount() / 2 + trace.spanCount() / 8);
+    for (const SpanId id : trace.spanIds()) {
+        throwIfStopped(stop);
+        Gathered& process = *ofLane[indexOf(trace.laneId(id))];
+        if (isGpuWork(trace.kind(id)) && trace.callOf(id) == SpanId::None) {
+            process.strays.push_back({trace.start(id), id, id});
+        } else if (const auto work = trace.workOf(id); !work.empty()) {
+            process.calls.push_back({trace.start(id), id, work.front()});
+            ++process.launches;
+        } else if (isSynchronize(trace.role(id))) {
+            process.calls.push_back({trace.start(id), id});
+        }
+    }
+    std::map<ProcessId, Operations> operations;
+    for (auto& [process, gathered] : processes) {
+        if (gathered.launches + gathered.strays.size() == 0)
+            continue;
+        // The two cannot be put in one order: a host that is ahead launches while earlier work starts.
+        std::vector<Operation>& list =
+            gathered.launches >= gathered.strays.size() ? gathered.calls : gathered.strays;
+        sortBy(list, std::mem_fn(&Operation::issued), stop);
+        joinWaits(list);
+        Vocabulary vocabulary{trace};
+        for (Operation& operation : list)
+            vocabulary.describe(operation);
+        operations.try_emplace(process, trace, std::move(list));
+    }
+    return operations;
+}
+
+} // namespace streamscope

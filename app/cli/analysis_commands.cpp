@@ -85,7 +85,7 @@ Sides openSides(const CompareArguments& arguments)
             const TracePtr trace = one.open();
             for (const std::string& caveat : caveatsOf(*trace))
                 printWarning(fmt::format("{}: {}", file, caveat));
-            sides[side].push_back(summarize(trace));
+            sides[side].push_back(summarize(trace, parseOption(file, [&] { return one.stepsOf(*trace); })));
         }
     }
     return sides;
@@ -161,13 +161,17 @@ int calibrate(const CalibrateArguments& arguments)
     return exit_status::done;
 }
 
-int explainTrace(const TraceArguments& trace, bool json)
+int explainTrace(const TraceArguments& trace, bool json, bool details)
 {
     const TracePtr opened = trace.open();
-    const Explanation explanation = explain(opened);
+    const Explanation explanation = explain(opened, trace.stepsOf(*opened));
+    const Explanation startUp =
+        json || details ? explainStartUp(*opened, explanation.overview.steps) : Explanation{};
     for (const std::string& warning : explanation.warnings)
         printWarning(warning);
-    printResult(json ? explanationJson(*opened, explanation) : explanationText(*opened, explanation));
+    printResult(json
+                    ? explanationJson(*opened, explanation, startUp)
+                    : explanationText(*opened, explanation, details ? Detail::Full : Detail::Brief, startUp));
     return exit_status::done;
 }
 

@@ -104,6 +104,11 @@ private:
         command.add_option("--to", trace.to, "Keep the work launched before this time")
             ->type_name("TIME")
             ->excludes(range);
+        CLI::Option* whole = command.add_flag("--whole", trace.whole,
+                                              "Judge the whole trace, start-up included, and not its steps");
+        command.add_option("--steps", trace.stepRange, "Take each range of this name for a step")
+            ->type_name("NAME")
+            ->excludes(whole);
     }
 
     static void addRun(CLI::App& command, RunArguments& run)
@@ -239,10 +244,13 @@ private:
 
     void declareAnalysisCommands()
     {
-        CLI::App& why = add("explain", "What held the work up, and what each fix would gain",
-                            [this] { return explainTrace(m_trace, m_json); });
+        CLI::App& why =
+            add("explain", "How long a step takes, what holds it up, and what each fix would gain",
+                [this] { return explainTrace(m_trace, m_json, m_details); });
         addTrace(why, m_trace);
         addJson(why);
+        why.add_flag("--details", m_details,
+                     "Also each fix's code and conditions, start-up's findings, and notes");
 
         CLI::App& both = add("compare", "What changed between two runs; a gate for CI",
                              [this] { return compareRuns(m_compare, m_json); });
@@ -257,7 +265,7 @@ private:
             ->type_name("CAUSE");
         CLI::Option* repeat = both.add_option("--repeat", m_compare.repeat,
                                               "Run BEFORE and AFTER, lessons or workload files, this often");
-        repeat->type_name("COUNT")->excludes("--range", "--from", "--to");
+        repeat->type_name("COUNT")->excludes("--range", "--from", "--to", "--steps");
         auto earlier = std::ssize(both.get_options());
         addRunOptions(both, m_compare.run);
         for (CLI::Option* option : both.get_options()) {
@@ -302,6 +310,7 @@ private:
     std::vector<std::pair<CLI::App*, std::function<int()>>> m_actions;
     std::vector<std::string> m_files;
     bool m_json = false;
+    bool m_details = false;
     RunArguments m_run;
     RecordArguments m_record;
     TraceArguments m_trace;

@@ -2,7 +2,7 @@
 
 #include "document/exit_status.h"
 #include "lab/lab.h"
-#include "trace/trace.h"
+#include "steps/steps.h"
 
 // The subcommands. Each takes its arguments as typed, returns the exit status, and throws Error. Numbers come
 // as text too, since CLI11 reads 010 as 8.
@@ -23,9 +23,13 @@ struct TraceArguments {
     std::string range;
     std::string from;
     std::string to;
+    std::string stepRange;
+    bool whole = false;
 
     std::vector<std::filesystem::path> paths() const;
     TracePtr open() const;
+    /// Of what open() gave. Null where it is taken whole.
+    StepsPtr stepsOf(const Trace& trace) const;
 };
 
 struct RunArguments {
@@ -101,7 +105,7 @@ int whatBlocks(const RunArguments& arguments, bool json);
 int record(const RecordArguments& arguments);
 int stats(const TraceArguments& trace, bool json);
 int exportAs(const ExportArguments& arguments);
-int explainTrace(const TraceArguments& trace, bool json);
+int explainTrace(const TraceArguments& trace, bool json, bool details);
 int compareRuns(const CompareArguments& arguments, bool json);
 int sweep(const SweepArguments& arguments);
 int calibrate(const CalibrateArguments& arguments);

@@ -117,12 +117,20 @@ TracePtr TraceArguments::open() const
     return launchedIn(*trace, window);
 }
 
+StepsPtr TraceArguments::stepsOf(const Trace& trace) const
+{
+    if (!stepRange.empty())
+        return parseOption("--steps", [&] { return stepsOfRange(trace, stepRange); });
+    return whole ? nullptr : findSteps(trace);
+}
+
 int stats(const TraceArguments& trace, bool json)
 {
     const TracePtr opened = trace.open();
     if (json)
         printCaveats(*opened);
-    printResult(json ? statisticsJson(*opened) : statisticsText(*opened));
+    const StepsPtr steps = trace.stepsOf(*opened);
+    printResult(json ? statisticsJson(*opened, steps) : statisticsText(*opened, steps));
     return exit_status::done;
 }
 
@@ -152,7 +160,8 @@ int exportAs(const ExportArguments& arguments)
     case Format::Json: saveChromeTrace(*trace, output, shownOn(line)); break;
     case Format::Csv: saveCsv(*trace, output, shownOn(line)); break;
     case Format::Html:
-        writeFile(output, reportOf(trace, pictureSvg(trace, options), {}, options.title));
+        writeFile(output, reportOf(trace, arguments.trace.stepsOf(*trace), pictureSvg(trace, options), {},
+                                   options.title));
         break;
     case Format::Native:
         checkRecordingGivesWay(output, *trace);

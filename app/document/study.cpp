@@ -107,7 +107,7 @@ void Study::explain()
     const auto work = [scope = m_scope, known = m_whole](const std::stop_token& stop) {
         const auto analysisOf = [&](const Run& run) {
             const bool isKnown = known && known->trace() == run.sharedTrace();
-            return isKnown ? known : std::make_shared<const Analysis>(run.sharedTrace(), stop);
+            return isKnown ? known : std::make_shared<const Analysis>(run.sharedTrace(), nullptr, stop);
         };
         Insight insight{scope, analysisOf(*scope->part)};
         if (!scope->range)

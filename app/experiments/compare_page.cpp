@@ -40,7 +40,7 @@ Result compareSides(const std::array<Side, 2>& sides, const std::stop_token& sto
         isExplained = isExplained && side.passes.front()->spanCount() <= Study::mostSpansUnasked;
     for (std::size_t index = 0; index < sides.size(); ++index) {
         for (const TracePtr& pass : sides.at(index).passes)
-            summaries.at(index).push_back(isExplained ? summarize(pass, stop)
+            summaries.at(index).push_back(isExplained ? summarize(pass, findSteps(*pass, stop), stop)
                                                       : summarize(*pass, {.wall = pass->wall().length()}));
     }
     result.comparison = compare(summaries[0], summaries[1]);
@@ -73,13 +73,14 @@ std::vector<Cell> rowOf(const QString& name, const QString& kind, const Change<D
 
 std::vector<std::vector<Cell>> rowsOf(const Comparison& comparison)
 {
+    const QString wall = comparison.isPerStep ? "Step time" : "Wall time";
     if (!comparison.kernelOverlap)
-        return {rowOf("Wall time", "figure", comparison.wall)};
+        return {rowOf(wall, "figure", comparison.wall)};
     const auto times = [](double overlap) { return Cell{QString::number(overlap, 'f', 2) + "×"}; };
     const Change<double>& overlap = *comparison.kernelOverlap;
     const QString overlapChange = QString::asprintf("%+.2f", overlap.difference()).replace('-', u'−') +
                                   (overlap.significance == Significance::Noise ? " (noise)" : "");
-    std::vector<std::vector<Cell>> rows{rowOf("Wall time", "figure", comparison.wall),
+    std::vector<std::vector<Cell>> rows{rowOf(wall, "figure", comparison.wall),
                                         {{"Overlap"},
                                          {"figure"},
                                          times(overlap.before.median),

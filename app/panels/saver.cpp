@@ -219,7 +219,7 @@ void Saver::exportReport(const TracePtr& trace, Poster picture, const QString& n
     askWhereToSave(&m_window, "Export report", name, {{"Web page", "html"}},
                    [this, trace, picture](const std::filesystem::path& path) {
                        write(path, [trace, picture](const std::stop_token& stop) {
-                           return reportOf(trace, svgOf(drawingOf(picture)), stop);
+                           return reportOf(trace, findSteps(*trace, stop), svgOf(drawingOf(picture)), stop);
                        });
                    });
 }

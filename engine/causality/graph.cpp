@@ -71,13 +71,6 @@ std::uint32_t Graph::busEngineFor(WorkIndex index) const
     }
 }
 
-bool Graph::isCollective(SpanId span) const
-{
-    const std::string_view name = trace->name(span);
-    return (name.starts_with("nccl") || name.starts_with("void nccl")) &&
-           trace->kind(span) == SpanKind::Kernel;
-}
-
 bool Graph::handsDataOn(WorkIndex from, WorkIndex to) const
 {
     const bool fromCopyIn = detailOf(from).direction == CopyDirection::HostToDevice;

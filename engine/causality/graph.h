@@ -1,6 +1,8 @@
 #pragma once
 
 #include "schedule/program.h"
+#include "steps/budget.h"
+#include "steps/steps.h"
 #include "trace/tolerances.h"
 #include "trace/trace.h"
 
@@ -107,6 +109,7 @@ enum class Framework : std::uint8_t { None, PyTorch, Xla };
 /// gets it as a constant.
 struct Graph {
     TracePtr trace;
+    StepsPtr steps; ///< With these, the graph is of the steady steps alone.
     Interval wall;
     /// The same calls and work as durations alone, for the scheduler to replay.
     Program program;
@@ -120,14 +123,18 @@ struct Graph {
     std::vector<LaneId> streamLanes;
     std::vector<LaneId> threadLanes; ///< None for a thread of stand-ins.
     std::vector<ProcessId> threadProcesses;
-    /// For each thread, its process's last call that issues work. A wait after that holds nothing up.
+    /// For each thread, its process's last call that issues work. A wait after that holds nothing up, unless
+    /// another step follows.
     std::vector<CommandIndex> lastIssues;
     std::vector<DeviceInfo> devices; ///< For each of the program's GPUs.
+    std::vector<BudgetPart> parts;   ///< For each of the trace's details.
     std::vector<bool> firstUses;     ///< For each piece of work, whether its kernel had not run before.
 
     bool endsWithWork = true; ///< The wall time ends with the last work, whatever the host does after it.
-    Duration closing{};       ///< From that end to the end of the wall time.
-    Duration idle{};          ///< As idleTimeOf() has it.
+    /// From that end to the end of the wall time. In steps, from their last call to where the next step
+    /// begins.
+    Duration closing{};
+    Duration idle{}; ///< As idleTimeOf() has it.
     TypicalCosts typical;
     Framework framework = Framework::None;
     bool launchesBlock = false;
@@ -153,7 +160,7 @@ struct Graph {
     bool canHoldUpWork(CommandIndex index) const
     {
         const CommandIndex last = lastIssues[command(index).thread];
-        return calls[index].span != SpanId::None && last != noIndex && index <= last;
+        return calls[index].span != SpanId::None && last != noIndex && (index <= last || steps);
     }
     Pause pauseBefore(CommandIndex index) const;
     /// As Pause::ownCode.
@@ -174,15 +181,18 @@ struct Graph {
     bool isPageableCopy(WorkIndex index) const;
     /// The engine for a copy between host and device. None for other work.
     std::uint32_t busEngineFor(WorkIndex index) const;
-    /// Whether a kernel is one of NCCL's, which spend most of their time waiting for other ranks.
-    bool isCollective(SpanId span) const;
+    /// Whether a kernel moves data between ranks, and so spends most of its time waiting for them.
+    bool isCollective(SpanId span) const
+    {
+        return parts[indexOf(trace->detailId(span))] == BudgetPart::Communication;
+    }
     bool isCollective(WorkIndex index) const { return isCollective(work[index].span); }
     /// Whether `to` all but surely reads what `from` wrote: copy in, then compute, then copy or send out.
     bool handsDataOn(WorkIndex from, WorkIndex to) const;
 };
 
 /// Linear in the trace, but for sorting. Throws Cancelled if asked to stop.
-std::unique_ptr<const Graph> buildGraph(TracePtr trace, const std::stop_token& stop = {});
+std::unique_ptr<const Graph> buildGraph(TracePtr trace, StepsPtr steps, const std::stop_token& stop = {});
 
 /// The calls and work that decided the wall time, earliest first.
 std::vector<Node> criticalPathOf(const Graph& graph);

@@ -1,7 +1,10 @@
 #include "causality/replay.h"
 
 #include "base/large_vector.h"
+#include "base/quantile.h"
 #include "base/sorting.h"
+
+#include <numeric>
 
 namespace streamscope {
 
@@ -89,8 +92,72 @@ Duration Replay::run(const std::stop_token& stop)
     if (m_issuesInTurn)
         dealOutLaunches();
     m_times = schedule(m_program, m_graph.wall.start, stop, std::move(m_times));
+    if (m_graph.steps) {
+        m_end = endOfSteps();
+        return m_end - m_graph.wall.start - firstStepsHandicap();
+    }
     m_end = (m_graph.endsWithWork ? m_times.lastWorkEnd : m_times.end) + m_closing;
     return m_end - m_graph.wall.start;
+}
+
+/// The next step can begin once the host has got to it and the GPU has done this one's work. Other processes
+/// than the job's ranks, and work from before the steps, hold nothing up by merely going on.
+Time Replay::endOfSteps() const
+{
+    const Steps& steps = *m_graph.steps;
+    std::vector<bool> isOfJob;
+    for (const ProcessId process : m_graph.threadProcesses)
+        isOfJob.push_back(steps.issued.contains(process));
+    Time end = m_graph.wall.start;
+    for (const CommandIndex index : m_graph.callIndices()) {
+        if (m_graph.calls[index].span != SpanId::None && isOfJob[m_program.commands[index].thread])
+            end = std::max(end, m_times.commands[index].end +
+                                    (m_graph.processOf(index) == steps.process ? m_closing : 0ns));
+    }
+    for (const WorkIndex index : m_graph.workIndices()) {
+        const WorkNode& work = m_graph.work[index];
+        if (isOfJob[m_program.commands[work.call].thread] &&
+            (m_graph.calls[work.call].span != SpanId::None ||
+             m_graph.trace->callOf(work.span) == SpanId::None))
+            end = std::max(end, m_times.work[index].end);
+    }
+    return end;
+}
+
+/// A fix that lets a step overlap the one before gains nothing in the first, which has none before it. That
+/// matters where a profiler has recorded only a few.
+Duration Replay::firstStepsHandicap() const
+{
+    constexpr std::size_t mostCompared = 6;
+    const Steps& steps = *m_graph.steps;
+    if (steps.steady.size() < 2 || steps.overlap)
+        return {};
+    std::vector<Duration> savings; // By the end of each step.
+    Time reached = m_graph.wall.start;
+    for (const CommandIndex index : m_graph.callIndices()) {
+        const CallNode& call = m_graph.calls[index];
+        const HostCommand& issuer = m_program.commands[index];
+        if (call.span == SpanId::None || m_graph.processOf(index) != steps.process)
+            continue;
+        const Step& step = steps.steady[savings.size()];
+        if (m_graph.trace->start(call.span) >= step.issued.end) {
+            const Duration intoNext =
+                std::min(call.time.start - step.issued.end, std::max(issuer.gap, issuer.handOff));
+            savings.push_back(step.time.end - std::max(reached, m_times.commands[index].start - intoNext));
+            if (savings.size() == mostCompared || savings.size() + 1 == steps.steady.size())
+                break;
+        }
+        if (issuer.workCount > 0)
+            reached = std::max(reached, m_times.work[issuer.lastWork()].end);
+    }
+    if (savings.size() + 1 == steps.steady.size())
+        savings.push_back(m_graph.wall.end - m_end);
+    if (savings.size() < 2)
+        return {};
+    std::adjacent_difference(savings.begin(), savings.end(), savings.begin());
+    std::vector<Duration> later{savings.begin() + 1, savings.end()};
+    const Duration most = std::max(m_graph.wall.end - m_end, 0ns) / (std::ssize(steps.steady) - 1);
+    return std::clamp(quantileOf(later, 0.4) - savings.front(), 0ns, most);
 }
 
 Duration Replay::idle(const std::stop_token& stop) const

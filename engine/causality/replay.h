@@ -31,7 +31,8 @@ public:
     /// Each unbroken run of launches is dealt out stream by stream: every stream's first, then every second.
     void issueInTurn() { m_issuesInTurn = true; }
 
-    /// Runs it, and returns the wall time. Throws Cancelled if asked to stop.
+    /// Runs it, and returns the wall time. For steps, that is their time amid others like them. Throws
+    /// Cancelled if asked to stop.
     Duration run(const std::stop_token& stop);
     /// What is left of Graph::idle after run().
     Duration idle(const std::stop_token& stop) const;
@@ -39,6 +40,8 @@ public:
     TracePtr trace(std::string title) const;
 
 private:
+    Time endOfSteps() const;
+    Duration firstStepsHandicap() const;
     void movePlainCopies();
     void dealOutLaunches();
 

@@ -1,5 +1,6 @@
 #include "compare/comparison.h"
 
+#include "compare/per_step.h"
 #include "explain/analysis.h"
 #include "trace/labels.h"
 #include "trace/statistics.h"
@@ -41,17 +42,16 @@ std::string gpuName(const TraceInfo& info)
 
 class Comparer {
 public:
-    Comparer(std::span<const RunSummary> before, std::span<const RunSummary> after) : m_sides{before, after}
-    {
-    }
+    explicit Comparer(const ComparableRuns& runs) : m_runs(runs), m_sides{runs.sides[0], runs.sides[1]} {}
 
     Comparison run() const
     {
-        Comparison result{.wall = changeIn(&RunSummary::wall)};
+        Comparison result{.isPerStep = m_runs.arePerStep, .wall = changeIn(&RunSummary::wall)};
         result.before = sideOf(m_sides[0], result.wall.before.median);
         result.after = sideOf(m_sides[1], result.wall.after.median);
         result.unlikeness = unlikeness();
         result.warnings = warnings(result);
+        std::ranges::copy(m_runs.remarks, std::back_inserter(result.warnings));
         if (result.isOfWallAlone())
             return result;
         if (result.before.evidence.hasCalls && result.after.evidence.hasCalls)
@@ -77,7 +77,7 @@ private:
         const auto typical = std::ranges::min_element(
             runs, {}, [median](const RunSummary& run) { return std::chrono::abs(run.wall - median); });
         Comparison::Side side{typical->info, runs.size(), static_cast<std::size_t>(typical - runs.begin()),
-                              typical->peakMemory};
+                              typical->peakMemory, typical->steady ? typical->steady->count : 0};
         for (const RunSummary& run : runs) {
             const bool isTimed = run.info.timing != Timing::Off;
             side.isComplete &= run.isComplete;
@@ -131,11 +131,14 @@ private:
         for (std::size_t index = 0; index < causeCount; ++index) {
             FindingChange change{static_cast<Cause>(index)};
             change.lost = changeIn([&change](const RunSummary& run) {
-                const auto found = std::ranges::find(run.findings, change.cause, &Finding::cause);
-                if (found == run.findings.end())
-                    return Duration{};
-                change.title = found->title;
-                return found->lost;
+                Duration lost{};
+                for (const Finding& finding : run.findings | std::views::reverse) {
+                    if (finding.cause == change.cause) {
+                        change.title = finding.title;
+                        lost += finding.lost;
+                    }
+                }
+                return lost;
             });
             change.isUnknown = change.wasThere() != change.isThere() &&
                                (change.wasThere() ? comparison.after : comparison.before)
@@ -152,7 +155,7 @@ private:
     /// Of any two runs, since a folder of repeats can mix them too.
     std::vector<std::string> unlikeness() const
     {
-        std::vector<std::string> found;
+        std::vector<std::string> found = m_runs.unlikeness;
         const auto note = [&](const std::string& warning) {
             if (std::ranges::count(found, warning) == 0)
                 found.push_back(warning);
@@ -189,16 +192,17 @@ private:
         return found;
     }
 
+    const ComparableRuns& m_runs;
     std::array<std::span<const RunSummary>, 2> m_sides;
 };
 
-std::vector<RunSummary::WorkTotal> workTotals(const Trace& trace)
+std::vector<RunSummary::WorkTotal> workTotals(const Trace& trace, const auto& spans)
 {
     const Catalog& catalog = trace.catalog();
     std::vector<RunSummary::WorkTotal> totals;
     std::map<std::pair<SpanKind, std::string_view>, std::size_t> places;
     std::vector<std::size_t> placeOfDetail(catalog.details().size(), noIndex);
-    for (const SpanId id : trace.spanIds()) {
+    for (const SpanId id : spans) {
         const SpanDetail& detail = trace.detail(id);
         if (!isStreamWork(detail.kind))
             continue;
@@ -248,6 +252,14 @@ std::optional<double> relativeChange(const Change<Duration>& change)
 RunSummary summarize(const Trace& trace, const Explanation& explanation)
 {
     const Statistics statistics = statisticsOf(trace);
+    std::optional<RunSummary::Steady> steady;
+    if (const StepsPtr& steps = explanation.overview.steps)
+        steady = {steps->steady.size(),
+                  steps->source,
+                  steps->areSingleLaunches,
+                  steps->wall().length(),
+                  hostBlockedIn(trace, steps->wall()),
+                  workTotals(trace, spansOfSteps(trace, *steps))};
     return {.info = trace.info(),
             .isComplete = trace.outcome().ending == Ending::Complete && statistics.dropped == 0 &&
                           trace.evictedSpans() == 0,
@@ -255,21 +267,23 @@ RunSummary summarize(const Trace& trace, const Explanation& explanation)
             .hostBlocked = statistics.hostBlocked,
             .kernelOverlap = statistics.kernelOverlap,
             .peakMemory = statistics.peakMemory,
-            .work = workTotals(trace),
+            .work = workTotals(trace, trace.spanIds()),
             .findings = explanation.findings,
-            .evidence = evidenceIn(trace)};
+            .evidence = evidenceIn(trace),
+            .steady = std::move(steady)};
 }
 
-RunSummary summarize(const TracePtr& trace, const std::stop_token& stop)
+RunSummary summarize(const TracePtr& trace, StepsPtr steps, const std::stop_token& stop)
 {
-    return summarize(*trace, explain(trace, stop));
+    return summarize(*trace, explain(trace, std::move(steps), stop));
 }
 
 Comparison compare(std::span<const RunSummary> before, std::span<const RunSummary> after)
 {
     if (before.empty() || after.empty())
         throw InputError("a comparison needs at least one run on each side");
-    return Comparer{before, after}.run();
+    const ComparableRuns runs = perStep(before, after);
+    return Comparer{runs}.run();
 }
 
 } // namespace streamscope

@@ -101,6 +101,16 @@ struct RunSummary {
         Duration time{};
     };
 
+    /// The steady steps together.
+    struct Steady {
+        std::size_t count = 0;
+        StepSource source = StepSource::Gpu;
+        bool areSingleLaunches = false;
+        Duration wall{};
+        Duration hostBlocked{};
+        std::vector<WorkTotal> work;
+    };
+
     TraceInfo info;
     bool isComplete = true;
     Duration wall{};
@@ -110,11 +120,12 @@ struct RunSummary {
     std::vector<WorkTotal> work;
     std::vector<Finding> findings;
     Evidence evidence;
+    std::optional<Steady> steady; ///< With it, the findings are those of the steps.
 };
 
 RunSummary summarize(const Trace& trace, const Explanation& explanation);
 /// Explains the trace first, which is slow. Throws Cancelled if asked to stop.
-RunSummary summarize(const TracePtr& trace, const std::stop_token& stop = {});
+RunSummary summarize(const TracePtr& trace, StepsPtr steps = {}, const std::stop_token& stop = {});
 
 struct Comparison {
     struct Side {
@@ -122,6 +133,7 @@ struct Comparison {
         std::size_t runs = 0;
         std::size_t typicalRun = 0; ///< The one nearest the median wall time: the one to draw.
         Bytes peakMemory;           ///< Of that run.
+        std::size_t steps = 0;      ///< Likewise.
         bool isComplete = true;     ///< No run ended early or lost records.
         bool hasWork = true;        ///< Every run shows GPU work, if it was timed.
         bool isTimed = true;        ///< No run had timing off.
@@ -131,6 +143,7 @@ struct Comparison {
 
     Side before;
     Side after;
+    bool isPerStep = false; ///< Every time and count is then that of a mean step.
     Change<Duration> wall;
     std::optional<Change<Duration>> hostBlocked; ///< None unless both sides have their calls.
     std::optional<Change<double>> kernelOverlap; ///< None where only the wall time was measured.
@@ -139,11 +152,13 @@ struct Comparison {
     std::vector<std::string> unlikeness;         ///< How the runs were not made alike.
     std::vector<std::string> warnings;           ///< That, and whatever else weakens the comparison.
 
+    std::string_view wallName() const { return isPerStep ? "step time" : "wall time"; }
     /// A run had timing off, so there are no other figures.
     bool isOfWallAlone() const { return !before.isTimed || !after.isTimed; }
 };
 
-/// Each side is one run or its repeats. Quick. Throws InputError for a side without any.
+/// Each side is one run or its repeats. It judges a step if every run has steps. Quick. Throws InputError for
+/// a side without any.
 Comparison compare(std::span<const RunSummary> before, std::span<const RunSummary> after);
 
 /// The result in a sentence: "Slower by 39.3 ms (+79%)."

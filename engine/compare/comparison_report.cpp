@@ -1,4 +1,5 @@
 #include "base/quantities.h"
+#include "base/text.h"
 #include "compare/comparison.h"
 #include "formats/json_writer.h"
 #include "formats/statistics_report.h"
@@ -40,8 +41,9 @@ std::string noiseMark(Significance significance)
 std::string sideText(std::string_view which, const Comparison::Side& side)
 {
     const std::string& name = side.info.origin.empty() ? side.info.title : side.info.origin;
-    return terminalSafe(fmt::format("{:<8}{}{}{}{}", which, name, name.empty() ? "" : ", ",
+    return terminalSafe(fmt::format("{:<8}{}{}{}{}{}", which, name, name.empty() ? "" : ", ",
                                     provenanceOf(side.info),
+                                    side.steps > 0 ? ", " + counted(side.steps, "step") : "",
                                     side.runs > 1 ? fmt::format(", median of {} runs", side.runs) : "")) +
            '\n';
 }
@@ -91,6 +93,7 @@ void writeSide(JsonWriter& json, std::string_view key, const Comparison::Side& s
         json.key("title").value(side.info.title);
         json.key("source").value(nameOf(side.info.source));
         json.key("runs").value(side.runs);
+        json.key("steps").value(side.steps > 0 ? std::optional{side.steps} : std::nullopt);
         json.key("peak_memory_bytes")
             .value(side.info.timing == Timing::Off ? std::nullopt : std::optional{side.peakMemory});
     });
@@ -137,20 +140,22 @@ std::string verdictOf(const Comparison& comparison)
     const Change<Duration>& wall = comparison.wall;
     const std::string amount = formatDuration(std::chrono::abs(wall.difference()));
     if (changeText(wall) == "same")
-        return "The wall time is the same.";
+        return fmt::format("The {} is the same.", comparison.wallName());
     if (wall.significance == Significance::Noise)
         return fmt::format("No clear difference: the {} between the medians is within the noise.", amount);
     const bool mayBeNoise =
         wall.significance == Significance::Unrepeated && std::abs(relativeChange(wall).value_or(1)) < 0.1 &&
         (comparison.before.info.source != Source::Model || comparison.after.info.source != Source::Model);
     return fmt::format(
-        "{} by {} ({}).{}", wall.difference() > Duration{} ? "Slower" : "Faster", amount, changeText(wall),
+        "{} by {}{} ({}).{}", wall.difference() > Duration{} ? "Slower" : "Faster", amount,
+        comparison.isPerStep ? " a step" : "", changeText(wall),
         mayBeNoise ? fmt::format(" It takes {} runs of each to tell that from noise.", fewestRepeats) : "");
 }
 
 std::string comparisonText(const Comparison& comparison)
 {
-    std::vector<TableRow> rows{{"", "Before", "After", "Change"}, rowOf("Wall time", comparison.wall)};
+    std::vector<TableRow> rows{{comparison.isPerStep ? "For each step" : "", "Before", "After", "Change"},
+                               rowOf(comparison.isPerStep ? "Step time" : "Wall time", comparison.wall)};
     if (comparison.kernelOverlap)
         rows.push_back(overlapRow(*comparison.kernelOverlap));
     if (comparison.hostBlocked)
@@ -183,6 +188,7 @@ std::string comparisonJson(const Comparison& comparison, std::span<const std::st
     json.object([&] {
         writeSide(json, "before", comparison.before);
         writeSide(json, "after", comparison.after);
+        json.key("per_step").value(comparison.isPerStep);
         json.key("verdict").value(verdictOf(comparison));
         writeChange(json, "wall_ns", comparison.wall);
         const std::optional<double> relative = relativeChange(comparison.wall);

@@ -45,7 +45,7 @@ void checkWallTime(const Comparison& comparison, double percent, Failures& failu
     if (static_cast<double>(wall.difference().count()) * 100 >
         percent * static_cast<double>(wall.before.median.count())) {
         failures.push_back(
-            fmt::format("The wall time went from {} to {} ({}), and the limit is +{}%.{}",
+            fmt::format("The {} went from {} to {} ({}), and the limit is +{}%.{}", comparison.wallName(),
                         formatDuration(wall.before.median), formatDuration(wall.after.median),
                         changeText({wall.before, wall.after}), percent,
                         wall.significance == Significance::Noise ? whatWouldSettle(comparison) : ""));
@@ -56,8 +56,9 @@ void checkCauses(const Comparison& comparison, CauseSet causes, Failures& failur
 {
     for (const FindingChange& finding : comparison.findings) {
         if (finding.isThere() && causes.contains(finding.cause)) {
-            failures.push_back(fmt::format("{} costs {}: {}.", nameOf(finding.cause),
-                                           formatDuration(finding.lost.after.median), finding.title));
+            failures.push_back(fmt::format("{} costs {}{}: {}.", nameOf(finding.cause),
+                                           formatDuration(finding.lost.after.median),
+                                           comparison.isPerStep ? " a step" : "", finding.title));
             causes = causes.without(finding.cause);
         }
     }

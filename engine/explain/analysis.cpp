@@ -2,6 +2,7 @@
 
 #include "base/quantities.h"
 #include "explain/attribution.h"
+#include "trace/slicing.h"
 #include "trace/statistics.h"
 
 #include <fmt/ranges.h>
@@ -12,9 +13,10 @@ namespace {
 Explanation explanationOf(const Attribution& attribution, const std::stop_token& stop)
 {
     const Graph& graph = attribution.graph();
-    Explanation explanation = rankCauses(attribution, stop);
+    Explanation explanation = rankFindings(attribution, stop);
+    explanation.overview = overviewOf(*graph.trace, graph.steps, stop);
     explanation.hasWork = !graph.work.empty();
-    explanation.notes = notesOn(attribution.claims());
+    std::ranges::move(notesOn(attribution.claims()), std::back_inserter(explanation.notes));
     explanation.warnings = caveatsOf(*graph.trace);
     std::ranges::copy(graph.warnings, std::back_inserter(explanation.warnings));
     if (std::abs(ratio(explanation.replayWall - explanation.wall, explanation.wall)) >
@@ -35,8 +37,8 @@ struct Analysis::State {
     std::vector<SpanId> criticalPath;
     std::vector<std::uint32_t> places; ///< For each span, its place among the calls or the work.
 
-    State(TracePtr trace, const std::stop_token& stop)
-        : attribution(std::move(trace), stop), explanation(explanationOf(attribution, stop))
+    State(TracePtr trace, StepsPtr steps, const std::stop_token& stop)
+        : attribution(std::move(trace), std::move(steps), stop), explanation(explanationOf(attribution, stop))
     {
         const Graph& graph = attribution.graph();
         for (const Node node : criticalPathOf(graph))
@@ -58,7 +60,7 @@ struct Analysis::State {
                 places[indexOf(span)]};
     }
 
-    Duration run(CauseSet fixes, Replay& replay, const std::stop_token& stop) const
+    Duration run(const Fixes& fixes, Replay& replay, const std::stop_token& stop) const
     {
         attribution.applyFixes(fixes, replay, stop);
         replay.closing() += unseenWaits(explanation.wall, explanation.replayWall);
@@ -66,8 +68,8 @@ struct Analysis::State {
     }
 };
 
-Analysis::Analysis(TracePtr trace, const std::stop_token& stop)
-    : m_state(std::make_unique<State>(std::move(trace), stop))
+Analysis::Analysis(TracePtr trace, StepsPtr steps, const std::stop_token& stop)
+    : m_state(std::make_unique<State>(std::move(trace), std::move(steps), stop))
 {
 }
 
@@ -103,25 +105,42 @@ Lateness Analysis::whyLate(SpanId span) const
     return node.index == noIndex ? Lateness{} : latenessOf(m_state->attribution, node);
 }
 
-Duration Analysis::predictWall(CauseSet fixes, const std::stop_token& stop) const
+Duration Analysis::predictWall(const Fixes& fixes, const std::stop_token& stop) const
 {
     Replay replay{m_state->attribution.graph()};
     return m_state->run(fixes, replay, stop);
 }
 
-TracePtr Analysis::predictTrace(CauseSet fixes, const std::stop_token& stop) const
+TracePtr Analysis::predictTrace(const Fixes& fixes, const std::stop_token& stop) const
 {
     Replay replay{m_state->attribution.graph()};
     m_state->run(fixes, replay, stop);
     const std::string& title = trace()->info().title;
-    return replay.trace(
-        (title.empty() ? "" : title + ", ") +
-        (fixes.empty() ? "replayed" : fmt::format("with {} fixed", fmt::join(fixes.names(), " and "))));
+    return replay.trace((title.empty() ? "" : title + ", ") +
+                        (fixes.empty()
+                             ? "replayed"
+                             : fmt::format("with {} fixed", fmt::join(fixes.causes().names(), " and "))));
 }
 
-Explanation explain(TracePtr trace, const std::stop_token& stop)
+Explanation explain(TracePtr trace, StepsPtr steps, const std::stop_token& stop)
 {
-    return explanationOf(Attribution{std::move(trace), stop}, stop);
+    return explanationOf(Attribution{std::move(trace), std::move(steps), stop}, stop);
+}
+
+Explanation explainStartUp(const Trace& trace, const StepsPtr& steps, const std::stop_token& stop)
+{
+    if (!steps || steps->source == StepSource::ProfilerStep)
+        return {};
+    const Interval issued{steps->startUp.start, steps->steady.front().issued.start};
+    if (ratio(issued.length(), trace.extent().length()) < tolerance::leastLoss)
+        return {};
+    Explanation explanation = explain(launchedIn(trace, issued), nullptr, stop);
+    const std::vector<SpanId> ids = spansLaunchedIn(trace, issued);
+    for (Finding& finding : explanation.findings) {
+        for (SpanId& span : finding.evidence)
+            span = ids[indexOf(span)];
+    }
+    return explanation;
 }
 
 } // namespace streamscope

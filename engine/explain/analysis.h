@@ -11,8 +11,9 @@ namespace streamscope {
 /// never changes, so any thread may use it.
 class Analysis {
 public:
-    /// Slow: seconds for a million operations. Throws Cancelled if asked to stop.
-    explicit Analysis(TracePtr trace, const std::stop_token& stop = {});
+    /// Of the steady steps, or without those of the whole trace. Slow: seconds for a million operations.
+    /// Throws Cancelled if asked to stop.
+    explicit Analysis(TracePtr trace, StepsPtr steps = {}, const std::stop_token& stop = {});
     ~Analysis();
     Analysis(const Analysis&) = delete;
     Analysis& operator=(const Analysis&) = delete;
@@ -22,15 +23,16 @@ public:
 
     /// The calls and work that decided the wall time, earliest first.
     std::span<const SpanId> criticalPath() const;
-    /// What blocked a call, or what work last waited for. Constant time.
+    /// What blocked a call, or what work last waited for. Constant time. Like the next, it knows nothing of
+    /// spans outside the steps.
     std::optional<Cause> causeOf(SpanId span) const;
     /// Quick enough for the GUI thread.
     Lateness whyLate(SpanId span) const;
 
-    /// Replays the trace with the fixes of these causes together. Slow, like the next.
-    Duration predictWall(CauseSet fixes, const std::stop_token& stop = {}) const;
+    /// Replays the trace with these fixes together. Slow, like the next.
+    Duration predictWall(const Fixes& fixes, const std::stop_token& stop = {}) const;
     /// The same replay as a Source::Model trace, with this trace's lanes and the same start of wall time.
-    TracePtr predictTrace(CauseSet fixes, const std::stop_token& stop = {}) const;
+    TracePtr predictTrace(const Fixes& fixes, const std::stop_token& stop = {}) const;
 
 private:
     struct State;
@@ -40,6 +42,8 @@ private:
 using AnalysisPtr = std::shared_ptr<const Analysis>;
 
 /// For callers that need only the findings.
-Explanation explain(TracePtr trace, const std::stop_token& stop = {});
+Explanation explain(TracePtr trace, StepsPtr steps = {}, const std::stop_token& stop = {});
+/// Of what comes before the steps. Its evidence has the ids of `trace`. Empty without steps.
+Explanation explainStartUp(const Trace& trace, const StepsPtr& steps, const std::stop_token& stop = {});
 
 } // namespace streamscope

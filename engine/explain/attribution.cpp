@@ -3,31 +3,53 @@
 #include "base/stopping.h"
 
 namespace streamscope {
+namespace {
 
-Attribution::Attribution(TracePtr trace, const std::stop_token& stop)
-    : m_graph(buildGraph(std::move(trace), stop)), m_claims(*m_graph, stop), m_rules(makeRules(m_claims))
+/// A call that goes with another's adds its time, and is no wait of its own.
+void countCall(WaitTally& tally, const Claims& claims, std::span<const std::unique_ptr<Rule>> rules,
+               CommandIndex index)
 {
+    const std::optional<Cause> owner = claims.ownerOfCall(index);
+    if (owner && owner == claims.blameOf(index))
+        tally.add(rules[indexOf(*owner)]->waitIn(index));
+    else if (owner)
+        tally.addTime(rules[indexOf(*owner)]->waitIn(index).length);
+}
+
+} // namespace
+
+Attribution::Attribution(TracePtr trace, StepsPtr steps, const std::stop_token& stop)
+    : m_graph(buildGraph(std::move(trace), std::move(steps), stop)),
+      m_claims(*m_graph, stop),
+      m_rules(claimAll(stop)),
+      m_places(*m_graph, stop),
+      m_sites(m_claims, m_rules, m_places, stop)
+{
+}
+
+std::vector<std::unique_ptr<Rule>> Attribution::claimAll(const std::stop_token& stop)
+{
+    std::vector<std::unique_ptr<Rule>> rules = makeRules(m_claims);
     CauseSet joiners;
     for (const Cause cause : CauseSet::all().list()) {
         throwIfStopped(stop);
-        m_rules[indexOf(cause)]->claim(m_claims);
-        if (rule(cause).joinsOtherCalls())
+        rules[indexOf(cause)]->claim(m_claims);
+        if (rules[indexOf(cause)]->joinsOtherCalls())
             joiners.insert(cause);
     }
     m_claims.joinCalls(joiners);
-    for (const auto& rule : m_rules) {
+    for (const auto& rule : rules) {
         throwIfStopped(stop);
         rule->claimRest(m_claims);
     }
     for (const CommandIndex index : m_claims.notableCalls()) {
         throwIfStopped(stop);
-        const std::optional<Cause> owner = m_claims.ownerOfCall(index);
-        if (owner && owner == m_claims.blameOf(index))
-            m_claims.count(*owner, rule(*owner).waitIn(index));
-        else if (owner)
-            m_claims.addTime(*m_claims.blameOf(index), rule(*owner).waitIn(index).length);
+        if (const std::optional<Cause> blame = m_claims.blameOf(index))
+            countCall(m_claims.tallyOf(*blame), m_claims, rules, index);
     }
-    m_claims.close();
+    for (const Cause cause : CauseSet::all().list())
+        m_claims.tallyOf(cause).close();
+    return rules;
 }
 
 std::optional<Cause> Attribution::causeOfCall(CommandIndex index) const
@@ -36,16 +58,40 @@ std::optional<Cause> Attribution::causeOfCall(CommandIndex index) const
     return owner && rule(*owner).waitIn(index).length > Duration{} ? owner : std::nullopt;
 }
 
-void Attribution::applyFixes(CauseSet fixes, Replay& replay, const std::stop_token& stop) const
+Waits Attribution::waitsOf(Cause cause, const Fixes& fixes) const
+{
+    Waits waits;
+    std::ranges::copy_if(m_claims.callsBlamedOn(cause), std::back_inserter(waits.calls),
+                         [&](CommandIndex index) { return fixes.covers(cause, m_sites.ofCall(index)); });
+    if (fixes.covers(Fixes{cause})) {
+        waits.tally = m_claims.tallyOf(cause);
+        return waits;
+    }
+    for (const CommandIndex index : waits.calls)
+        countCall(waits.tally, m_claims, m_rules, index);
+    for (const auto& [owner, wait] : m_claims.pauses()) {
+        if (owner == cause && fixes.covers(cause, m_sites.ofPause(wait.node.index)))
+            waits.tally.add(wait);
+    }
+    waits.tally.close();
+    return waits;
+}
+
+void Attribution::applyFixes(const Fixes& fixes, Replay& replay, const std::stop_token& stop) const
 {
     replay.reset(stop);
     for (const CommandIndex index : m_claims.notableCalls()) {
-        if (const std::optional<Cause> blame = m_claims.blameOf(index); blame && fixes.contains(*blame))
+        if (const std::optional<Cause> blame = m_claims.blameOf(index);
+            blame && fixes.covers(*blame, m_sites.ofCall(index)))
             rule(m_claims.ownerOfCall(index).value_or(*blame)).fixCall(replay, index);
+    }
+    for (const auto& [cause, wait] : m_claims.pauses()) {
+        if (fixes.covers(cause, m_sites.ofPause(wait.node.index)))
+            replay.shortenPause(wait.node.index, wait.length);
     }
     for (const Cause cause : CauseSet::all().list()) {
         throwIfStopped(stop);
-        if (fixes.contains(cause))
+        if (fixes.covers(cause, SiteIndex::First))
             rule(cause).fix(replay);
         else
             rule(cause).keep(replay);

@@ -1,30 +1,39 @@
 #pragma once
 
 #include "explain/explanation.h"
-#include "explain/rule.h"
+#include "explain/sites.h"
 
 namespace streamscope {
 
-/// A trace's graph, with each wait given to its cause. Once made it never changes.
+/// A trace's graph, with each wait given to its cause and its site. Once made it never changes.
 class Attribution {
 public:
-    /// Throws Cancelled if asked to stop, like all else here that takes `stop`.
-    Attribution(TracePtr trace, const std::stop_token& stop);
+    /// Of the steady steps, or without those of the whole trace. Throws Cancelled if asked to stop, like all
+    /// else here that takes `stop`.
+    Attribution(TracePtr trace, StepsPtr steps, const std::stop_token& stop);
     Attribution(const Attribution&) = delete;
 
     const Graph& graph() const { return *m_graph; }
     const Claims& claims() const { return m_claims; }
+    const Places& places() const { return m_places; }
+    const Sites& sites() const { return m_sites; }
     const Rule& rule(Cause cause) const { return *m_rules[indexOf(cause)]; }
     /// A call's owner, if it waited at all.
     std::optional<Cause> causeOfCall(CommandIndex index) const;
+    /// Those of a cause's waits that these fixes do away with.
+    Waits waitsOf(Cause cause, const Fixes& fixes) const;
 
-    /// Makes `replay` the program as it would be with these causes fixed.
-    void applyFixes(CauseSet fixes, Replay& replay, const std::stop_token& stop) const;
+    /// Makes `replay` the program as it would be with these fixes.
+    void applyFixes(const Fixes& fixes, Replay& replay, const std::stop_token& stop) const;
 
 private:
+    std::vector<std::unique_ptr<Rule>> claimAll(const std::stop_token& stop);
+
     std::unique_ptr<const Graph> m_graph;
     Claims m_claims;
     std::vector<std::unique_ptr<Rule>> m_rules;
+    Places m_places;
+    Sites m_sites;
 };
 
 /// Where the unchanged replay is shorter than the trace, it has missed waits, and no fix may claim to remove
@@ -34,9 +43,9 @@ inline Duration unseenWaits(Duration wall, Duration replayWall)
     return std::max(wall - replayWall, Duration{});
 }
 
-/// Replays each cause's fix, and ranks the causes by what that gains.
-Explanation rankCauses(const Attribution& attribution, const std::stop_token& stop);
-/// Fills in a finding's text and confidence from its cause and figures.
+/// Replays each fix, and ranks the findings by what that gains.
+Explanation rankFindings(const Attribution& attribution, const std::stop_token& stop);
+/// Fills in a finding's count, site, text and confidence from its fixes and figures.
 void describe(Finding& finding, const Attribution& attribution);
 /// What is worth knowing of a trace besides its findings.
 std::vector<std::string> notesOn(const Claims& claims);

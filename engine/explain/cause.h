@@ -10,6 +10,7 @@ namespace streamscope {
 // What can hold work up: each has a file in causes/ and a row in docs/causes.md. Where two could claim a
 // wait, the earlier gets it.
 #define STREAMSCOPE_CAUSES(CAUSE)                                                                            \
+    CAUSE(RepeatedSetup, "repeated-setup")                                                                   \
     CAUSE(HostCallback, "host-callback")                                                                     \
     CAUSE(LaunchQueueFull, "launch-queue-full")                                                              \
     CAUSE(HostSync, "host-sync")                                                                             \
@@ -24,6 +25,7 @@ namespace streamscope {
     CAUSE(DefaultStream, "default-stream")                                                                   \
     CAUSE(HardwareQueue, "hardware-queue")                                                                   \
     CAUSE(CopyEngine, "copy-engine")                                                                         \
+    CAUSE(OneStream, "one-stream")                                                                           \
     CAUSE(GpuFull, "gpu-full")                                                                               \
     CAUSE(HostBusy, "host-busy")                                                                             \
     CAUSE(LaunchBound, "launch-bound")

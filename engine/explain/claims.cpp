@@ -15,10 +15,42 @@ void keepLongest(std::vector<Wait>& waits)
 
 } // namespace
 
+void WaitTally::add(Wait wait)
+{
+    wait.length = std::max(wait.length, Duration{});
+    if (wait.length > Duration{}) {
+        ++count;
+        weakest = std::max(weakest, wait.basis);
+        addTime(wait.length);
+    } else if (++hidden > mostEvidence) {
+        return;
+    }
+    if (wait.node.index != noIndex && wait.length > shortestKept)
+        longest.push_back(wait);
+    if (longest.size() > 4 * mostEvidence) {
+        keepLongest(longest);
+        shortestKept = longest.back().length;
+    }
+}
+
+void WaitTally::addTime(Duration time)
+{
+    // A million long waits side by side would overflow the sum.
+    total += std::clamp(time, Duration{}, Duration::max() / 2 - total);
+}
+
+void WaitTally::close()
+{
+    keepLongest(longest);
+    if (count > 0)
+        std::erase_if(longest, [](const Wait& wait) { return wait.length == Duration{}; });
+    else
+        count = hidden;
+}
+
 Claims::Claims(const Graph& graph, const std::stop_token& stop)
     : m_graph(graph), m_calls(graph.calls.size()), m_work(graph.work.size())
 {
-    m_shortestKept.fill(Duration::min());
     for (const CommandIndex index : graph.callIndices()) {
         throwIfStopped(stop);
         const CallNode& call = graph.calls[index];
@@ -36,32 +68,6 @@ Claims::Claims(const Graph& graph, const std::stop_token& stop)
     }
 }
 
-void Claims::count(Cause cause, Wait wait)
-{
-    WaitTally& tally = m_tallies[indexOf(cause)];
-    wait.length = std::max(wait.length, Duration{});
-    if (wait.length > Duration{}) {
-        ++tally.count;
-        tally.weakest = std::max(tally.weakest, wait.basis);
-        addTime(cause, wait.length);
-    } else if (++tally.hidden > mostEvidence) {
-        return;
-    }
-    if (wait.node.index != noIndex && wait.length > m_shortestKept[indexOf(cause)])
-        tally.longest.push_back(wait);
-    if (tally.longest.size() > 4 * mostEvidence) {
-        keepLongest(tally.longest);
-        m_shortestKept[indexOf(cause)] = tally.longest.back().length;
-    }
-}
-
-void Claims::addTime(Cause cause, Duration time)
-{
-    // A million long waits side by side would overflow the sum.
-    Duration& total = m_tallies[indexOf(cause)].total;
-    total += std::clamp(time, Duration{}, Duration::max() / 2 - total);
-}
-
 void Claims::joinCalls(CauseSet causes)
 {
     std::vector<std::vector<CommandIndex>> open(m_graph.program.threadCount);
@@ -70,7 +76,7 @@ void Claims::joinCalls(CauseSet causes)
             const CommandIndex longest = std::ranges::max(
                 run, {}, [this](CommandIndex index) { return m_graph.calls[index].time.length(); });
             for (const CommandIndex index : run)
-                m_calls[index].blame = m_calls[longest].owner;
+                blame(m_calls[longest].owner.value(), index, longest);
             m_joined.push_back(run);
         }
         run.clear();
@@ -88,17 +94,6 @@ void Claims::joinCalls(CauseSet causes)
             run.push_back(index);
     }
     std::ranges::for_each(open, finish);
-}
-
-void Claims::close()
-{
-    for (WaitTally& tally : m_tallies) {
-        keepLongest(tally.longest);
-        if (tally.count > 0)
-            std::erase_if(tally.longest, [](const Wait& wait) { return wait.length == Duration{}; });
-        else
-            tally.count = tally.hidden;
-    }
 }
 
 } // namespace streamscope

@@ -11,13 +11,24 @@ struct Wait {
     Basis basis = Basis::Recorded;
 };
 
-/// One cause's waits.
 struct WaitTally {
     std::size_t count = 0;
     std::size_t hidden = 0;
     Duration total{};
     Basis weakest = Basis::Guaranteed;
-    std::vector<Wait> longest; ///< Longest first, once the claims are closed.
+    std::vector<Wait> longest;               ///< Longest first, once it is closed.
+    Duration shortestKept = Duration::min(); ///< A wait must be longer to be among those.
+
+    void add(Wait wait);
+    /// Time that the fix would also gain, in something that is no wait of its own.
+    void addTime(Duration time);
+    void close();
+};
+
+/// The waits that one finding is about.
+struct Waits {
+    WaitTally tally;
+    std::vector<CommandIndex> calls; ///< Those that its fix changes.
 };
 
 /// Which cause each of a graph's waits belongs to. The graph itself stays as it is.
@@ -52,26 +63,45 @@ public:
     std::optional<Cause> ownerOfCall(CommandIndex index) const { return m_calls[index].owner; }
     /// The cause whose fix does away with a call's wait: its owner, or that of a call which it goes with.
     std::optional<Cause> blameOf(CommandIndex index) const { return m_calls[index].blame; }
+    /// The call whose place in the program a call goes by: itself, or the one that it goes with.
+    CommandIndex leaderOf(CommandIndex index) const { return m_calls[index].leader; }
+    bool isPauseOwned(CommandIndex index) const { return m_calls[index].isPauseOwned; }
+    /// The pauses that a fix would shorten, each by the length of its wait.
+    std::span<const std::pair<Cause, Wait>> pauses() const { return m_pauses; }
     std::optional<Cause> ownerOfWork(WorkIndex index) const { return m_work[index]; }
     const WaitTally& tallyOf(Cause cause) const { return m_tallies[indexOf(cause)]; }
 
     /// An owned call is counted when the claims are closed. Work and pauses are counted by their cause.
-    void ownCall(Cause cause, CommandIndex index) { m_calls[index] = {cause, cause}; }
-    void blame(Cause cause, CommandIndex index) { m_calls[index].blame = cause; }
+    void ownCall(Cause cause, CommandIndex index)
+    {
+        m_calls[index].owner = cause;
+        blame(cause, index, index);
+    }
+    void blame(Cause cause, CommandIndex index, CommandIndex leader)
+    {
+        m_calls[index].blame = cause;
+        m_calls[index].leader = leader;
+    }
     void ownWork(Cause cause, WorkIndex index) { m_work[index] = cause; }
-    void count(Cause cause, Wait wait);
-    /// Time that the fix would also gain, in something that is no wait of its own.
-    void addTime(Cause cause, Duration time);
+    /// So much of the pause before a call.
+    void ownPause(Cause cause, CommandIndex index, Duration length, Basis basis = Basis::Recorded)
+    {
+        m_calls[index].isPauseOwned = true;
+        m_pauses.emplace_back(cause, Wait{{NodeKind::Pause, index}, length, basis});
+    }
+    WaitTally& tallyOf(Cause cause) { return m_tallies[indexOf(cause)]; }
+    void count(Cause cause, Wait wait) { tallyOf(cause).add(wait); }
 
     /// Removing one of several blocking calls in a row would only move the wait to the next. So where these
     /// causes own such calls, the longest is blamed for all.
     void joinCalls(CauseSet causes);
-    void close();
 
 private:
     struct CallClaim {
         std::optional<Cause> owner;
         std::optional<Cause> blame;
+        bool isPauseOwned = false;
+        CommandIndex leader = noIndex;
     };
 
     const Graph& m_graph;
@@ -81,7 +111,7 @@ private:
     std::vector<std::optional<Cause>> m_work;
     std::vector<std::vector<CommandIndex>> m_joined;
     std::array<WaitTally, causeCount> m_tallies;
-    std::array<Duration, causeCount> m_shortestKept{}; ///< A wait must be longer to be among the longest.
+    std::vector<std::pair<Cause, Wait>> m_pauses;
 };
 
 } // namespace streamscope

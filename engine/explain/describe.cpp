@@ -1,5 +1,7 @@
 #include "explain/attribution.h"
 
+#include <fmt/ranges.h>
+
 namespace streamscope {
 namespace {
 
@@ -29,9 +31,9 @@ bool bringsDataBack(const Graph& graph, CommandIndex index)
            (isSynchronize(call.role) && call.previous != noIndex && graph.readsBack(call.previous));
 }
 
-void mentionJoinedCall(Finding& finding, const Claims& claims)
+void mentionJoinedCall(Finding& finding, const Claims& claims, std::span<const CommandIndex> calls)
 {
-    for (const CommandIndex index : claims.callsBlamedOn(finding.cause)) {
+    for (const CommandIndex index : calls) {
         const CallNode& call = claims.graph().calls[index];
         if (claims.ownerOfCall(index).value_or(finding.cause) != finding.cause &&
             call.role != CallRole::Malloc) {
@@ -40,6 +42,26 @@ void mentionJoinedCall(Finding& finding, const Claims& claims)
                             claims.graph().trace->name(call.span));
             return;
         }
+    }
+}
+
+void locate(Finding& finding, const Attribution& attribution, std::optional<Wait> leading)
+{
+    constexpr std::size_t mostOtherSites = 20;
+    const Graph& graph = attribution.graph();
+    std::vector<Site> sites = attribution.sites().in(finding.cause, finding.fixes);
+    if (sites.empty() && leading) {
+        const Node node = leading->node;
+        sites.push_back(
+            {attribution.places().ofCall(node.isWork() ? graph.work[node.index].call : node.index)});
+    }
+    for (const Site& site : sites | std::views::take(mostOtherSites + 1)) {
+        const std::string_view name = graph.trace->catalog().string(site.place.name);
+        if (&site == &sites.front())
+            finding.site = name;
+        else if (!name.empty() &&
+                 site.waited * tolerance::muchLonger * tolerance::muchLonger >= sites.front().waited)
+            finding.otherSites.emplace_back(name);
     }
 }
 
@@ -53,8 +75,7 @@ void addAssumptions(Words& words)
         words.assume("The trace does not record this mechanism for every wait. Their timing points to it.");
     if (!finding.predictedWall)
         return;
-    if (std::ranges::any_of(words.claims.callsBlamedOn(finding.cause),
-                            [&](CommandIndex index) { return bringsDataBack(graph, index); }))
+    if (std::ranges::any_of(words.calls, [&](CommandIndex index) { return bringsDataBack(graph, index); }))
         words.assume("The wait brings data to the host. The prediction takes it that the next launches do "
                      "not depend on that data.");
     if (const std::size_t threads = issuingThreads(graph); threads > 1) {
@@ -74,7 +95,11 @@ void addAssumptions(Words& words)
 void describe(Finding& finding, const Attribution& attribution)
 {
     const Rule& rule = attribution.rule(finding.cause);
-    Words words{finding, attribution.claims(), rule.leadingWait()};
+    const Waits waits = attribution.waitsOf(finding.cause, finding.fixes);
+    const std::optional<Wait> leading = rule.leadingWait(waits);
+    finding.count = waits.tally.count;
+    locate(finding, attribution, leading);
+    Words words{finding, attribution.graph(), attribution.places(), waits, leading};
     rule.describe(words);
     if (words.tally.total == Duration{}) {
         finding.summary =
@@ -83,7 +108,10 @@ void describe(Finding& finding, const Attribution& attribution)
                         counted(finding.count, "place"));
     }
     if (!words.coversJoinedCalls)
-        mentionJoinedCall(finding, words.claims);
+        mentionJoinedCall(finding, attribution.claims(), waits.calls);
+    if (const CauseSet others = finding.fixes.causes().without(finding.cause); !others.empty())
+        finding.summary += fmt::format(" The same line also causes {}, which the gain includes.",
+                                       fmt::join(others.names(), " and "));
     addAssumptions(words);
     finding.confidence = finding.assumptions.empty() ? Confidence::Observed : Confidence::Inferred;
 }

@@ -1,11 +1,77 @@
 #include "explain/explanation.h"
 
 #include "base/quantities.h"
+#include "base/text.h"
+#include "formats/overview_report.h"
 #include "trace/tolerances.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace streamscope {
+
+namespace {
+
+/// "13%, 6.3 ms a step".
+std::string amountText(const Explanation& explanation, Duration time)
+{
+    return fmt::format("{:.0f}%, {}{}", 100 * ratio(time, explanation.wall),
+                       formatDuration(time / explanation.overview.stepCount()),
+                       explanation.overview.steps ? " a step" : "");
+}
+
+std::string howOften(std::size_t count, const Overview& overview)
+{
+    const auto times = [](std::int64_t number) {
+        return number == 1 ? "once" : fmt::format("{} times", number);
+    };
+    const double each = static_cast<double>(count) / static_cast<double>(overview.stepCount());
+    if (!overview.steps)
+        return times(static_cast<std::int64_t>(count));
+    return each >= tolerance::nearlyAllSteps
+               ? times(std::llround(each)) + " a step"
+               : fmt::format("{} in {} steps", times(static_cast<std::int64_t>(count)), overview.stepCount());
+}
+
+} // namespace
+
+std::string Explanation::placeText(const Finding& finding) const
+{
+    std::string often = howOften(finding.count, overview);
+    if (finding.site.empty()) {
+        often.front() = often.front() == 'o' ? 'O' : often.front();
+        return often + '.';
+    }
+    const std::size_t others = finding.otherSites.size();
+    return fmt::format(
+        "In {}{}, {}.", finding.site,
+        others == 0 ? ""
+                    : " and " + (others == 1 ? finding.otherSites.front() : counted(others, "other place")),
+        often);
+}
+
+std::string Explanation::gainText(const Finding& finding) const
+{
+    if (!finding.predictedWall)
+        return fmt::format("Work waits for {}. No gain is predicted.", amountText(*this, finding.lost));
+    const std::string alone = amountText(*this, std::max(wall - *finding.predictedWall, Duration{}));
+    if (!finding.predictedWallWithNeeds)
+        return fmt::format("Predicted gain: {}.", alone);
+    return fmt::format("Predicted gain: {}, with {} fixed too. Alone, {}.",
+                       amountText(*this, wall - *finding.predictedWallWithNeeds),
+                       finding.needs == CauseSet{finding.cause}
+                           ? "its other places"
+                           : fmt::to_string(fmt::join(finding.needs.names(), " and ")),
+                       alone);
+}
+
+std::string Explanation::togetherText() const
+{
+    if (!predictedWallWithAll)
+        return {};
+    return fmt::format("Gains do not add. With all these fixes, {} is predicted to take {}.",
+                       overview.steps ? "a step" : "it",
+                       formatDuration(*predictedWallWithAll / overview.stepCount()));
+}
 
 bool Explanation::isMostlyUnexplained() const
 {
@@ -24,13 +90,16 @@ std::string Explanation::idleText() const
 std::string Explanation::headline() const
 {
     if (isMostlyUnexplained()) {
-        return fmt::format("Unexplained: for {}, {:.0f}% of the wall time, the GPU was idle and nothing in "
-                           "the trace says why.",
-                           formatDuration(unexplained), 100 * ratio(unexplained, wall));
+        return fmt::format("Unexplained: for {}, the GPU was idle and nothing in the trace says why.",
+                           amountText(*this, unexplained));
     }
     if (hasWork && findings.empty())
-        return fmt::format("No findings: no cause costs as much as {:.0f}% of the wall time.",
-                           100 * tolerance::leastLoss);
+        return fmt::format("No findings: no fix would gain {:.0f}%. {}", 100 * tolerance::leastLoss,
+                           boundSentence(overview));
+    // What is left after the fixes matters more than they do.
+    if (hasWork && overview.bound() != BudgetPart::Compute && overview.bound() != BudgetPart::Idle &&
+        overview.shareOf(overview.bound()) > 2 * ratio(findings.front().lost, wall))
+        return boundSentence(overview);
     return {};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "explain/cause.h"
-#include "trace/records.h"
+#include "explain/fixes.h"
+#include "steps/overview.h"
 
 #include <optional>
 #include <string>
@@ -19,34 +19,40 @@ constexpr auto namesOf(Confidence)
     return nameList("observed", "inferred");
 }
 
-/// All the waits that have one cause.
+/// The waits that have one cause, at one place in the program. Its times and counts are for all the steps.
 struct Finding {
     Cause cause = Cause::HostSync;
+    Fixes fixes;     ///< What to replay for it. No two findings share any.
+    Duration lost{}; ///< The wall time that it costs.
     Confidence confidence = Confidence::Observed;
-    Duration lost{};       ///< The wall time that it costs.
-    std::size_t count = 0; ///< How many waits.
-    std::string title;     ///< A few words: "cudaFree waits for the whole device".
-    std::string summary;   ///< What happened, with figures.
-    std::string site;      ///< Where the program made the call that cost the most. May be empty.
-    std::string advice;    ///< What to do, in a sentence.
-    std::string fix;       ///< The same as lines of code, in the program's own library. May be empty.
-    std::string ordering;  ///< What the wait guaranteed, which the fix must keep. May be empty.
+    std::size_t count = 0;               ///< How many waits.
+    std::string title;                   ///< A few words: "cudaFree waits for the whole device".
+    std::string summary;                 ///< What happened, with figures.
+    std::string site;                    ///< Its line, or else its operator or range. May be empty.
+    std::vector<std::string> otherSites; ///< Those that are too small for findings of their own.
+    std::string advice;                  ///< What to do, in a sentence.
+    std::string fix;      ///< The same as lines of code, in the program's own library. May be empty.
+    std::string ordering; ///< What the wait guaranteed, which the fix must keep. May be empty.
     std::vector<std::string> assumptions; ///< Why it is Inferred.
     std::vector<SpanId> evidence;         ///< The longest waits, longest first.
     /// The replay with this fix alone. None where no replay applies.
     std::optional<Duration> predictedWall;
-    /// Causes that hide this one. `lost` includes its share of what only their joint fix gains.
+    /// Causes that hide this one, and its own if that does so at another site. `lost` includes its share of
+    /// what only their joint fix gains.
     CauseSet needs;
+    Fixes fixesWithNeeds;
     std::optional<Duration> predictedWallWithNeeds;
 };
 
 struct Explanation {
-    Duration wall{};
+    Overview overview;
+    Duration wall{};        ///< Of all the steady steps, or else of the trace.
     Duration replayWall{};  ///< The replay of the unchanged trace.
     Duration idle{};        ///< While no GPU had work, without the gaps that are only a launch's latency.
     Duration unexplained{}; ///< The idle time that is left with every cause fixed.
     bool hasWork = false;   ///< Without GPU work, having no findings does not mean that all is well.
-    std::vector<Finding> findings; ///< The largest loss first.
+    std::vector<Finding>
+        findings; ///< The largest loss first, but a wait before the host's work that it exposes.
     /// The replay with every finding's fix. None unless at least two have one.
     std::optional<Duration> predictedWallWithAll;
     std::vector<std::string> notes;    ///< Worth knowing: NCCL, evidence that the file lacks.
@@ -59,6 +65,14 @@ struct Explanation {
     /// What to say ahead of the findings. Empty where they speak for themselves.
     std::string headline() const;
 
+    /// "At train.py:35, 152 times a step."
+    std::string placeText(const Finding& finding) const;
+    /// "Predicted gain: 13%, 6.3 ms a step."
+    std::string gainText(const Finding& finding) const;
+    /// What all the fixes together would gain. Empty unless at least two have a prediction.
+    std::string togetherText() const;
+
+    /// The first with that cause.
     const Finding* find(Cause cause) const
     {
         const auto found = std::ranges::find(findings, cause, &Finding::cause);

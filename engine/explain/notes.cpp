@@ -36,10 +36,10 @@ std::optional<std::string> collectivesNote(const Graph& graph)
             hidden += compute.within(time);
     }
     return fmt::format(
-        "{} ran for {}. Compute hid {:.0f}% of that, and {} is exposed. An NCCL kernel is mostly waiting "
+        "{} ran for {}. Compute hid {:.0f}% of that, and {} is exposed. Such a kernel is mostly waiting "
         "for other ranks, so its time says more of the slowest rank than of this GPU; predictions keep it as "
         "recorded.",
-        counted(count, "NCCL kernel"), formatDuration(total), 100 * ratio(hidden, total),
+        counted(count, "communication kernel"), formatDuration(total), 100 * ratio(hidden, total),
         formatDuration(total - hidden));
 }
 

@@ -1,10 +1,20 @@
+
 #include "base/stopping.h"
 #include "explain/attribution.h"
+#include "trace/range_kinds.h"
 
 namespace streamscope {
 namespace {
 
 using namespace std::chrono_literals;
+
+Fixes fixesOf(auto&& findings)
+{
+    Fixes all;
+    for (const Finding& finding : findings)
+        all = all | finding.fixes;
+    return all;
+}
 
 class Ranker {
 public:
@@ -21,103 +31,195 @@ public:
     {
         Explanation explanation{
             .wall = m_wall, .replayWall = replayed({}), .idle = m_attribution.graph().idle};
-        CauseSet fixable;
-        CauseSet serializers;
+        std::vector<Finding> causes;
         for (const Cause cause : CauseSet::all().list()) {
-            findingOf(cause).cause = cause;
-            if (tallyOf(cause).count == 0 || !m_attribution.rule(cause).hasFix())
-                continue;
-            fixable.insert(cause);
-            if (m_attribution.rule(cause).serializes())
-                serializers.insert(cause);
+            if (m_attribution.claims().tallyOf(cause).count > 0)
+                causes.push_back({.cause = cause, .fixes = ruleOf(cause).hasFix() ? Fixes{cause} : Fixes{}});
         }
         if (explanation.idle > 0ns) {
-            if (!fixable.empty()) // Otherwise the unchanged replay has just run.
-                replay(fixable);
+            if (!fixesOf(causes).empty()) // Otherwise the unchanged replay has just run.
+                replay(fixesOf(causes));
             explanation.unexplained = std::min(m_replay.idle(m_stop), explanation.idle);
         }
-        replayEachFix(fixable);
-        shareJointGains(serializers);
-        list(explanation);
+        price(causes);
+        for (const Finding& finding : causes) {
+            if (finding.lost >= m_leastLoss && m_attribution.graph().steps &&
+                ruleOf(finding.cause).happensOnce())
+                explanation.notes.push_back(fmt::format(
+                    "These steps still load new code, for {:.0f}% of their time. That fades in a longer run.",
+                    100 * ratio(finding.lost, m_wall)));
+            else if (finding.lost >= m_leastLoss)
+                std::ranges::move(bySite(finding), std::back_inserter(explanation.findings));
+        }
+        std::vector<Finding>& findings = explanation.findings;
+        std::ranges::stable_sort(findings, std::greater{}, &Finding::lost);
+        joinByLine(findings);
+        putWaitsBeforeOwnWork(findings);
+        for (Finding& finding : findings) {
+            throwIfStopped(m_stop);
+            describe(finding, m_attribution);
+        }
+        auto predictable =
+            findings | std::views::filter([](const Finding& one) { return one.predictedWall.has_value(); });
+        if (std::ranges::distance(predictable) > 1)
+            explanation.predictedWallWithAll = predicted(fixesOf(predictable));
         return explanation;
     }
 
 private:
-    const WaitTally& tallyOf(Cause cause) const { return m_attribution.claims().tallyOf(cause); }
-    Finding& findingOf(Cause cause) { return m_findings[indexOf(cause)]; }
+    const Rule& ruleOf(Cause cause) const { return m_attribution.rule(cause); }
 
-    Duration replay(CauseSet fixes)
+    Duration replay(const Fixes& fixes)
     {
         m_attribution.applyFixes(fixes, m_replay, m_stop);
         return m_walls.emplace_back(fixes, m_replay.run(m_stop)).second;
     }
-    Duration replayed(CauseSet fixes)
+    Duration replayed(const Fixes& fixes)
     {
-        const auto known = std::ranges::find(m_walls, fixes, &std::pair<CauseSet, Duration>::first);
+        const auto known = std::ranges::find(m_walls, fixes, &std::pair<Fixes, Duration>::first);
         return known == m_walls.end() ? replay(fixes) : known->second;
     }
-    Duration predicted(CauseSet fixes) { return replayed(fixes) + unseenWaits(m_wall, replayed({})); }
+    Duration predicted(const Fixes& fixes) { return replayed(fixes) + unseenWaits(m_wall, replayed({})); }
 
-    void replayEachFix(CauseSet fixable)
+    void predict(Finding& finding)
     {
-        for (const Cause cause : fixable.list()) {
-            if (tallyOf(cause).total >= m_leastLoss / 4) {
-                findingOf(cause).predictedWall = predicted({cause});
-                findingOf(cause).lost = std::max(m_wall - predicted({cause}), 0ns);
-            }
+        finding.predictedWall = predicted(finding.fixes);
+        finding.lost = std::max(m_wall - *finding.predictedWall, 0ns);
+    }
+
+    /// Gives each cause, at all its sites together, what it costs.
+    void price(std::vector<Finding>& causes)
+    {
+        std::vector<Finding*> serializers;
+        for (Finding& finding : causes) {
+            if (finding.fixes.empty())
+                continue;
+            if (m_attribution.claims().tallyOf(finding.cause).total >= m_leastLoss / 4)
+                predict(finding);
+            if (ruleOf(finding.cause).serializes())
+                serializers.push_back(&finding);
+        }
+        shareJointGains(serializers);
+        for (Finding& finding : causes) {
+            if (finding.lost < m_leastLoss)
+                finding = {.cause = finding.cause,
+                           .fixes = {finding.cause},
+                           .lost = ruleOf(finding.cause).costWithoutFix()};
         }
     }
 
-    /// Where two causes each keep the streams in turn, fixing either alone gains nothing. What fixing them
+    /// Where two things each keep the streams in turn, fixing either alone gains nothing. What fixing them
     /// together gains beyond their own gains is shared evenly among those without which it is not had.
-    void shareJointGains(CauseSet serializers)
+    void shareJointGains(std::span<Finding* const> findings)
     {
-        const std::vector<Cause> causes = serializers.list();
-        if (causes.size() < 2)
+        if (findings.size() < 2)
             return;
-        const Duration allFixed = predicted(serializers);
-        Duration joint = m_wall - allFixed;
-        for (const Cause cause : causes)
-            joint -= findingOf(cause).lost;
+        const auto pointedAt = std::views::transform([](Finding* finding) -> Finding& { return *finding; });
+        const Fixes all = fixesOf(findings | pointedAt);
+        Duration joint = m_wall - predicted(all);
+        for (const Finding* finding : findings)
+            joint -= finding->lost;
         if (joint < 2 * m_leastLoss)
             return;
-        CauseSet partners;
-        for (const Cause cause : causes) {
-            if (predicted(serializers.without(cause)) - allFixed - findingOf(cause).lost >= m_leastLoss)
-                partners.insert(cause);
-        }
-        const std::vector<Cause> sharers = partners.list();
-        if (sharers.size() < 2)
+        std::vector<Finding*> partners;
+        std::ranges::copy_if(findings, std::back_inserter(partners), [&](const Finding* finding) {
+            return predicted(all.without(finding->fixes)) - predicted(all) - finding->lost >= m_leastLoss;
+        });
+        if (partners.size() < 2)
             return;
-        for (const Cause cause : sharers) {
-            Finding& finding = findingOf(cause);
-            finding.lost += joint / std::ssize(sharers);
-            finding.predictedWall = predicted({cause});
-            finding.needs = partners.without(cause);
-            finding.predictedWallWithNeeds = predicted(partners);
+        const Fixes together = fixesOf(partners | pointedAt);
+        for (Finding* finding : partners) {
+            finding->lost += joint / std::ssize(partners);
+            finding->predictedWall = predicted(finding->fixes);
+            finding->needs = together.without(finding->fixes).causes();
+            finding->fixesWithNeeds = together;
+            finding->predictedWallWithNeeds = predicted(together);
         }
     }
 
-    void list(Explanation& explanation)
+    /// A finding for each site that is worth one, and one for the others together.
+    std::vector<Finding> bySite(const Finding& whole)
     {
-        CauseSet fixes;
-        for (Finding& finding : m_findings) {
-            finding.count = tallyOf(finding.cause).count;
-            if (finding.count > 0 && finding.lost < m_leastLoss) {
-                finding.predictedWall.reset();
-                finding.lost = m_attribution.rule(finding.cause).costWithoutFix();
-            }
-            if (finding.lost < m_leastLoss)
+        const std::span<const Site> sites = m_attribution.sites().of(whole.cause);
+        if (sites.size() < 2 || sites[1].waited < m_leastLoss / 4 || !whole.predictedWall ||
+            !whole.needs.empty())
+            return {whole};
+        std::vector<Finding> parts;
+        for (std::size_t site = 0;
+             site < std::min(sites.size(), indexOf(SiteIndex::Rest)) && sites[site].waited >= m_leastLoss / 4;
+             ++site)
+            predict(parts.emplace_back(whole.cause, Fixes::at(whole.cause, static_cast<SiteIndex>(site))));
+        std::vector<Finding*> sharers;
+        std::ranges::transform(parts, std::back_inserter(sharers), [](Finding& part) { return &part; });
+        shareJointGains(sharers);
+        std::erase_if(parts, [this](const Finding& part) { return part.lost < m_leastLoss; });
+        Duration left = whole.lost;
+        for (const Finding& part : parts)
+            left -= part.lost;
+        if (left < m_leastLoss)
+            return parts;
+        Finding rest{whole.cause, whole.fixes.without(fixesOf(parts))};
+        predict(rest);
+        // The small sites matter, but only beside the large ones, so all are one finding.
+        if (parts.empty() || (rest.lost < m_leastLoss && 2 * left > whole.lost))
+            return {whole};
+        if (rest.lost >= m_leastLoss)
+            parts.push_back(rest);
+        return parts;
+    }
+
+    /// The one line that all of a finding's waits are at, if the trace names it.
+    StringId lineOf(const Finding& finding) const
+    {
+        const std::vector<Site> sites = m_attribution.sites().in(finding.cause, finding.fixes);
+        return sites.size() == 1 && sites.front().place.isLine && finding.predictedWall &&
+                       finding.needs.empty() && finding.cause != Cause::HostBusy
+                   ? sites.front().place.name
+                   : StringId::Empty;
+    }
+
+    /// Several causes under one line take one change. The largest speaks for them.
+    void joinByLine(std::vector<Finding>& findings)
+    {
+        for (auto finding = findings.begin(); finding != findings.end();) {
+            const StringId line = lineOf(*finding);
+            const auto first = std::ranges::find(findings.begin(), finding, line,
+                                                 [this](const Finding& earlier) { return lineOf(earlier); });
+            // A frame of PyTorch's profiler is a whole function, which may have a line for each.
+            if (line == StringId::Empty || first == finding ||
+                isFrame(m_attribution.graph().trace->catalog().string(line))) {
+                ++finding;
                 continue;
-            if (finding.predictedWall)
-                fixes.insert(finding.cause);
-            throwIfStopped(m_stop);
-            describe(finding, m_attribution);
-            explanation.findings.push_back(std::move(finding));
+            }
+            first->fixes = first->fixes | finding->fixes;
+            predict(*first);
+            finding = findings.erase(finding);
         }
-        std::ranges::stable_sort(explanation.findings, std::greater{}, &Finding::lost);
-        if (fixes.list().size() > 1)
-            explanation.predictedWallWithAll = predicted(fixes);
+        std::ranges::stable_sort(findings, std::greater{}, &Finding::lost);
+    }
+
+    /// The host's own work is presumably needed. Where removing waits would hide most of it behind the GPU's,
+    /// they come first, and where they would hide it all, it is no finding.
+    void putWaitsBeforeOwnWork(std::vector<Finding>& findings)
+    {
+        const auto isOwnWork = [](const Finding& finding) { return finding.cause == Cause::HostBusy; };
+        const auto isWait = [this](const Finding& finding) {
+            return finding.predictedWall && ruleOf(finding.cause).joinsOtherCalls();
+        };
+        const Fixes waits = fixesOf(findings | std::views::filter(isWait));
+        if (waits.empty())
+            return;
+        const auto unhidden = [&](const Finding& finding) {
+            return predicted(waits) - predicted(waits | finding.fixes);
+        };
+        std::erase_if(findings, [&](const Finding& finding) {
+            return isOwnWork(finding) && unhidden(finding) < m_leastLoss;
+        });
+        const auto firstWait = std::ranges::find_if(findings, isWait);
+        std::stable_partition(findings.begin(), firstWait + 1, [&](const Finding& finding) {
+            return !isOwnWork(finding) ||
+                   ratio(unhidden(finding), finding.lost) > 1 - tolerance::mostlyHidden;
+        });
     }
 
     const Attribution& m_attribution;
@@ -125,13 +227,12 @@ private:
     Duration m_leastLoss;
     std::stop_token m_stop;
     Replay m_replay;
-    std::vector<std::pair<CauseSet, Duration>> m_walls;
-    std::array<Finding, causeCount> m_findings;
+    std::vector<std::pair<Fixes, Duration>> m_walls;
 };
 
 } // namespace
 
-Explanation rankCauses(const Attribution& attribution, const std::stop_token& stop)
+Explanation rankFindings(const Attribution& attribution, const std::stop_token& stop)
 {
     return Ranker{attribution, stop}.run();
 }

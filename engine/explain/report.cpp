@@ -1,7 +1,9 @@
 #include "explain/report.h"
 
 #include "base/quantities.h"
-#include "formats/json_writer.h"
+#include "base/text.h"
+#include "formats/missing_evidence.h"
+#include "formats/overview_report.h"
 #include "formats/statistics_report.h"
 
 #include <fmt/format.h>
@@ -10,44 +12,19 @@
 namespace streamscope {
 namespace {
 
-constexpr std::size_t lineWidth = 100;
-
-/// Breaks at spaces. The first line begins with `lead`, and the others are indented as far.
-std::string paragraph(std::string_view lead, std::string_view text)
+std::string findingText(std::size_t rank, const Finding& finding, const Explanation& explanation,
+                        Detail detail)
 {
-    const std::string safe = terminalSafe(text);
-    std::string result{lead};
-    std::size_t column = lead.size();
-    for (const std::string_view word : split(safe, ' ')) {
-        if (column > lead.size()) {
-            const bool fits = column + 1 + word.size() <= lineWidth;
-            result += fits ? " " : "\n" + std::string(lead.size(), ' ');
-            column = fits ? column + 1 : lead.size();
-        }
-        result += word;
-        column += word.size();
-    }
-    return result + '\n';
-}
-
-std::string findingText(std::size_t rank, const Finding& finding, Duration wall)
-{
-    std::string text = fmt::format(
-        "{}. {}\n   {}, {}: costs {} ({:.0f}%)\n", rank, terminalSafe(finding.title), nameOf(finding.cause),
-        nameOf(finding.confidence), formatDuration(finding.lost), 100 * ratio(finding.lost, wall));
-    text += paragraph("   ", finding.summary);
-    text += paragraph("   Fix:        ", finding.advice);
+    std::string text =
+        paragraph(fmt::format("{}. ", rank), fmt::format("{} ({})", finding.title, nameOf(finding.cause)));
+    text += paragraph("   ", explanation.placeText(finding));
+    text += paragraph("   ", explanation.gainText(finding));
+    text += paragraph("   ", finding.advice);
+    if (detail == Detail::Brief)
+        return text;
     for (const std::string_view line : split(finding.fix, '\n'))
-        text += line.empty() ? "" : fmt::format("               {}\n", terminalSafe(line));
-    if (finding.predictedWall) {
-        std::string prediction = formatDuration(*finding.predictedWall);
-        if (finding.predictedWallWithNeeds) {
-            prediction += fmt::format(" alone, and {} with {} fixed too",
-                                      formatDuration(*finding.predictedWallWithNeeds),
-                                      fmt::join(finding.needs.names(), " and "));
-        }
-        text += paragraph("   Predicted:  ", prediction);
-    }
+        text += line.empty() ? "" : fmt::format("       {}\n", terminalSafe(line));
+    text += paragraph("   Evidence:   ", finding.summary);
     if (!finding.ordering.empty())
         text += paragraph("   Take care:  ", finding.ordering);
     for (const std::string& assumption : finding.assumptions)
@@ -55,61 +32,104 @@ std::string findingText(std::size_t rank, const Finding& finding, Duration wall)
     return text;
 }
 
-void writeFinding(JsonWriter& json, const Finding& finding)
+std::string findingsText(const Explanation& explanation, Detail detail)
 {
+    std::string text;
+    if (const std::string headline = explanation.headline(); !headline.empty())
+        text += '\n' + paragraph("", headline);
+    for (std::size_t index = 0; index < explanation.findings.size(); ++index)
+        text += '\n' + findingText(index + 1, explanation.findings[index], explanation, detail);
+    if (const std::string together = explanation.togetherText(); !together.empty())
+        text += '\n' + paragraph("", together);
+    return text;
+}
+
+void writeFinding(JsonWriter& json, const Finding& finding, const Explanation& explanation)
+{
+    const auto ifAny = [](const std::string& text) {
+        return text.empty() ? std::nullopt : std::optional{text};
+    };
+    const auto ifSteps = [&explanation](auto figure) {
+        return explanation.overview.steps ? std::optional{figure} : std::nullopt;
+    };
+    const std::int64_t steps = explanation.overview.stepCount();
     json.key("cause").value(nameOf(finding.cause));
     json.key("confidence").value(nameOf(finding.confidence));
+    json.key("gain").value(finding.predictedWall ? ratio(finding.lost, explanation.wall) : 0.0);
     json.key("lost_ns").value(finding.lost);
     json.key("count").value(finding.count);
+    json.key("lost_per_step_ns").value(ifSteps(finding.lost / steps));
+    json.key("count_per_step")
+        .value(ifSteps(static_cast<double>(finding.count) / static_cast<double>(steps)));
     json.key("title").value(finding.title);
     json.key("summary").value(finding.summary);
     json.key("evidence").array(finding.evidence, [&](SpanId span) { json.value(indexOf(span)); });
-    json.key("site").value(finding.site.empty() ? std::nullopt : std::optional{finding.site});
+    json.key("site").value(ifAny(finding.site));
+    json.key("other_sites").array(finding.otherSites);
     json.key("advice").value(finding.advice);
     json.key("fix").value(finding.fix);
-    json.key("ordering").value(finding.ordering.empty() ? std::nullopt : std::optional{finding.ordering});
+    json.key("ordering").value(ifAny(finding.ordering));
     json.key("assumptions").array(finding.assumptions);
     json.key("predicted_wall_ns").value(finding.predictedWall);
     json.key("needs").array(finding.needs.names());
     json.key("predicted_wall_with_needs_ns").value(finding.predictedWallWithNeeds);
 }
 
+void writeFindings(JsonWriter& json, std::string_view key, const Explanation& explanation)
+{
+    json.key(key).objects(explanation.findings,
+                          [&](const Finding& finding) { writeFinding(json, finding, explanation); });
+}
+
 } // namespace
 
-std::string explanationText(const Trace& trace, const Explanation& explanation)
+std::string explanationText(const Trace& trace, const Explanation& explanation, Detail detail,
+                            const Explanation& startUp)
 {
-    const TraceInfo& info = trace.info();
-    std::string text = info.title.empty() ? "" : terminalSafe(info.title) + '\n';
-    text +=
-        fmt::format("{}. Wall time {}", terminalSafe(provenanceOf(info)), formatDuration(explanation.wall));
-    text += explanation.hasWork ? fmt::format(".\n{}\n", explanation.idleText()) : ".\n";
-    if (const std::string headline = explanation.headline(); !headline.empty())
-        text += '\n' + paragraph("", headline);
-    for (std::size_t index = 0; index < explanation.findings.size(); ++index)
-        text += '\n' + findingText(index + 1, explanation.findings[index], explanation.wall);
-    if (explanation.predictedWallWithAll)
-        text += fmt::format("\nGains do not add. With all these fixes together, {} is predicted.\n",
-                            formatDuration(*explanation.predictedWallWithAll));
-    if (!explanation.notes.empty())
-        text += '\n';
+    std::string text = headingOf(trace.info()) + overviewText(trace, explanation.overview) +
+                       findingsText(explanation, detail);
+    if (detail == Detail::Brief && explanation.hasWork) {
+        const std::string lacks = lacksInBrief(trace);
+        return text + '\n' +
+               paragraph("", fmt::format("{}--details gives {}.", lacks.empty() ? "" : lacks + ' ',
+                                         !explanation.findings.empty()
+                                             ? "the code for each fix, what it must keep, and notes"
+                                             : "notes"));
+    }
+    if (!startUp.findings.empty())
+        text +=
+            fmt::format("\nIn the {} of start-up, which a run pays once:\n", formatDuration(startUp.wall)) +
+            findingsText(startUp, Detail::Brief);
+    text += '\n';
+    if (explanation.hasWork)
+        text += paragraph("Note: ", explanation.idleText());
     for (const std::string& note : explanation.notes)
         text += paragraph("Note: ", note);
     return text;
 }
 
-std::string explanationJson(const Trace& trace, const Explanation& explanation)
+std::string explanationJson(const Trace& trace, const Explanation& explanation, const Explanation& startUp)
 {
+    const Overview& overview = explanation.overview;
     JsonWriter json;
     json.object([&] {
         json.key("source").value(nameOf(trace.info().source));
+        writeSteps(json, overview);
+        writeBudget(json, overview.budget);
+        json.key("bound").value(overview.budget.empty() ? std::nullopt
+                                                        : std::optional{nameOf(overview.bound())});
+        json.key("top_work").objects(overview.largest, [&json](const WorkShare& work) {
+            json.key("label").value(work.label);
+            json.key("part").value(nameOf(work.part));
+            json.key("total_ns").value(work.time);
+        });
         json.key("wall_ns").value(explanation.wall);
         json.key("replay_wall_ns").value(explanation.replayWall);
         json.key("idle_ns").value(explanation.idle);
         json.key("unexplained_ns").value(explanation.unexplained);
-        json.key("findings").objects(explanation.findings, [&](const Finding& finding) {
-            writeFinding(json, finding);
-        });
+        writeFindings(json, "findings", explanation);
         json.key("predicted_wall_with_all_ns").value(explanation.predictedWallWithAll);
+        writeFindings(json, "startup_findings", startUp);
         json.key("notes").array(explanation.notes);
         json.key("warnings").array(explanation.warnings);
     });

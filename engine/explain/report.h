@@ -5,10 +5,14 @@
 
 namespace streamscope {
 
-/// What `explain` prints, without the warnings.
-std::string explanationText(const Trace& trace, const Explanation& explanation);
+enum class Detail : std::uint8_t { Brief, Full };
+
+/// What `explain` prints, without the warnings. `startUp` is from explainStartUp(), and shows only in full.
+std::string explanationText(const Trace& trace, const Explanation& explanation, Detail detail,
+                            const Explanation& startUp = {});
 
 /// What `explain --json` prints.
-std::string explanationJson(const Trace& trace, const Explanation& explanation);
+std::string explanationJson(const Trace& trace, const Explanation& explanation,
+                            const Explanation& startUp = {});
 
 } // namespace streamscope

@@ -10,23 +10,22 @@ void Rule::fix(Replay& replay) const
     }
 }
 
-std::optional<Wait> Rule::leadingWait() const
+std::optional<Wait> Rule::leadingWait(const Waits& waits) const
 {
-    const std::vector<Wait>& waits = m_claims.tallyOf(m_cause).longest;
-    return waits.empty() ? std::nullopt : std::optional{waits.front()};
+    return waits.tally.longest.empty() ? std::nullopt : std::optional{waits.tally.longest.front()};
 }
 
 void Rule::blameLastFrees(Claims& claims, CallRole role) const
 {
-    std::vector<bool> isBlamed(m_graph.program.threadCount);
+    std::vector<CommandIndex> leaders(m_graph.program.threadCount, noIndex);
     for (const CommandIndex index : claims.notableCalls()) {
         const CallNode& call = m_graph.calls[index];
         const std::uint32_t thread = m_graph.command(index).thread;
         if (call.role == role && claims.blameOf(index) == m_cause)
-            isBlamed[thread] = true;
+            leaders[thread] = claims.leaderOf(index);
         else if (call.role == role && !claims.ownerOfCall(index) && call.edge.from != noIndex &&
-                 isBlamed[thread])
-            claims.blame(m_cause, index);
+                 leaders[thread] != noIndex)
+            claims.blame(m_cause, index, leaders[thread]);
     }
 }
 

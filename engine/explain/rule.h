@@ -17,6 +17,11 @@ public:
     /// Whether its calls, back to back with other blocking calls, are one wait.
     virtual bool joinsOtherCalls() const { return false; }
 
+    /// Whether each of its places in the program is changed by itself, and so is a finding of its own.
+    virtual bool isFixedSiteBySite() const { return joinsOtherCalls(); }
+    /// Whether its fix only moves time to start-up, so that it gains nothing in the long run.
+    virtual bool happensOnce() const { return false; }
+
     /// Takes the open calls and work whose edges show this cause.
     virtual void claim(Claims&) {}
     /// Takes what depends on the others' claims, once all have made theirs.
@@ -30,7 +35,7 @@ public:
     virtual bool hasFix() const { return true; }
     /// Changes a call that it owns, when the cause that is blamed for that call is fixed.
     virtual void fixCall(Replay& replay, CommandIndex index) const { replay.unblock(index); }
-    /// The rest of its fix. By default the work that it owns is let go.
+    /// The rest of its fix, which goes with its first site. By default the work that it owns is let go.
     virtual void fix(Replay& replay) const;
     /// Called in place of fix(), to put back what another cause's fix took with it.
     virtual void keep(Replay&) const {}
@@ -38,7 +43,7 @@ public:
     virtual Duration costWithoutFix() const { return {}; }
 
     /// The wait that the words are about, of which there may be none.
-    virtual std::optional<Wait> leadingWait() const;
+    virtual std::optional<Wait> leadingWait(const Waits& waits) const;
     virtual void describe(Words& words) const = 0;
 
 protected:

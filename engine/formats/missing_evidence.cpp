@@ -86,41 +86,48 @@ struct Options {
 
 constexpr std::string_view bothActivities = "`activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]`";
 
-} // namespace
+struct Lack {
+    std::string_view what; ///< Empty for one that seldom matters.
+    std::string note;
+};
 
-std::vector<std::string> missingEvidence(const Trace& trace)
+std::vector<Lack> lacksOf(const Trace& trace)
 {
     const TraceInfo& info = trace.info();
     if (info.source != Source::Imported || info.profiler == Profiler::Streamscope)
         return {};
-    std::vector<std::string> notes;
-    const auto note = [&](std::string_view lack, const Options& options = {}) {
-        notes.push_back(fmt::format("{} Record with {}.", lack, options.of(info.profiler)));
+    std::vector<Lack> notes;
+    const auto note = [&](std::string_view what, std::string_view lack, const Options& options = {}) {
+        notes.push_back({what, fmt::format("{} Record with {}.", lack, options.of(info.profiler))});
     };
     const Census census = censusOf(trace);
     const Options callsAndWork{bothActivities, "`device_tracer_level=1` and `host_tracer_level=2`",
                                "`nsys profile --trace=cuda`", "`nvprof --profile-api-trace all`"};
     if (census.migrations > 0)
-        notes.push_back(fmt::format("{} moved {} of unified memory. No call launches these: the driver moves "
-                                    "a page when it is touched "
-                                    "where it is not, and the kernel or thread waits meanwhile. "
-                                    "cudaMemPrefetchAsync moves pages ahead of time.",
-                                    counted(census.migrations, "page migration"),
-                                    formatBytes(census.migrated)));
+        notes.emplace_back(
+            "", fmt::format("{} moved {} of unified memory. No call launches these: the driver moves "
+                            "a page when it is touched "
+                            "where it is not, and the kernel or thread waits meanwhile. "
+                            "cudaMemPrefetchAsync moves pages ahead of time.",
+                            counted(census.migrations, "page migration"), formatBytes(census.migrated)));
     if (census.work == 0 && census.migrations == 0) {
-        note("The file has no GPU work, so there is nothing to explain.", callsAndWork);
+        note("GPU work", "The file has no GPU work, so there is nothing to explain.", callsAndWork);
         return notes;
     }
     if (census.work > 0 && census.workWithoutCall == census.work)
-        note("The file has no launches, so no wait can be traced to the host.", callsAndWork);
+        note("launches", "The file has no launches, so no wait can be traced to the host.", callsAndWork);
     else if (census.workWithoutCall > 0)
-        notes.push_back(fmt::format("{} of {} have no launch in the file, so what held them up is not known. "
-                                    "Start the profiler before they are launched.",
-                                    census.workWithoutCall, counted(census.work, "GPU operation")));
+        notes.emplace_back(
+            "some launches",
+            fmt::format("{} of {} have no launch in the file, so what held them up is not known. "
+                        "Start the profiler before they are launched.",
+                        census.workWithoutCall, counted(census.work, "GPU operation")));
     if (info.profiler == Profiler::Xla)
-        note("JAX and TensorFlow record few of their waits, so host-sync and event-wait can go unseen.");
+        note("most waits",
+             "JAX and TensorFlow record few of their waits, so host-sync and event-wait can go unseen.");
     else if (census.waits > 0 && census.waitsWithTarget == 0)
-        note("The file does not say which stream or event a wait was for, so host-sync and event-wait are "
+        note("what each wait was for",
+             "The file does not say which stream or event a wait was for, so host-sync and event-wait are "
              "inferred.",
              {.pytorch =
                   "`experimental_config=torch.profiler._ExperimentalConfig(enable_cuda_sync_events=True)`",
@@ -128,17 +135,21 @@ std::vector<std::string> missingEvidence(const Trace& trace)
     if (census.kernels > 0 &&
         (census.kernelsWithShape == 0 ||
          std::ranges::all_of(info.devices, [](const DeviceInfo& gpu) { return gpu.smCount == 0; })))
-        note("The file lacks the kernels' geometry or the GPU's limits, so gpu-full cannot be found and a "
+        note("the kernels' sizes",
+             "The file lacks the kernels' geometry or the GPU's limits, so gpu-full cannot be found and a "
              "predicted gain may be too high.");
     if (census.hostCopiesOfUnknownMemory > 0)
-        note("The file does not say whether host memory was pinned, so pageable-copy cannot be found.");
+        note("which memory is pinned",
+             "The file does not say whether host memory was pinned, so pageable-copy cannot be found.");
     if (census.hostFunctions > 0)
-        note("The file has the calls that queue host callbacks but not their running, so host-callback "
+        note("host callbacks",
+             "The file has the calls that queue host callbacks but not their running, so host-callback "
              "cannot be found.");
     if (info.profiler == Profiler::PyTorch && census.ranges == 0)
-        note("The file has no operators, so findings name only CUDA calls.", {.pytorch = bothActivities});
+        note("operators", "The file has no operators, so findings name only CUDA calls.",
+             {.pytorch = bothActivities});
     else if (info.profiler == Profiler::PyTorch && census.sites == 0)
-        note("The file has no Python frames, so findings name no line of the program.",
+        note("Python frames", "The file has no Python frames, so findings name no line of the program.",
              {.pytorch = "`with_stack=True`"});
 
     std::vector<std::string_view> causes{"pool-release"};
@@ -149,8 +160,26 @@ std::vector<std::string> missingEvidence(const Trace& trace)
         causes.emplace_back("default-stream");
     if (census.overheads == 0)
         causes.insert(causes.end(), {"lazy-loading", "launch-queue-full"});
-    note(fmt::format("The file has no direct evidence for {} or launch-blocking.", fmt::join(causes, ", ")));
+    note("",
+         fmt::format("The file has no direct evidence for {} or launch-blocking.", fmt::join(causes, ", ")));
     return notes;
+}
+
+} // namespace
+
+std::vector<std::string> missingEvidence(const Trace& trace)
+{
+    std::vector<std::string> notes;
+    std::ranges::transform(lacksOf(trace), std::back_inserter(notes), &Lack::note);
+    return notes;
+}
+
+std::string lacksInBrief(const Trace& trace)
+{
+    std::vector<std::string_view> lacks;
+    std::ranges::transform(lacksOf(trace), std::back_inserter(lacks), &Lack::what);
+    std::erase(lacks, "");
+    return lacks.empty() ? "" : fmt::format("The file lacks: {}.", fmt::join(lacks, ", "));
 }
 
 } // namespace streamscope

@@ -8,4 +8,7 @@ namespace streamscope {
 /// option that would record it. None for a trace that Streamscope recorded or predicted.
 std::vector<std::string> missingEvidence(const Trace& trace);
 
+/// The same in one sentence, without the remedies. Empty where nothing that matters is missing.
+std::string lacksInBrief(const Trace& trace);
+
 } // namespace streamscope

@@ -1,7 +1,7 @@
 #include "formats/statistics_report.h"
 
 #include "base/quantities.h"
-#include "formats/json_writer.h"
+#include "formats/overview_report.h"
 #include "trace/labels.h"
 #include "trace/statistics.h"
 
@@ -32,7 +32,7 @@ std::string gpuNames(const TraceInfo& info)
 
 FigureTable headlineTable(const Statistics& figures, Timing timing)
 {
-    FigureTable table{.title = "Figures"};
+    FigureTable table{.title = "The whole trace"};
     const auto add = [&table](std::string name, std::string value) {
         table.rows.push_back({std::move(name), std::move(value)});
     };
@@ -43,7 +43,6 @@ FigureTable headlineTable(const Statistics& figures, Timing timing)
                                 counted(figures.copies, "copy", "copies"), counted(figures.memsets, "memset"),
                                 counted(figures.streams.size(), "stream")));
     add("GPU span", formatDuration(figures.gpuSpan));
-    add("GPU busy", formatDuration(figures.gpuBusy));
     add("GPU work, summed", formatDuration(figures.gpuWork));
     add("most at once", std::to_string(figures.maxConcurrency));
     if (figures.kernelOverlap > 0)
@@ -192,11 +191,19 @@ std::string provenanceOf(const TraceInfo& info)
                        gpus.empty() ? "an unnamed GPU" : terminalSafe(gpus));
 }
 
-std::string statisticsText(const Trace& trace)
+std::string headingOf(const TraceInfo& info)
 {
-    const TraceInfo& info = trace.info();
-    std::string text =
-        terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
+    return terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
+}
+
+std::string statisticsText(const Trace& trace, const StepsPtr& steps)
+{
+    const Overview overview = overviewOf(trace, steps);
+    std::string text = headingOf(trace.info()) + overviewText(trace, overview);
+    if (const std::string bound = boundSentence(overview); !bound.empty())
+        text += paragraph("", bound);
+    if (steps)
+        text += "\nThe whole trace:";
     for (FigureTable& table : statisticsTables(trace))
         text += '\n' + aligned(std::move(table));
     const std::vector<std::string> caveats = caveatsOf(trace);
@@ -207,7 +214,7 @@ std::string statisticsText(const Trace& trace)
     return text;
 }
 
-std::string statisticsJson(const Trace& trace)
+std::string statisticsJson(const Trace& trace, const StepsPtr& steps)
 {
     const Statistics figures = statisticsOf(trace);
     // With timing off a 0 would say that nothing ran.
@@ -217,6 +224,8 @@ std::string statisticsJson(const Trace& trace)
     JsonWriter json;
     json.object([&] {
         writeOrigin(json, trace);
+        writeSteps(json, steps ? overviewOf(trace, steps) : Overview{});
+        writeBudget(json, budgetOf(trace, trace.wall()));
         json.key("kernels").value(ifMeasured(figures.kernels));
         json.key("copies").value(ifMeasured(figures.copies));
         json.key("memsets").value(ifMeasured(figures.memsets));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/trace.h"
+#include "steps/steps.h"
 
 #include <string>
 #include <vector>
@@ -21,10 +21,14 @@ std::vector<FigureTable> statisticsTables(const Trace& trace);
 /// "MEASURED on NVIDIA H100", "IMPORTED from 2 x NVIDIA A100" or "PREDICTED for NVIDIA H100".
 std::string provenanceOf(const TraceInfo& info);
 
-/// For people. It ends with the trace's caveats.
-std::string statisticsText(const Trace& trace);
+/// The title and the provenance, as a line for a terminal.
+std::string headingOf(const TraceInfo& info);
+
+/// For people. It begins with the step time and the budget, and ends with the trace's caveats. The figures
+/// between are for the whole trace.
+std::string statisticsText(const Trace& trace, const StepsPtr& steps = {});
 
 /// For programs. Times are whole nanoseconds, and shares run from 0 to 1.
-std::string statisticsJson(const Trace& trace);
+std::string statisticsJson(const Trace& trace, const StepsPtr& steps = {});
 
 } // namespace streamscope

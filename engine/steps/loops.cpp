@@ -1,7 +1,7 @@
 #include "steps/loops.h"
 
 #include "base/stopping.h"
-#include "steps/step_tolerances.h"
+#include "trace/tolerances.h"
 
 #include <numeric>
 #include <unordered_map>
@@ -23,13 +23,11 @@ std::uint32_t hashOf(std::uint32_t name)
 }
 
 /// For a loop in which every kernel comes twice, as in A A B B.
-std::vector<std::uint32_t> pairsOf(std::span<const std::uint32_t> names)
+std::vector<std::uint32_t> pairsOf(std::span<const std::uint32_t> names, std::uint32_t nameCount)
 {
-    std::unordered_map<std::uint64_t, std::uint32_t> known;
-    std::vector<std::uint32_t> pairs(names.size());
+    std::vector<std::uint32_t> pairs(names.size(), nameCount * nameCount);
     for (std::size_t at = 1; at < names.size(); ++at)
-        pairs[at] = known.try_emplace(std::uint64_t{names[at - 1]} << 32U | names[at], known.size() + 1)
-                        .first->second;
+        pairs[at] = names[at - 1] * nameCount + names[at];
     return pairs;
 }
 
@@ -46,6 +44,27 @@ std::uint32_t dominantOf(std::vector<std::uint32_t>& lengths)
         lengths, [&left](std::uint32_t length) { return std::exchange(left, left - length) < length; });
 }
 
+/// Without the few rounds that happen to be typical, far from the rest, as in start-up.
+std::span<const std::uint32_t> longestRunIn(std::span<const std::uint32_t> marks, const Loop& loop)
+{
+    std::span<const std::uint32_t> best;
+    std::int64_t bestWorth = 0;
+    std::int64_t worth = 0;
+    for (std::size_t first = 0, at = 1; at < marks.size(); ++at) {
+        const std::uint32_t length = marks[at] - marks[at - 1];
+        worth += loop.isTypical(length) ? std::int64_t{length} * tolerance::longestInterlude
+                                        : -std::int64_t{length};
+        if (worth < 0) {
+            worth = 0;
+            first = at;
+        } else if (worth > bestWorth) {
+            bestWorth = worth;
+            best = marks.subspan(first, at - first + 1);
+        }
+    }
+    return best;
+}
+
 } // namespace
 
 bool Loop::isTypical(std::uint32_t length) const
@@ -54,7 +73,10 @@ bool Loop::isTypical(std::uint32_t length) const
 }
 
 Loops::Loops(const Operations& operations, const std::stop_token& stop)
-    : m_operations(operations), m_sums(operations.size() + 1)
+    : m_operations(operations),
+      m_sums(operations.size() + 1),
+      m_kernels(m_sums.size()),
+      m_names(m_sums.size())
 {
     std::vector<std::uint32_t> names(operations.size());
     std::vector<std::uint32_t> forms(operations.size());
@@ -62,11 +84,16 @@ Loops::Loops(const Operations& operations, const std::stop_token& stop)
         names[at] = operations[at].name;
         forms[at] = operations[at].form;
         m_sums[at + 1] = m_sums[at] + hashOf(names[at]);
+        m_kernels[at + 1] = m_kernels[at] + (operations[at].kind == OperationKind::Kernel ? 1 : 0);
+        m_names[at + 1] = std::max(m_names[at], names[at] + 1);
     }
     addLoopsOf(names, true, stop);
     if (forms != names)
         addLoopsOf(forms, false, stop);
-    addLoopsOf(pairsOf(names), false, stop);
+    // With more names than this, some kernel comes once a round.
+    constexpr std::uint32_t mostNamesToPair = 32;
+    if (m_names.back() > 1 && m_names.back() <= mostNamesToPair)
+        addLoopsOf(pairsOf(names, m_names.back()), false, stop);
 }
 
 void Loops::addLoopsOf(std::span<const std::uint32_t> words, bool areNames, const std::stop_token& stop)
@@ -85,9 +112,37 @@ void Loops::addLoopsOf(std::span<const std::uint32_t> words, bool areNames, cons
         begin = end;
         if (marks.size() == 2 && areNames)
             addTwoRounds(marks);
-        else if (const std::optional<Loop> loop = loopAt(marks, areNames))
+        else if (const std::optional<Loop> loop = recursAlike(marks) ? loopAt(marks, areNames) : std::nullopt)
             m_loops.push_back(*loop);
     }
+}
+
+/// Among kernels in no order, some always come at even distances. In a loop they also come with the same
+/// neighbours, or else at very even distances.
+bool Loops::recursAlike(std::span<const std::uint32_t> marks) const
+{
+    static constexpr std::size_t neighbours = 4;
+    constexpr std::size_t mostTried = 64;
+    if (marks.size() < 3)
+        return false;
+    const auto before = [this](std::size_t at) { return m_sums[at] - m_sums[at - std::min(at, neighbours)]; };
+    const auto after = [this](std::size_t at) {
+        return m_sums[std::min(at + 1 + neighbours, m_sums.size() - 1)] - m_sums[at + 1];
+    };
+    std::size_t tried = 0;
+    std::size_t alike = 0;
+    std::size_t even = 0;
+    // An odd stride, so that it does not keep to one of two places in a round.
+    for (std::size_t at = 1; at < marks.size(); at += marks.size() / mostTried | 1U) {
+        ++tried;
+        alike +=
+            before(marks[at]) == before(marks[at - 1]) || after(marks[at]) == after(marks[at - 1]) ? 1 : 0;
+        even +=
+            at > 1 && isWithin(tolerance::sameRound, marks[at] - marks[at - 1], marks[at - 1] - marks[at - 2])
+                ? 1
+                : 0;
+    }
+    return 3 * alike >= tried || (4 * even >= 3 * tried && even >= 3);
 }
 
 std::optional<Loop> Loops::loopAt(std::span<const std::uint32_t> marks, bool isName)
@@ -101,11 +156,7 @@ std::optional<Loop> Loops::loopAt(std::span<const std::uint32_t> marks, bool isN
     if (m_lengths.empty())
         return std::nullopt;
     Loop loop{.period = dominantOf(m_lengths)};
-    while (!loop.isTypical(lengthAt(0)))
-        marks = marks.subspan(1);
-    while (!loop.isTypical(lengthAt(marks.size() - 2)))
-        marks = marks.first(marks.size() - 1);
-    loop.marks = marks;
+    loop.marks = marks = longestRunIn(marks, loop);
 
     constexpr std::size_t mostTimed = 1000;
     const std::size_t stride = marks.size() / mostTimed + 1;
@@ -115,17 +166,20 @@ std::optional<Loop> Loops::loopAt(std::span<const std::uint32_t> marks, bool isN
             continue;
         if (loop.sample == 0 || (round <= marks.size() / 2 && lengthAt(round) == loop.period))
             loop.sample = marks[round];
+        loop.warmRounds += m_names[marks[round + 1]] == m_names[marks[round] + 1] ? 1 : 0;
         if (loop.typicalRounds++ % stride == 0)
             m_times.push_back(m_operations.reached(marks[round + 1]) - m_operations.reached(marks[round]));
     }
-    if (!isBeyondChance(loop, isName))
+    // Copies in a row load or save a model, unless the program does nothing else.
+    const bool computes = m_kernels[std::min<std::size_t>(loop.sample + loop.period, m_operations.size())] >
+                          m_kernels[loop.sample];
+    if (!isBeyondChance(loop, isName) || (!computes && m_kernels.back() > 0))
         return std::nullopt;
-    // The mean of the middle half: streams that run side by side reach several rounds at one moment.
+    // Not the median, since streams that run side by side reach several rounds at one moment.
     std::ranges::sort(m_times);
-    const auto middle =
-        std::span{m_times}.subspan(m_times.size() / 4, m_times.size() - m_times.size() / 4 * 2);
-    loop.each = m_times.size() == 2 ? m_times.front()
-                                    : std::reduce(middle.begin(), middle.end()) / std::ssize(middle);
+    const auto kept =
+        std::span{m_times}.first(m_times.size() - (m_times.size() + 2) / 4).subspan(m_times.size() / 4);
+    loop.each = std::reduce(kept.begin(), kept.end()) / std::ssize(kept);
     loop.each = std::max(loop.each, Duration{1});
     return loop;
 }
@@ -155,7 +209,7 @@ void Loops::addTwoRounds(std::span<const std::uint32_t> marks)
 {
     const std::uint32_t period = marks[1] - marks[0];
     const std::size_t count = m_operations.size();
-    if (marks[0] >= period || period >= count ||
+    if (marks[0] >= period || period < tolerance::manyRounds ||
         !isWithin(tolerance::sameRound, 2 * std::size_t{period}, count) ||
         std::exchange(m_hasTriedTwoRounds, true))
         return;
@@ -167,7 +221,7 @@ void Loops::addTwoRounds(std::span<const std::uint32_t> marks)
         unmatched += std::abs(surplus);
     if (isWithin(tolerance::sameRound, count - unmatched, count))
         m_loops.push_back(
-            {marks, period, 1, marks[0],
+            {marks, period, 1, marks[0], 1,
              std::max(m_operations.reached(marks[1]) - m_operations.reached(marks[0]), Duration{1})});
 }
 

@@ -1,9 +1,10 @@
 #include "steps/main_loop.h"
 
 #include "steps/loops.h"
-#include "steps/step_tolerances.h"
+#include "trace/tolerances.h"
 
 #include <set>
+#include <utility>
 
 namespace streamscope {
 namespace {
@@ -30,14 +31,14 @@ bool hasLayers(Round round)
 {
     constexpr std::size_t fewestLayers = 3;
     std::map<std::array<std::uint32_t, 2>, std::size_t> pairs;
-    for (std::size_t at = 1; at < round.size(); ++at) {
-        if (round[at - 1].form != round[at].form)
-            ++pairs[{round[at - 1].form, round[at].form}];
+    for (std::uint32_t previous = noIndex; const Operation& operation : round) {
+        if (operation.kind == OperationKind::Kernel && operation.form != previous)
+            ++pairs[{std::exchange(previous, operation.form), operation.form}];
     }
     std::size_t inLayers = 0;
     for (const auto& [pair, count] : pairs)
         inLayers += count >= fewestLayers ? count : 0;
-    return 2 * inLayers > round.size();
+    return 2 * inLayers > kernelsIn(round);
 }
 
 /// The share of `inner`'s stretch that lies in `outer`'s.
@@ -68,7 +69,9 @@ public:
                }))
             phase = later;
         const Loop& steps = stepsOf(*phase);
-        if (isOnePassOfLayers(steps) || (steps.period == 1 && steps.rounds() < tolerance::fewestSingleRounds))
+        if (isOnePassOfLayers(steps))
+            return MainLoop{{0, static_cast<std::uint32_t>(m_operations.size())}};
+        if (isPartOfStartUp(steps) || (steps.period == 1 && steps.rounds() < tolerance::manyRounds))
             return std::nullopt;
         MainLoop main{startsOf(steps)};
         for (const bool isEarlier : {true, false}) {
@@ -104,7 +107,7 @@ private:
         return best;
     }
 
-    /// Of the loops with the longest rounds, the one with the most.
+    /// Of the loops with the longest rounds, the most regular.
     const Loop* outermost(auto isWanted) const
     {
         const Loop* widest = nullptr;
@@ -114,7 +117,7 @@ private:
         }
         const Loop* best = widest;
         for (const Loop& loop : m_loops.all()) {
-            if (isWanted(loop) && widest->isTypical(loop.period) && loop.rounds() > best->rounds())
+            if (isWanted(loop) && widest->isTypical(loop.period) && loop.regularity() > best->regularity())
                 best = &loop;
         }
         return best;
@@ -157,6 +160,21 @@ private:
         return false;
     }
 
+    /// Whether the program's real work, which does not repeat, comes after it.
+    bool isPartOfStartUp(const Loop& loop) const
+    {
+        const std::size_t end = std::min(loop.last() + loop.period, m_operations.size() - 1);
+        const Time ended = m_operations.reached(end);
+        const bool isFollowedByLoop =
+            longest([end](const Loop& other) {
+                return other.first() >= end && other.rounds() >= tolerance::manyRounds;
+            }) != nullptr;
+        return !isFollowedByLoop &&
+               4 * kernelsIn(m_operations.list().subspan(end)) > loop.rounds() * kernelsIn(sampleOf(loop)) &&
+               m_operations.reached(m_operations.size() - 1) - ended >
+                   ended - m_operations.reached(loop.first());
+    }
+
     /// A framework's profiler records a window of the run, which may hold a single step.
     bool isOnePassOfLayers(const Loop& loop) const
     {
@@ -165,14 +183,18 @@ private:
         if ((profiler != Profiler::PyTorch && profiler != Profiler::Xla) ||
             loop.rounds() > tolerance::mostLayers || wholenessOf(trace, sampleOf(loop)) != Wholeness::None)
             return false;
-        const std::set<std::uint32_t> own = kernelNamesIn(sampleOf(loop));
+        std::set<std::uint32_t> own;
+        for (const Operation& operation :
+             m_operations.list().subspan(loop.first(), loop.last() - loop.first()))
+            own.insert(operation.form);
         const auto isForeign = [&own](const Operation& operation) {
-            return operation.kind == OperationKind::Kernel && !own.contains(operation.name);
+            return operation.kind == OperationKind::Kernel && !own.contains(operation.form);
         };
         const Duration before = m_operations.reached(loop.first()) - m_operations.reached(0);
+        const bool beginsAtOnce = before <= 2 * loop.each && loop.period >= 2 * tolerance::manyRounds;
         return std::ranges::any_of(m_operations.list().first(loop.first()), isForeign) &&
-               std::ranges::any_of(m_operations.list().subspan(loop.last()), isForeign) &&
-               before <= loop.steadyTime();
+               (beginsAtOnce || (before <= loop.steadyTime() &&
+                                 std::ranges::any_of(m_operations.list().subspan(loop.last()), isForeign)));
     }
 
     /// How many operations from the last mark on still belong to the loop, and how many of the round before
@@ -199,17 +221,13 @@ private:
                 matched = {own, model};
         }
         const std::size_t left = m_operations.size() - loop.last();
-        if (misses(left, matched.first, length))
+        if (left > matched.first + 1 && left <= length && patience > 1)
             matched = {left, std::min(left - (isWait(m_operations.size() - 1) ? 1 : 0), length)};
         if (matched.second < length && isWait(previous + matched.second)) {
             ++matched.second;
             matched.first += isWait(loop.last() + matched.first) ? 1 : 0;
         }
         return matched;
-    }
-    static bool misses(std::size_t left, std::size_t matched, std::size_t length)
-    {
-        return left > matched + 1 && left <= length && length >= tolerance::fewestSingleRounds;
     }
 
     /// A mark may lie anywhere in a step. The loop's end says where, since start-up hides its beginning.

@@ -3,7 +3,6 @@
 #include "base/large_vector.h"
 #include "base/sorting.h"
 
-#include <unordered_map>
 #include <utility>
 
 namespace streamscope {
@@ -12,23 +11,29 @@ namespace {
 /// Numbers what a process's operations are, in order of first use.
 class Vocabulary {
 public:
-    explicit Vocabulary(const Trace& trace) : m_trace(trace) {}
+    explicit Vocabulary(const Trace& trace) : m_trace(trace), m_recent(recentCount) {}
 
     void describe(Operation& operation)
     {
-        const DetailId id =
-            operation.work == SpanId::None ? DetailId::None : m_trace.detailId(operation.work);
-        const auto [known, isNew] = m_known.try_emplace(id);
-        if (isNew)
-            known->second = wordsFor(id == DetailId::None ? SpanDetail{.kind = SpanKind::Call}
-                                                          : m_trace.catalog().detail(id));
-        std::tie(operation.name, operation.form, operation.kind) = known->second;
+        const bool isWait = operation.work == SpanId::None;
+        // Libraries deal their copies and callbacks out to streams of their own.
+        const bool isKernel = !isWait && m_trace.kind(operation.work) == SpanKind::Kernel;
+        const LaneId stream = isKernel ? m_trace.laneId(operation.work) : LaneId::None;
+        const std::uint64_t key =
+            indexOf(stream) << 32U | (isWait ? noIndex : indexOf(m_trace.detailId(operation.work)));
+        auto& recent = m_recent[(key * 0x9E3779B97F4A7C15U >> 32U) % recentCount];
+        if (!recent || recent->first != key)
+            recent = {key,
+                      wordsFor(isWait ? SpanDetail{.kind = SpanKind::Call} : m_trace.detail(operation.work),
+                               stream)};
+        std::tie(operation.name, operation.form, operation.kind) = recent->second;
     }
 
 private:
+    static constexpr std::size_t recentCount = 1U << 14U;
     using Words = std::tuple<std::uint32_t, std::uint32_t, OperationKind>;
 
-    Words wordsFor(const SpanDetail& detail)
+    Words wordsFor(const SpanDetail& detail, LaneId stream)
     {
         const bool crossesBus = detail.direction == CopyDirection::HostToDevice ||
                                 detail.direction == CopyDirection::DeviceToHost;
@@ -41,14 +46,16 @@ private:
             m_names.try_emplace({detail.kind, detail.name, detail.direction}, m_names.size()).first->second;
         const Extent3 grid = detail.shape.grid;
         return {name,
-                m_forms.try_emplace({name, grid.x, grid.count(), detail.bytes}, m_forms.size()).first->second,
+                m_forms.try_emplace({name, stream, grid.x, grid.count(), detail.bytes}, m_forms.size())
+                    .first->second,
                 kind};
     }
 
     const Trace& m_trace;
-    std::unordered_map<DetailId, Words> m_known;
+    std::vector<std::optional<std::pair<std::uint64_t, Words>>>
+        m_recent; ///< Spares most operations the maps.
     std::map<std::tuple<SpanKind, StringId, CopyDirection>, std::uint32_t> m_names;
-    std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint64_t, Bytes>, std::uint32_t> m_forms;
+    std::map<std::tuple<std::uint32_t, LaneId, std::uint32_t, std::uint64_t, Bytes>, std::uint32_t> m_forms;
 };
 
 struct Gathered {

@@ -16,7 +16,8 @@ struct Operation {
     SpanId work = SpanId::None; ///< The first that it issued. None for a wait.
     /// Equal for launches of one kernel, and for copies in one direction. Both count from 0, without gaps.
     std::uint32_t name = 0;
-    std::uint32_t form = 0; ///< The same, but equal only where the grid or the size is too.
+    std::uint32_t form =
+        0; ///< The same, but equal only where the size, or a kernel's grid and stream, are too.
     OperationKind kind = OperationKind::Kernel;
 };
 

@@ -2,7 +2,8 @@
 
 #include "base/sorting.h"
 #include "base/text.h"
-#include "steps/step_tolerances.h"
+#include "trace/range_kinds.h"
+#include "trace/tolerances.h"
 
 namespace streamscope {
 namespace {
@@ -38,7 +39,8 @@ std::optional<Candidate> candidateOf(const RangeSeries& series, const Operations
     // Steps that are named so may have long evaluations between them.
     const double least =
         candidate.isCalledStep ? tolerance::leastTypicalRounds : tolerance::leastLaunchesInRanges;
-    if (working < 2 || 2 * working < series.times.size() || static_cast<double>(held) < least * between)
+    if (working < (candidate.isCalledStep ? 2 : 3) || 2 * working < series.times.size() ||
+        static_cast<double>(held) < least * between)
         return std::nullopt;
     return candidate;
 }
@@ -53,17 +55,6 @@ bool holdsSteps(const Candidate& outer, std::size_t count, Wholeness wholeness)
 }
 
 } // namespace
-
-std::string seriesName(std::string_view rangeName)
-{
-    std::string name;
-    for (const char letter : rangeName) {
-        const bool isNumber = (letter >= '0' && letter <= '9') || letter == '#';
-        if (!isNumber || !name.ends_with('#'))
-            name += isNumber ? '#' : letter;
-    }
-    return name;
-}
 
 std::map<ProcessId, std::vector<RangeSeries>>
 rangeSeriesOf(const Trace& trace, const std::function<bool(std::string_view)>& isWanted,

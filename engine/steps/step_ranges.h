@@ -10,9 +10,6 @@ struct RangeSeries {
     std::vector<Interval> times;
 };
 
-/// The name with a # for each number, so that "step 1" and "step 2" are one.
-std::string seriesName(std::string_view rangeName);
-
 /// Those whose name `isWanted` accepts, by process. Throws Cancelled.
 std::map<ProcessId, std::vector<RangeSeries>>
 rangeSeriesOf(const Trace& trace, const std::function<bool(std::string_view)>& isWanted,

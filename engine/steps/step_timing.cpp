@@ -1,7 +1,7 @@
 #include "steps/step_timing.h"
 
 #include "base/quantile.h"
-#include "steps/step_tolerances.h"
+#include "trace/tolerances.h"
 
 namespace streamscope {
 namespace {
@@ -107,9 +107,10 @@ Time firstStepsStart(const Operations& operations, Interval issued, std::span<co
     return start;
 }
 
-std::vector<Step> stepsBetween(const Operations& operations, std::span<const Time> bounds)
+void addSteps(Steps& timed, const Operations& operations, std::span<const Time> bounds)
 {
-    std::vector<Step> steps;
+    std::vector<Step>& steps = timed.steady;
+    std::size_t hidden = 0;
     steps.reserve(bounds.size());
     std::size_t next = operations.firstFrom(bounds.front());
     for (std::size_t index = 0; index + 1 < bounds.size(); ++index) {
@@ -119,10 +120,11 @@ std::vector<Step> stepsBetween(const Operations& operations, std::span<const Tim
             ++next;
         const auto own = operations.list().subspan(first, next - first);
         const Time start = steps.empty() ? firstStepsStart(operations, issued, own) : steps.back().time.end;
-        steps.push_back(
-            {issued, {start, std::max({start, issued.end, workIssuedBy(operations.trace(), own).end})}});
+        const Interval work = workIssuedBy(operations.trace(), own);
+        steps.push_back({issued, {start, std::max({start, issued.end, work.end})}});
+        hidden += work.start < start && 2 * steps.back().time.length() < work.length() ? 1 : 0;
     }
-    return steps;
+    timed.overlap = 4 * hidden > steps.size();
 }
 
 /// How many steps come before the last one that runs some kernel for the first time, with that one.
@@ -136,8 +138,10 @@ std::size_t stepsWithNewKernels(const Operations& operations, std::span<const St
 }
 
 /// The first steps load code, grow pools and try algorithms. A slow step that later ones match is no warm-up.
-std::size_t warmUpOf(const Operations& operations, StepSource source, std::span<const Step> steps)
+std::size_t warmUpOf(const Operations& operations, const Steps& all)
 {
+    const StepSource source = all.source;
+    const std::span<const Step> steps = all.steady;
     if (steps.size() < (source == StepSource::ProfilerStep ? 3 : 2))
         return 0;
     const std::size_t early = std::max<std::size_t>(steps.size() / 4, steps.size() > 3 ? 2 : 1);
@@ -149,10 +153,14 @@ std::size_t warmUpOf(const Operations& operations, StepSource source, std::span<
         source == StepSource::ProfilerStep
             ? 1
             : std::max<std::size_t>(stepsWithNewKernels(operations, steps.first(early)), 3);
+
     std::size_t count = 0;
     for (std::size_t index = 0; index < std::min(early, settling); ++index)
-        count = steps[index].time.length() > 2 * slowest ? index + 1 : count;
-    while (source != StepSource::ProfilerStep && count < early &&
+        count = steps[index].time.length() > 2 * slowest &&
+                        (!all.overlap || steps[index].issued.length() > 2 * slowest)
+                    ? index + 1
+                    : count;
+    while (source != StepSource::ProfilerStep && !all.overlap && count < early &&
            steps[count].time.length() > shareOf(usual, tolerance::warmingUp))
         ++count;
     return count;
@@ -166,12 +174,13 @@ std::optional<Steps> timeSteps(const Operations& operations, StepSource source,
     rounds = source == StepSource::Gpu ? rounds : withoutStubs(operations, rounds);
     if (rounds.empty())
         return std::nullopt;
-    Steps steps{.source = source,
-                .process = operations.trace().lane(operations[0].span).process,
-                .steady = stepsBetween(operations, hostBoundsOf(operations, source, rounds))};
-    steps.steady.erase(steps.steady.begin(), steps.steady.begin() + static_cast<std::ptrdiff_t>(warmUpOf(
-                                                                        operations, source, steps.steady)));
-    if (steps.wall().length() <= Duration{})
+    Steps steps{.source = source, .process = operations.trace().lane(operations[0].span).process};
+    addSteps(steps, operations, hostBoundsOf(operations, source, rounds));
+    steps.steady.erase(steps.steady.begin(),
+                       steps.steady.begin() + static_cast<std::ptrdiff_t>(warmUpOf(operations, steps)));
+    const bool isUnevenPair = source == StepSource::Gpu && steps.steady.size() == 2 &&
+                              steps.steady[1].time.length() > 2 * steps.steady[0].time.length();
+    if (steps.wall().length() <= Duration{} || isUnevenPair)
         return std::nullopt;
     measureSteps(steps);
     return steps;

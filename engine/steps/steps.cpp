@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "steps/step_ranges.h"
 #include "steps/step_timing.h"
-#include "steps/step_tolerances.h"
 #include "trace/range_kinds.h"
 #include "trace/slicing.h"
+#include "trace/tolerances.h"
 
 #include <fmt/format.h>
 
@@ -23,8 +23,12 @@ std::optional<Steps> stepsByLoop(const Operations& operations, const std::option
         rounds.push_back(
             {operations[loop->starts[step]].issued, operations.returned(loop->starts[step + 1] - 1)});
     std::optional<Steps> steps = timeSteps(all, StepSource::Gpu, rounds);
-    if (steps)
+    if (steps) {
         steps->otherLoops = loop->others;
+        steps->areSingleLaunches =
+            2 * (loop->starts.back() - loop->starts.front()) < 3 * loop->count() &&
+            operations.trace().workOf(operations[loop->starts.front()].span).size() <= 1;
+    }
     return steps;
 }
 
@@ -106,7 +110,7 @@ Interval Steps::issuedBy(ProcessId other) const
 
 bool Steps::isSlow(const Step& step) const
 {
-    return step.time.length() > shareOf(median, tolerance::slowStep) + tolerance::slowCall;
+    return !overlap && step.time.length() > shareOf(median, tolerance::slowStep) + tolerance::slowCall;
 }
 
 std::size_t Steps::indexAt(Time time) const

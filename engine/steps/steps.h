@@ -42,6 +42,10 @@ struct Steps {
     Interval startUp;
     std::vector<OtherLoop> otherLoops;
 
+    /// Steps run side by side in their streams, so one step's time says little, and only the mean counts.
+    bool overlap = false;
+    bool areSingleLaunches = false; ///< So a longer run cannot be told from one that does more in a step.
+
     Duration median{};
     Duration p10{};
     Duration p90{};

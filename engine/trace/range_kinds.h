@@ -33,4 +33,16 @@ inline bool isProfilerStep(std::string_view name)
     return name.starts_with("ProfilerStep#");
 }
 
+/// The name with a # for each number, so that "step 1" and "step 2" are one.
+inline std::string seriesName(std::string_view rangeName)
+{
+    std::string name;
+    for (const char letter : rangeName) {
+        const bool isNumber = (letter >= '0' && letter <= '9') || letter == '#';
+        if (!isNumber || !name.ends_with('#'))
+            name += isNumber ? '#' : letter;
+    }
+    return name;
+}
+
 } // namespace streamscope

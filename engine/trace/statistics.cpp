@@ -138,20 +138,6 @@ void measureStreams(const Trace& trace, const std::map<DeviceId, KernelActivity>
     result.hiddenCopyShare = all.hiddenCopyShare();
 }
 
-Duration hostBlockedTime(const Trace& trace, const std::stop_token& stop)
-{
-    const FinalWaits finalWaits{trace};
-    std::vector<Interval> blocked;
-    for (const SpanId id : trace.spanIds()) {
-        throwIfStopped(stop);
-        if (trace.isBlocked(id) && !finalWaits.contains(id))
-            blocked.push_back(trace.time(id));
-    }
-    // A slice's calls may begin by waiting for work that it has left out.
-    const Time from = trace.outcome().window.value_or(trace.extent()).start;
-    return Coverage{blocked}.within({from, trace.extent().end});
-}
-
 std::vector<CallbackStatistics> callbacksByApi(const Trace& trace)
 {
     std::map<std::string_view, std::vector<SpanId>> callbacks;
@@ -227,7 +213,9 @@ Statistics statisticsOf(const Trace& trace, const std::map<DeviceId, KernelActiv
             result.maxConcurrency = std::max(result.maxConcurrency, peakOf(depth));
         }
     }
-    result.hostBlocked = hostBlockedTime(trace, stop);
+    // A slice's calls may begin by waiting for work that it has left out.
+    result.hostBlocked = hostBlockedIn(
+        trace, {trace.outcome().window.value_or(trace.extent()).start, trace.extent().end}, stop);
     result.callbackApis = callbacksByApi(trace);
     for (const CallbackStatistics& api : result.callbackApis)
         result.callbacks += api.count;
@@ -236,6 +224,18 @@ Statistics statisticsOf(const Trace& trace, const std::map<DeviceId, KernelActiv
     for (const Loss& loss : trace.losses())
         result.dropped += loss.count;
     return result;
+}
+
+Duration hostBlockedIn(const Trace& trace, Interval time, const std::stop_token& stop)
+{
+    const FinalWaits finalWaits{trace};
+    std::vector<Interval> blocked;
+    for (const SpanId id : trace.spanIds()) {
+        throwIfStopped(stop);
+        if (trace.isBlocked(id) && !finalWaits.contains(id))
+            blocked.push_back(trace.time(id));
+    }
+    return Coverage{blocked}.within(time);
 }
 
 std::map<DeviceId, std::vector<Level>> memoryInUse(const Trace& trace)

@@ -69,6 +69,9 @@ Statistics statisticsOf(const Trace& trace, const std::stop_token& stop = {});
 Statistics statisticsOf(const Trace& trace, const std::map<DeviceId, KernelActivity>& activity,
                         const std::stop_token& stop);
 
+/// Statistics::hostBlocked, within `time`.
+Duration hostBlockedIn(const Trace& trace, Interval time, const std::stop_token& stop = {});
+
 /// For each GPU, the bytes that the program holds at each moment.
 std::map<DeviceId, std::vector<Level>> memoryInUse(const Trace& trace);
 

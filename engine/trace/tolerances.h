@@ -115,10 +115,44 @@ inline constexpr std::uint32_t usualQueueDepth = 1024;
 inline constexpr double usualDuplexSlowdown = 1.3;
 inline constexpr double worstDuplexSlowdown = 3;
 
+// Steps.
+
+/// Rounds of a loop differ by up to this share of their operations where shapes vary, and by that one where
+/// only a library's choice of kernel does.
+inline constexpr double similarRound = 0.25;
+inline constexpr double sameRound = 0.05;
+/// In a loop at least this share of the rounds are alike.
+inline constexpr double leastTypicalRounds = 0.6;
+/// What comes between two steps, such as an evaluation, has at most this many times the operations of the
+/// steps on either side of it.
+inline constexpr int longestInterlude = 10;
+/// So many rounds of about one length are no accident. An inner loop of fewer is a part of the step.
+inline constexpr std::size_t manyRounds = 8;
+/// Hardly any model has more layers, so a loop of more rounds is one of steps.
+inline constexpr std::size_t mostLayers = 96;
+/// Start-up has loops of its own, so an earlier loop must take this many times as long as a later one to be
+/// the main one.
+inline constexpr int earlierLoopsHandicap = 3;
+/// Ranges mark steps where they hold this share of the launches between the first and the last.
+inline constexpr double leastLaunchesInRanges = 0.8;
+/// A step is slow from this many times the median.
+inline constexpr double slowStep = 1.5;
+/// A first step that takes this many times as long as nearly all the others is still warming up.
+inline constexpr double warmingUp = 1.2;
+/// What slow steps have more of is worth naming from this share of their extra time.
+inline constexpr double leastSurplus = 0.2;
+/// What is set up in this share of the steps, or is made and torn down that often, is no warm-up.
+inline constexpr double nearlyAllSteps = 0.8;
+inline constexpr std::size_t fewestSetups = 3;
+
 // Findings, as shares of the wall time.
 
 /// A cause that costs less is not a finding.
 inline constexpr double leastLoss = 0.02;
+/// A range as long as this is the run itself, and no place in it.
+inline constexpr double wholeRun = 0.9;
+/// Where removing a wait hides this share of what the host's own work costs, the wait is the thing to change.
+inline constexpr double mostlyHidden = 0.6;
 /// Every pipeline's copies queue while it fills. From here on the bus is the limit.
 inline constexpr double busBound = 0.2;
 /// Idle time without a cause is the headline from here on, unless a finding costs more.

@@ -19,13 +19,34 @@ CallOrder::CallOrder(Draft& draft)
     m_graph.streamLanes = lanesInOrder(true);
     for (StreamSlot slot = 0; slot < m_graph.streamLanes.size(); ++slot)
         m_slots[indexOf(m_graph.streamLanes[slot])] = slot;
+    for (const Lane& lane : m_graph.steps ? m_trace.catalog().lanes() : std::span<const Lane>{})
+        m_issued.push_back(m_graph.steps->issuedBy(lane.process));
     collectCalls();
     alignClocks();
     orderCalls();
     placeWorkWithoutCalls();
 }
 
+/// Earlier work that runs on into the steps is, and the next step's is not.
+bool CallOrder::isOfSteps(SpanId work) const
+{
+    const SpanId call = m_trace.callOf(work);
+    if (call != SpanId::None && m_issued[indexOf(m_trace.laneId(call))].contains(m_trace.start(call)))
+        return true;
+    return m_trace.time(work).overlaps(m_graph.wall) &&
+           (call == SpanId::None || m_trace.start(call) < m_issued[indexOf(m_trace.laneId(call))].start);
+}
+
 Interval CallOrder::onHostClock(SpanId work) const
+{
+    const Interval time = shifted(work);
+    const Interval wall = m_graph.wall;
+    return m_issued.empty() ? time
+                            : Interval{std::clamp(time.start, wall.start, wall.end),
+                                       std::clamp(time.end, wall.start, wall.end)};
+}
+
+Interval CallOrder::shifted(SpanId work) const
 {
     const Interval time = m_trace.time(work);
     if (const SpanId call = m_trace.callOf(work);
@@ -61,15 +82,16 @@ void CallOrder::collectCalls()
     // A host that is ahead issues work before the wall time starts. Those calls take none of it.
     Time firstIssue = m_graph.wall.start;
     for (const SpanId id : m_trace.spanIds()) {
-        if (m_trace.end(id) < firstIssue &&
+        if (m_issued.empty() && m_trace.end(id) < firstIssue &&
             std::ranges::any_of(m_trace.workOf(id), [this](SpanId work) { return isUsable(work); }))
             firstIssue = m_trace.end(id);
     }
     std::size_t total = 0;
     for (const SpanId id : m_trace.spanIds()) {
         throwIfStopped(m_stop);
-        if (m_trace.kind(id) == SpanKind::Call && m_trace.end(id) >= firstIssue &&
-            m_trace.start(id) <= m_graph.wall.end) {
+        if (m_trace.kind(id) == SpanKind::Call && m_trace.start(id) <= m_graph.wall.end &&
+            (m_issued.empty() ? m_trace.end(id) >= firstIssue
+                              : m_issued[indexOf(m_trace.laneId(id))].contains(m_trace.start(id)))) {
             byLane[indexOf(m_trace.laneId(id))].push_back(id);
             ++total;
         }
@@ -155,7 +177,7 @@ void CallOrder::alignClocks()
         } else if (latest != SpanId::None && (entry.role == CallRole::DeviceSync ||
                                               (entry.role == CallRole::StreamSync &&
                                                m_trace.streamOf(entry.span) == m_trace.laneId(latest)))) {
-            margins.noteEnd(entry.time.end - m_trace.end(latest));
+            margins.noteEnd(m_trace.end(entry.span) - m_trace.end(latest));
         }
     }
     for (auto& [process, margins] : processes) {
@@ -215,8 +237,9 @@ void CallOrder::placeWorkWithoutCalls()
     }
     if (strays.empty())
         return;
-    const auto lacking = std::ranges::count_if(
-        strays, [this](SpanId id) { return !isPageMigration(m_trace.detail(id), m_trace.name(id)); });
+    const auto lacking = std::ranges::count_if(strays, [this](SpanId id) {
+        return m_trace.callOf(id) == SpanId::None && !isPageMigration(m_trace.detail(id), m_trace.name(id));
+    });
     if (lacking > 0)
         m_graph.warnings.push_back(
             fmt::format("The trace lacks the calls that issued {} of {}. The replay keeps the "

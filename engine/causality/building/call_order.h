@@ -30,7 +30,11 @@ public:
     {
         return m_trace.end(id) >= m_graph.wall.start && m_trace.start(id) <= m_graph.wall.end;
     }
-    bool isUsable(SpanId work) const { return slotOf(m_trace.streamOf(work)) != noIndex && isInWall(work); }
+    bool isUsable(SpanId work) const
+    {
+        return slotOf(m_trace.streamOf(work)) != noIndex && isInWall(work) &&
+               (m_issued.empty() || isOfSteps(work));
+    }
     std::span<const SpanId> workOf(const Entry& entry) const
     {
         return entry.issuer == SpanId::None ? std::span<const SpanId>{} : m_trace.workOf(entry.issuer);
@@ -38,6 +42,8 @@ public:
     Interval onHostClock(SpanId work) const;
 
 private:
+    bool isOfSteps(SpanId work) const;
+    Interval shifted(SpanId work) const;
     std::vector<LaneId> lanesInOrder(bool streams) const;
     void collectCalls();
     void addThread(LaneId lane, std::vector<SpanId>& calls);
@@ -49,6 +55,7 @@ private:
     std::stop_token m_stop;
     const Trace& m_trace;
     std::vector<StreamSlot> m_slots;
+    std::vector<Interval> m_issued; ///< For each lane, when it issued the steps. Empty without steps.
     std::vector<Entry> m_entries;
     std::vector<bool> m_hasEntry; ///< For each span: a call whose work an entry issues.
     std::map<ProcessId, Duration> m_shifts;

@@ -34,10 +34,11 @@ void Draft::follow(CommandIndex index, CommandIndex earlier)
         command.follows = earlier;
 }
 
-std::unique_ptr<const Graph> buildGraph(TracePtr trace, const std::stop_token& stop)
+std::unique_ptr<const Graph> buildGraph(TracePtr trace, StepsPtr steps, const std::stop_token& stop)
 {
-    const Interval wall = trace->wall();
-    auto graph = std::make_unique<Graph>(std::move(trace), wall);
+    const Interval wall = steps ? steps->wall() : trace->wall();
+    auto graph = std::make_unique<Graph>(std::move(trace), std::move(steps), wall);
+    graph->parts = budgetPartsOf(graph->trace->catalog());
     Draft draft{*graph, stop};
     addNodes(draft);
     draft.ends = WorkEnds{*graph, stop};

@@ -220,7 +220,7 @@ void NodeWriter::markOverheads()
 
 void NodeWriter::measureClosing()
 {
-    m_graph.endsWithWork = !m_trace.outcome().window && !m_graph.work.empty();
+    m_graph.endsWithWork = !m_trace.outcome().window && !m_graph.work.empty() && !m_graph.steps;
     Time last = m_graph.wall.start;
     for (const WorkNode& work : m_graph.work)
         last = std::max(last, work.time.end);
@@ -231,6 +231,16 @@ void NodeWriter::measureClosing()
         }
     }
     m_graph.closing = m_graph.wall.end - last;
+    if (const StepsPtr& steps = m_graph.steps) {
+        Time returned = m_graph.wall.start;
+        for (const CommandIndex index : m_graph.callIndices()) {
+            if (m_graph.calls[index].span != SpanId::None && m_graph.processOf(index) == steps->process)
+                returned = std::max(returned, m_graph.calls[index].time.end);
+        }
+        const bool hasCalls = returned > m_graph.wall.start;
+        m_graph.closing =
+            hasCalls ? std::max(steps->steady.back().issued.end - returned, Duration{}) : Duration{};
+    }
 }
 
 } // namespace

@@ -35,6 +35,7 @@ private:
         WorkIndex last = noIndex;
         bool waitedForEvent = false;
         bool loadedCode = false;
+        bool captures = false; ///< Its launches go into a graph.
     };
 
     void issue(Ordering& ordering, WorkIndex index);
@@ -99,8 +100,12 @@ void DependencyFinder::noteUnseenEffects(CommandIndex index)
     const HostCommand& command = m_program.commands[index];
     const StreamSlot stream = command.stream != noIndex ? command.stream : m_threads[command.thread].stream;
     m_threads[command.thread].waitedForEvent |= m_graph.calls[index].role == CallRole::StreamWaitEvent;
-    if (m_graph.calls[index].role == CallRole::Launch)
-        ++m_draft.launchesWithoutWork;
+    const SpanId span = m_graph.calls[index].span;
+    bool& captures = m_threads[command.thread].captures;
+    if (m_graph.calls[index].role == CallRole::Other && m_graph.trace->name(span).ends_with("Capture"))
+        captures = m_graph.trace->name(span).ends_with("BeginCapture");
+    else if (m_graph.calls[index].role == CallRole::Launch)
+        m_draft.launchesWithoutWork += !captures && m_graph.trace->workOf(span).empty() ? 1 : 0;
     else if (m_graph.calls[index].role == CallRole::StreamWaitEvent)
         ++m_graph.unnamedEventWaits;
     else if (m_graph.calls[index].role == CallRole::HostFunction && stream != noIndex)

@@ -34,14 +34,14 @@ public:
 
     /// Any function can be slow, and the one to change is the one that takes most in all. The longest single
     /// call is often the one that starts CUDA.
-    std::optional<Wait> leadingWait() const override
+    std::optional<Wait> leadingWait(const Waits& waits) const override
     {
         struct Function {
             Duration total{};
             Wait longest;
         };
         std::map<std::string_view, Function> functions;
-        for (const CommandIndex index : m_claims.callsBlamedOn(m_cause)) {
+        for (const CommandIndex index : waits.calls) {
             if (m_claims.ownerOfCall(index) != m_cause)
                 continue;
             const Wait wait = waitIn(index);
@@ -51,7 +51,7 @@ public:
         }
         const auto costliest =
             std::ranges::max_element(functions, {}, [](const auto& entry) { return entry.second.total; });
-        return costliest == functions.end() || costliest->second.total == 0ns ? Rule::leadingWait()
+        return costliest == functions.end() || costliest->second.total == 0ns ? Rule::leadingWait(waits)
                                                                               : costliest->second.longest;
     }
 

@@ -31,18 +31,19 @@ public:
     /// last.
     void claimRest(Claims& claims) override
     {
-        std::vector<std::optional<Cause>> nextFree(m_graph.program.threadCount);
+        std::vector<CommandIndex> nextFree(m_graph.program.threadCount, noIndex);
         for (const CommandIndex index : claims.notableCalls()) {
             if (claims.ownerOfCall(index) == m_cause)
-                nextFree[m_graph.command(index).thread] = claims.blameOf(index);
+                nextFree[m_graph.command(index).thread] = index;
         }
         for (const CommandIndex index : claims.notableCalls() | std::views::reverse) {
-            std::optional<Cause>& blame = nextFree[m_graph.command(index).thread];
+            CommandIndex& free = nextFree[m_graph.command(index).thread];
             if (claims.ownerOfCall(index) == m_cause) {
-                blame = claims.blameOf(index);
-            } else if (m_graph.calls[index].role == CallRole::Malloc && blame) {
+                free = index;
+            } else if (m_graph.calls[index].role == CallRole::Malloc && free != noIndex &&
+                       claims.ownerOfCall(index) != Cause::RepeatedSetup) {
                 claims.ownCall(m_cause, index);
-                claims.blame(*blame, index);
+                claims.blame(claims.blameOf(free).value_or(m_cause), index, claims.leaderOf(free));
             }
         }
         blameLastFrees(claims, CallRole::Free);
@@ -60,9 +61,9 @@ public:
 
 private:
     /// Whether a stream-ordered pool can stand in for every allocation.
-    bool allocatesPlainly() const
+    bool allocatesPlainly(std::span<const CommandIndex> calls) const
     {
-        return std::ranges::all_of(m_claims.callsBlamedOn(m_cause), [this](CommandIndex index) {
+        return std::ranges::all_of(calls, [this](CommandIndex index) {
             const CallNode& call = m_graph.calls[index];
             const std::string_view name = m_graph.trace->name(call.span);
             return (call.role != CallRole::Malloc && call.role != CallRole::Free) || name == "cudaMalloc" ||
@@ -105,7 +106,7 @@ void DeviceFree::describe(Words& words) const
         words.advise(
             "CuPy frees to the driver in free_all_blocks(), when it runs out of memory, or when its pool is "
             "off. Leave the pool on, and take free_all_blocks() out of the loop.");
-    } else if (allocatesPlainly()) {
+    } else if (allocatesPlainly(words.calls)) {
         words.advise("Allocate once and reuse the buffer, or use the stream-ordered allocator.",
                      &plainFreeCode);
     } else {

@@ -33,6 +33,9 @@ public:
         });
     }
 
+    /// Pinning once does away with both the allocation and its free, though they are two lines.
+    bool isFixedSiteBySite() const override { return false; }
+
     void claimRest(Claims& claims) override { blameLastFrees(claims, CallRole::HostFree); }
 
     /// Pinning is slow by itself, whatever work happened to end with it.

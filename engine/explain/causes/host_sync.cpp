@@ -49,8 +49,8 @@ public:
             if (run.size() == 2 && m_graph.calls[run[0]].role == CallRole::Free &&
                 m_graph.calls[run[1]].role == CallRole::StreamSync &&
                 !thrustAlgorithmBefore(m_graph, run[0]).empty()) {
-                claims.blame(m_cause, run[0]);
-                claims.blame(m_cause, run[1]);
+                claims.blame(m_cause, run[0], run[1]);
+                claims.blame(m_cause, run[1], run[1]);
                 m_afterScratchFree.insert(run[1]);
             }
         }

@@ -16,6 +16,7 @@ public:
     using Rule::Rule;
 
     bool serializes() const override { return false; }
+    bool happensOnce() const override { return true; }
 
     void claim(Claims& claims) override
     {
@@ -44,7 +45,7 @@ public:
     {
         Rule::fix(replay);
         for (const CommandIndex index : m_claims.notableCalls()) {
-            if (m_graph.calls[index].loadsCode)
+            if (m_graph.calls[index].loadsCode && !m_claims.isPauseOwned(index))
                 replay.shortenPause(index, m_graph.pauseBefore(index).time.length());
         }
         for (Work& work : replay.program().work)

@@ -40,7 +40,7 @@ public:
                 if (releaseIn(index) > tolerance::quickCall) {
                     m_releases.push_back(index);
                     claims.count(m_cause, {{NodeKind::Call, index}});
-                    claims.addTime(m_cause, releaseIn(index));
+                    claims.tallyOf(m_cause).addTime(releaseIn(index));
                 }
             } else if (call.role == CallRole::MallocAsync && (isStated || released.contains(process)) &&
                        m_graph.canHoldUpWork(index) &&

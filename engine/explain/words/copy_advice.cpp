@@ -103,7 +103,7 @@ CopyWays copyWaysOf(const Words& words)
     const CopyDirection opposite = isUpload ? CopyDirection::DeviceToHost : CopyDirection::HostToDevice;
     double all = 0;
     double otherWay = 0;
-    for (const CommandIndex other : words.claims.callsBlamedOn(words.finding.cause)) {
+    for (const CommandIndex other : words.calls) {
         const SpanDetail copy = workEndedBy(graph, other);
         const auto length = static_cast<double>(graph.calls[other].time.length().count());
         // Reading a number has advice of its own.
@@ -129,8 +129,13 @@ void adviseOnCopies(Words& words, CopyWays ways)
     words.advise(
         words.library == Library::Jax
             ? fmt::format("Start the copy {} early, and do other work before you need it.", way)
-            : fmt::format("Copy {} asynchronously, through pinned memory, in the stream that {} the data.",
-                          way, down ? "makes" : "uses"),
+            : fmt::format("Copy {} asynchronously, through pinned memory, in the stream that {} the data.{}",
+                          way, down ? "makes" : "uses",
+                          words.library == Library::PyTorch && up &&
+                                  words.finding.cause == Cause::PageableCopy
+                              ? " If the tensor is pinned already, it is not contiguous: PyTorch copies such "
+                                "a one to pageable memory first."
+                              : ""),
         isPlain ? code : nullptr);
     words.finding.ordering = fmt::format(
         "On return the host could {}. After the fix it must first wait for the stream, or for an event after "

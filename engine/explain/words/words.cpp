@@ -13,11 +13,13 @@ std::string timesFor(std::size_t count, Duration total)
 
 } // namespace
 
-Words::Words(Finding& written, const Claims& allClaims, std::optional<Wait> leading)
+Words::Words(Finding& written, const Graph& whole, const Places& allPlaces, const Waits& waits,
+             std::optional<Wait> leading)
     : finding(written),
-      claims(allClaims),
-      graph(claims.graph()),
-      tally(claims.tallyOf(finding.cause)),
+      graph(whole),
+      places(allPlaces),
+      tally(waits.tally),
+      calls(waits.calls),
       lead(leading.value_or(Wait{}))
 {
     if (leading) {
@@ -32,7 +34,6 @@ Words::Words(Finding& written, const Claims& allClaims, std::optional<Wait> lead
         if (wait.node != lead.node && finding.evidence.size() < tally.longest.size())
             finding.evidence.push_back(graph.spanOf(wait.node));
     }
-    finding.site = context.site;
     library = libraryOf(graph, isIn("aten::") ? noIndex : work);
 }
 
@@ -45,7 +46,7 @@ std::string Words::heldHost() const
 {
     std::vector<Interval> blocked;
     std::vector<Interval> others;
-    for (const CommandIndex index : claims.callsBlamedOn(finding.cause)) {
+    for (const CommandIndex index : calls) {
         const SpanId span = graph.calls[index].span;
         (graph.trace->isBlocked(span) ? blocked : others).push_back(graph.trace->time(span));
     }

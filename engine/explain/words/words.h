@@ -3,6 +3,7 @@
 #include "base/quantities.h"
 #include "explain/claims.h"
 #include "explain/explanation.h"
+#include "explain/places.h"
 #include "explain/words/context.h"
 
 #include <fmt/format.h>
@@ -11,12 +12,14 @@ namespace streamscope {
 
 /// A finding that is being written, with the facts and phrases about its leading wait that causes share.
 struct Words {
-    Words(Finding& written, const Claims& allClaims, std::optional<Wait> leading);
+    Words(Finding& written, const Graph& whole, const Places& allPlaces, const Waits& waits,
+          std::optional<Wait> leading);
 
     Finding& finding;
-    const Claims& claims;
     const Graph& graph;
+    const Places& places;
     const WaitTally& tally;
+    std::span<const CommandIndex> calls; ///< Those that the fix changes.
     Wait lead;
     CommandIndex command = noIndex;
     WorkIndex work = noIndex; ///< The work that waited, or that the call waited for.

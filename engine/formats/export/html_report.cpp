@@ -2,6 +2,7 @@
 
 #include "base/installation.h"
 #include "base/quantities.h"
+#include "formats/overview_report.h"
 #include "formats/statistics_report.h"
 #include "trace/labels.h"
 #include "trace/statistics.h"
@@ -78,19 +79,31 @@ std::string tableHtml(const FigureTable& table)
     return html + "</tbody>\n</table>\n";
 }
 
-std::string findingHtml(const ReportFinding& finding, Duration wall)
+std::string overviewHtml(const Trace& trace, const Overview& overview)
 {
-    std::string html = fmt::format(
-        "<article>\n<h3>{}</h3>\n<p><strong>{} lost</strong> <span class=\"quiet\">({}, {})</span></p>\n",
-        escaped(finding.title), formatDuration(finding.lost), escaped(finding.cause),
-        escaped(finding.confidence));
-    for (const std::string& paragraph : {finding.summary, finding.advice})
-        html += paragraph.empty() ? "" : fmt::format("<p>{}</p>\n", escaped(paragraph));
+    FigureTable budget{overview.steps ? "Where a step's time goes" : "Where the time goes",
+                       {"", "compute", "communication", "copies", "idle"}};
+    for (const GpuBudget& gpu : overview.budget) {
+        std::vector<std::string>& row = budget.rows.emplace_back(1, gpuLabel(gpu));
+        for (const Duration part : gpu.parts)
+            row.push_back(fmt::format("{:.0f}%", 100 * ratio(part, gpu.total())));
+    }
+    std::string html = fmt::format("<p><strong>{}</strong></p>\n", escaped(stepSentence(trace, overview)));
+    for (const std::string& remark : stepRemarks(overview))
+        html += fmt::format("<p>{}</p>\n", escaped(remark));
+    return html + (budget.rows.empty() ? "" : tableHtml(budget));
+}
+
+std::string findingHtml(const ReportFinding& finding)
+{
+    std::string html = fmt::format("<article>\n<h3>{}</h3>\n<p>{} <span class=\"quiet\">({}, "
+                                   "{})</span></p>\n<p><strong>{}</strong></p>\n",
+                                   escaped(finding.title), escaped(finding.place), escaped(finding.cause),
+                                   escaped(finding.confidence), escaped(finding.gain));
+    html += fmt::format("<p>{}</p>\n", escaped(finding.advice));
     if (!finding.fix.empty())
         html += fmt::format("<pre>{}</pre>\n", escaped(finding.fix));
-    if (finding.predictedWall)
-        html += fmt::format("<p>Predicted wall time with this fix: <strong>{}</strong>, from {}.</p>\n",
-                            formatDuration(*finding.predictedWall), formatDuration(wall));
+    html += fmt::format("<p class=\"quiet\">{}</p>\n", escaped(finding.summary));
     for (const std::string& remark : finding.remarks)
         html += fmt::format("<p class=\"quiet\">{}</p>\n", escaped(remark));
     return html + "</article>\n";
@@ -161,6 +174,7 @@ std::string htmlReport(const Trace& trace, const ReportContent& content)
 )",
                                    escaped(title.empty() ? "Streamscope report" : title), style,
                                    escaped(provenanceOf(info)));
+    html += overviewHtml(trace, content.overview);
     if (const std::size_t root = content.svg.find("<svg"); root != std::string::npos)
         html += fmt::format("<figure aria-label=\"Timeline\">\n{}\n</figure>\n", content.svg.substr(root));
 
@@ -169,7 +183,7 @@ std::string htmlReport(const Trace& trace, const ReportContent& content)
     if (!content.headline.empty())
         html += fmt::format("<p>{}</p>\n", escaped(content.headline));
     for (const ReportFinding& finding : content.findings)
-        html += findingHtml(finding, trace.wall().length());
+        html += findingHtml(finding);
 
     std::vector<std::string> notes = caveatsOf(trace);
     for (const std::string& note : content.notes) {

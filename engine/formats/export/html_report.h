@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/trace.h"
+#include "steps/overview.h"
 
 namespace streamscope {
 
@@ -9,8 +9,8 @@ struct ReportFinding {
     std::string title;
     std::string cause;
     std::string confidence;
-    Duration lost{};
-    std::optional<Duration> predictedWall;
+    std::string place;
+    std::string gain;
     std::string summary;
     std::string advice;
     std::string fix;
@@ -23,6 +23,7 @@ struct ReportContent {
     std::vector<ReportFinding> findings;
     std::vector<std::string> notes; ///< Beside the trace's own caveats, which the report adds itself.
     std::string headline;           ///< Ahead of the findings, or in their place. May be empty.
+    Overview overview;
 };
 
 /// One page with the picture, the figures and the findings. It loads nothing and runs no script.

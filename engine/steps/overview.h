@@ -1,0 +1,35 @@
+#pragma once
+
+#include "steps/budget.h"
+#include "steps/slow_steps.h"
+
+namespace streamscope {
+
+/// All the kernels of one name, or all the copies in one direction.
+struct WorkShare {
+    std::string label;
+    BudgetPart part = BudgetPart::Compute;
+    Duration time{};
+    Bytes bytes;
+};
+
+/// How long a step takes and where that time goes: what every answer begins with.
+struct Overview {
+    StepsPtr steps; ///< Null where the trace is taken whole.
+    Interval wall;  ///< The steady steps, or else the trace's wall time.
+    std::vector<GpuBudget> budget;
+    std::vector<WorkShare> largest; ///< The few with the most time of each part, the largest first.
+    SlowSteps slow;
+
+    /// 1 where the trace is taken whole.
+    std::int64_t stepCount() const { return steps ? std::ssize(steps->steady) : 1; }
+    /// Of all the GPUs' time.
+    double shareOf(BudgetPart part) const;
+    /// The part with the largest share.
+    BudgetPart bound() const;
+};
+
+/// Linear, but for sorting. Throws Cancelled.
+Overview overviewOf(const Trace& trace, StepsPtr steps, const std::stop_token& stop = {});
+
+} // namespace streamscope

@@ -1,0 +1,141 @@
+#include "steps/slow_steps.h"
+
+#include "base/stopping.h"
+#include "trace/labels.h"
+#include "trace/range_kinds.h"
+#include "trace/tolerances.h"
+
+namespace streamscope {
+namespace {
+
+/// In a mean step of the others, and in a mean slow one.
+struct Amounts {
+    std::array<double, 2> counts{};
+    std::array<double, 2> nanoseconds{};
+    DetailId detail = DetailId::None;
+
+    Duration surplus() const { return Duration{std::llround(nanoseconds[1] - nanoseconds[0])}; }
+    bool isMoreOften() const { return counts[1] > counts[0] * (1 + tolerance::sameRound); }
+    void add(const Amounts& other)
+    {
+        for (const std::size_t side : {0U, 1U}) {
+            counts[side] += other.counts[side];
+            nanoseconds[side] += other.nanoseconds[side];
+        }
+    }
+};
+
+enum class Sort : std::uint8_t { Work, QuickCall, BlockedCall, Range };
+using Names = std::map<std::pair<StringId, CopyDirection>, Amounts>;
+
+std::array<Names, 4> amountsIn(const Trace& trace, const Steps& steps, std::size_t slowCount,
+                               const std::stop_token& stop)
+{
+    const std::array weights{1 / static_cast<double>(steps.steady.size() - slowCount),
+                             1 / static_cast<double>(slowCount)};
+    const Interval issued = steps.issuedBy(steps.process);
+    std::vector<Amounts> byDetail(2 * trace.catalog().details().size());
+    auto step = steps.steady.begin();
+    for (const SpanId id : trace.spanIds()) {
+        throwIfStopped(stop);
+        const SpanId call = trace.callOf(id);
+        const Time made = trace.start(call == SpanId::None ? id : call);
+        if (!issued.contains(made) || trace.lane(id).process != steps.process)
+            continue;
+        if (!step->issued.contains(made))
+            step = std::ranges::upper_bound(steps.steady, made, {},
+                                            [](const Step& one) { return one.issued.end; });
+        const std::size_t side = steps.isSlow(*step) ? 1 : 0;
+        Amounts& amounts = byDetail[2 * indexOf(trace.detailId(id)) + (trace.isBlocked(id) ? 1 : 0)];
+        amounts.detail = trace.detailId(id);
+        amounts.counts[side] += weights[side];
+        amounts.nanoseconds[side] += weights[side] * static_cast<double>(trace.time(id).length().count());
+    }
+    std::array<Names, 4> sorts;
+    for (std::size_t at = 0; at < byDetail.size(); ++at) {
+        if (byDetail[at].detail == DetailId::None)
+            continue;
+        const SpanDetail& detail = trace.catalog().detail(byDetail[at].detail);
+        if (detail.kind == SpanKind::Overhead || isProfilerStep(trace.catalog().string(detail.name)))
+            continue;
+        const Sort sort = isStreamWork(detail.kind)        ? Sort::Work
+                          : detail.kind == SpanKind::Range ? Sort::Range
+                          : at % 2 == 1                    ? Sort::BlockedCall
+                                                           : Sort::QuickCall;
+        Amounts& named = sorts[indexOf(sort)][{detail.name, detail.direction}];
+        named.detail = byDetail[at].detail;
+        named.add(byDetail[at]);
+    }
+    return sorts;
+}
+
+Amounts sumOf(const Names& names)
+{
+    Amounts sum;
+    for (const auto& [name, amounts] : names)
+        sum.add(amounts);
+    return sum;
+}
+
+std::string largestOf(const Trace& trace, const Names& names)
+{
+    const auto largest =
+        std::ranges::max_element(names, {}, [](const auto& entry) { return entry.second.surplus(); });
+    return largest == names.end() ? "" : spanLabel(trace.catalog(), largest->second.detail);
+}
+
+/// Of the ranges that hold most of the extra time, the innermost of the program's own.
+std::string rangeHolding(const Trace& trace, const Names& ranges, Duration extra, std::string_view stepName)
+{
+    std::optional<std::tuple<bool, double, std::string_view>> best;
+    for (const auto& [key, amounts] : ranges) {
+        const std::string_view name = trace.catalog().string(key.first);
+        const std::tuple rank{isFrame(name) && !isUserFrame(name), amounts.nanoseconds[1], name};
+        if (2 * amounts.surplus() >= extra && amounts.nanoseconds[0] < amounts.nanoseconds[1] / 2 &&
+            name != stepName && (!best || rank < *best))
+            best = rank;
+    }
+    return best ? std::string{std::get<2>(*best)} : "";
+}
+
+} // namespace
+
+SlowSteps slowStepsOf(const Trace& trace, const Steps& steps, const std::stop_token& stop)
+{
+    SlowSteps slow;
+    std::array<Duration, 2> times{};
+    std::array<Duration, 2> hostTimes{};
+    for (std::size_t index = 0; const Step& step : steps.steady) {
+        const bool isSlow = steps.isSlow(step);
+        times[isSlow ? 1 : 0] += step.time.length();
+        hostTimes[isSlow ? 1 : 0] += step.issued.length();
+        if (isSlow)
+            slow.indices.push_back(index);
+        ++index;
+    }
+    if (slow.indices.empty())
+        return slow;
+    const auto slowCount = std::ssize(slow.indices);
+    const auto otherCount = std::ssize(steps.steady) - slowCount;
+    slow.mean = times[1] / slowCount;
+    slow.othersMean = times[0] / otherCount;
+
+    const Duration extra = slow.mean - slow.othersMean;
+    const auto [work, quick, blocked, ranges] = amountsIn(trace, steps, slow.indices.size(), stop);
+    const Amounts allWork = sumOf(work);
+    const Duration inCalls = sumOf(quick).surplus();
+    const Duration outside =
+        hostTimes[1] / slowCount - hostTimes[0] / otherCount - inCalls - sumOf(blocked).surplus();
+    using enum Surplus::Kind;
+    slow.surpluses = {
+        {allWork.isMoreOften() ? MoreWork : LongerWork, allWork.surplus(), largestOf(trace, work)},
+        {Calls, inCalls, largestOf(trace, quick)},
+        {HostTime, outside, rangeHolding(trace, ranges, std::min(outside, extra), steps.rangeName)}};
+    std::erase_if(slow.surpluses, [extra](const Surplus& surplus) {
+        return ratio(surplus.time, extra) < tolerance::leastSurplus;
+    });
+    std::ranges::stable_sort(slow.surpluses, std::greater{}, &Surplus::time);
+    return slow;
+}
+
+} // namespace streamscope

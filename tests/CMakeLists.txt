@@ -31,6 +31,7 @@ add_subdirectory(fuzz)
 
 streamscope_tests(test-base engine/base LIBRARIES streamscope_base GTest::gmock_main)
 streamscope_tests(test-trace engine/trace LIBRARIES GTest::gmock_main)
+streamscope_tests(test-steps engine/steps LIBRARIES streamscope_formats GTest::gmock_main)
 streamscope_tests(test-formats engine/formats LIBRARIES streamscope_formats GTest::gmock_main zstd)
 streamscope_tests(test-workload engine/workload LIBRARIES streamscope_workload GTest::gmock_main)
 streamscope_tests(test-schedule engine/schedule LIBRARIES streamscope_schedule GTest::gmock_main)

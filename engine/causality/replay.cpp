@@ -139,7 +139,7 @@ Duration Replay::firstStepsHandicap() const
         const HostCommand& issuer = m_program.commands[index];
         if (call.span == SpanId::None || m_graph.processOf(index) != steps.process)
             continue;
-        const Step& step = steps.steady[savings.size()];
+        const SteadyStep& step = steps.steady[savings.size()];
         if (m_graph.trace->start(call.span) >= step.issued.end) {
             const Duration intoNext =
                 std::min(call.time.start - step.issued.end, std::max(issuer.gap, issuer.handOff));

@@ -1,5 +1,6 @@
 #include "lab/calibration.h"
 
+#include "base/quantile.h"
 #include "causality/graph.h"
 #include "workload/workload_file.h"
 
@@ -34,7 +35,7 @@ struct Pass {
     std::map<StreamSlot, StreamIndex> streams;
 
     explicit Pass(const TracePtr& trace)
-        : graph(buildGraph(trace)),
+        : graph(buildGraph(trace, nullptr)),
           workload(parseWorkloadFile(trace->info().workload, trace->info().origin).variants.front().workload)
     {
         for (const Work& work : graph->program.work)

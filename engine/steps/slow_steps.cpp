@@ -44,7 +44,7 @@ std::array<Names, 4> amountsIn(const Trace& trace, const Steps& steps, std::size
             continue;
         if (!step->issued.contains(made))
             step = std::ranges::upper_bound(steps.steady, made, {},
-                                            [](const Step& one) { return one.issued.end; });
+                                            [](const SteadyStep& one) { return one.issued.end; });
         const std::size_t side = steps.isSlow(*step) ? 1 : 0;
         Amounts& amounts = byDetail[2 * indexOf(trace.detailId(id)) + (trace.isBlocked(id) ? 1 : 0)];
         amounts.detail = trace.detailId(id);
@@ -105,7 +105,7 @@ SlowSteps slowStepsOf(const Trace& trace, const Steps& steps, const std::stop_to
     SlowSteps slow;
     std::array<Duration, 2> times{};
     std::array<Duration, 2> hostTimes{};
-    for (std::size_t index = 0; const Step& step : steps.steady) {
+    for (std::size_t index = 0; const SteadyStep& step : steps.steady) {
         const bool isSlow = steps.isSlow(step);
         times[isSlow ? 1 : 0] += step.time.length();
         hostTimes[isSlow ? 1 : 0] += step.issued.length();

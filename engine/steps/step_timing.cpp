@@ -6,10 +6,10 @@
 namespace streamscope {
 namespace {
 
-std::vector<Duration> lengthsOf(std::span<const Step> steps)
+std::vector<Duration> lengthsOf(std::span<const SteadyStep> steps)
 {
     std::vector<Duration> lengths(steps.size());
-    std::ranges::transform(steps, lengths.begin(), [](const Step& step) { return step.time.length(); });
+    std::ranges::transform(steps, lengths.begin(), [](const SteadyStep& step) { return step.time.length(); });
     return lengths;
 }
 
@@ -109,7 +109,7 @@ Time firstStepsStart(const Operations& operations, Interval issued, std::span<co
 
 void addSteps(Steps& timed, const Operations& operations, std::span<const Time> bounds)
 {
-    std::vector<Step>& steps = timed.steady;
+    std::vector<SteadyStep>& steps = timed.steady;
     std::size_t hidden = 0;
     steps.reserve(bounds.size());
     std::size_t next = operations.firstFrom(bounds.front());
@@ -128,12 +128,13 @@ void addSteps(Steps& timed, const Operations& operations, std::span<const Time> 
 }
 
 /// How many steps come before the last one that runs some kernel for the first time, with that one.
-std::size_t stepsWithNewKernels(const Operations& operations, std::span<const Step> steps)
+std::size_t stepsWithNewKernels(const Operations& operations, std::span<const SteadyStep> steps)
 {
     // Names count in order of first use.
     const auto early = operations.list().first(operations.firstFrom(steps.back().issued.end));
     const Time lastNew = std::ranges::max_element(early, {}, &Operation::name)->issued;
-    return std::ranges::upper_bound(steps, lastNew, {}, [](const Step& step) { return step.issued.start; }) -
+    return std::ranges::upper_bound(steps, lastNew, {},
+                                    [](const SteadyStep& step) { return step.issued.start; }) -
            steps.begin();
 }
 
@@ -141,7 +142,7 @@ std::size_t stepsWithNewKernels(const Operations& operations, std::span<const St
 std::size_t warmUpOf(const Operations& operations, const Steps& all)
 {
     const StepSource source = all.source;
-    const std::span<const Step> steps = all.steady;
+    const std::span<const SteadyStep> steps = all.steady;
     if (steps.size() < (source == StepSource::ProfilerStep ? 3 : 2))
         return 0;
     const std::size_t early = std::max<std::size_t>(steps.size() / 4, steps.size() > 3 ? 2 : 1);
@@ -192,9 +193,9 @@ void measureSteps(Steps& steps)
     steps.median = quantileOf(lengths, 0.5);
     steps.p10 = quantileOf(lengths, 0.1);
     steps.p90 = quantileOf(lengths, 0.9);
-    steps.typical =
-        std::ranges::find(steps.steady, steps.median, [](const Step& step) { return step.time.length(); }) -
-        steps.steady.begin();
+    steps.typical = std::ranges::find(steps.steady, steps.median,
+                                      [](const SteadyStep& step) { return step.time.length(); }) -
+                    steps.steady.begin();
 }
 
 } // namespace streamscope

@@ -59,9 +59,9 @@ std::optional<Steps> stepsIn(const Operations& operations, std::span<const Range
 }
 
 /// The steps that lie mostly in `time`, by when they were issued.
-std::span<const Step> stepsWithin(const Steps& steps, Interval time)
+std::span<const SteadyStep> stepsWithin(const Steps& steps, Interval time)
 {
-    const auto middleOf = [](const Step& step) { return step.time.start + step.time.length() / 2; };
+    const auto middleOf = [](const SteadyStep& step) { return step.time.start + step.time.length() / 2; };
     return {std::ranges::lower_bound(steps.steady, time.start, {}, middleOf),
             std::ranges::upper_bound(steps.steady, time.end, {}, middleOf)};
 }
@@ -88,10 +88,10 @@ StepsPtr joined(const Trace& trace, std::vector<Steps> processes)
         }
     }
     Steps job = lead;
-    if (const std::span<const Step> kept = stepsWithin(lead, common); !kept.empty())
+    if (const std::span<const SteadyStep> kept = stepsWithin(lead, common); !kept.empty())
         job.steady = {kept.begin(), kept.end()};
     for (const Steps* rank : ranks) {
-        if (const std::span<const Step> own = stepsWithin(*rank, job.wall()); !own.empty())
+        if (const std::span<const SteadyStep> own = stepsWithin(*rank, job.wall()); !own.empty())
             job.issued[rank->process] = {own.front().issued.start, own.back().issued.end};
     }
     job.issued[job.process] = {job.steady.front().issued.start, job.steady.back().issued.end};
@@ -108,7 +108,7 @@ Interval Steps::issuedBy(ProcessId other) const
     return own == issued.end() ? wall() : own->second;
 }
 
-bool Steps::isSlow(const Step& step) const
+bool Steps::isSlow(const SteadyStep& step) const
 {
     return !overlap && step.time.length() > shareOf(median, tolerance::slowStep) + tolerance::slowCall;
 }
@@ -116,7 +116,7 @@ bool Steps::isSlow(const Step& step) const
 std::size_t Steps::indexAt(Time time) const
 {
     const auto found =
-        std::ranges::upper_bound(steady, time, {}, [](const Step& step) { return step.time.end; });
+        std::ranges::upper_bound(steady, time, {}, [](const SteadyStep& step) { return step.time.end; });
     return std::min<std::size_t>(found - steady.begin(), steady.size() - 1);
 }
 

@@ -19,7 +19,7 @@ constexpr auto namesOf(StepSource)
     return nameList("profiler-step", "range", "gpu");
 }
 
-struct Step {
+struct SteadyStep {
     Interval issued; ///< When the host made its calls.
     /// From when both the host and the GPU were done with the step before, to when they were done with this.
     /// Later than `issued` where the host is ahead.
@@ -36,7 +36,7 @@ struct Steps {
     StepSource source = StepSource::Gpu;
     std::string rangeName;                  ///< Empty for StepSource::Gpu.
     ProcessId process = ProcessId::Unknown; ///< Whose steps these are.
-    std::vector<Step> steady;               ///< At least one. Each begins where the one before it ends.
+    std::vector<SteadyStep> steady;         ///< At least one. Each begins where the one before it ends.
     /// When each process that has such steps issued those beside these. Any other goes by wall().
     std::map<ProcessId, Interval> issued;
     Interval startUp;
@@ -55,7 +55,7 @@ struct Steps {
     Duration mean() const { return wall().length() / std::ssize(steady); }
     /// When a process issued the work of the steady steps.
     Interval issuedBy(ProcessId other) const;
-    bool isSlow(const Step& step) const;
+    bool isSlow(const SteadyStep& step) const;
     /// The step whose time holds `time`, or else the nearest.
     std::size_t indexAt(Time time) const;
 };

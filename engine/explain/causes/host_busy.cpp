@@ -52,7 +52,7 @@ private:
         if (!m_graph.steps || !isPython || words.command == noIndex || !words.finding.site.empty())
             return false;
         const auto slow = std::ranges::count_if(
-            m_graph.steps->steady, [this](const Step& step) { return m_graph.steps->isSlow(step); });
+            m_graph.steps->steady, [this](const SteadyStep& step) { return m_graph.steps->isSlow(step); });
         const auto pauses = std::ranges::count_if(words.tally.longest, [&words](const Wait& wait) {
             return wait.length * tolerance::muchLonger >= words.lead.length;
         });

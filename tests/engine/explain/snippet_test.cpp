@@ -23,7 +23,8 @@ constexpr std::string_view surroundings = R"(
 
 extern cudaStream_t stream, streams[], producer, consumer, urgent, bulk;
 extern cudaEvent_t copied, ready, done;
-extern float *device, *host, *in, *out, *value, *results, *buffers[], *smallTo, *smallFrom, *largeTo, *largeFrom;
+extern cudaGraphExec_t exec;
+extern float *device, *host, *in, *out, *value, *results, *buffers[], *hosts[], *smallTo, *smallFrom, *largeTo, *largeFrom;
 extern size_t bytes, smallBytes, largeBytes;
 extern int n, streamCount, gpu, grid, block, step, batch;
 extern thrust::device_vector<float> vector;

@@ -33,3 +33,7 @@ def short_kernels(run):
     for scale in (2.0, 3.0):
         assert_allclose(step(jax.numpy.ones(8), scale), scale + 1)
     assert len(traced) == 1
+
+
+def compile_once(run):
+    short_kernels(run)

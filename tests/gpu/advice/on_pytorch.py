@@ -190,3 +190,12 @@ def data_loader(run):
     assert loader.num_workers == 4
     assert [batch.tolist() for batch in loader] == [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9], [10, 11]]
     assert run(dataset=range(12), options={"num_workers": 9})["loader"].num_workers == 9
+
+
+@twice
+def copy_stream(run, stall, values):
+    batches, results = [(values * k).pin_memory() for k in (1, 2, 3)], []
+    still_stalled = stall()
+    run(batches=batches, device=GPU, step=lambda x: still_stalled() or x + 1, use=results.append)
+    for result, batch in zip(results, batches, strict=True):
+        assert_close(result.cpu(), batch + 1)

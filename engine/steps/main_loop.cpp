@@ -9,17 +9,17 @@
 namespace streamscope {
 namespace {
 
-using Round = std::span<const Operation>;
+using Round = std::span<const HostOperation>;
 
 std::size_t kernelsIn(Round round)
 {
-    return std::ranges::count(round, OperationKind::Kernel, &Operation::kind);
+    return std::ranges::count(round, OperationKind::Kernel, &HostOperation::kind);
 }
 
 std::set<std::uint32_t> kernelNamesIn(Round round)
 {
     std::set<std::uint32_t> names;
-    for (const Operation& operation : round) {
+    for (const HostOperation& operation : round) {
         if (operation.kind == OperationKind::Kernel)
             names.insert(operation.name);
     }
@@ -31,7 +31,7 @@ bool hasLayers(Round round)
 {
     constexpr std::size_t fewestLayers = 3;
     std::map<std::array<std::uint32_t, 2>, std::size_t> pairs;
-    for (std::uint32_t previous = noIndex; const Operation& operation : round) {
+    for (std::uint32_t previous = noIndex; const HostOperation& operation : round) {
         if (operation.kind == OperationKind::Kernel && operation.form != previous)
             ++pairs[{std::exchange(previous, operation.form), operation.form}];
     }
@@ -184,10 +184,10 @@ private:
             loop.rounds() > tolerance::mostLayers || wholenessOf(trace, sampleOf(loop)) != Wholeness::None)
             return false;
         std::set<std::uint32_t> own;
-        for (const Operation& operation :
+        for (const HostOperation& operation :
              m_operations.list().subspan(loop.first(), loop.last() - loop.first()))
             own.insert(operation.form);
-        const auto isForeign = [&own](const Operation& operation) {
+        const auto isForeign = [&own](const HostOperation& operation) {
             return operation.kind == OperationKind::Kernel && !own.contains(operation.form);
         };
         const Duration before = m_operations.reached(loop.first()) - m_operations.reached(0);
@@ -263,11 +263,11 @@ private:
 
 } // namespace
 
-Wholeness wholenessOf(const Trace& trace, std::span<const Operation> round)
+Wholeness wholenessOf(const Trace& trace, std::span<const HostOperation> round)
 {
     std::map<LaneId, std::size_t> kernels;
     bool talksToHost = false;
-    for (const Operation& operation : round) {
+    for (const HostOperation& operation : round) {
         if (operation.kind == OperationKind::Kernel)
             ++kernels[operation.span == operation.work ? LaneId::None : trace.laneId(operation.span)];
         talksToHost |= operation.kind == OperationKind::BusCopy || operation.kind == OperationKind::Wait;

@@ -23,6 +23,6 @@ enum class Wholeness : std::uint8_t {
     TalksToHost, ///< It copies over the bus or waits, which a layer may do too.
     Complete,    ///< It has layers of its own, or a backward pass on another thread.
 };
-Wholeness wholenessOf(const Trace& trace, std::span<const Operation> round);
+Wholeness wholenessOf(const Trace& trace, std::span<const HostOperation> round);
 
 } // namespace streamscope

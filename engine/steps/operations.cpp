@@ -13,7 +13,7 @@ class Vocabulary {
 public:
     explicit Vocabulary(const Trace& trace) : m_trace(trace), m_recent(recentCount) {}
 
-    void describe(Operation& operation)
+    void describe(HostOperation& operation)
     {
         const bool isWait = operation.work == SpanId::None;
         // Libraries deal their copies and callbacks out to streams of their own.
@@ -59,15 +59,15 @@ private:
 };
 
 struct Gathered {
-    std::vector<Operation> calls;
-    std::vector<Operation> strays; ///< Work whose call is missing.
+    std::vector<HostOperation> calls;
+    std::vector<HostOperation> strays; ///< Work whose call is missing.
     std::size_t launches = 0;
 };
 
 /// Waits in a row are one, since a runtime's call may hold the driver's.
-void joinWaits(std::vector<Operation>& operations)
+void joinWaits(std::vector<HostOperation>& operations)
 {
-    const auto repeats = std::ranges::unique(operations, [](const Operation& a, const Operation& b) {
+    const auto repeats = std::ranges::unique(operations, [](const HostOperation& a, const HostOperation& b) {
         return a.work == SpanId::None && b.work == SpanId::None;
     });
     operations.erase(repeats.begin(), repeats.end());
@@ -78,13 +78,13 @@ void joinWaits(std::vector<Operation>& operations)
 std::optional<Operations> Operations::ofBusiestThread() const
 {
     std::vector<std::size_t> counts(m_trace->catalog().lanes().size());
-    for (const Operation& operation : m_list)
+    for (const HostOperation& operation : m_list)
         ++counts[indexOf(m_trace->laneId(operation.span))];
     const auto most = std::ranges::max_element(counts);
     if (*most == m_list.size())
         return std::nullopt;
-    std::vector<Operation> own;
-    std::ranges::copy_if(m_list, std::back_inserter(own), [&](const Operation& operation) {
+    std::vector<HostOperation> own;
+    std::ranges::copy_if(m_list, std::back_inserter(own), [&](const HostOperation& operation) {
         return std::cmp_equal(indexOf(m_trace->laneId(operation.span)), most - counts.begin());
     });
     joinWaits(own);
@@ -116,12 +116,12 @@ std::map<ProcessId, Operations> operationsOf(const Trace& trace, const std::stop
         if (gathered.launches + gathered.strays.size() == 0)
             continue;
         // The two cannot be put in one order: a host that is ahead launches while earlier work starts.
-        std::vector<Operation>& list =
+        std::vector<HostOperation>& list =
             gathered.launches >= gathered.strays.size() ? gathered.calls : gathered.strays;
-        sortBy(list, std::mem_fn(&Operation::issued), stop);
+        sortBy(list, std::mem_fn(&HostOperation::issued), stop);
         joinWaits(list);
         Vocabulary vocabulary{trace};
-        for (Operation& operation : list)
+        for (HostOperation& operation : list)
             vocabulary.describe(operation);
         operations.try_emplace(process, trace, std::move(list));
     }

@@ -10,7 +10,7 @@ namespace streamscope {
 enum class OperationKind : std::uint8_t { Kernel, BusCopy, OtherWork, Wait };
 
 /// A call that gave the GPU work or waited for it. In a trace without calls, the work itself.
-struct Operation {
+struct HostOperation {
     Time issued;
     SpanId span = SpanId::None;
     SpanId work = SpanId::None; ///< The first that it issued. None for a wait.
@@ -24,12 +24,14 @@ struct Operation {
 /// One process's operations, in order of issue.
 class Operations {
 public:
-    Operations(const Trace& trace, std::vector<Operation> list) : m_trace(&trace), m_list(std::move(list)) {}
+    Operations(const Trace& trace, std::vector<HostOperation> list) : m_trace(&trace), m_list(std::move(list))
+    {
+    }
 
     const Trace& trace() const { return *m_trace; }
-    std::span<const Operation> list() const { return m_list; }
+    std::span<const HostOperation> list() const { return m_list; }
     std::size_t size() const { return m_list.size(); }
-    const Operation& operator[](std::size_t at) const { return m_list[at]; }
+    const HostOperation& operator[](std::size_t at) const { return m_list[at]; }
 
     /// When the GPU got to it, which is long after its call where the host is ahead.
     Time reached(std::size_t at) const
@@ -42,14 +44,14 @@ public:
     /// The place of the first that was issued at `time` or later.
     std::size_t firstFrom(Time time) const
     {
-        return std::ranges::lower_bound(m_list, time, {}, &Operation::issued) - m_list.begin();
+        return std::ranges::lower_bound(m_list, time, {}, &HostOperation::issued) - m_list.begin();
     }
     /// Those of the thread that has the most. None where that is all of them.
     std::optional<Operations> ofBusiestThread() const;
 
 private:
     const Trace* m_trace;
-    std::vector<Operation> m_list;
+    std::vector<HostOperation> m_list;
 };
 
 /// For each process that has GPU work. Throws Cancelled.

@@ -106,7 +106,7 @@ const RangeSeries* stepSeriesOf(std::span<const RangeSeries> all, const Operatio
     if (all.empty())
         return nullptr;
     std::vector<std::uint32_t> launchesBefore{0};
-    for (const Operation& operation : operations.list())
+    for (const HostOperation& operation : operations.list())
         launchesBefore.push_back(launchesBefore.back() + (operation.kind == OperationKind::Wait ? 0 : 1));
     const std::size_t first = loop ? loop->starts.front() : 0;
     const std::size_t end = loop ? loop->starts.back() : operations.size();

@@ -20,7 +20,7 @@ std::span<const Interval> withoutStubs(const Operations& operations, std::span<c
         const std::size_t first = operations.firstFrom(time.start);
         return std::ranges::count_if(
             operations.list().subspan(first, operations.firstFrom(time.end) - first),
-            [](const Operation& operation) { return operation.work != SpanId::None; });
+            [](const HostOperation& operation) { return operation.work != SpanId::None; });
     };
     while (!rounds.empty() && launchesIn(rounds.front()) == 0)
         rounds = rounds.subspan(1);
@@ -67,10 +67,10 @@ std::vector<Time> hostBoundsOf(const Operations& operations, StepSource source,
 }
 
 /// The first start and last end of the work that some operations issued.
-Interval workIssuedBy(const Trace& trace, std::span<const Operation> operations)
+Interval workIssuedBy(const Trace& trace, std::span<const HostOperation> operations)
 {
     Interval work{Time::max(), Time::min()};
-    for (const Operation& operation : operations) {
+    for (const HostOperation& operation : operations) {
         if (operation.work != SpanId::None)
             work = work.hull(trace.time(operation.work));
         if (operation.work != SpanId::None && trace.detail(operation.work).graph != 0) {
@@ -82,12 +82,12 @@ Interval workIssuedBy(const Trace& trace, std::span<const Operation> operations)
 }
 
 /// When the work that was launched before `issued` and that holds up the first step's has ended.
-Time firstStepsStart(const Operations& operations, Interval issued, std::span<const Operation> first)
+Time firstStepsStart(const Operations& operations, Interval issued, std::span<const HostOperation> first)
 {
     const Trace& trace = operations.trace();
     std::vector<Time> kernelTimes(trace.catalog().lanes().size());
     std::vector<Time> firstStarts(kernelTimes.size(), Time::max());
-    for (const Operation& operation : first) {
+    for (const HostOperation& operation : first) {
         if (operation.work != SpanId::None) {
             const std::size_t stream = indexOf(trace.laneId(operation.work));
             kernelTimes[stream] +=
@@ -132,7 +132,7 @@ std::size_t stepsWithNewKernels(const Operations& operations, std::span<const St
 {
     // Names count in order of first use.
     const auto early = operations.list().first(operations.firstFrom(steps.back().issued.end));
-    const Time lastNew = std::ranges::max_element(early, {}, &Operation::name)->issued;
+    const Time lastNew = std::ranges::max_element(early, {}, &HostOperation::name)->issued;
     return std::ranges::upper_bound(steps, lastNew, {},
                                     [](const SteadyStep& step) { return step.issued.start; }) -
            steps.begin();

@@ -37,6 +37,7 @@ enum class Hold : std::uint8_t {
     OwnWork,   ///< A blocking copy or launch.
     FullQueue, ///< Too many launches were unfinished.
     Timing,    ///< It returned just as work ended.
+    ReadBack,  ///< It did return, but its thread then waited outside CUDA for another to fetch the result.
 };
 
 struct WorkNode {

@@ -156,7 +156,8 @@ Duration Replay::firstStepsHandicap() const
         return {};
     std::adjacent_difference(savings.begin(), savings.end(), savings.begin());
     std::vector<Duration> later{savings.begin() + 1, savings.end()};
-    const Duration most = std::max(m_graph.wall.end - m_end, 0ns) / (std::ssize(steps.steady) - 1);
+    const Duration most = std::min(std::max(m_graph.wall.end - m_end, 0ns) / (std::ssize(steps.steady) - 1),
+                                   (m_end - m_graph.wall.start) / std::ssize(steps.steady));
     return std::clamp(quantileOf(later, 0.4) - savings.front(), 0ns, most);
 }
 

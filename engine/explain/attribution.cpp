@@ -65,15 +65,26 @@ Waits Attribution::waitsOf(Cause cause, const Fixes& fixes) const
                          [&](CommandIndex index) { return fixes.covers(cause, m_sites.ofCall(index)); });
     if (fixes.covers(Fixes{cause})) {
         waits.tally = m_claims.tallyOf(cause);
-        return waits;
+    } else {
+        for (const CommandIndex index : waits.calls)
+            countCall(waits.tally, m_claims, m_rules, index);
+        for (const auto& [owner, wait] : m_claims.pauses()) {
+            if (owner == cause && fixes.covers(cause, m_sites.ofPause(wait.node.index)))
+                waits.tally.add(wait);
+        }
+        waits.tally.close();
     }
-    for (const CommandIndex index : waits.calls)
-        countCall(waits.tally, m_claims, m_rules, index);
-    for (const auto& [owner, wait] : m_claims.pauses()) {
-        if (owner == cause && fixes.covers(cause, m_sites.ofPause(wait.node.index)))
-            waits.tally.add(wait);
+    // Beside a long pause, the many that are barely more than dispatch would only muddle the count.
+    if (!waits.tally.longest.empty() && waits.tally.longest.front().node.kind == NodeKind::Pause) {
+        const Duration least =
+            waits.tally.longest.front().length / (tolerance::muchLonger * tolerance::muchLonger);
+        waits.notable = std::ranges::count_if(m_claims.pauses(), [&](const auto& pause) {
+            return pause.first == cause && pause.second.length >= least &&
+                   fixes.covers(cause, m_sites.ofPause(pause.second.node.index));
+        });
+    } else {
+        waits.notable = waits.tally.count;
     }
-    waits.tally.close();
     return waits;
 }
 

@@ -29,6 +29,7 @@ struct WaitTally {
 struct Waits {
     WaitTally tally;
     std::vector<CommandIndex> calls; ///< Those that its fix changes.
+    std::size_t notable = 0;         ///< How many are worth counting.
 };
 
 /// Which cause each of a graph's waits belongs to. The graph itself stays as it is.

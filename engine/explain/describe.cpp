@@ -45,16 +45,30 @@ void mentionJoinedCall(Finding& finding, const Claims& claims, std::span<const C
     }
 }
 
-void locate(Finding& finding, const Attribution& attribution, std::optional<Wait> leading)
+/// Where most of the longest waits are, if they have a place in common.
+std::vector<Site> commonSiteOf(const Attribution& attribution, std::span<const Wait> waits)
+{
+    std::map<CodePlace, Duration> times;
+    Duration all{};
+    for (const Wait& wait : waits) {
+        const CodePlace place = attribution.places().ofCall(
+            wait.node.isWork() ? attribution.graph().work[wait.node.index].call : wait.node.index);
+        const Duration weight = wait.length / std::ssize(waits) + Duration{1};
+        times[place] += weight;
+        all += weight;
+    }
+    const auto most = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
+    return most == times.end() || 2 * most->second < all ? std::vector<Site>{}
+                                                         : std::vector<Site>{{most->first}};
+}
+
+void locate(Finding& finding, const Attribution& attribution, const WaitTally& tally)
 {
     constexpr std::size_t mostOtherSites = 20;
     const Graph& graph = attribution.graph();
     std::vector<Site> sites = attribution.sites().in(finding.cause, finding.fixes);
-    if (sites.empty() && leading) {
-        const Node node = leading->node;
-        sites.push_back(
-            {attribution.places().ofCall(node.isWork() ? graph.work[node.index].call : node.index)});
-    }
+    if (sites.empty())
+        sites = commonSiteOf(attribution, tally.longest);
     for (const Site& site : sites | std::views::take(mostOtherSites + 1)) {
         const std::string_view name = graph.trace->catalog().string(site.place.name);
         if (&site == &sites.front())
@@ -97,8 +111,8 @@ void describe(Finding& finding, const Attribution& attribution)
     const Rule& rule = attribution.rule(finding.cause);
     const Waits waits = attribution.waitsOf(finding.cause, finding.fixes);
     const std::optional<Wait> leading = rule.leadingWait(waits);
-    finding.count = waits.tally.count;
-    locate(finding, attribution, leading);
+    finding.count = waits.notable;
+    locate(finding, attribution, waits.tally);
     Words words{finding, attribution.graph(), attribution.places(), waits, leading};
     rule.describe(words);
     if (words.tally.total == Duration{}) {

@@ -22,7 +22,7 @@ std::string amountText(const Explanation& explanation, Duration time)
 std::string howOften(std::size_t count, const Overview& overview)
 {
     const auto times = [](std::int64_t number) {
-        return number == 1 ? "once" : fmt::format("{} times", number);
+        return number == 1 ? "once" : number == 2 ? "twice" : fmt::format("{} times", number);
     };
     const double each = static_cast<double>(count) / static_cast<double>(overview.stepCount());
     if (!overview.steps)
@@ -36,11 +36,9 @@ std::string howOften(std::size_t count, const Overview& overview)
 
 std::string Explanation::placeText(const Finding& finding) const
 {
-    std::string often = howOften(finding.count, overview);
-    if (finding.site.empty()) {
-        often.front() = often.front() == 'o' ? 'O' : often.front();
-        return often + '.';
-    }
+    const std::string often = howOften(finding.count, overview);
+    if (finding.site.empty())
+        return fmt::format("It happens {}.", often);
     const std::size_t others = finding.otherSites.size();
     return fmt::format(
         "In {}{}, {}.", finding.site,
@@ -54,6 +52,9 @@ std::string Explanation::gainText(const Finding& finding) const
     if (!finding.predictedWall)
         return fmt::format("Work waits for {}. No gain is predicted.", amountText(*this, finding.lost));
     const std::string alone = amountText(*this, std::max(wall - *finding.predictedWall, Duration{}));
+    if (finding.gainAfterWaits)
+        return fmt::format("Predicted gain: {}, or {:.0f}% once the waits above are gone.", alone,
+                           100 * ratio(*finding.gainAfterWaits, wall));
     if (!finding.predictedWallWithNeeds)
         return fmt::format("Predicted gain: {}.", alone);
     return fmt::format("Predicted gain: {}, with {} fixed too. Alone, {}.",
@@ -90,11 +91,11 @@ std::string Explanation::idleText() const
 std::string Explanation::headline() const
 {
     if (isMostlyUnexplained()) {
-        return fmt::format("Unexplained: for {}, the GPU was idle and nothing in the trace says why.",
+        return fmt::format("Unexplained: the GPU was idle and nothing in the trace says why ({}).",
                            amountText(*this, unexplained));
     }
     if (hasWork && findings.empty())
-        return fmt::format("No findings: no fix would gain {:.0f}%. {}", 100 * tolerance::leastLoss,
+        return fmt::format("No findings: no fix would gain {:.0f}%. {}", 100 * leastLoss,
                            boundSentence(overview));
     // What is left after the fixes matters more than they do.
     if (hasWork && overview.bound() != BudgetPart::Compute && overview.bound() != BudgetPart::Idle &&

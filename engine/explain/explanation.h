@@ -42,6 +42,8 @@ struct Finding {
     CauseSet needs;
     Fixes fixesWithNeeds;
     std::optional<Duration> predictedWallWithNeeds;
+    /// For host time that the waits ahead of it expose: what is left to gain once they are gone.
+    std::optional<Duration> gainAfterWaits;
 };
 
 struct Explanation {
@@ -50,6 +52,7 @@ struct Explanation {
     Duration replayWall{};  ///< The replay of the unchanged trace.
     Duration idle{};        ///< While no GPU had work, without the gaps that are only a launch's latency.
     Duration unexplained{}; ///< The idle time that is left with every cause fixed.
+    double leastLoss = 0;   ///< The share of the time from which a cause is a finding.
     bool hasWork = false;   ///< Without GPU work, having no findings does not mean that all is well.
     std::vector<Finding>
         findings; ///< The largest loss first, but a wait before the host's work that it exposes.

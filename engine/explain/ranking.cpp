@@ -16,12 +16,17 @@ Fixes fixesOf(auto&& findings)
     return all;
 }
 
+double leastLossIn(const StepsPtr& steps)
+{
+    return steps ? tolerance::leastStepLoss : tolerance::leastLoss;
+}
+
 class Ranker {
 public:
     Ranker(const Attribution& attribution, std::stop_token stop)
         : m_attribution(attribution),
           m_wall(attribution.graph().wall.length()),
-          m_leastLoss(std::max(shareOf(m_wall, tolerance::leastLoss), 1ns)),
+          m_leastLoss(std::max(shareOf(m_wall, leastLossIn(attribution.graph().steps)), 1ns)),
           m_stop(std::move(stop)),
           m_replay(attribution.graph())
     {
@@ -29,8 +34,10 @@ public:
 
     Explanation run() &&
     {
-        Explanation explanation{
-            .wall = m_wall, .replayWall = replayed({}), .idle = m_attribution.graph().idle};
+        Explanation explanation{.wall = m_wall,
+                                .replayWall = replayed({}),
+                                .idle = m_attribution.graph().idle,
+                                .leastLoss = leastLossIn(m_attribution.graph().steps)};
         std::vector<Finding> causes;
         for (const Cause cause : CauseSet::all().list()) {
             if (m_attribution.claims().tallyOf(cause).count > 0)
@@ -202,7 +209,9 @@ private:
     /// they come first, and where they would hide it all, it is no finding.
     void putWaitsBeforeOwnWork(std::vector<Finding>& findings)
     {
-        const auto isOwnWork = [](const Finding& finding) { return finding.cause == Cause::HostBusy; };
+        const auto isOwnWork = [](const Finding& finding) {
+            return finding.cause == Cause::HostBusy || finding.cause == Cause::LaunchBound;
+        };
         const auto isWait = [this](const Finding& finding) {
             return finding.predictedWall && ruleOf(finding.cause).joinsOtherCalls();
         };
@@ -213,13 +222,14 @@ private:
             return predicted(waits) - predicted(waits | finding.fixes);
         };
         std::erase_if(findings, [&](const Finding& finding) {
-            return isOwnWork(finding) && unhidden(finding) < m_leastLoss;
+            return finding.cause == Cause::HostBusy && unhidden(finding) < m_leastLoss;
         });
-        const auto firstWait = std::ranges::find_if(findings, isWait);
-        std::stable_partition(findings.begin(), firstWait + 1, [&](const Finding& finding) {
-            return !isOwnWork(finding) ||
-                   ratio(unhidden(finding), finding.lost) > 1 - tolerance::mostlyHidden;
-        });
+        for (Finding& finding : findings | std::views::filter(isOwnWork)) {
+            if (ratio(unhidden(finding), finding.lost) <= 1 - tolerance::mostlyHidden)
+                finding.gainAfterWaits = std::max(unhidden(finding), 0ns);
+        }
+        std::stable_partition(findings.begin(), std::ranges::find_if(findings, isWait) + 1,
+                              [](const Finding& finding) { return !finding.gainAfterWaits; });
     }
 
     const Attribution& m_attribution;

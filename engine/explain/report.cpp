@@ -34,11 +34,14 @@ std::string findingText(std::size_t rank, const Finding& finding, const Explanat
 
 std::string findingsText(const Explanation& explanation, Detail detail)
 {
+    constexpr std::size_t mostInBrief = 3;
+    const std::size_t count = explanation.findings.size();
+    const std::size_t listed = detail == Detail::Full ? count : std::min(count, mostInBrief);
     std::string text;
-    if (const std::string headline = explanation.headline(); !headline.empty())
-        text += '\n' + paragraph("", headline);
-    for (std::size_t index = 0; index < explanation.findings.size(); ++index)
+    for (std::size_t index = 0; index < listed; ++index)
         text += '\n' + findingText(index + 1, explanation.findings[index], explanation, detail);
+    if (listed < count)
+        text += fmt::format("\nAnd {}.\n", counted(count - listed, "smaller finding"));
     if (const std::string together = explanation.togetherText(); !together.empty())
         text += '\n' + paragraph("", together);
     return text;
@@ -86,15 +89,16 @@ void writeFindings(JsonWriter& json, std::string_view key, const Explanation& ex
 std::string explanationText(const Trace& trace, const Explanation& explanation, Detail detail,
                             const Explanation& startUp)
 {
-    std::string text = headingOf(trace.info()) + overviewText(trace, explanation.overview) +
-                       findingsText(explanation, detail);
+    std::string text = headingOf(trace.info()) + overviewText(trace, explanation.overview);
+    if (const std::string headline = explanation.headline(); !headline.empty())
+        text += '\n' + paragraph("", headline);
+    text += findingsText(explanation, detail);
     if (detail == Detail::Brief && explanation.hasWork) {
         const std::string lacks = lacksInBrief(trace);
         return text + '\n' +
-               paragraph("", fmt::format("{}--details gives {}.", lacks.empty() ? "" : lacks + ' ',
-                                         !explanation.findings.empty()
-                                             ? "the code for each fix, what it must keep, and notes"
-                                             : "notes"));
+               paragraph("",
+                         fmt::format("{}--details gives {}.", lacks.empty() ? "" : lacks + ' ',
+                                     !explanation.findings.empty() ? "code, evidence and notes" : "notes"));
     }
     if (!startUp.findings.empty())
         text +=

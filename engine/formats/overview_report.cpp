@@ -38,8 +38,7 @@ std::string startUpSentence(const Trace& trace, const Steps& steps)
                            steps.steady.size() == 1 ? "it" : "the first");
     if (share <= 0.5)
         return fmt::format(" Start-up, {}, is left out.", formatDuration(startUp));
-    return fmt::format(" This run is mostly start-up: {} ({}), which is left out.", formatDuration(startUp),
-                       percent(share));
+    return fmt::format(" Start-up, {}, is most of this run and is left out.", formatDuration(startUp));
 }
 
 std::string budgetLine(std::string_view label, std::size_t width, auto shareOf)
@@ -87,11 +86,10 @@ std::string slowSentence(const Overview& overview)
 
 std::string largestText(const Overview& overview, BudgetPart part)
 {
-    const auto gpus = static_cast<double>(overview.budget.size());
     std::vector<std::string> items;
     for (const WorkShare& work : overview.largest) {
-        const double share = ratio(work.time, overview.wall.length()) / gpus;
-        if (work.part != part || (!items.empty() && share < 0.005))
+        const double share = work.share * overview.shareOf(part);
+        if (work.part != part || share < 0.005)
             continue;
         items.push_back(fmt::format("{} {}", shortened(work.label), percent(share)));
         if (work.bytes > Bytes{} && work.time > Duration{})
@@ -108,7 +106,10 @@ std::string largestText(const Overview& overview, BudgetPart part)
 std::string stepSentence(const Trace& trace, const Overview& overview)
 {
     if (!overview.steps)
-        return fmt::format("Wall time {}.", formatDuration(overview.wall.length()));
+        return fmt::format("Wall time {}.{}", formatDuration(overview.wall.length()),
+                           overview.isMostlyStartUp ? " This run is mostly start-up, which these figures "
+                                                      "include: a longer one would show its steps."
+                                                    : "");
     const Steps& steps = *overview.steps;
     const std::string low = formatDuration(steps.p10);
     const std::string high = formatDuration(steps.p90);

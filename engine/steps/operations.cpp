@@ -117,7 +117,7 @@ std::map<ProcessId, Operations> operationsOf(const Trace& trace, const std::stop
             continue;
         // The two cannot be put in one order: a host that is ahead launches while earlier work starts.
         std::vector<HostOperation>& list =
-            gathered.launches >= gathered.strays.size() ? gathered.calls : gathered.strays;
+            3 * gathered.launches >= gathered.strays.size() ? gathered.calls : gathered.strays;
         sortBy(list, std::mem_fn(&HostOperation::issued), stop);
         joinWaits(list);
         Vocabulary vocabulary{trace};

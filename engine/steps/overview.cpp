@@ -37,6 +37,9 @@ std::vector<WorkShare> largestIn(const Trace& trace, Interval wall, const std::s
         named = {DetailId{index}, std::min(named.time + time, Duration::max() / 4),
                  named.bytes + static_cast<double>(detail.bytes.count()) * static_cast<double>(count)};
     }
+    std::array<double, enumNames<BudgetPart>.size()> partTimes{};
+    for (const Named& named : names | std::views::values)
+        partTimes[indexOf(parts[indexOf(named.detail)])] += static_cast<double>(named.time.count());
     std::vector<Named> ranked;
     std::ranges::copy(names | std::views::values, std::back_inserter(ranked));
     std::ranges::stable_sort(ranked, std::greater{}, &Named::time);
@@ -52,6 +55,8 @@ std::vector<WorkShare> largestIn(const Trace& trace, Interval wall, const std::s
         if (share == shares.end())
             share = shares.insert(share, {label, parts[indexOf(named.detail)]});
         share->time = std::min(share->time + named.time, Duration::max() / 4);
+        share->share =
+            static_cast<double>(share->time.count()) / std::max(partTimes[indexOf(share->part)], 1.0);
         share->bytes =
             Bytes{std::llround(std::min(static_cast<double>(share->bytes.count()) + named.bytes, 1e18))};
     }
@@ -60,6 +65,24 @@ std::vector<WorkShare> largestIn(const Trace& trace, Interval wall, const std::s
     std::erase_if(shares,
                   [&kept](const WorkShare& share) { return ++kept[indexOf(share.part)] > mostOfEachPart; });
     return shares;
+}
+
+/// A framework's profiler records a window, in which every kernel is new to the trace and none to the
+/// program.
+bool isMostlyStartUp(const Trace& trace, const Overview& overview)
+{
+    const TraceInfo& info = trace.info();
+    if (trace.outcome().window || info.profiler == Profiler::PyTorch || info.profiler == Profiler::Xla ||
+        overview.bound() != BudgetPart::Idle)
+        return false;
+    std::vector<Time> firstUses(trace.catalog().strings().size(), Time::max());
+    for (const SpanId id : trace.spanIds()) {
+        if (Time& first = firstUses[indexOf(trace.detail(id).name)]; trace.kind(id) == SpanKind::Kernel)
+            first = std::min(first, trace.start(id));
+    }
+    std::erase(firstUses, Time::max());
+    return !firstUses.empty() &&
+           2 * (std::ranges::max(firstUses) - trace.extent().start) > trace.extent().length();
 }
 
 } // namespace
@@ -85,6 +108,8 @@ Overview overviewOf(const Trace& trace, StepsPtr steps, const std::stop_token& s
     Overview overview{std::move(steps), wall, budgetOf(trace, wall, stop), largestIn(trace, wall, stop)};
     if (overview.steps)
         overview.slow = slowStepsOf(trace, *overview.steps, stop);
+    else
+        overview.isMostlyStartUp = isMostlyStartUp(trace, overview);
     return overview;
 }
 

@@ -11,6 +11,7 @@ struct WorkShare {
     BudgetPart part = BudgetPart::Compute;
     Duration time{};
     Bytes bytes;
+    double share = 0; ///< Of the time of all the work of its part.
 };
 
 /// How long a step takes and where that time goes: what every answer begins with.
@@ -20,6 +21,8 @@ struct Overview {
     std::vector<GpuBudget> budget;
     std::vector<WorkShare> largest; ///< The few with the most time of each part, the largest first.
     SlowSteps slow;
+    /// Of a whole run that has no steps: it mostly waits for kernels to run for the first time.
+    bool isMostlyStartUp = false;
 
     /// 1 where the trace is taken whole.
     std::int64_t stepCount() const { return steps ? std::ssize(steps->steady) : 1; }

@@ -68,6 +68,8 @@ inline constexpr std::uint32_t shallowestQueue = 256;
 inline constexpr std::uint32_t shallowestQueueWithCallbacks = 32;
 /// A copy of no more than this reads one value.
 inline constexpr Bytes oneValue{16};
+/// One of no more than this is a constant, or a few lengths or indices.
+inline constexpr Bytes fewValues{256};
 /// Copies the other way are worth advice from this share of the time.
 inline constexpr double leastOtherWay = 0.1;
 
@@ -82,6 +84,8 @@ inline constexpr Duration frameworkDispatch = 400us;
 /// A thread that comes back within this last share of its pause after another's call was waiting for that
 /// call.
 inline constexpr double handOffShare = 0.25;
+/// A library's thread that waits for work to end has issued the next within this.
+inline constexpr Duration helperWakeUp = 500us;
 /// Fewer launches than this, or a smaller share of a run, that found their stream idle are not worth a graph.
 inline constexpr std::size_t fewestStarvedLaunches = 4;
 inline constexpr double leastStarvedShare = 0.1;
@@ -149,6 +153,8 @@ inline constexpr std::size_t fewestSetups = 3;
 
 /// A cause that costs less is not a finding.
 inline constexpr double leastLoss = 0.02;
+/// A real program's step needs more: a recorder adds about so much to it, which a fix seems to gain as well.
+inline constexpr double leastStepLoss = 0.04;
 /// A range as long as this is the run itself, and no place in it.
 inline constexpr double wholeRun = 0.9;
 /// Where removing a wait hides this share of what the host's own work costs, the wait is the thing to change.

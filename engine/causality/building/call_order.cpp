@@ -220,7 +220,13 @@ void CallOrder::orderCalls()
             earlier.key = std::clamp(issued[index].second->key - 1ns, earlier.time.start, earlier.key);
         }
     }
-    sortBy(m_entries, std::mem_fn(&Entry::key), m_stop);
+    // The calls of a host that is ahead all act as the wall time starts, in the order in which it made them.
+    sortBy(
+        m_entries,
+        [this](const Entry& entry) {
+            return std::pair{entry.key, std::min(m_trace.start(entry.span), m_graph.wall.start)};
+        },
+        m_stop);
 }
 
 /// Such work is taken to be issued as late as its start and its stream's next launch allow.

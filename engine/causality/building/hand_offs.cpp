@@ -28,6 +28,63 @@ CommandIndex giverIn(const Graph& graph, std::span<const CommandIndex> returns, 
     return latest;
 }
 
+/// JAX makes no call that waits. Its thread sleeps while a helper waits for the GPU and then copies the
+/// result to the host. `copy` is such a helper's call, and `waiter` the last call of the thread that issued
+/// the work.
+void addReadBack(Graph& graph, CommandIndex waiter, WorkIndex awaited, CommandIndex copy, CommandIndex next)
+{
+    CommandIndex woken = copy;
+    while (graph.calls[woken].previous != noIndex && graph.calls[woken].previous > waiter)
+        woken = graph.calls[woken].previous;
+    const Time ended = graph.work[awaited].time.end;
+    const Time fetched = graph.work[graph.command(copy).firstWork].time.end;
+    CallNode& call = graph.calls[waiter];
+    if (call.edge.kind != Hold::None || call.time.end > ended || graph.calls[woken].time.start < ended ||
+        graph.calls[copy].time.start - ended > tolerance::helperWakeUp ||
+        (next != noIndex && graph.calls[next].time.start < fetched))
+        return;
+    std::vector<HostCommand>& commands = graph.program.commands;
+    call.time.end = fetched;
+    call.edge = {awaited, Hold::ReadBack, Basis::Inferred};
+    commands[waiter].await = Await::Work;
+    commands[waiter].target = awaited;
+    commands[waiter].tail = fetched - ended;
+    commands[woken].handedBy = waiter;
+    commands[woken].gap = Duration{};
+    if (next != noIndex)
+        commands[next].gap = graph.calls[next].time.start - fetched;
+}
+
+void addReadBacks(Graph& graph, const std::stop_token& stop)
+{
+    std::vector<CommandIndex> next(graph.calls.size(), noIndex);
+    for (const CommandIndex index : graph.callIndices()) {
+        if (graph.calls[index].previous != noIndex)
+            next[graph.calls[index].previous] = index;
+    }
+    struct Computing {
+        std::uint32_t thread = noIndex; ///< That launched the last kernel.
+        CommandIndex lastCall = noIndex;
+        WorkIndex lastWork = noIndex;
+    };
+    std::map<ProcessId, Computing> processes;
+    for (const CommandIndex index : graph.callIndices()) {
+        throwIfStopped(stop);
+        const HostCommand& command = graph.command(index);
+        Computing& computing = processes[graph.processOf(index)];
+        if (graph.calls[index].span == SpanId::None)
+            continue;
+        if (command.workCount > 0 && graph.program.work[command.lastWork()].kind == SpanKind::Kernel)
+            computing.thread = command.thread;
+        if (command.thread == computing.thread) {
+            computing.lastCall = index;
+            computing.lastWork = command.workCount > 0 ? command.lastWork() : computing.lastWork;
+        } else if (computing.thread != noIndex && graph.readsBack(index)) {
+            addReadBack(graph, computing.lastCall, computing.lastWork, index, next[computing.lastCall]);
+        }
+    }
+}
+
 } // namespace
 
 void addHandOffs(Draft& draft)
@@ -35,6 +92,8 @@ void addHandOffs(Draft& draft)
     Graph& graph = draft.graph;
     if (graph.program.threadCount < 2)
         return;
+    if (graph.framework == Framework::Xla)
+        addReadBacks(graph, draft.stop);
     std::map<ProcessId, std::vector<CommandIndex>> returns;
     for (const CommandIndex index : graph.callIndices()) {
         if (graph.calls[index].span != SpanId::None)

@@ -8,7 +8,8 @@ namespace {
 
 Framework frameworkOf(const Trace& trace)
 {
-    if (trace.info().profiler == Profiler::Xla)
+    const auto isXlas = [](std::string_view name) { return name.starts_with("XlaModule:"); };
+    if (trace.info().profiler == Profiler::Xla || std::ranges::any_of(trace.catalog().strings(), isXlas))
         return Framework::Xla;
     const auto isPyTorchs = [](std::string_view name) {
         return name.starts_with("aten::") || contains(name, "at::native::") || contains(name, "at::cuda::");

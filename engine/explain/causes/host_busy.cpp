@@ -94,6 +94,10 @@ void HostBusy::describe(Words& words) const
         words.finding.title = "The GPU waits for the DataLoader";
         words.advise("Give the DataLoader more workers, or make each sample cheaper to load.",
                      &dataLoaderCode);
+    } else if (isOperator(words.finding.site)) {
+        words.finding.title = "An operator is slow on the host";
+        words.advise("The time goes into the operator's own code, and not into CUDA. Call it less often, or "
+                     "with fewer and larger tensors.");
     } else {
         words.advise(
             fmt::format("Do that work beforehand or on another thread, or issue more GPU work before it.{}",

@@ -36,6 +36,9 @@ public:
         }
     }
 
+    /// XLA follows its work with callbacks of its own, which its user cannot remove.
+    bool hasFix() const override { return m_graph.framework != Framework::Xla; }
+
     void fix(Replay& replay) const override
     {
         Rule::fix(replay);

@@ -36,7 +36,8 @@ public:
     {
         claimCalls(claims, [this](CommandIndex index) {
             const CallNode& call = m_graph.calls[index];
-            return isSynchronize(call.role) || (call.role == CallRole::Query && call.edge.kind != Hold::None);
+            return isSynchronize(call.role) || call.edge.kind == Hold::ReadBack ||
+                   (call.role == CallRole::Query && call.edge.kind != Hold::None);
         });
     }
 
@@ -63,9 +64,45 @@ public:
         return foundGpuIdle ? Wait{{NodeKind::Call, index}} : Rule::waitIn(index);
     }
 
+    /// PyTorch's wait for a few values is cured by not copying them at all.
+    void fixCall(Replay& replay, CommandIndex index) const override
+    {
+        replay.unblock(index);
+        if (const CommandIndex copy = m_graph.calls[index].previous;
+            m_graph.framework == Framework::PyTorch && copiesFewValues(copy) &&
+            m_graph.calls[index].role == CallRole::StreamSync &&
+            m_graph.command(index).gap < tolerance::slowCall) {
+            replay.unblock(copy);
+            replay.command(copy).cost = replay.command(index).gap =
+                replay.work(m_graph.command(copy).firstWork).duration = Duration{};
+        }
+    }
+
     void describe(Words& words) const override;
 
 private:
+    bool copiesFewValues(CommandIndex index) const
+    {
+        if (index == noIndex || m_graph.command(index).workCount != 1)
+            return false;
+        const SpanDetail& work = m_graph.detailOf(m_graph.command(index).firstWork);
+        return work.kind == SpanKind::Copy && work.bytes > Bytes{} && work.bytes <= tolerance::fewValues;
+    }
+
+    void describeReadBack(Words& words) const
+    {
+        words.finding.title = "The host waits for a result";
+        words.finding.summary =
+            fmt::format("The host made no call until its work had ended and another thread had copied the "
+                        "result back, {}.{}",
+                        words.howOften(), words.longestWait());
+        words.finding.ordering = "The wait let the host use the result.";
+        words.assume(
+            "The wait is outside CUDA, and brings data to the host. The prediction takes it that the "
+            "next launches do not depend on that data.");
+        adviseOnValueRead(words);
+    }
+
     /// Whether work that follows one of the waits is in another stream than the work that was waited for.
     bool ordersStreams() const
     {
@@ -87,6 +124,10 @@ private:
 
 void HostSync::describe(Words& words) const
 {
+    if (m_graph.calls[words.command].edge.kind == Hold::ReadBack) {
+        describeReadBack(words);
+        return;
+    }
     const bool inLibrary = words.isIn("thrust::") || words.isIn("aten::");
     const bool polls = m_graph.calls[words.command].role == CallRole::Query;
     words.finding.title =
@@ -113,11 +154,29 @@ void HostSync::describe(Words& words) const
     const CopyWays copies = words.library == Library::PyTorch || words.library == Library::CuPy
                                 ? copyWaysOf(words)
                                 : CopyWays::None;
+    if (copies != CopyWays::None && !inLibrary)
+        words.finding.title = "A blocking copy makes the host wait for the GPU";
     const bool isCopying = words.isInAnyOf({"aten::to", "aten::copy_", "aten::_to_copy"});
     if (words.isIn("thrust::")) {
         adviseOnThrust(words, freesScratch);
+    } else if (!words.isIn("aten::") && words.library == Library::PyTorch &&
+               contains(words.context.site, "nonzero")) {
+        words.finding.title = "An operator waits for the size of its result";
+        words.advise("x[mask], nonzero() and masked_select() wait because the host must know how many "
+                     "elements there are. "
+                     "Use an operation whose shape is fixed, such as torch.where().",
+                     &maskCode);
     } else if (words.readsValue()) {
+        if (!inLibrary)
+            words.finding.title = "Reading a value makes the host wait for the GPU";
         adviseOnValueRead(words);
+    } else if (copies == CopyWays::Upload && words.library == Library::PyTorch &&
+               copiesFewValues(m_graph.calls[words.command].previous)) {
+        if (!inLibrary)
+            words.finding.title = "Uploading a few values makes the host wait for the GPU";
+        words.advise("A small tensor is made on the host and copied, as by torch.tensor(..., device=...) or "
+                     ".to(device). "
+                     "Make it once, outside the loop, or on the GPU, as torch.full() and torch.arange() do.");
     } else if (copies != CopyWays::None &&
                (isCopying || !words.isIn("aten::") || copies == CopyWays::Upload)) {
         adviseOnCopies(words, copies);

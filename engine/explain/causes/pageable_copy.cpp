@@ -54,8 +54,10 @@ void PageableCopy::describe(Words& words) const
     words.finding.summary =
         fmt::format("The host's memory is not pinned, so {} {}.", words.callInContext(), words.heldHost());
     adviseOnCopies(words, copyWaysOf(words));
-    if (words.readsValue())
+    if (words.readsValue()) {
+        words.finding.title = "Reading a value makes the host wait for the GPU";
         adviseOnValueRead(words);
+    }
     words.finding.summary +=
         fmt::format(" The prediction takes pinned copies to run at {:.0f} GB/s, {}.",
                     m_graph.typical.pinnedBytesPerSecond / 1e9,

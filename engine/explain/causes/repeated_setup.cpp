@@ -55,6 +55,7 @@ public:
                 (repeatsGraphs && (episode.has(Setup::MakeGraph) || episode.has(Setup::DropGraph))))
                 claimEpisode(claims, episode);
         }
+        std::ranges::sort(m_firstLaunches);
     }
 
     /// All the calls of one set-up are one wait, which claimEpisode() has counted.
@@ -64,6 +65,8 @@ public:
     {
         replay.unblock(index);
         replay.command(index).tail = 0ns;
+        if (m_claims.isPauseOwned(index) && m_graph.command(index).gap < tolerance::slowCall)
+            replay.command(index).gap = 0ns;
     }
 
     void fix(Replay& replay) const override
@@ -94,20 +97,29 @@ private:
 
     std::vector<Episode> findEpisodes() const
     {
+        constexpr std::size_t mostLeadingCalls = 4;
         std::vector<Episode> episodes;
         std::vector<Episode> open(m_graph.program.threadCount);
         for (const CommandIndex index : m_graph.callIndices()) {
             const HostCommand& command = m_graph.command(index);
             Episode& episode = open[command.thread];
-            if (episode.calls.empty() && setupIn(index) == Setup::None)
+            // Calls such as cudaMemGetInfo may lead up to a set-up.
+            const bool hasBegun = episode.setups != Episode{}.setups;
+            if (!hasBegun && setupIn(index) == Setup::None) {
+                if (m_graph.calls[index].role == CallRole::Other && command.workCount == 0 &&
+                    episode.calls.size() < mostLeadingCalls)
+                    episode.calls.push_back(index);
+                else
+                    episode.calls.clear();
                 continue;
+            }
             if (command.workCount > 0 && (m_graph.program.work[command.firstWork].kind == SpanKind::Kernel ||
                                           m_graph.calls[index].role == CallRole::GraphLaunch)) {
                 episode.launch = index;
                 episodes.push_back(std::exchange(episode, {}));
             } else {
                 episode.calls.push_back(index);
-                episode.setups[indexOf(setupIn(index))] = true;
+                episode.setups[indexOf(setupIn(index))] = setupIn(index) != Setup::None;
             }
         }
         // After the last kernel a program only cleans up, but a step is followed by another.
@@ -176,6 +188,10 @@ private:
         }
         if (isUnderWay && episode.launch != noIndex) {
             m_firstLaunches.push_back(episode.launch);
+            // A plan is finished in the pause before it runs.
+            if (const Pause pause = m_graph.pauseBefore(episode.launch);
+                calls.size() == episode.calls.size() && !pause.isMostlyOwnCode())
+                claims.ownPause(m_cause, episode.launch, pause.time.length());
             if (m_graph.calls[episode.launch].loadsCode)
                 claims.ownCall(m_cause, episode.launch);
         }

@@ -27,7 +27,8 @@ Signs signsIn(const Trace& trace)
     });
     for (const std::string_view name : trace.catalog().strings()) {
         signs.python |= contains(name, ".py:") || contains(name, ".py(");
-        signs.jax |= name.starts_with("PjitFunction") || contains(name, "jax.Array");
+        signs.jax |= name.starts_with("PjitFunction") || contains(name, "jax.Array") ||
+                     name.starts_with("XlaModule:#hlo_module=jit");
         signs.cupy |= isCuPys(name);
         signs.tensorFlow |= contains(name, "tensorflow::");
         signs.cppSource |= contains(name, ".cu:") || contains(name, ".cpp:");

@@ -100,7 +100,7 @@ Executor::Executor(const EngineContext& context, Publisher& publisher, const Ord
     describeNames();
 
     // A graph's first launch uploads it, so there the rehearsal is the real thing.
-    const Plan rehearsal{usesGraphs() ? order.workload : warmUpFor(order.workload)};
+    const Plan rehearsal{capturesPass() ? order.workload : warmUpFor(order.workload)};
     prepare(0, true);
     issueAll(rehearsal, {});
     verify(rehearsal);
@@ -120,8 +120,27 @@ Executor::~Executor()
 void Executor::forEachOperation(const Plan& plan, int thread, auto action)
 {
     Plan::Cursor cursor = plan.cursor(thread);
-    for (auto next = cursor.next(); next && !m_stop.stop_requested(); next = cursor.next())
-        action(*m_streams[next->stream], *next->step);
+    for (auto next = cursor.next(); next && !m_stop.stop_requested(); next = cursor.next()) {
+        if (next->launchesGraph())
+            launchIteration(plan, next->stream);
+        else
+            action(*m_streams[next->stream], *next->step);
+    }
+}
+
+void Executor::launchIteration(const Plan& plan, StreamIndex index)
+{
+    LabStream& stream = *m_streams[index];
+    const bool isKept = plan.knobs().launch == LaunchMode::GraphKept;
+    // A kept graph is the real one in the rehearsal too, which uploads it.
+    const auto nodes = (isKept ? m_plan : plan).graphNodes(index);
+    if (!isKept)
+        stream.makeGraph(nodes);
+    stream.launchGraph();
+    if (!isKept)
+        stream.destroyGraph();
+    for (const Step* node : nodes)
+        stream.expect(*node);
 }
 
 void Executor::setUp(int thread)
@@ -132,8 +151,12 @@ void Executor::setUp(int thread)
     for (StreamIndex index = thread; index < knobs.streams; index += knobs.threadCount()) {
         m_streams[index] = std::make_unique<LabStream>(
             m_shared, index, makeStream(index), m_context.argumentsFor(index), m_context.stampsFor(index));
+        if (knobs.launch == LaunchMode::GraphKept && m_plan.workload().loopsOn(index)) {
+            const MutedScope muted;
+            m_streams[index]->makeGraph(m_plan.graphNodes(index));
+        }
     }
-    if (!usesGraphs())
+    if (!capturesPass())
         return;
     const MutedScope muted;
     for (StreamIndex index = thread; index < knobs.streams; index += knobs.threadCount())
@@ -187,7 +210,7 @@ Publisher::Pass Executor::describePass(std::uint32_t pass)
     description.info.pass = pass;
     for (const auto& stream : m_streams)
         description.streams.push_back(stream->view().ref);
-    if (usesGraphs() && m_context.timing() == Timing::Events)
+    if (m_plan.knobs().launch != LaunchMode::Direct && m_context.timing() == Timing::Events)
         description.warnings.emplace_back(
             "CUDA events cannot see inside a graph, so each graph counts as one kernel.");
     if (const unsigned others = m_context.otherProcesses(); others > 0)
@@ -231,10 +254,10 @@ void Executor::issueAll(const Plan& plan, const std::function<void()>& atStart)
     const Knobs& knobs = plan.knobs();
     const auto issue = [&](int thread) {
         try {
-            for (StreamIndex index = thread; usesGraphs() && index < knobs.streams;
+            for (StreamIndex index = thread; capturesPass() && index < knobs.streams;
                  index += knobs.threadCount())
                 m_streams[index]->launchGraph();
-            if (usesGraphs())
+            if (capturesPass())
                 return;
             forEachOperation(plan, thread, [](LabStream& stream, const Step& step) {
                 stream.issue(step);
@@ -252,7 +275,7 @@ void Executor::issueAll(const Plan& plan, const std::function<void()>& atStart)
 
 void Executor::verify(const Plan& plan)
 {
-    for (int thread = 0; usesGraphs() && thread < plan.knobs().threadCount(); ++thread)
+    for (int thread = 0; capturesPass() && thread < plan.knobs().threadCount(); ++thread)
         forEachOperation(plan, thread, [](LabStream& stream, const Step& step) { stream.expect(step); });
     if (const std::int64_t missing = m_shared.callbacks.unfinished(); missing != 0)
         throw GpuError(fmt::format("Wrong result: {} never ran.", counted(missing, "callback")));

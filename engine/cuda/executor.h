@@ -30,7 +30,8 @@ private:
     void verify(const Plan& plan);
     void forEachStream(const std::function<void(LabStream&)>& action);
     void forEachOperation(const Plan& plan, int thread, auto action);
-    bool usesGraphs() const { return m_plan.knobs().launch == LaunchMode::Graph; }
+    void launchIteration(const Plan& plan, StreamIndex index);
+    bool capturesPass() const { return m_plan.knobs().launch == LaunchMode::Graph; }
 
     const EngineContext& m_context;
     Publisher& m_publisher;

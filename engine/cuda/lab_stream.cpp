@@ -32,6 +32,14 @@ std::string_view thrustName(StepKind kind)
     return names.at(kind);
 }
 
+/// As CUPTI's tracer names a call that only adds a node to a graph.
+std::string_view capturedName(std::string_view call)
+{
+    if (call == "cudaLaunchKernel")
+        return "captured cudaLaunchKernel";
+    return call == "cudaMemcpyAsync" ? "captured cudaMemcpyAsync" : "captured cudaMemsetAsync";
+}
+
 } // namespace
 
 void synchronizeDevice()
@@ -61,6 +69,14 @@ void LabStream::prepare(std::uint32_t pass, bool rehearsing)
     m_wrongResult.clear();
     m_timer.forget();
     m_buffers.prepare(pass);
+}
+
+void LabStream::enqueue(std::string_view name, const CallFacts& facts, auto call) const
+{
+    if (m_capturing)
+        traced(capturedName(name), {}, call);
+    else
+        traced(name, facts, call);
 }
 
 void LabStream::timed(StreamView stream, const WorkRecord& work, bool canStamp, auto issue)
@@ -130,8 +146,8 @@ void LabStream::launch(const Step& step)
     arguments.pattern = patternWrittenBy(step.kind, m_index, m_buffers.count());
     timed(stream, {.name = kernel.symbol, .detail = {.shape = kernel.shape}}, true, [&](Stamp* stamp) {
         arguments.stamp = stamp;
-        traced("cudaLaunchKernel", {.stream = stream.ref},
-               [&] { return kernel.launch(arguments, stream.handle); });
+        enqueue("cudaLaunchKernel", {.stream = stream.ref},
+                [&] { return kernel.launch(arguments, stream.handle); });
     });
 }
 
@@ -211,7 +227,7 @@ void LabStream::copy(const Step& step)
             traced("cudaMemcpy", {.bytes = size},
                    [&] { return cudaMemcpy(target.data(), source.data(), size.size(), kind); });
         } else {
-            traced("cudaMemcpyAsync", {.stream = stream.ref, .bytes = size}, [&] {
+            enqueue("cudaMemcpyAsync", {.stream = stream.ref, .bytes = size}, [&] {
                 return cudaMemcpyAsync(target.data(), source.data(), size.size(), kind, stream.handle);
             });
         }
@@ -229,8 +245,8 @@ void LabStream::fillBytes(const Step& step)
         if (step.onDefaultStream) {
             traced("cudaMemset", {.bytes = size}, [&] { return cudaMemset(data, byte, size.size()); });
         } else {
-            traced("cudaMemsetAsync", {.stream = stream.ref, .bytes = size},
-                   [&] { return cudaMemsetAsync(data, byte, size.size(), stream.handle); });
+            enqueue("cudaMemsetAsync", {.stream = stream.ref, .bytes = size},
+                    [&] { return cudaMemsetAsync(data, byte, size.size(), stream.handle); });
         }
     });
 }
@@ -257,23 +273,49 @@ void LabStream::synchronize(SyncScope scope)
 
 void LabStream::beginCapture()
 {
-    check(cudaStreamBeginCapture(m_stream.handle, cudaStreamCaptureModeThreadLocal),
-          "cudaStreamBeginCapture");
+    traced("cudaStreamBeginCapture", {},
+           [&] { return cudaStreamBeginCapture(m_stream.handle, cudaStreamCaptureModeThreadLocal); });
     m_capturing = true;
 }
 
 void LabStream::endCapture()
 {
     m_capturing = false;
-    m_captured = make<OwnedGraph>("cudaStreamEndCapture", [&](cudaGraph_t* made) {
-        return cudaStreamEndCapture(m_stream.handle, made);
-    });
+    cudaGraph_t made = nullptr;
+    traced("cudaStreamEndCapture", {}, [&] { return cudaStreamEndCapture(m_stream.handle, &made); });
+    m_captured.reset(made);
 }
 
 void LabStream::instantiateGraph()
 {
-    m_graph =
-        make<OwnedGraphExec>("cudaGraphInstantiate", cudaGraphInstantiateWithFlags, m_captured.get(), 0ULL);
+    cudaGraphExec_t made = nullptr;
+    traced("cudaGraphInstantiateWithFlags", {},
+           [&] { return cudaGraphInstantiateWithFlags(&made, m_captured.get(), 0); });
+    m_graph.reset(made);
+}
+
+void LabStream::makeGraph(std::span<const Step* const> nodes)
+{
+    beginCapture();
+    try {
+        for (const Step* node : nodes)
+            issue(*node);
+    } catch (...) {
+        // While a capture is open nothing can wait for the device, which tidying up must do.
+        m_capturing = false;
+        cudaGraph_t partial = nullptr;
+        checkQuietly(cudaStreamEndCapture(m_stream.handle, &partial), "cudaStreamEndCapture");
+        m_captured.reset(partial);
+        throw;
+    }
+    endCapture();
+    instantiateGraph();
+    traced("cudaGraphDestroy", {}, [&] { return cudaGraphDestroy(m_captured.release()); });
+}
+
+void LabStream::destroyGraph()
+{
+    traced("cudaGraphExecDestroy", {}, [&] { return cudaGraphExecDestroy(m_graph.release()); });
 }
 
 void LabStream::launchGraph()

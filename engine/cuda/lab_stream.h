@@ -45,6 +45,10 @@ public:
     /// Only once none of this thread's streams is capturing.
     void instantiateGraph();
     void launchGraph();
+    /// Captures and instantiates these steps.
+    void makeGraph(std::span<const Step* const> nodes);
+    /// It may still be running: CUDA then frees it when it ends.
+    void destroyGraph();
 
     /// Once the GPU is idle. Throws GpuError for a wrong result.
     void verify();
@@ -59,6 +63,7 @@ private:
     void fillBytes(const Step& step);
     void record(cudaEvent_t event);
     void synchronize(SyncScope scope);
+    void enqueue(std::string_view name, const CallFacts& facts, auto call) const;
     void timed(StreamView stream, const WorkRecord& work, bool canStamp, auto issue);
 
     SharedResources& m_shared;

@@ -78,6 +78,7 @@ public:
     DeviceProfile run() &&
     {
         readCalls();
+        readGraphSetup();
         readAllocations();
         readCopies();
         readKernels();
@@ -144,6 +145,7 @@ private:
     }
 
     void readCalls();
+    void readGraphSetup();
     void readAllocations();
     void readCopies();
     void readKernels();
@@ -184,6 +186,27 @@ void ProfileFitter::readCalls()
     noteLengths(Cost::CallbackCall, "callback-queue", CallRole::HostFunction);
     noteLengths(Cost::EventRecord, "events", CallRole::EventRecord);
     noteLengths(Cost::EventWait, "events", CallRole::StreamWaitEvent);
+}
+
+void ProfileFitter::readGraphSetup()
+{
+    constexpr auto shownBy =
+        std::to_array<std::pair<Cost, std::string_view>>({{Cost::CaptureBegin, "cudaStreamBeginCapture"},
+                                                          {Cost::CapturedCall, "captured "},
+                                                          {Cost::CaptureEnd, "cudaStreamEndCapture"},
+                                                          {Cost::GraphInstantiate, "cudaGraphInstantiate"},
+                                                          {Cost::GraphDestroy, "cudaGraphDestroy"},
+                                                          {Cost::GraphExecDestroy, "cudaGraphExecDestroy"}});
+    for (const Pass& pass : passesOf("recapture-")) {
+        const Trace& trace = *pass.graph->trace;
+        const int nodes = pass.workload.steps.front().repeat;
+        for (const SpanId id : trace.spanIds()) {
+            for (const auto& [cost, name] : shownBy) {
+                if (trace.name(id).starts_with(name))
+                    note(cost, trace.end(id) - trace.start(id), cost >= Cost::GraphInstantiate ? nodes : 0);
+            }
+        }
+    }
 }
 
 void ProfileFitter::readAllocations()

@@ -98,6 +98,9 @@ std::vector<Workload> calibrationWorkloads()
     for (const int nodes : {4, 50, 500})
         list.add(fmt::format("graph-{}", nodes), {spin(20us)},
                  {"launch=graph", fmt::format("iterations={}", nodes)});
+    for (const int nodes : {1, 30, 300})
+        list.add(fmt::format("recapture-{}", nodes), {{.kind = Kernel, .repeat = nodes}},
+                 {"launch=graph-each-time", "streams=1", "iterations=10"});
     for (const int threads : {1, 2, 4})
         list.add(fmt::format("threads-{}", threads), {spin(40us)},
                  {"iterations=100", fmt::format("host_threads={}", threads)});

@@ -28,7 +28,7 @@ enum class Cost : std::uint8_t {
     WakeUp,
     Loading,
     KernelOverhead, ///< By the number of waves.
-    Malloc,         ///< After a cudaFree. This and all below are by size in bytes.
+    Malloc,         ///< After a cudaFree. From here to FillWide, by size in bytes.
     FreshMalloc,    ///< With nothing freed before it.
     Free,
     PoolMalloc,
@@ -53,6 +53,12 @@ enum class Cost : std::uint8_t {
     FillNarrow,
     FillOneSm,
     FillWide,
+    CaptureBegin,
+    CapturedCall,
+    CaptureEnd,
+    GraphInstantiate, ///< This and the two below are by the number of nodes.
+    GraphDestroy,
+    GraphExecDestroy,
 };
 constexpr auto namesOf(Cost)
 {
@@ -63,7 +69,15 @@ constexpr auto namesOf(Cost)
                     "host_alloc", "host_free", "copy_to_device", "copy_to_host", "copy_on_device", "memset",
                     "pageable_to_device", "pageable_to_device_lead", "pageable_to_device_tail",
                     "pageable_to_host", "pageable_to_host_lead", "pageable_to_host_tail", "rewrite_narrow",
-                    "rewrite_one_sm", "rewrite_wide", "fill_narrow", "fill_one_sm", "fill_wide");
+                    "rewrite_one_sm", "rewrite_wide", "fill_narrow", "fill_one_sm", "fill_wide",
+                    "capture_begin", "captured_call", "capture_end", "graph_instantiate", "graph_destroy",
+                    "graph_exec_destroy");
+}
+
+/// A profile may lack these, and then serves every workload that makes no graph within its pass.
+constexpr bool isGraphSetup(Cost cost)
+{
+    return cost >= Cost::CaptureBegin && cost <= Cost::GraphExecDestroy;
 }
 
 constexpr bool mayBeNegative(Cost cost)

@@ -134,7 +134,10 @@ private:
             return Duration{
                 number(node, key, mayBeNegative(cost) ? -longestCost.count() : 0, longestCost.count())};
         };
-        const toml::node& node = member(member(m_root, "cost_ns"), key);
+        const toml::node& costs = member(m_root, "cost_ns");
+        if (isGraphSetup(cost) && costs.is_table() && findKey(*costs.as_table(), key) == nullptr)
+            return {};
+        const toml::node& node = member(costs, key);
         if (node.is_number())
             return {{{0, time(node)}}};
         Curve result;
@@ -215,6 +218,8 @@ std::string toToml(const DeviceProfile& profile)
     text += "\n[cost_ns]\n";
     for (std::size_t index = 0; index < profile.costs.size(); ++index) {
         const auto& points = profile.costs[index].points;
+        if (points.empty())
+            continue;
         std::vector<std::string> items;
         items.reserve(points.size());
         for (const auto& [amount, time] : points)

@@ -130,7 +130,9 @@ constexpr auto synchronizeHelp = nameList("One cudaDeviceSynchronize, at the end
 constexpr auto callbackWorkHelp = nameList("On the driver's thread, while the stream waits",
                                            "The callback only queues it for the program's own thread pool");
 constexpr auto launchHelp =
-    nameList("One call for each operation", "Captured before the pass; one cudaGraphLaunch for each stream");
+    nameList("One call for each operation", "Captured before the pass; one cudaGraphLaunch for each stream",
+             "One iteration is captured before the pass, and launched in each",
+             "Each iteration is captured, instantiated, launched and destroyed");
 constexpr auto moduleLoadingHelp =
     nameList("A kernel's code is loaded at its first launch", "All code is loaded beforehand");
 

@@ -24,7 +24,7 @@ std::vector<Step> iterationOf(const Workload& workload)
     std::vector<Step> steps;
     std::vector<StreamIndex> allocatingStreams;
     for (const Step& step : workload.steps) {
-        if (step.when == Phase::Each)
+        if (step.when == Phase::Each && !launchesIterationsAsGraphs(workload.knobs.launch))
             steps.push_back(step);
         if (step.kind == StepKind::Allocate || step.kind == StepKind::Release)
             allocatingStreams = step.streams;
@@ -43,8 +43,17 @@ std::vector<Step> iterationOf(const Workload& workload)
 Plan::Plan(Workload workload)
     : m_workload(std::move(workload)),
       m_iteration(iterationOf(m_workload)),
+      m_graphNodes(knobs().streams),
       m_roundEnd{.kind = StepKind::Synchronize, .scope = SyncScope::Device}
 {
+    if (!launchesIterationsAsGraphs(knobs().launch))
+        return;
+    for (const Step& step : m_workload.steps) {
+        for (StreamIndex stream = 0; stream < knobs().streams; ++stream) {
+            if (step.when == Phase::Each && step.appliesTo(stream))
+                m_graphNodes[stream].insert(m_graphNodes[stream].end(), step.repeat, &step);
+        }
+    }
 }
 
 Plan::Cursor::Cursor(const Plan& plan, int thread) : m_plan(&plan)
@@ -66,7 +75,7 @@ std::optional<Operation> Plan::Cursor::next()
     if (m_queue.empty())
         return std::nullopt;
     const Operation operation = m_queue.front();
-    if (++m_repeated == operation.step->repeat) {
+    if (operation.launchesGraph() || ++m_repeated == operation.step->repeat) {
         m_repeated = 0;
         m_queue.pop_front();
     }
@@ -97,8 +106,12 @@ void Plan::Cursor::queueNextTurn()
     const std::int64_t turnsInARow =
         knobs.issueOrder == IssueOrder::StreamByStream ? knobs.iterations.value_or(endlessBatch) : 1;
     const std::size_t taken = knobs.issueOrder == IssueOrder::StepByStep ? m_loopingStreams.size() : 1;
-    queue(m_plan->iteration(), Phase::Each,
-          std::span{m_loopingStreams}.subspan(m_turn / turnsInARow % streamCount, taken));
+    const auto streams = std::span{m_loopingStreams}.subspan(m_turn / turnsInARow % streamCount, taken);
+    if (launchesIterationsAsGraphs(knobs.launch)) {
+        for (const StreamIndex stream : streams)
+            m_queue.push_back({.stream = stream});
+    }
+    queue(m_plan->iteration(), Phase::Each, streams);
     m_turn += static_cast<std::int64_t>(taken);
     if (knobs.synchronize == HostSync::Round && m_turn % (turnsInARow * streamCount) == 0)
         m_queue.push_back({&m_plan->m_roundEnd, m_loopingStreams.back()});

@@ -9,10 +9,12 @@ namespace streamscope {
 /// Stream by stream without end would never reach the second stream, so it goes in batches.
 inline constexpr std::int64_t endlessBatch = 100;
 
-/// One step, done once on one stream. `step` lives as long as its Plan.
+/// One step, done once on one stream, or the launch of that stream's graph. `step` lives as long as its Plan.
 struct Operation {
     const Step* step = nullptr;
     StreamIndex stream = 0;
+
+    bool launchesGraph() const { return step == nullptr; }
 };
 
 /// A workload as a sequence of operations for each host thread, produced lazily so that it can run without
@@ -21,7 +23,7 @@ struct Operation {
 ///
 /// A pass is every thread's operations, then one cudaDeviceSynchronize on the first thread. Under
 /// `launch = "graph"` each stream's operations are captured before the pass, which launches one graph a
-/// stream.
+/// stream. Under "graph-kept" and "graph-each-time" an iteration begins with the launch of its graphNodes().
 class Plan {
 public:
     /// Walks one thread's operations. It must not outlive its Plan.
@@ -51,13 +53,16 @@ public:
 
     const Workload& workload() const { return m_workload; }
     const Knobs& knobs() const { return m_workload.knobs; }
-    /// One stream's steps in one iteration.
+    /// One stream's steps in one iteration, but for those in its graph.
     std::span<const Step> iteration() const { return m_iteration; }
+    /// What the graph of one iteration holds, with a node for each repeat. Empty if it has no graph.
+    std::span<const Step* const> graphNodes(StreamIndex stream) const { return m_graphNodes[stream]; }
     Cursor cursor(int thread) const { return {*this, thread}; }
 
 private:
     Workload m_workload;
     std::vector<Step> m_iteration;
+    std::vector<std::vector<const Step*>> m_graphNodes;
     Step m_roundEnd;
 };
 

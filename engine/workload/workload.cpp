@@ -9,7 +9,7 @@
 namespace streamscope {
 namespace {
 
-/// A stream's graph is built in memory before the pass.
+/// Graphs are built in memory.
 constexpr std::int64_t mostGraphNodes = 1'000'000;
 
 [[noreturn]] void refuse(const Workload& workload, const Step& step, std::string_view why)
@@ -87,13 +87,17 @@ bool canBeCaptured(const Step& step)
 void validateGraphLaunch(const Workload& workload)
 {
     const Knobs& knobs = workload.knobs;
-    const auto require = [](bool holds, std::string_view what) {
+    const auto require = [&](bool holds, std::string_view what) {
         if (!holds)
-            throw InputError(fmt::format("launch = graph needs {}", what));
+            throw InputError(fmt::format("launch = {} needs {}", nameOf(knobs.launch), what));
     };
-    require(knobs.iterations.has_value(), "a number of iterations");
+    const bool holdsPass = knobs.launch == LaunchMode::Graph;
+    require(!holdsPass || knobs.iterations.has_value(), "a number of iterations");
     require(knobs.allocation == Allocation::Preallocated, "allocation = preallocated");
-    require(knobs.synchronize == HostSync::End, "synchronize = end");
+    require(!holdsPass || knobs.synchronize == HostSync::End, "synchronize = end");
+    require(knobs.launch != LaunchMode::GraphEachTime || knobs.threadCount() == 1 ||
+                (knobs.synchronize != HostSync::Device && knobs.synchronize != HostSync::Round),
+            "one host thread to synchronize the device, which CUDA refuses while another thread captures");
     require(knobs.streamKind == StreamKind::Blocking || knobs.streamKind == StreamKind::NonBlocking,
             "stream_kind = blocking or non-blocking");
     require(knobs.hostMemory == HostMemory::Pinned || !workload.has(usesHostBuffer), "host_memory = pinned");
@@ -101,13 +105,16 @@ void validateGraphLaunch(const Workload& workload)
     for (const Step& step : workload.steps) {
         if (!canBeCaptured(step))
             refuse(workload, step,
-                   "cannot go into a graph: launch = graph takes kernels, copies and memsets");
+                   fmt::format("cannot go into a graph: launch = {} takes kernels, copies and memsets",
+                               nameOf(knobs.launch)));
         const auto streams = step.streams.empty() ? knobs.streams : std::ssize(step.streams);
         const std::int64_t rounds =
-            step.when == Phase::Each ? std::min(*knobs.iterations, mostGraphNodes + 1) : 1;
-        nodes += streams * step.repeat * rounds;
+            holdsPass && step.when == Phase::Each ? std::min(*knobs.iterations, mostGraphNodes + 1) : 1;
+        if (holdsPass || step.when == Phase::Each)
+            nodes += streams * step.repeat * rounds;
     }
-    require(nodes <= mostGraphNodes, fmt::format("at most {} operations in all", mostGraphNodes));
+    require(nodes <= mostGraphNodes, fmt::format("at most {} operations in {}", mostGraphNodes,
+                                                 holdsPass ? "all" : "one iteration of all streams"));
 }
 
 } // namespace
@@ -171,7 +178,7 @@ void validate(const Workload& workload)
     validateEvents(workload);
     validateAllocateAndRelease(workload);
     validateKernels(workload);
-    if (knobs.launch == LaunchMode::Graph)
+    if (knobs.launch != LaunchMode::Direct)
         validateGraphLaunch(workload);
     if (!knobs.iterations && knobs.allocation == Allocation::Malloc) {
         throw InputError(

@@ -70,10 +70,20 @@ constexpr auto namesOf(CallbackWork)
     return nameList("in-callback", "handed-off");
 }
 
-enum class LaunchMode : std::uint8_t { Direct, Graph };
+enum class LaunchMode : std::uint8_t {
+    Direct,
+    Graph,         ///< A stream's whole pass is one graph.
+    GraphKept,     ///< A stream's iteration is a graph, made before the pass.
+    GraphEachTime, ///< The same graph, made and destroyed in each iteration.
+};
 constexpr auto namesOf(LaunchMode)
 {
-    return nameList("direct", "graph");
+    return nameList("direct", "graph", "graph-kept", "graph-each-time");
+}
+
+constexpr bool launchesIterationsAsGraphs(LaunchMode mode)
+{
+    return mode == LaunchMode::GraphKept || mode == LaunchMode::GraphEachTime;
 }
 
 enum class ModuleLoading : std::uint8_t { Lazy, Eager };

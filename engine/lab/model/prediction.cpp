@@ -41,16 +41,29 @@ bool Predictor::writeGraphs()
     return true;
 }
 
+std::size_t Predictor::write(Operation operation)
+{
+    if (!operation.launchesGraph()) {
+        m_steps.issue(*operation.step, operation.stream);
+        return 1;
+    }
+    const auto nodes = m_plan.graphNodes(operation.stream);
+    if (m_plan.knobs().launch == LaunchMode::GraphKept)
+        m_steps.launchGraph(nodes, operation.stream);
+    else
+        m_steps.launchNewGraph(nodes, operation.stream);
+    return nodes.size();
+}
+
 bool Predictor::writeOperations(std::size_t mostCalls)
 {
-    // Operations count too, because some make no call.
+    // Operations count too, because some make no call, and a graph's nodes make one between them.
     for (std::size_t operations = 0; m_writer.commandCount() < mostCalls && operations < 4 * mostCalls;) {
         const std::size_t before = operations;
         for (int thread = 0; thread < std::ssize(m_cursors); ++thread) {
             if (const std::optional<Operation> operation = m_cursors[thread].next()) {
                 m_writer.setThread(thread);
-                m_steps.issue(*operation->step, operation->stream);
-                ++operations;
+                operations += write(*operation);
             }
         }
         if (operations == before)

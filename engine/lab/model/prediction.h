@@ -35,6 +35,8 @@ private:
     /// Both return whether the pass has been written to its end.
     bool writeGraphs();
     bool writeOperations(std::size_t mostCalls);
+    /// Returns how many steps it stood for.
+    std::size_t write(Operation operation);
     void addSpans(const LabelledProgram& written, const Schedule& times, Stretch& stretch);
 
     Plan m_plan;

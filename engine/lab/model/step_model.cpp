@@ -57,6 +57,25 @@ Allocation scratchMode(const Knobs& knobs)
     return isOrdered ? Allocation::Async : Allocation::MallocFree;
 }
 
+void requireGraphSetupCosts(const DeviceProfile& profile)
+{
+    for (std::size_t index = 0; index < profile.costs.size(); ++index) {
+        if (isGraphSetup(static_cast<Cost>(index)) && profile.costs[index].points.empty()) {
+            throw InputError(
+                fmt::format("launch = graph-each-time needs the cost '{}', which this profile of {} "
+                            "lacks; streamscope calibrate writes one that has it",
+                            enumNames<Cost>[index], profile.device.name));
+        }
+    }
+}
+
+std::string_view capturedCallFor(StepKind kind)
+{
+    if (isOwnKernel(kind))
+        return "captured cudaLaunchKernel";
+    return isCopy(kind) ? "captured cudaMemcpyAsync" : "captured cudaMemsetAsync";
+}
+
 } // namespace
 
 StepModel::StepModel(const Workload& workload, const DeviceProfile& profile, ProgramWriter& writer)
@@ -67,6 +86,8 @@ StepModel::StepModel(const Workload& workload, const DeviceProfile& profile, Pro
       m_pinsEachTime(m_knobs.streams),
       m_poolThreads(callbackPoolSize(workload))
 {
+    if (m_knobs.launch == LaunchMode::GraphEachTime)
+        requireGraphSetupCosts(profile);
     const Bytes mostShared = profile.device.sharedMemoryPerSm - profile.device.sharedMemoryReservedPerBlock;
     for (const Step& step : workload.steps) {
         if (step.sharedMemory > mostShared) {
@@ -239,6 +260,21 @@ void StepModel::launchGraph(std::span<const Step* const> steps, StreamIndex stre
         addWork(command, m_writer.slotOf(stream), piece);
     }
     m_writer.call("cudaGraphLaunch", command);
+}
+
+void StepModel::launchNewGraph(std::span<const Step* const> steps, StreamIndex stream)
+{
+    const auto call = [&](std::string_view name, Cost cost) {
+        m_writer.call(name, {.cost = m_profile.cost(cost, std::ssize(steps))});
+    };
+    call("cudaStreamBeginCapture", Cost::CaptureBegin);
+    for (const Step* step : steps)
+        call(capturedCallFor(step->kind), Cost::CapturedCall);
+    call("cudaStreamEndCapture", Cost::CaptureEnd);
+    call("cudaGraphInstantiateWithFlags", Cost::GraphInstantiate);
+    call("cudaGraphDestroy", Cost::GraphDestroy);
+    launchGraph(steps, stream);
+    call("cudaGraphExecDestroy", Cost::GraphExecDestroy);
 }
 
 void StepModel::copy(StreamSlot slot, Piece piece, bool isAsync)

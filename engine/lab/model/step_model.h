@@ -7,7 +7,7 @@ namespace streamscope {
 /// Turns a workload's steps into the CUDA calls that the lab makes for them, at a profile's costs.
 class StepModel {
 public:
-    /// Throws InputError for what that GPU would refuse.
+    /// Throws InputError for what that GPU would refuse, or the profile has not measured.
     StepModel(const Workload& workload, const DeviceProfile& profile, ProgramWriter& writer);
 
     Bytes standingMemory() const { return m_memory.standing(); }
@@ -15,6 +15,8 @@ public:
     void issue(const Step& step, StreamIndex stream);
     /// One graph of these steps, all of one stream.
     void launchGraph(std::span<const Step* const> steps, StreamIndex stream);
+    /// The same, made before its launch and destroyed after it.
+    void launchNewGraph(std::span<const Step* const> steps, StreamIndex stream);
     void synchronize(SyncScope scope, StreamIndex stream);
 
 private:

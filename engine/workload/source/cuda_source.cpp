@@ -144,7 +144,7 @@ private:
               {hasScratch(ThrustScratch::Async), "AsyncScratch scratch"},
               {syncsByEvent(), "cudaEvent_t finished"},
               {m_knobs.launch == LaunchMode::Graph, "cudaGraph_t captured"},
-              {m_knobs.launch == LaunchMode::Graph, "cudaGraphExec_t graph"}}) {
+              {m_knobs.launch != LaunchMode::Direct, "cudaGraphExec_t graph"}}) {
             if (needed)
                 m_out.line("{}[streamCount];", declaration);
         }
@@ -196,6 +196,8 @@ private:
                 forOwnStreams("cudaStreamEndCapture(stream[s], &captured[s])");
                 forOwnStreams("cudaGraphInstantiateWithFlags(&graph[s], captured[s], 0)");
             }
+            if (m_knobs.launch == LaunchMode::GraphKept)
+                m_out.block(ownStreamsLoop(m_knobs), [&] { m_out.line("makeGraph(s);"); });
             pass("std::min(iterations, 2LL)");
             onFirstThread([&] {
                 m_out.line("waitForAll();");

@@ -25,6 +25,19 @@ public:
         }
     }
 
+    void writeGraphMaking()
+    {
+        m_out.line("cudaGraph_t captured;");
+        m_out.line("CHECK(cudaStreamBeginCapture(stream[s], cudaStreamCaptureModeThreadLocal));");
+        for (const Step& step : m_plan.workload().steps) {
+            if (step.when == Phase::Each)
+                m_out.block(onlyFor(among(m_all, step), m_all), [&] { writeStep(step, "s"); });
+        }
+        m_out.line("CHECK(cudaStreamEndCapture(stream[s], &captured));");
+        m_out.line("CHECK(cudaGraphInstantiateWithFlags(&graph[s], captured, 0));");
+        m_out.line("CHECK(cudaGraphDestroy(captured));");
+    }
+
     void writeLoop()
     {
         if (m_looping.empty())
@@ -77,8 +90,20 @@ private:
                     [&] { m_statements.write(m_out, step, s); });
     }
 
+    void writeGraphLaunch(const std::string& s)
+    {
+        const bool isKept = m_knobs.launch == LaunchMode::GraphKept;
+        if (!isKept)
+            m_out.line("makeGraph({});", s);
+        m_out.line("CHECK(cudaGraphLaunch(graph[{0}], stream[{0}]));", s);
+        if (!isKept)
+            m_out.line("CHECK(cudaGraphExecDestroy(graph[{}]));", s);
+    }
+
     void writeIteration(const std::string& s)
     {
+        if (launchesIterationsAsGraphs(m_knobs.launch))
+            writeGraphLaunch(s);
         for (const Step& step : m_plan.iteration()) {
             if (const auto streams = among(m_looping, step);
                 !streams.empty() && m_statements.doesAnything(step))
@@ -92,6 +117,8 @@ private:
             forStreams(m_looping, [&](const std::string& s) { writeIteration(s); });
             return;
         }
+        if (launchesIterationsAsGraphs(m_knobs.launch))
+            forStreams(m_looping, [&](const std::string& s) { writeGraphLaunch(s); });
         for (const Step& step : m_plan.iteration()) {
             if (m_statements.doesAnything(step))
                 forStreams(among(m_looping, step), [&](const std::string& s) { writeStep(step, s); });
@@ -122,11 +149,15 @@ std::string ownStreamsLoop(const Knobs& knobs)
 
 void writeIssue(Listing& out, const Plan& plan, const Statements& statements)
 {
+    IssueWriter writer{out, plan, statements};
+    if (launchesIterationsAsGraphs(plan.knobs().launch)) {
+        out.paragraph("// One iteration of one stream, as a graph.\n");
+        out.block("void makeGraph(int s)", [&] { writer.writeGraphMaking(); });
+    }
     out.paragraph("// The workload.\n");
     out.block(plan.knobs().threadCount() == 1 ? "void issue(long long rounds)"
                                               : "void issue(int thread, long long rounds)",
               [&] {
-                  IssueWriter writer{out, plan, statements};
                   writer.writePhase(Phase::Before);
                   writer.writeLoop();
                   writer.writePhase(Phase::After);

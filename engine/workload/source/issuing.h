@@ -5,7 +5,8 @@
 
 namespace streamscope::source {
 
-/// The function `issue`, which makes one host thread's calls in the Plan's order.
+/// The function `issue`, which makes one host thread's calls in the Plan's order. Where an iteration is a
+/// graph, `makeGraph` comes before it.
 void writeIssue(Listing& out, const Plan& plan, const Statements& statements);
 
 /// The head of a loop over the calling thread's streams, as `s`.

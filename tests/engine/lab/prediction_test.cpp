@@ -1,4 +1,5 @@
 #include "support/errors.h"
+#include "support/files.h"
 #include "support/prediction.h"
 #include "support/random_workload.h"
 #include "trace/statistics.h"
@@ -109,6 +110,43 @@ TEST(Prediction, APlainMemsetFencesBlockingStreams)
     };
     EXPECT_DOUBLE_EQ(overlap(true), 1);
     EXPECT_GT(overlap(false), 3.5);
+}
+
+TEST(Prediction, AGraphMadeEachTimeShowsTheCallsThatMakeIt)
+{
+    const auto calls = [](const std::string& launch) {
+        const Workload workload{.steps = {{StepKind::CopyToDevice}, {.repeat = 2}}};
+        const TracePtr trace = predict(
+            withSettings(workload, std::vector<std::string>{launch, "streams=1", "iterations=1"}), profile());
+        EXPECT_EQ(statisticsOf(*trace).kernels, 2U);
+        std::vector<std::string> names;
+        for (const SpanId id : trace->spanIds()) {
+            if (trace->kind(id) == SpanKind::Call)
+                names.emplace_back(trace->name(id));
+        }
+        return names;
+    };
+    EXPECT_THAT(calls("launch=graph-each-time"),
+                testing::ElementsAre(
+                    "cudaStreamBeginCapture", "captured cudaMemcpyAsync", "captured cudaLaunchKernel",
+                    "captured cudaLaunchKernel", "cudaStreamEndCapture", "cudaGraphInstantiateWithFlags",
+                    "cudaGraphDestroy", "cudaGraphLaunch", "cudaGraphExecDestroy", "cudaDeviceSynchronize"));
+    EXPECT_THAT(calls("launch=graph-kept"), testing::ElementsAre("cudaGraphLaunch", "cudaDeviceSynchronize"));
+}
+
+TEST(Prediction, AProfileWithoutAGraphsCostsIsRefusedOnlyWhereTheyCount)
+{
+    const DeviceProfile first = loadProfile(sourcePath("tests/fixtures/profile-1.toml").string());
+    EXPECT_EQ(statisticsOf(*predict(resolveWorkload("repeated-setup:kept"), first)).kernels, 2000U);
+    EXPECT_THAT([&] { predict(resolveWorkload("repeated-setup:each-time"), first); },
+                refusedWith("capture_begin", "calibrate"));
+}
+
+TEST(Prediction, AGraphsNodesCountTowardsAStretch)
+{
+    TraceBuilder builder;
+    Predictor predictor{resolveWorkload("repeated-setup:kept"), profile(), builder};
+    EXPECT_LT(predictor.next(50).spans.size(), 300U);
 }
 
 TEST(Prediction, RefusesWhatTheGpuWould)

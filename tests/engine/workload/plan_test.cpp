@@ -1,3 +1,4 @@
+#include "support/errors.h"
 #include "workload/knobs.h"
 #include "workload/lessons.h"
 #include "workload/plan.h"
@@ -13,14 +14,15 @@ Workload twoStreams(std::string_view steps, const std::vector<std::string>& sett
     return withSettings(parseWorkloadFile(text, "plan.toml").variant({}).workload, settings);
 }
 
-/// Each operation as its kind's first letter and its stream: "a1 k1 r1".
+/// Each operation as its kind's first letter and its stream: "a1 k1 r1". A graph's launch is g.
 std::string sequence(const Workload& workload, int thread = 0, int limit = 100)
 {
     const Plan plan{workload};
     Plan::Cursor cursor = plan.cursor(thread);
     std::vector<std::string> words;
     for (auto next = cursor.next(); next && std::ssize(words) < limit; next = cursor.next())
-        words.push_back(fmt::format("{}{}", nameOf(next->step->kind).front(), next->stream + 1));
+        words.push_back(fmt::format("{}{}", next->launchesGraph() ? 'g' : nameOf(next->step->kind).front(),
+                                    next->stream + 1));
     return fmt::format("{}", fmt::join(words, " "));
 }
 
@@ -69,6 +71,34 @@ TEST(Plan, WithoutEndReachesEveryStream)
     const Workload workload =
         twoStreams(kernel, {"iterations=until-stopped", "issue_order=stream-by-stream"});
     EXPECT_THAT(sequence(workload, 0, 603), testing::EndsWith("k2 r2 a1 k1 r1"));
+}
+
+TEST(Plan, AnIterationsGraphHoldsItsStepsAndNothingElse)
+{
+    constexpr std::string_view steps = R"({do = "memset", when = "before"}, {do = "copy-to-device"},
+                                          {do = "kernel", streams = 2, repeat = 2})";
+    for (const std::string launch : {"launch=graph-kept", "launch=graph-each-time"}) {
+        const Workload workload = twoStreams(steps, {launch, "iterations=1", "synchronize=stream"});
+        EXPECT_EQ(sequence(workload), "m1 m2 g1 a1 r1 s1 g2 a2 r2 s2");
+        EXPECT_EQ(sequence(twoStreams(kernel, {launch, "issue_order=step-by-step"})),
+                  "g1 g2 a1 a2 r1 r2 g1 g2 a1 a2 r1 r2");
+        const Plan plan{workload};
+        const std::vector<Step>& own = plan.workload().steps;
+        EXPECT_THAT(plan.graphNodes(0), testing::ElementsAre(&own[1]));
+        EXPECT_THAT(plan.graphNodes(1), testing::ElementsAre(&own[1], &own[2], &own[2]));
+    }
+}
+
+TEST(Plan, AnIterationsGraphIsRefusedOnlyForWhatCudaCannotDo)
+{
+    const std::string eachTime = "launch=graph-each-time";
+    EXPECT_NO_THROW(twoStreams(kernel, {eachTime, "iterations=until-stopped", "synchronize=device"}));
+    EXPECT_NO_THROW(twoStreams(kernel, {"launch=graph-kept", "host_threads=2", "synchronize=round"}));
+    EXPECT_THAT([&] { twoStreams(kernel, {eachTime, "host_threads=2", "synchronize=round"}); },
+                refusedWith("graph-each-time", "one host thread"));
+    EXPECT_THAT([&] { twoStreams(R"({do = "sleep"})", {eachTime}); }, refusedWith("cannot go into a graph"));
+    EXPECT_THAT([&] { twoStreams(R"({do = "kernel", repeat = 500001})", {eachTime}); },
+                refusedWith("1000000 operations in one iteration"));
 }
 
 TEST(Plan, WarmUpIsShort)

@@ -37,6 +37,21 @@ TEST(EmittedSource, ChangesOnlyTheLinesThatAKnobStandsFor)
                 ElementsAre(HasSubstr("par_nosync.on(stream[s])")));
 }
 
+TEST(EmittedSource, MakesAnIterationsGraphInTheLoopOrBeforeIt)
+{
+    const auto loopOf = [](std::string_view lesson) {
+        const std::string source = cudaSource(resolveWorkload(lesson));
+        const std::size_t start = source.find("void issue(");
+        return source.substr(start, source.find("\n}", start) - start);
+    };
+    EXPECT_THAT(loopOf("repeated-setup:each-time"),
+                testing::ContainsRegex("makeGraph.*cudaGraphLaunch.*cudaGraphExecDestroy"));
+    EXPECT_THAT(loopOf("repeated-setup:kept"),
+                AllOf(HasSubstr("cudaGraphLaunch"), Not(HasSubstr("makeGraph")), Not(HasSubstr("Destroy"))));
+    EXPECT_THAT(cudaSource(resolveWorkload("repeated-setup:kept")),
+                testing::ContainsRegex("BeginCapture.*<<<.*EndCapture.*Instantiate.*void run.*makeGraph"));
+}
+
 TEST(EmittedSource, HoldsNothingThatTheWorkloadDoesNotUse)
 {
     EXPECT_THAT(cudaSource(resolveWorkload("host-sync")),

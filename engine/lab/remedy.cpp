@@ -22,6 +22,63 @@ CauseSet waitsAtIterationsEnd(const Workload& workload)
     return causes;
 }
 
+/// Three streams keep both copy engines and the SMs busy. Another number may share the iterations evenly.
+int waysToDeal(const Knobs& knobs)
+{
+    const std::int64_t iterations = knobs.iterations.value_or(3);
+    const auto most = static_cast<int>(std::min<std::int64_t>(iterations, mostStreams / knobs.streams));
+    for (const int ways : {3, 4}) {
+        if (ways <= most && iterations % ways == 0)
+            return ways;
+    }
+    return std::min(most, 3);
+}
+
+/// The same work, with each stream's iterations shared between it and `ways - 1` new streams like it.
+Workload dealtOut(const Workload& workload, int ways)
+{
+    const Knobs& knobs = workload.knobs;
+    const auto inFirstShares = [&](Step step, std::int64_t shares) {
+        std::vector<StreamIndex> streams;
+        for (StreamIndex stream = 0; stream < shares * knobs.streams; ++stream) {
+            if (step.appliesTo(stream % knobs.streams))
+                streams.push_back(stream);
+        }
+        if (shares < ways || !step.streams.empty())
+            step.streams = std::move(streams);
+        return step;
+    };
+    const auto dealList = [&](auto& list, auto entryFor) {
+        if (list.size() == 1)
+            return;
+        list.clear();
+        for (StreamIndex stream = 0; stream < ways * knobs.streams; ++stream)
+            list.push_back((knobs.*entryFor)(stream % knobs.streams));
+    };
+    Workload dealt = workload;
+    dealt.knobs.streams *= ways;
+    dealt.knobs.hostThreads = knobs.threadCount();
+    if (knobs.iterations)
+        dealt.knobs.iterations = *knobs.iterations / ways;
+    dealList(dealt.knobs.bufferSizes, &Knobs::bufferSize);
+    dealList(dealt.knobs.priorities, &Knobs::priority);
+
+    std::vector<Step> leftOver;
+    const std::int64_t left = knobs.iterations.value_or(0) % ways;
+    for (Step& step : dealt.steps) {
+        if (left > 0 && step.when == Phase::Each && step.kind != StepKind::Allocate &&
+            step.kind != StepKind::Release) {
+            leftOver.push_back(inFirstShares(step, left));
+            leftOver.back().when = Phase::After;
+            leftOver.back().firstUse = false;
+        }
+        step = inFirstShares(step, step.when == Phase::Each ? ways : 1);
+    }
+    dealt.steps.insert(std::ranges::find(dealt.steps, Phase::After, &Step::when), leftOver.begin(),
+                       leftOver.end());
+    return dealt;
+}
+
 class Remedier {
 public:
     explicit Remedier(const Workload& workload) : m_remedy{.workload = workload} {}
@@ -80,6 +137,11 @@ public:
                 turn("allocation", "preallocated");
             break;
         case Cause::HostBusy: drop(StepKind::Sleep); break;
+        case Cause::OneStream: dealToMoreStreams(); break;
+        case Cause::RepeatedSetup:
+            if (knobs.launch == LaunchMode::GraphEachTime)
+                turn("launch", "graph-kept");
+            break;
         default: break; // The lab has no change to try.
         }
     }
@@ -163,6 +225,27 @@ private:
         }
         changed.steps.insert(changed.steps.begin(), early.begin(), early.end());
         adopt(std::move(changed), "short copies first");
+    }
+
+    void dealToMoreStreams()
+    {
+        const Knobs before = m_remedy.workload.knobs;
+        const int ways = waysToDeal(before);
+        if (ways < 2 || !m_remedy.workload.has(usesHostBuffer))
+            return;
+        Workload changed = dealtOut(m_remedy.workload, ways);
+        std::string description = fmt::format("streams = {}", changed.knobs.streams);
+        if (before.iterations) {
+            description += fmt::format(", iterations = {}", *before.iterations / ways);
+            if (const std::int64_t left = *before.iterations % ways; left > 0)
+                description += fmt::format(" and {} more after the loop", left * before.streams);
+        }
+        // Under these two, the new streams would be the old ones again.
+        if (before.streamKind == StreamKind::Default || before.streamKind == StreamKind::PerThread) {
+            changed.knobs.streamKind = StreamKind::Blocking;
+            description += ", stream_kind = blocking";
+        }
+        adopt(std::move(changed), std::move(description));
     }
 
     Remedy m_remedy;

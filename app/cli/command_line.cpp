@@ -224,9 +224,11 @@ private:
 
     void declareTraceCommands()
     {
-        CLI::App& figures =
-            add("stats", "A trace's counts, times and overlap", [this] { return stats(m_trace, m_json); });
+        CLI::App& figures = add("stats", "A trace's counts, times and overlap",
+                                [this] { return stats(m_trace, m_by, m_json); });
         addTrace(figures, m_trace);
+        figures.add_option("--by", m_by, "Add a table of where the GPU's time goes")
+            ->type_name("kernel|operator|range");
         addJson(figures);
 
         CLI::App& out = add("export", "Write a trace as a picture, data or a report",
@@ -309,6 +311,7 @@ private:
     CLI::App m_app;
     std::vector<std::pair<CLI::App*, std::function<int()>>> m_actions;
     std::vector<std::string> m_files;
+    std::optional<std::string> m_by;
     bool m_json = false;
     bool m_details = false;
     RunArguments m_run;

@@ -103,7 +103,7 @@ int writeSource(const RunArguments& arguments);
 int whatBlocks(const RunArguments& arguments, bool json);
 /// Returns the program's own exit status, once it has started.
 int record(const RecordArguments& arguments);
-int stats(const TraceArguments& trace, bool json);
+int stats(const TraceArguments& trace, const std::optional<std::string>& by, bool json);
 int exportAs(const ExportArguments& arguments);
 int explainTrace(const TraceArguments& trace, bool json, bool details);
 int compareRuns(const CompareArguments& arguments, bool json);

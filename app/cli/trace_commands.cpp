@@ -124,13 +124,14 @@ StepsPtr TraceArguments::stepsOf(const Trace& trace) const
     return whole ? nullptr : findSteps(trace);
 }
 
-int stats(const TraceArguments& trace, bool json)
+int stats(const TraceArguments& trace, const std::optional<std::string>& by, bool json)
 {
+    const auto table = by ? std::optional{parseEnum<Grouping>(*by, "table")} : std::nullopt;
     const TracePtr opened = trace.open();
     if (json)
         printCaveats(*opened);
     const StepsPtr steps = trace.stepsOf(*opened);
-    printResult(json ? statisticsJson(*opened, steps) : statisticsText(*opened, steps));
+    printResult(json ? statisticsJson(*opened, steps, table) : statisticsText(*opened, steps, table));
     return exit_status::done;
 }
 

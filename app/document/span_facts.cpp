@@ -1,7 +1,9 @@
 #include "document/span_facts.h"
 
 #include "document/qt_text.h"
+#include "trace/arguments.h"
 #include "trace/labels.h"
+#include "trace/operators.h"
 
 namespace streamscope {
 namespace {
@@ -58,6 +60,13 @@ void addTransfer(std::vector<Fact>& facts, const SpanDetail& detail, Duration le
         facts.push_back({"Memory", toQt(nameOf(detail.source)) + " → " + toQt(nameOf(detail.destination))});
 }
 
+/// `owner` says whose they are, if not the span's own.
+void addArguments(std::vector<Fact>& facts, const Trace& trace, SpanId span, const QString& owner = {})
+{
+    for (const auto& [name, value] : argumentsIn(trace.catalog().string(trace.detail(span).arguments)))
+        facts.push_back({owner + toQt(name), printable(value)});
+}
+
 void addOrigin(std::vector<Fact>& facts, const Run& run, SpanId span)
 {
     const Trace& trace = run.trace();
@@ -91,8 +100,15 @@ std::vector<Fact> factsOf(const Run& run, SpanId span)
     std::vector<Fact> facts{
         {"Duration", exactTime(length) + toQt(qualifiers.at(indexOf(trace.certainty(span))))},
         {"Start", exactTime(trace.start(span) - run.origin())}};
-    addLaunchShape(facts, detail.shape);
+    const SpanId launcher = launcherOf(trace, span);
+    if (const std::string_view name = operatorName(trace, span, launcher); !name.empty())
+        facts.push_back({"Operator", printable(name)});
+    const bool hasOwnArguments = detail.arguments != StringId::Empty;
     addTransfer(facts, detail, length);
+    addArguments(facts, trace, span);
+    addLaunchShape(facts, detail.shape);
+    if (launcher != SpanId::None && isGpuWork(detail.kind) && !hasOwnArguments)
+        addArguments(facts, trace, launcher, "Operator's ");
     addOrigin(facts, run, span);
     if (detail.site != StringId::Empty)
         facts.push_back({"Called from", printable(trace.catalog().string(detail.site))});

@@ -1,6 +1,8 @@
 #include "document/span_totals.h"
 
 #include "base/stopping.h"
+#include "document/qt_text.h"
+#include "trace/operators.h"
 
 namespace streamscope {
 namespace {
@@ -17,30 +19,16 @@ double logWidth(const SpanTotal& total)
     return std::max(logOf(total.longest) - logOf(total.shortest), narrowest);
 }
 
-} // namespace
-
-double SpanTotal::binEdge(std::size_t index) const
+void measureSpans(std::span<SpanTotal> totals, std::span<const std::uint32_t> rowOfDetail, const Trace& trace,
+                  std::optional<std::span<const SpanId>> spans, const std::stop_token& stop)
 {
-    return std::exp(logOf(shortest) + logWidth(*this) * static_cast<double>(index) / binCount);
-}
-
-std::vector<SpanTotal> totalsOf(const Run& run, std::optional<std::span<const SpanId>> spans,
-                                const std::stop_token& stop)
-{
-    const Trace& trace = run.trace();
-    constexpr std::size_t kinds = enumNames<SpanKind>.size();
-    std::vector<SpanTotal> totals;
-    std::vector<std::uint32_t> places(run.labels().size() * kinds, noIndex);
+    if (totals.empty())
+        return;
     const auto forEachSpan = [&](auto action) {
         const auto visit = [&](SpanId id) {
             throwIfStopped(stop);
-            std::uint32_t& place =
-                places[indexOf(run.labelId(trace.detailId(id))) * kinds + indexOf(trace.kind(id))];
-            if (place == noIndex) {
-                place = static_cast<std::uint32_t>(totals.size());
-                totals.push_back({.name = run.label(id), .kind = trace.kind(id)});
-            }
-            action(id, trace.time(id).length(), place);
+            if (const std::uint32_t place = rowOfDetail[indexOf(trace.detailId(id))]; place != noIndex)
+                action(id, trace.time(id).length(), place);
         };
         if (spans)
             std::ranges::for_each(*spans, visit);
@@ -50,6 +38,7 @@ std::vector<SpanTotal> totalsOf(const Run& run, std::optional<std::span<const Sp
 
     forEachSpan([&](SpanId id, Duration length, std::uint32_t place) {
         SpanTotal& total = totals[place];
+        total.kind = trace.kind(id);
         ++total.count;
         total.total += length;
         total.blocked += trace.isBlocked(id) ? length : Duration{};
@@ -70,8 +59,92 @@ std::vector<SpanTotal> totalsOf(const Run& run, std::optional<std::span<const Sp
         if (bin.count++ == 0)
             bin.example = id;
     });
+}
+
+std::vector<SpanTotal> callTotals(const Run& run, std::optional<std::span<const SpanId>> spans,
+                                  const std::stop_token& stop)
+{
+    const Catalog& catalog = run.trace().catalog();
+    constexpr std::size_t kinds = enumNames<SpanKind>.size();
+    std::vector<SpanTotal> totals;
+    std::vector<std::uint32_t> places(run.labels().size() * kinds, noIndex);
+    std::vector<std::uint32_t> rowOfDetail;
+    for (const RangeKind range : rangeKindsOf(catalog, stop)) {
+        const auto detail = static_cast<DetailId>(rowOfDetail.size());
+        const SpanKind kind = catalog.detail(detail).kind;
+        if (isGpuWork(kind) || isOperator(range) || range == RangeKind::Named) {
+            rowOfDetail.push_back(noIndex);
+            continue;
+        }
+        const std::size_t label = indexOf(run.labelId(detail));
+        std::uint32_t& place = places[label * kinds + indexOf(kind)];
+        if (place == noIndex) {
+            place = static_cast<std::uint32_t>(totals.size());
+            totals.push_back({.name = run.labels()[label]});
+        }
+        rowOfDetail.push_back(place);
+    }
+    measureSpans(totals, rowOfDetail, run.trace(), spans, stop);
+    std::erase_if(totals, [](const SpanTotal& total) { return total.count == 0; });
     std::ranges::stable_sort(totals, std::greater{}, &SpanTotal::total);
     return totals;
+}
+
+} // namespace
+
+double SpanTotal::binEdge(std::size_t index) const
+{
+    return std::exp(logOf(shortest) + logWidth(*this) * static_cast<double>(index) / binCount);
+}
+
+Totals totalsOf(const Run& run, std::optional<std::span<const SpanId>> spans, const std::stop_token& stop,
+                std::string_view stepName)
+{
+    const Trace& trace = run.trace();
+    Totals totals;
+    const auto tabulate = [&](Grouping grouping) {
+        const SpanTable table = tableOf(trace, grouping, {spans, stepName}, stop);
+        totals.gpu = table.gpu;
+        std::vector<SpanTotal> rows(table.rows.size());
+        measureSpans(rows, table.rowOfDetail, trace, spans, stop);
+        for (std::size_t index = 0; index < rows.size(); ++index) {
+            const TableRow& figures = table.rows[index];
+            SpanTotal& row = rows[index];
+            row.name = printable(figures.name);
+            row.count = figures.count;
+            row.total = grouping == Grouping::Kernel ? figures.gpu : figures.host;
+            row.gpu = figures.gpu;
+            row.ownGpu = figures.ownGpu;
+            row.launcher = printable(figures.launcher);
+        }
+        return rows;
+    };
+    totals.kernels = tabulate(Grouping::Kernel);
+    totals.operators = tabulate(Grouping::Operator);
+    totals.ranges = tabulate(Grouping::Range);
+    totals.calls = callTotals(run, spans, stop);
+    return totals;
+}
+
+std::vector<bool> detailsOfRow(const Run& run, const QString& name)
+{
+    const Catalog& catalog = run.trace().catalog();
+    const std::string plain = name.toStdString();
+    const bool mayBeOfSteps = name.contains('#');
+    const auto belongs = [&](DetailId id) {
+        const SpanDetail& detail = catalog.detail(id);
+        const QString& label = run.labels()[indexOf(run.labelId(id))];
+        // The label comes first, because this runs on the GUI thread and rowName() is slow.
+        if (isGpuWork(detail.kind))
+            return (name.startsWith(label) && printable(rowName(catalog, id)) == name) ||
+                   (!plain.empty() && operatorInArguments(catalog, detail) == plain);
+        return label == name ||
+               ((mayBeOfSteps || label.startsWith(name)) && rowName(catalog, id, plain) == plain);
+    };
+    std::vector<bool> details;
+    while (details.size() < catalog.details().size())
+        details.push_back(belongs(static_cast<DetailId>(details.size())));
+    return details;
 }
 
 Match nextMatch(const Trace& trace, const std::vector<bool>& details, Time time, SpanId from, bool backwards)

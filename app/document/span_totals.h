@@ -1,10 +1,11 @@
 #pragma once
 
 #include "document/run.h"
+#include "steps/span_table.h"
 
 namespace streamscope {
 
-/// The spans of one name and kind.
+/// A row of one of the window's tables.
 struct SpanTotal {
     static constexpr std::size_t binCount = 24;
 
@@ -16,11 +17,14 @@ struct SpanTotal {
     QString name;
     SpanKind kind = SpanKind::Kernel;
     std::size_t count = 0;
-    Duration total{};
+    Duration total{}; ///< On the GPU for its work, and otherwise on the host.
     Duration blocked{};
+    Duration gpu{}; ///< These three are as in TableRow.
+    Duration ownGpu{};
+    QString launcher;
     Duration shortest = Duration::max();
     Duration longest{};
-    SpanId longestSpan = SpanId::None;
+    SpanId longestSpan = SpanId::None; ///< None for a row without spans of its own.
     /// Durations from the shortest to the longest, in equal ratios.
     std::array<Bin, binCount> bins{};
 
@@ -29,9 +33,21 @@ struct SpanTotal {
     double binEdge(std::size_t index) const;
 };
 
-/// By name, the largest total first. Of `spans`, or without them of all. Throws Cancelled.
-std::vector<SpanTotal> totalsOf(const Run& run, std::optional<std::span<const SpanId>> spans = {},
-                                const std::stop_token& stop = {});
+/// Each has its largest row first.
+struct Totals {
+    std::vector<SpanTotal> kernels; ///< The first three are those of tableOf().
+    std::vector<SpanTotal> operators;
+    std::vector<SpanTotal> ranges;
+    std::vector<SpanTotal> calls; ///< All other host time, by name and kind.
+    Duration gpu{};               ///< Of all the work.
+};
+
+/// Of `spans`, or without them of all. `stepName` is as in TablePart. Throws Cancelled.
+Totals totalsOf(const Run& run, std::optional<std::span<const SpanId>> spans = {},
+                const std::stop_token& stop = {}, std::string_view stepName = {});
+
+/// For each detail, whether it belongs to a row of that name.
+std::vector<bool> detailsOfRow(const Run& run, const QString& name);
 
 struct Match {
     SpanId span = SpanId::None;

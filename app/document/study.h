@@ -14,7 +14,7 @@ struct Scope {
     std::optional<Interval> range;
     RunPtr part;                    ///< `whole` itself where there is no range.
     std::vector<SpanId> idsInWhole; ///< For each of the part's spans. Empty where there is no range.
-    std::vector<SpanTotal> totals;  ///< With the ids of `whole`.
+    Totals totals;                  ///< With the ids of `whole`.
 
     SpanId inWhole(SpanId span) const { return range ? idsInWhole[indexOf(span)] : span; }
 };

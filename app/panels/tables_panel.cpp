@@ -2,14 +2,12 @@
 
 #include "document/figures.h"
 #include "document/qt_text.h"
-#include "panels/boxes.h"
-#include "panels/histogram.h"
 #include "panels/look.h"
 #include "panels/runs_table.h"
 #include "panels/table_view.h"
+#include "panels/totals_page.h"
 #include "trace/labels.h"
 
-#include <QBoxLayout>
 #include <QLabel>
 #include <QPlainTextEdit>
 #include <QRegularExpression>
@@ -19,70 +17,10 @@ namespace streamscope {
 
 using Cell = TableView::Cell;
 
-/// Spans by name, beside the histogram of the selected name or else the first.
-class TablesPanel::TotalsPage final : public QWidget {
-public:
-    TotalsPage(TablesPanel& panel, const QString& name, bool isOfHost)
-        : m_isOfHost(isOfHost),
-          m_table(new TableView{
-              name,
-              {{"Name", 0, false, "Double-click a name to go to its longest span"},
-               {"Count", 72},
-               {"Total", 78},
-               {"Mean", 78},
-               {"Longest", 78},
-               isOfHost ? TableView::Column{"Blocked", 78, true, "Waiting for the GPU"}
-                        : TableView::Column{"Share", 64, true, "Of all the time in this table"}}}),
-          m_histogram(new Histogram)
-    {
-        fillFlush(this, inRow({{m_table, 1}, m_histogram}));
-        connect(m_table, &TableView::rowSelected, &panel, [this, &panel](std::size_t index) {
-            m_histogram->setTotal(m_totals[index]);
-            emit panel.nameChosen(m_totals[index]->name);
-        });
-        connect(m_table, &TableView::rowActivated, &panel,
-                [this, &panel](std::size_t index) { emit panel.spanChosen(m_totals[index]->longestSpan); });
-        connect(m_histogram, &Histogram::spanChosen, &panel, &TablesPanel::spanChosen);
-    }
-
-    void showScope(ScopePtr scope)
-    {
-        m_totals.clear();
-        Duration sum{};
-        for (const SpanTotal& total : scope ? std::span{scope->totals} : std::span<const SpanTotal>{}) {
-            if (isStreamWork(total.kind) != m_isOfHost) {
-                m_totals.push_back(&total);
-                sum += total.total;
-            }
-        }
-        m_scope = std::move(scope);
-        m_table->setRows(m_totals.size(), [this, sum](std::size_t index) -> std::vector<Cell> {
-            const SpanTotal& total = *m_totals[index];
-            return {{total.name},
-                    Cell::of(total.count),
-                    Cell::of(total.total),
-                    Cell::of(total.mean()),
-                    Cell::of(total.longest),
-                    m_isOfHost ? Cell::of(total.blocked) : Cell::share(total.total, sum)};
-        });
-        m_histogram->setTotal(m_totals.empty() ? nullptr : m_totals[m_table->selectedRow().value_or(0)]);
-    }
-
-    void clearChoice() { m_table->selectRow({}); }
-
-private:
-    bool m_isOfHost;
-    TableView* m_table;
-    Histogram* m_histogram;
-    ScopePtr m_scope;
-    std::vector<const SpanTotal*> m_totals;
-};
-
 TablesPanel::TablesPanel(Session& session, const Study& study)
     : m_study(study),
       m_runs(makeRunsTable(session)),
-      m_kernels(new TotalsPage{*this, "Kernels", false}),
-      m_calls(new TotalsPage{*this, "Calls", true}),
+      m_totals(TotalsPage::makeAll()),
       m_streams(new TableView{
           "Streams",
           {{"Stream", 0, false},
@@ -106,8 +44,11 @@ TablesPanel::TablesPanel(Session& session, const Study& study)
 {
     setAccessibleName("Tables");
     addTab(m_runs, "Runs");
-    addTab(m_kernels, "Kernels");
-    addTab(m_calls, "Calls");
+    for (TotalsPage* page : m_totals) {
+        addTab(page, page->title());
+        connect(page, &TotalsPage::nameChosen, this, &TablesPanel::nameChosen);
+        connect(page, &TotalsPage::spanChosen, this, &TablesPanel::spanChosen);
+    }
     addTab(m_streams, "Streams");
     addTab(m_callbacks, "Callbacks");
     addTab(m_warnings, "Warnings");
@@ -129,8 +70,8 @@ TablesPanel::TablesPanel(Session& session, const Study& study)
 
 void TablesPanel::clearChoice()
 {
-    m_kernels->clearChoice();
-    m_calls->clearChoice();
+    for (TotalsPage* page : m_totals)
+        page->clearChoice();
 }
 
 void TablesPanel::showWarnings()
@@ -167,8 +108,8 @@ void TablesPanel::showScope()
 {
     const ScopePtr& scope = m_study.scope();
     const RunPtr run = scope ? scope->part : nullptr;
-    m_kernels->showScope(scope);
-    m_calls->showScope(scope);
+    for (TotalsPage* page : m_totals)
+        page->showScope(scope);
     showStreams(run);
     showCallbacks(run);
     const QStringList caveats = run ? run->caveats() : QStringList{};

@@ -11,9 +11,10 @@ class QPlainTextEdit;
 namespace streamscope {
 
 class TableView;
+class TotalsPage;
 
-/// Under the chart: the runs, and the kernels, calls, streams, callbacks and warnings of the one on show, or
-/// of its measured range.
+/// Under the chart: the runs, and the kernels, operators, ranges, calls, streams, callbacks and warnings of
+/// the study's scope.
 class TablesPanel final : public QTabWidget {
     Q_OBJECT
 
@@ -35,8 +36,6 @@ signals:
     void spanChosen(streamscope::SpanId span);
 
 private:
-    class TotalsPage;
-
     void showScope();
     void showWhetherOfRange();
     void showStreams(const RunPtr& run);
@@ -44,8 +43,7 @@ private:
 
     const Study& m_study;
     TableView* m_runs;
-    TotalsPage* m_kernels;
-    TotalsPage* m_calls;
+    std::vector<TotalsPage*> m_totals;
     TableView* m_streams;
     TableView* m_callbacks;
     TableView* m_warnings;

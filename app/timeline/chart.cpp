@@ -1,6 +1,7 @@
 #include "timeline/chart.h"
 
 #include "document/qt_text.h"
+#include "document/span_totals.h"
 
 namespace streamscope {
 namespace {
@@ -57,11 +58,7 @@ Emphasis Emphasis::ofMatches(const Run& run, const QString& text)
 
 Emphasis Emphasis::ofLabel(const Run& run, const QString& label)
 {
-    Emphasis emphasis;
-    for (std::size_t detail = 0; detail < run.trace().catalog().details().size(); ++detail)
-        emphasis.details.push_back(run.labels()[indexOf(run.labelId(static_cast<DetailId>(detail)))] ==
-                                   label);
-    return withFewListed(std::move(emphasis), run.trace());
+    return withFewListed({.details = detailsOfRow(run, label)}, run.trace());
 }
 
 Duration Chart::length() const

@@ -26,6 +26,7 @@ bool isTable(std::string_view head)
 {
     const std::string_view heading = before(head, "\n");
     return heading.ends_with(",grid,block,registers,shared_memory,call_site,full_name\r") ||
+           heading.ends_with(",call_site,full_name,arguments,operator,operator_id\r") ||
            heading.ends_with(",host_blocked_ns,peak_memory_bytes,passes,source,timing,gpu_name,error");
 }
 

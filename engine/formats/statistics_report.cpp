@@ -2,6 +2,7 @@
 
 #include "base/quantities.h"
 #include "formats/overview_report.h"
+#include "formats/table_report.h"
 #include "trace/labels.h"
 #include "trace/statistics.h"
 
@@ -196,16 +197,19 @@ std::string headingOf(const TraceInfo& info)
     return terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
 }
 
-std::string statisticsText(const Trace& trace, const StepsPtr& steps)
+std::string statisticsText(const Trace& trace, const StepsPtr& steps, std::optional<Grouping> table)
 {
     const Overview overview = overviewOf(trace, steps);
     std::string text = headingOf(trace.info()) + overviewText(trace, overview);
     if (const std::string bound = boundSentence(overview); !bound.empty())
         text += paragraph("", bound);
-    if (steps)
-        text += "\nThe whole trace:";
-    for (FigureTable& table : statisticsTables(trace))
-        text += '\n' + aligned(std::move(table));
+    if (table) {
+        text += '\n' + tableText(trace, steps, *table);
+    } else {
+        text += steps ? "\nThe whole trace:" : "";
+        for (FigureTable& figures : statisticsTables(trace))
+            text += '\n' + aligned(std::move(figures));
+    }
     const std::vector<std::string> caveats = caveatsOf(trace);
     if (!caveats.empty())
         text += '\n';
@@ -214,7 +218,7 @@ std::string statisticsText(const Trace& trace, const StepsPtr& steps)
     return text;
 }
 
-std::string statisticsJson(const Trace& trace, const StepsPtr& steps)
+std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optional<Grouping> table)
 {
     const Statistics figures = statisticsOf(trace);
     // With timing off a 0 would say that nothing ran.
@@ -247,7 +251,9 @@ std::string statisticsJson(const Trace& trace, const StepsPtr& steps)
         json.key("callback_apis").objects(figures.callbackApis, [&](const CallbackStatistics& api) {
             writeCallbackApi(json, api);
         });
-        json.key("dropped").value(figures.dropped);
+        if (table)
+ writeTable(json.key("table"), trace, steps, *table);
+ json.key("dropped").value(figures.dropped);
         json.key("warnings").array(caveatsOf(trace));
     });
     return json.text();

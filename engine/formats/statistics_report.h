@@ -1,5 +1,6 @@
 #pragma once
 
+#include "steps/span_table.h"
 #include "steps/steps.h"
 
 #include <string>
@@ -25,10 +26,10 @@ std::string provenanceOf(const TraceInfo& info);
 std::string headingOf(const TraceInfo& info);
 
 /// For people. It begins with the step time and the budget, and ends with the trace's caveats. The figures
-/// between are for the whole trace.
-std::string statisticsText(const Trace& trace, const StepsPtr& steps = {});
+/// between are for the whole trace, or else they are the table that is asked for.
+std::string statisticsText(const Trace& trace, const StepsPtr& steps = {}, std::optional<Grouping> table = {});
 
 /// For programs. Times are whole nanoseconds, and shares run from 0 to 1.
-std::string statisticsJson(const Trace& trace, const StepsPtr& steps = {});
+std::string statisticsJson(const Trace& trace, const StepsPtr& steps = {}, std::optional<Grouping> table = {});
 
 } // namespace streamscope

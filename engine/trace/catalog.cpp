@@ -20,7 +20,7 @@ std::uint64_t hashOf(const SpanDetail& detail)
          {pair(detail.kind, detail.name), pair(detail.stream, detail.bytes.count()),
           pair(detail.site, detail.event), pair(shape.grid.x, shape.grid.y),
           pair(shape.grid.z, shape.block.count()), pair(shape.registersPerThread, shape.sharedMemory.count()),
-          pair(detail.graph + detail.threadLocalSerial, detail.channel)})
+          pair(detail.graph + detail.threadLocalSerial, detail.channel), indexOf(detail.arguments)})
         hash = mixed(hash, value);
     return hash;
 }

@@ -36,12 +36,17 @@ std::string withoutArguments(std::string_view name)
     constexpr std::string_view anonymous = "(anonymous namespace)::";
     std::string bare;
     int depth = 0;
+    int parentheses = 0; // In those of a template argument, < and > compare.
     for (std::size_t at = 0; at < name.size(); ++at) {
         const char c = name[at];
         if (name.substr(at).starts_with(anonymous))
             at += anonymous.size() - 1;
         else if (c == '(' && depth == 0 && !bare.empty() && bare.back() != ' ')
             break;
+        else if (depth > 0 && (c == '(' || c == ')'))
+            parentheses += c == '(' ? 1 : -1;
+        else if (parentheses > 0)
+            continue;
         else if (c == '<')
             ++depth;
         else if (c == '>')

@@ -141,10 +141,14 @@ struct SpanDetail {
     CopyDirection direction = CopyDirection::Unknown;
     MemoryKind source = MemoryKind::Unknown;
     MemoryKind destination = MemoryKind::Unknown;
+    /// Ranges: the profiler says that it is a framework's operator, whatever its name.
+    bool isMarkedOperator = false;
     std::uint32_t graph = 0; ///< Not 0 for a node of a CUDA graph.
     /// The lab's callbacks: the serial number, from 1, of the `thread_local` object that they found.
     std::uint32_t threadLocalSerial = 0;
     StringId site = StringId::Empty; ///< Calls: the place in the program that made it, where known.
+    /// What another profiler said of the span, such as its tensors' shapes: see trace/arguments.h.
+    StringId arguments = StringId::Empty;
 
     friend bool operator==(const SpanDetail&, const SpanDetail&) = default;
 };

@@ -25,6 +25,7 @@ DetailId SpanCopier::translated(DetailId detail)
         SpanDetail copy = m_source.detail(detail);
         copy.name = m_target.intern(m_source.string(copy.name));
         copy.site = m_target.intern(m_source.string(copy.site));
+        copy.arguments = m_target.intern(m_source.string(copy.arguments));
         copy.stream = translated(copy.stream);
         known = m_target.intern(copy);
     }

@@ -1,5 +1,6 @@
 #include "formats/export/chrome_trace.h"
 
+#include "formats/export/argument_json.h"
 #include "formats/export/text_output.h"
 #include "formats/json_writer.h"
 #include "formats/statistics_report.h"
@@ -114,6 +115,7 @@ void writeDetail(JsonWriter& json, const Catalog& catalog, const SpanDetail& det
     add(detail.channel != ChannelId::Unknown, "hardware queue", indexOf(detail.channel));
     add(detail.threadLocalSerial != 0, "thread_local serial", detail.threadLocalSerial);
     add(detail.site != StringId::Empty, "call site", catalog.string(detail.site));
+    writeArguments(json, catalog.string(detail.arguments));
 }
 
 class Exporter {
@@ -238,7 +240,8 @@ private:
         std::string_view name = m_trace.catalog().string(detail.name);
         if (name.empty() && detail.kind == SpanKind::Copy)
             name = copyName(detail.direction);
-        writeEvent("X", categories.at(indexOf(detail.kind)), name, row, [&] {
+        const bool isOperator = detail.kind == SpanKind::Range && detail.isMarkedOperator;
+        writeEvent("X", isOperator ? "cpu_op" : categories.at(indexOf(detail.kind)), name, row, [&] {
             writeTime(span.time.start);
             m_json.key("dur").microseconds(span.time.length());
             m_json.key("args").object([&] {

@@ -2,7 +2,9 @@
 
 #include "formats/export/spreadsheet_text.h"
 #include "formats/export/text_output.h"
+#include "trace/arguments.h"
 #include "trace/labels.h"
+#include "trace/operators.h"
 
 namespace streamscope {
 namespace {
@@ -19,6 +21,14 @@ struct DetailColumns {
     std::string last;
 };
 
+std::string argumentText(std::string_view arguments)
+{
+    std::string text;
+    for (const auto& [name, value] : argumentsIn(arguments))
+        text += fmt::format("{}{}={}", text.empty() ? "" : "; ", name, value);
+    return text;
+}
+
 DetailColumns columnsOf(const Catalog& catalog, DetailId id)
 {
     const SpanDetail& detail = catalog.detail(id);
@@ -30,11 +40,12 @@ DetailColumns columnsOf(const Catalog& catalog, DetailId id)
     };
     return {fmt::format("{},{}", nameOf(detail.kind), csvText(spanLabel(catalog, id))),
             fmt::format(
-                "{},{},{},{},{},{},{},{},{},{}", ifKnown(detail.bytes != Bytes{}, detail.bytes.count()),
+                "{},{},{},{},{},{},{},{},{},{},{}", ifKnown(detail.bytes != Bytes{}, detail.bytes.count()),
                 ifKnown(isCopy, nameOf(detail.direction)), ifKnown(isCopy, nameOf(detail.source)),
                 ifKnown(isCopy, nameOf(detail.destination)), extent(shape.grid), extent(shape.block),
                 ifKnown(hasShape, shape.registersPerThread), ifKnown(hasShape, shape.sharedMemory.count()),
-                csvText(catalog.string(detail.site)), csvText(catalog.string(detail.name)))};
+                csvText(catalog.string(detail.site)), csvText(catalog.string(detail.name)),
+                csvText(argumentText(catalog.string(detail.arguments))))};
 }
 
 bool isAscii(std::string_view text)
@@ -69,13 +80,15 @@ void saveCsv(const Trace& trace, const std::filesystem::path& path, const LoadCo
     std::ranges::copy(trace.spanIds(), order.begin());
     std::ranges::stable_sort(order, {}, [&trace](SpanId id) { return trace.start(id); });
 
+    const Launchers launchers{trace};
+
     TextOutput out{path, control, order.size()};
     // Excel needs this mark to read UTF-8, and many scripts trip over it, so ASCII goes without.
     if (!std::ranges::all_of(catalog.strings(), isAscii) || !std::ranges::all_of(lanes, isAscii))
         out.write("\xEF\xBB\xBF");
     out.write("kind,name,start_ns,end_ns,duration_ns,lane,process,thread,device,stream,correlation,"
               "blocked,id,source,certainty,bytes,direction,from_memory,to_memory,grid,block,registers,"
-              "shared_memory,call_site,full_name\r\n");
+              "shared_memory,call_site,full_name,arguments,operator,operator_id\r\n");
     for (const SpanId id : order) {
         const Span span = trace.span(id);
         const DetailColumns& detail = details[indexOf(span.detail)];
@@ -85,10 +98,13 @@ void saveCsv(const Trace& trace, const std::filesystem::path& path, const LoadCo
             out.print("{},{}", indexOf(catalog.lane(stream).device), catalog.lane(stream).number);
         else
             out.write(",");
-        out.print(",{},{},{},{},{},{}\r\n",
+        out.print(",{},{},{},{},{},{}",
                   ifKnown(span.correlation != Correlation::None, indexOf(span.correlation)),
                   ifKnown(trace.kind(id) == SpanKind::Call, trace.isBlocked(id) ? "yes" : "no"), indexOf(id),
                   nameOf(trace.info().source), nameOf(span.certainty), detail.last);
+        const SpanId launcher = launchers.of(id);
+        out.print(",{},{}\r\n", csvText(operatorName(trace, id, launcher)),
+                  ifKnown(launcher != SpanId::None, indexOf(launcher)));
         out.step();
     }
     out.commit();

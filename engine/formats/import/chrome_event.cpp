@@ -106,8 +106,14 @@ struct EventParser::Joint {
             const Field named =
                 now == Place::InEvent ? fieldNamed(eventKeys, key) : fieldNamed(argumentKeys, key);
             cursor.peek();
+            // "Input dims" is how early releases of PyTorch spell it.
+            const std::size_t kept = argumentIndex(key == "Input dims" ? "Input Dims" : key);
+            if (named == Field::Ignored && now == Place::InArguments && kept < argumentNames.size())
+                return {.keptBit = 1U << kept,
+                        .slot = static_cast<std::uint8_t>(Event::mostFields + kept),
+                        .place = now};
             if (named != Field::Args || !cursor.accept('{'))
-                return {.field = named, .place = now};
+                return {.slot = static_cast<std::uint8_t>(named), .field = named, .place = now};
             now = Place::InArguments;
         }
         return {.place = Place::After};
@@ -135,7 +141,9 @@ struct EventParser::Joint {
 
     std::array<char, block> head{};
     std::uint32_t headMask = 0; ///< A bit for each byte of `head` that counts.
+    std::uint32_t keptBit = 0;  ///< For Event::keptArguments().
     std::uint16_t length = 0;
+    std::uint8_t slot = 0; ///< Where an Event holds the value that follows.
     Field field = Field::Ignored;
     Place place = Place::Before;
     Joint* next = nullptr;        ///< What has followed this joint's value,
@@ -176,6 +184,7 @@ void EventParser::parse(Cursor& shared, Event& event)
     }
     Cursor cursor = shared; // A local one stays in registers.
     std::uint64_t present = 0;
+    std::uint32_t kept = 0;
     for (Joint* last = m_joints.data();;) {
         Joint* joint = last->next;
         for (int tried = 1; joint != nullptr && !joint->matches(cursor); ++tried)
@@ -193,10 +202,12 @@ void EventParser::parse(Cursor& shared, Event& event)
         if ((present & Event::bit(joint->field) & Event::bit(Field::Phase)) != 0) [[unlikely]]
             cursor.fail();
         present |= Event::bit(joint->field);
-        event.m_values[indexOf(joint->field)] = cursor.value();
+        kept |= joint->keptBit;
+        event.m_values[joint->slot] = cursor.value();
         last = joint;
     }
     event.m_present = present;
+    event.m_kept = kept;
     shared = cursor;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/import/json_cursor.h"
+#include "trace/arguments.h"
 
 namespace streamscope::chrome {
 
@@ -67,14 +68,21 @@ public:
         return has(field) ? json::integer(m_values[indexOf(field)]).value_or(otherwise) : otherwise;
     }
     void replace(Field field, json::Raw text) { m_values[indexOf(field)] = text; }
+    /// A bit for each of argumentNames that it has, but for `name`, which is Field::Label.
+    std::uint32_t keptArguments() const { return m_kept; }
+    json::Raw keptArgument(std::size_t index) const { return m_values[mostFields + index]; }
 
 private:
     friend class EventParser;
 
+    static constexpr std::size_t mostFields = 64;
+    static_assert(argumentNames.size() <= 32);
+
     static constexpr std::uint64_t bit(Field field) { return std::uint64_t{1} << indexOf(field); }
 
     std::uint64_t m_present = 0;
-    std::array<json::Raw, 64> m_values;
+    std::uint32_t m_kept = 0;
+    std::array<json::Raw, mostFields + argumentNames.size()> m_values;
 };
 
 /// A profiler prints all events of a kind from one template, so the text between two values, such as

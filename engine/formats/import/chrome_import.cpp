@@ -1,6 +1,7 @@
 #include "formats/import/chrome_import.h"
 
 #include "formats/import/call_numbers.h"
+#include "formats/import/chrome_arguments.h"
 #include "formats/import/chrome_details.h"
 #include "formats/import/chrome_header.h"
 #include "formats/import/chrome_notation.h"
@@ -79,6 +80,7 @@ public:
     TracePtr finish(const chrome::ScanReport& report, const std::string& damage, std::string_view title) &&
     {
         m_notation.confirm();
+        m_arguments.finish();
         closeOpenEvents();
         reportDamage(report, damage);
         // A real span can begin and end at our own export's time 0.
@@ -263,6 +265,7 @@ private:
             detail = hostDetail(event, category);
         }
         chrome::addOwnDetails(event, detail, m_draft);
+        detail.arguments = m_arguments.read(event);
         span.detail = m_draft.intern(detail);
         return span;
     }
@@ -273,6 +276,7 @@ private:
         SpanDetail detail{.kind = SpanKind::Call, .name = chrome::internText(name, m_draft)};
         if (category == Category::Range || category == Category::Overhead) {
             detail.kind = category == Category::Range ? SpanKind::Range : SpanKind::Overhead;
+            detail.isMarkedOperator = event[Field::Category] == "cpu_op";
             return detail;
         }
         if (category == Category::Callback)
@@ -398,6 +402,7 @@ private:
     chrome::Rows m_rows{m_draft};
     std::map<LaneId, std::vector<Span>> m_open;
     chrome::Notation m_notation;
+    chrome::ArgumentReader m_arguments{m_draft};
     std::vector<Allocation> m_memory;
     std::vector<CallNote> m_callNotes;
     std::vector<Overhead> m_overheads;

@@ -235,6 +235,7 @@ void Rows::reviseUndecided(std::span<const Role> roles)
             host.name = m_draft.name(xlaCallName(work->second));
         else if (!namesACall && span.correlation == Correlation::None)
             host = {.kind = SpanKind::Range, .name = guess.name};
+        host.arguments = guess.arguments;
         span.detail = m_draft.intern(host);
         return true;
     });

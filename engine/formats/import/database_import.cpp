@@ -95,7 +95,7 @@ private:
             const Span span{
                 {timeAt(row("start").integer()), timeAt(row("end").integer(row("start").integer()))},
                 threadOf(row("globalTid")),
-                m_draft.intern({.kind = SpanKind::Range, .name = m_draft.name(withoutSerialNumbers(name))})};
+                m_draft.nvtxRange(name)};
             if (kind != Mark && row("end").isNull())
                 unended.push_back(span);
             else
@@ -191,8 +191,7 @@ private:
             }
             const Span span{{at, at},
                             threadOf(row("objectId").bytes()),
-                            m_draft.intern({.kind = SpanKind::Range,
-                                            .name = m_draft.name(withoutSerialNumbers(text(row("name"))))})};
+                            m_draft.nvtxRange(text(row("name")))};
             if ((row("flags").integer() & Opens) != 0)
                 opened.emplace(row("id").integer(), span);
             else

@@ -1,6 +1,7 @@
 #include "formats/import/trace_draft.h"
 
 #include "formats/import/stray_times.h"
+#include "trace/arguments.h"
 #include "trace/labels.h"
 
 #include <set>
@@ -281,6 +282,7 @@ Catalog TraceDraft::finalCatalog()
             entry->second = catalog.intern(tidyName(name(about.name), about));
         about.name = entry->second;
         about.site = catalog.intern(validUtf8(name(about.site)));
+        about.arguments = catalog.intern(name(about.arguments));
         if (about.stream != LaneId::None)
             about.stream = finalLane(about.stream);
         return catalog.intern(about);
@@ -335,11 +337,27 @@ TracePtr TraceDraft::finish(Duration base) &&
     return std::make_shared<const Trace>(std::move(catalog), std::move(m_data));
 }
 
-std::string_view withoutSerialNumbers(std::string_view rangeName)
+DetailId TraceDraft::nvtxRange(std::string_view text)
 {
-    if (!contains(rangeName, " = "))
-        return rangeName;
-    return rangeName.substr(0, std::min(rangeName.find(", seq = "), rangeName.find(", op_id = ")));
+    if (!contains(text, " = "))
+        return intern({.kind = SpanKind::Range, .name = name(text)});
+    constexpr std::string_view sizes = ", sizes = [";
+    const std::size_t sequence = text.find(", seq = ");
+    const std::size_t serial =
+        std::min({sequence, text.find(", op_id = "),
+                  text.starts_with("aten::") ? text.find(sizes) : std::string_view::npos});
+    const std::string_view bare = text.substr(0, serial);
+    std::string arguments;
+    if (const std::size_t at = text.find(sizes, serial); at != std::string_view::npos) {
+        const std::string_view list = text.substr(at + sizes.size() - 1);
+        appendArgument(arguments, {"Input Dims", list.substr(0, list.find(", input_op_ids = "))});
+    }
+    // `record_function` gets an op_id too, but no seq, and PyTorch's own are named like "FSDP::all_gather".
+    const bool isInLibrary = contains(bare, "::") && (bare[0] < 'A' || bare[0] > 'Z');
+    return intern({.kind = SpanKind::Range,
+                   .name = name(bare),
+                   .isMarkedOperator = sequence != std::string_view::npos || (bare != text && isInLibrary),
+                   .arguments = name(arguments)});
 }
 
 Bytes plausibleSize(std::int64_t count)

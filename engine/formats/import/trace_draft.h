@@ -31,6 +31,9 @@ public:
     std::string_view name(StringId id) const { return m_names.string(id); }
     DetailId intern(const SpanDetail& detail) { return m_names.intern(detail); }
     const SpanDetail& detail(DetailId id) const { return m_names.detail(id); }
+    /// PyTorch's lose their serial numbers, and their sizes become an argument: "aten::mm, op_id = 7, sizes =
+    /// [[2, 3], [3, 4]]".
+    DetailId nvtxRange(std::string_view text);
 
     /// A span whose times are unusable is counted as lost.
     void add(const Span& span);
@@ -106,9 +109,6 @@ constexpr bool isUntimed(Interval time)
     return time == Interval{};
 }
 inline constexpr std::string_view untimedReason = "the profiler gave them no time";
-
-/// An operator's name without the serial numbers that PyTorch's NVTX ranges carry: "aten::mm, op_id = 7".
-std::string_view withoutSerialNumbers(std::string_view rangeName);
 
 /// A figure from a file as a size or a count. One that cannot be right becomes 0, which means unknown.
 Bytes plausibleSize(std::int64_t count);

@@ -186,6 +186,7 @@ void RecordDecoder::readDetail(wire::Decoder& record)
     detail.shape.sharedMemory = checked(detail.shape.sharedMemory);
     detail.name = trace.strings.find(detail.name, StringId::Empty);
     detail.site = trace.strings.find(detail.site, StringId::Empty);
+    detail.arguments = trace.strings.find(detail.arguments, StringId::Empty);
     detail.stream = trace.lanes.find(detail.stream, LaneId::None);
     if (detail.stream != LaneId::None && !trace.sink->catalog().lane(detail.stream).isStream())
         detail.stream = LaneId::None;

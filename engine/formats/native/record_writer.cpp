@@ -201,6 +201,7 @@ void RecordWriter::use(DetailId id)
     const SpanDetail& detail = m_catalog.detail(id);
     use(detail.name);
     use(detail.site);
+    use(detail.arguments);
     use(detail.stream);
     if (needsCopy(m_copies.details, indexOf(id)))
         define(id);

@@ -70,7 +70,7 @@ void fields(auto& io, SpanDetail& v)
 {
     io(v.kind, v.name, v.stream, v.bytes, v.event, v.shape.grid, v.shape.block, v.shape.registersPerThread,
        v.shape.sharedMemory, v.channel, v.direction, v.source, v.destination, v.graph, v.threadLocalSerial,
-       v.site);
+       v.site, v.arguments, v.isMarkedOperator);
 }
 
 void fields(auto& io, DeviceInfo& v)
@@ -211,6 +211,7 @@ private:
             throw Malformed{};
         value = static_cast<Integer>(wide);
     }
+    void get(bool& value) { value = varint() != 0; }
     void get(Bytes& value) { value = Bytes{read<std::int64_t>()}; }
     void get(Duration& value) { value = Duration{read<std::int64_t>()}; }
     template <typename Clock, typename Unit>

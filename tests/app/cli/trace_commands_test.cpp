@@ -35,6 +35,16 @@ TEST_F(TraceCommands, StatsTakesARangeATimeOrSeveralFiles)
     EXPECT_THAT(streamscope({"stats", pytorch, "--from", "1s"}), refusal("the trace runs from 0 to 2.30 ms"));
 }
 
+TEST_F(TraceCommands, StatsByAddsATable)
+{
+    EXPECT_THAT(streamscope({"stats", pytorch, "--by", "Kernel"}),
+                FieldsAre(0, AllOf(HasSubstr("wall time"), HasSubstr("first<float>")), ""));
+    const std::string json = streamscope({"stats", pytorch, "--by", "operator", "--json"}).output;
+    EXPECT_TRUE(isStrictJson(json)) << json;
+    EXPECT_THAT(json, AllOf(HasSubstr("\"kernels\": 2,"), HasSubstr("\"name\": \"aten::item\"")));
+    EXPECT_THAT(streamscope({"stats", pytorch, "--by", "kernels"}), refusal("did you mean 'kernel'"));
+}
+
 TEST_F(TraceCommands, TheExtensionChoosesTheFormat)
 {
     const std::map<std::string, std::string> beginnings{

@@ -131,11 +131,11 @@ TEST(CsvExport, HasARowForEachSpanInOrderOfTime)
     EXPECT_THAT(split(text, '\n'),
                 ElementsAre(testing::StartsWith("\xEF\xBB\xBFkind,name,start_ns,end_ns,duration_ns,lane,"),
                             "call,\"cudaLaunchKernel\",0,5000,5000,\"thread "
-                            "1\",100,1,0,1,1,no,0,gpu,exact,,,,,,,,,,\"cudaLaunchKernel\"\r",
+                            "1\",100,1,0,1,1,no,0,gpu,exact,,,,,,,,,,\"cudaLaunchKernel\",,,\r",
                             testing::StartsWith("call,\"cudaLaunchKernel\",5000,"),
                             testing::StartsWith("kernel,\"'=1+1 <b>&amp;</b> </script> \"\"核\"\"\",10000,"),
                             "kernel,\"add\",60000,160000,100000,\"stream "
-                            "2\",100,,0,2,2,,3,gpu,exact,,,,,,,,,,\"void ns::add<int>(int*, int)\"\r",
+                            "2\",100,,0,2,2,,3,gpu,exact,,,,,,,,,,\"void ns::add<int>(int*, int)\",,,\r",
                             ""));
     const auto lines = split(text, '\n');
     EXPECT_EQ(std::ranges::count(lines[0], ','), std::ranges::count(lines[1], ','));

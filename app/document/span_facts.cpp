@@ -5,6 +5,8 @@
 #include "trace/labels.h"
 #include "trace/operators.h"
 
+#include <QRegularExpression>
+
 namespace streamscope {
 namespace {
 
@@ -60,11 +62,21 @@ void addTransfer(std::vector<Fact>& facts, const SpanDetail& detail, Duration le
         facts.push_back({"Memory", toQt(nameOf(detail.source)) + " → " + toQt(nameOf(detail.destination))});
 }
 
-/// `owner` says whose they are, if not the span's own.
-void addArguments(std::vector<Fact>& facts, const Trace& trace, SpanId span, const QString& owner = {})
+void addArguments(std::vector<Fact>& facts, const Trace& trace, SpanId span, const QString& indent = {})
 {
     for (const auto& [name, value] : argumentsIn(trace.catalog().string(trace.detail(span).arguments)))
-        facts.push_back({owner + toQt(name), printable(value)});
+        facts.push_back({indent + toQt(name), printable(value)});
+}
+
+/// Work without arguments of its own shows its operator's, indented under it.
+void addOperator(std::vector<Fact>& facts, const Trace& trace, SpanId span)
+{
+    const SpanId launcher = launcherOf(trace, span);
+    if (const std::string_view name = operatorName(trace, span, launcher); !name.empty())
+        facts.push_back({"Operator", printable(name)});
+    if (launcher != SpanId::None && isGpuWork(trace.kind(span)) &&
+        trace.detail(span).arguments == StringId::Empty)
+        addArguments(facts, trace, launcher, "  ");
 }
 
 void addOrigin(std::vector<Fact>& facts, const Run& run, SpanId span)
@@ -100,15 +112,10 @@ std::vector<Fact> factsOf(const Run& run, SpanId span)
     std::vector<Fact> facts{
         {"Duration", exactTime(length) + toQt(qualifiers.at(indexOf(trace.certainty(span))))},
         {"Start", exactTime(trace.start(span) - run.origin())}};
-    const SpanId launcher = launcherOf(trace, span);
-    if (const std::string_view name = operatorName(trace, span, launcher); !name.empty())
-        facts.push_back({"Operator", printable(name)});
-    const bool hasOwnArguments = detail.arguments != StringId::Empty;
     addTransfer(facts, detail, length);
+    addOperator(facts, trace, span);
     addArguments(facts, trace, span);
     addLaunchShape(facts, detail.shape);
-    if (launcher != SpanId::None && isGpuWork(detail.kind) && !hasOwnArguments)
-        addArguments(facts, trace, launcher, "Operator's ");
     addOrigin(facts, run, span);
     if (detail.site != StringId::Empty)
         facts.push_back({"Called from", printable(trace.catalog().string(detail.site))});
@@ -132,12 +139,15 @@ QString whereAndWhat(const Run& run, SpanId span)
 
 QString factsHtml(std::span<const Fact> facts, const QString& nameColour)
 {
+    // One long word, such as an operator's name, would push every value past the edge of a side panel.
+    static const QRegularExpression longWord{"(\\S{16})(?=\\S{6})"};
     QString html = "<table cellspacing='0' cellpadding='1'>";
     for (const Fact& fact : facts) {
         html +=
             QString{
                 "<tr><td style='color: %1; white-space: pre; padding-right: 12px'>%2</td><td>%3</td></tr>"}
-                .arg(nameColour, fact.name.toHtmlEscaped(), fact.value.toHtmlEscaped());
+                .arg(nameColour, fact.name.toHtmlEscaped(),
+                     QString{fact.value}.replace(longWord, "\\1\u200b").toHtmlEscaped());
     }
     return html + "</table>";
 }

@@ -1,6 +1,7 @@
 #include "trace/nesting.h"
 
 #include "base/sorting.h"
+#include "trace/operators.h"
 #include "trace/range_kinds.h"
 
 namespace streamscope {
@@ -14,10 +15,11 @@ Nesting::Nesting(const Trace& trace, const std::stop_token& stop)
     const Catalog& catalog = trace.catalog();
     if (std::ranges::count(catalog.details(), SpanKind::Range, &SpanDetail::kind) == 0)
         return;
+    const std::vector<RangeKind> rangeKinds = rangeKindsOf(catalog, stop);
     std::vector<Kind> kinds;
     for (const SpanDetail& detail : catalog.details()) {
         const std::string_view name = detail.kind == SpanKind::Range ? catalog.string(detail.name) : "";
-        kinds.push_back({isOperator(name), isUserFrame(name)});
+        kinds.push_back({rangeKinds[kinds.size()] == RangeKind::LibraryOperator, isUserFrame(name)});
     }
     std::vector<std::vector<SpanId>> threads(catalog.lanes().size());
     for (const SpanId id : trace.spanIds()) {

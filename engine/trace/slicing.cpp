@@ -206,8 +206,7 @@ std::string unknownRange(const Trace& trace, std::string_view name)
     return fmt::format("unknown range '{}'{} The ranges are '{}'{}", name,
                        nearest ? fmt::format("; did you mean '{}'?", *nearest) : ".",
                        fmt::join(names | std::views::take(mostListed), "', '"),
-                       names.size() > mostListed ? fmt::format(" and {} more, which `stats --by range` lists",
-                                                               names.size() - mostListed)
+                       names.size() > mostListed ? fmt::format(" and {} more", names.size() - mostListed)
                                                  : "");
 }
 

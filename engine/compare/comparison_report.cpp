@@ -12,20 +12,20 @@ namespace {
 constexpr std::size_t mostWorkRows = 15;
 constexpr std::size_t widestLabel = 44;
 
-using TableRow = std::array<std::string, 4>;
+using TextRow = std::array<std::string, 4>;
 
-std::string tableText(std::span<const TableRow> rows)
+std::string alignedText(std::span<const TextRow> rows)
 {
     std::array<std::size_t, 3> widths{};
     const auto isLead = [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; };
-    for (const TableRow& row : rows) {
+    for (const TextRow& row : rows) {
         for (std::size_t column = 0; column < widths.size(); ++column)
             widths[column] =
                 std::max<std::size_t>(widths[column], std::ranges::count_if(row[column], isLead));
     }
     std::string text;
-    for (const TableRow& row : rows) {
-        if (row != TableRow{})
+    for (const TextRow& row : rows) {
+        if (row != TextRow{})
             text += fmt::format("{:<{}}  {:>{}}  {:>{}}  {}", row[0], widths[0], row[1], widths[1], row[2],
                                 widths[2], row[3]);
         text += '\n';
@@ -48,7 +48,7 @@ std::string sideText(std::string_view which, const Comparison::Side& side)
            '\n';
 }
 
-TableRow rowOf(std::string_view label, const Change<Duration>& change)
+TextRow rowOf(std::string_view label, const Change<Duration>& change)
 {
     return {std::string{label}, spreadText(change.before), spreadText(change.after), changeText(change)};
 }
@@ -99,7 +99,7 @@ void writeSide(JsonWriter& json, std::string_view key, const Comparison::Side& s
     });
 }
 
-TableRow overlapRow(const Change<double>& overlap)
+TextRow overlapRow(const Change<double>& overlap)
 {
     return {"Kernel overlap", fmt::format("{:.2f}x", overlap.before.median),
             fmt::format("{:.2f}x", overlap.after.median),
@@ -154,8 +154,8 @@ std::string verdictOf(const Comparison& comparison)
 
 std::string comparisonText(const Comparison& comparison)
 {
-    std::vector<TableRow> rows{{comparison.isPerStep ? "For each step" : "", "Before", "After", "Change"},
-                               rowOf(comparison.isPerStep ? "Step time" : "Wall time", comparison.wall)};
+    std::vector<TextRow> rows{{comparison.isPerStep ? "For each step" : "", "Before", "After", "Change"},
+                              rowOf(comparison.isPerStep ? "Step time" : "Wall time", comparison.wall)};
     if (comparison.kernelOverlap)
         rows.push_back(overlapRow(*comparison.kernelOverlap));
     if (comparison.hostBlocked)
@@ -176,7 +176,7 @@ std::string comparisonText(const Comparison& comparison)
                         workCell(work.countAfter, work.total.after.median), changeText(work.total)});
     }
     std::string text = sideText("Before", comparison.before) + sideText("After", comparison.after) + '\n' +
-                       verdictOf(comparison) + "\n\n" + tableText(rows);
+                       verdictOf(comparison) + "\n\n" + alignedText(rows);
     if (comparison.work.size() > mostWorkRows)
         text += fmt::format("and {} more, which --json lists\n", comparison.work.size() - mostWorkRows);
     return text;

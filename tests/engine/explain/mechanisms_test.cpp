@@ -124,7 +124,7 @@ TEST_F(Mechanisms, AStopRequestEndsTheAnalysis)
     run(1, 100);
     std::stop_source source;
     source.request_stop();
-    EXPECT_THROW(explain(finish(), source.get_token()), Cancelled);
+    EXPECT_THROW(explain(finish(), nullptr, source.get_token()), Cancelled);
 }
 
 } // namespace

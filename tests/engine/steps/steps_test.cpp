@@ -241,9 +241,9 @@ TEST_F(StepsTest, NoneWithoutRepetition)
 
 TEST_F(StepsTest, OfAJobBeginWhenEveryProcessIsSteady)
 {
-    for (const std::uint32_t process : {1U, 2U}) {
-        const LaneId lane = builder.catalog().stream(ProcessId{process}, DeviceId{process}, 7);
-        for (std::int64_t step = process == 1 ? 0 : 10; step < 40; ++step) {
+    for (const std::uint32_t rank : {1U, 2U}) {
+        const LaneId lane = builder.catalog().stream(ProcessId{rank}, DeviceId{rank}, 7);
+        for (std::int64_t step = rank == 1 ? 0 : 10; step < 40; ++step) {
             add(lane, micros(step * 1000, step * 1000 + 400), "a", smallKernel);
             add(lane, micros(step * 1000 + 400, step * 1000 + 1000), "b", smallKernel);
         }
@@ -294,7 +294,7 @@ TEST(StepsProperty, NoneAreFoundAmongKernelsInNoOrder)
     for (unsigned seed = 0; seed < 30; ++seed) {
         std::mt19937 random{seed};
         HostScript script;
-        const unsigned names = 20 + random() % 300;
+        const std::size_t names = 20 + random() % 300;
         for (int launch = 0; launch < 3000; ++launch)
             script.run(1, 10, fmt::format("k{}", random() % names));
         EXPECT_EQ(findSteps(*script.finish()), nullptr) << seed;

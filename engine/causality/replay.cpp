@@ -134,6 +134,7 @@ Duration Replay::firstStepsHandicap() const
         return {};
     std::vector<Duration> savings; // By the end of each step.
     Time reached = m_graph.wall.start;
+    bool changesFirst = false;
     for (const CommandIndex index : m_graph.callIndices()) {
         const CallNode& call = m_graph.calls[index];
         const HostCommand& issuer = m_program.commands[index];
@@ -147,12 +148,17 @@ Duration Replay::firstStepsHandicap() const
             if (savings.size() == mostCompared || savings.size() + 1 == steps.steady.size())
                 break;
         }
+        const HostCommand& recorded = m_graph.command(index);
+        changesFirst |= savings.empty() &&
+                        (m_unblocked[index] || issuer.gap != recorded.gap || issuer.cost != recorded.cost ||
+                         (issuer.workCount > 0 && m_program.work[issuer.firstWork].stream !=
+                                                      m_graph.program.work[issuer.firstWork].stream));
         if (issuer.workCount > 0)
             reached = std::max(reached, m_times.work[issuer.lastWork()].end);
     }
     if (savings.size() + 1 == steps.steady.size())
         savings.push_back(m_graph.wall.end - m_end);
-    if (savings.size() < 2)
+    if (savings.size() < 2 || !changesFirst)
         return {};
     std::adjacent_difference(savings.begin(), savings.end(), savings.begin());
     std::vector<Duration> later{savings.begin() + 1, savings.end()};

@@ -137,8 +137,8 @@ Evidence evidenceIn(const Trace& trace)
             evidence.blindSpots.try_emplace(cause, why);
     };
     constexpr CauseSet all = CauseSet::all();
-    constexpr CauseSet inCalls{HostSync,  DeviceFree,   HostAlloc,    PoolRelease,
-                               EventWait, HostCallback, BlockingCall, HostBusy};
+    constexpr CauseSet inCalls{HostSync,     DeviceFree,   HostAlloc, PoolRelease,  EventWait,
+                               HostCallback, BlockingCall, HostBusy,  RepeatedSetup};
     const Gaps gaps = gapsIn(trace);
 
     hide(info.timing == Timing::Off, all, "was made with timing off. Run it with --timing cupti");
@@ -151,7 +151,7 @@ Evidence evidenceIn(const Trace& trace)
     hide(info.profiler == Profiler::Xla, inCalls,
          "is from JAX or TensorFlow, which record only some calls. Use `streamscope record`");
     hide(gaps.callbacks, {HostCallback}, "has host callbacks that were not timed. Use `streamscope record`");
-    hide(gaps.hostMemory, {PageableCopy},
+    hide(gaps.hostMemory, {PageableCopy, OneStream},
          "does not say whether host memory was pinned. Use `streamscope record`");
     hide(gaps.flavour && (gaps.severalStreams || gaps.severalThreads), {DefaultStream},
          "does not say which streams fence with the default stream. Use `streamscope record`");

@@ -45,6 +45,8 @@ inline Duration unseenWaits(Duration wall, Duration replayWall)
 
 /// Replays each fix, and ranks the findings by what that gains.
 Explanation rankFindings(const Attribution& attribution, const std::stop_token& stop);
+/// Where a finding's waits are, or most of them. Empty where they have no place in common.
+CodePlace placeOf(const Finding& finding, const Attribution& attribution);
 /// Fills in a finding's count, site, text and confidence from its fixes and figures.
 void describe(Finding& finding, const Attribution& attribution);
 /// What is worth knowing of a trace besides its findings.

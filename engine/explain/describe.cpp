@@ -45,37 +45,16 @@ void mentionJoinedCall(Finding& finding, const Claims& claims, std::span<const C
     }
 }
 
-/// Where most of the longest waits are, if they have a place in common.
-std::vector<Site> commonSiteOf(const Attribution& attribution, std::span<const Wait> waits)
-{
-    std::map<CodePlace, Duration> times;
-    Duration all{};
-    for (const Wait& wait : waits) {
-        const CodePlace place = attribution.places().ofCall(
-            wait.node.isWork() ? attribution.graph().work[wait.node.index].call : wait.node.index);
-        const Duration weight = wait.length / std::ssize(waits) + Duration{1};
-        times[place] += weight;
-        all += weight;
-    }
-    const auto most = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
-    return most == times.end() || 2 * most->second < all ? std::vector<Site>{}
-                                                         : std::vector<Site>{{most->first}};
-}
-
-void locate(Finding& finding, const Attribution& attribution, const WaitTally& tally)
+void locate(Finding& finding, const Attribution& attribution)
 {
     constexpr std::size_t mostOtherSites = 20;
-    const Graph& graph = attribution.graph();
-    std::vector<Site> sites = attribution.sites().in(finding.cause, finding.fixes);
-    if (sites.empty())
-        sites = commonSiteOf(attribution, tally.longest);
-    for (const Site& site : sites | std::views::take(mostOtherSites + 1)) {
-        const std::string_view name = graph.trace->catalog().string(site.place.name);
-        if (&site == &sites.front())
-            finding.site = name;
-        else if (!name.empty() &&
-                 site.waited * tolerance::muchLonger * tolerance::muchLonger >= sites.front().waited)
-            finding.otherSites.emplace_back(name);
+    const Catalog& catalog = attribution.graph().trace->catalog();
+    finding.site = catalog.string(placeOf(finding, attribution).name);
+    const std::vector<Site> sites = attribution.sites().in(finding.cause, finding.fixes);
+    for (const Site& site : sites | std::views::drop(1) | std::views::take(mostOtherSites)) {
+        if (site.place.name != StringId::Empty &&
+            site.waited * tolerance::muchLonger * tolerance::muchLonger >= sites.front().waited)
+            finding.otherSites.emplace_back(catalog.string(site.place.name));
     }
 }
 
@@ -106,13 +85,33 @@ void addAssumptions(Words& words)
 
 } // namespace
 
+CodePlace placeOf(const Finding& finding, const Attribution& attribution)
+{
+    if (const std::vector<Site> sites = attribution.sites().in(finding.cause, finding.fixes); !sites.empty())
+        return sites.front().place;
+    const Graph& graph = attribution.graph();
+    const WaitTally& tally = attribution.claims().tallyOf(finding.cause);
+    // The longest of very many like waits are the odd ones, and say nothing of where the others are.
+    Duration sampled{};
+    for (const Wait& wait : tally.longest)
+        sampled += std::min(wait.length, Duration::max() / 1000);
+    std::map<CodePlace, Duration> times;
+    for (const Wait& wait : tally.longest)
+        times[attribution.places().ofCall(wait.node.isWork() ? graph.work[wait.node.index].call
+                                                             : wait.node.index)] +=
+            std::min(wait.length, Duration::max() / 1000);
+    const auto most = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
+    const double needed = ratio(sampled, tally.total) >= 0.5 ? 0.5 : tolerance::nearlyAllSteps;
+    return most == times.end() || ratio(most->second, sampled) < needed ? CodePlace{} : most->first;
+}
+
 void describe(Finding& finding, const Attribution& attribution)
 {
     const Rule& rule = attribution.rule(finding.cause);
     const Waits waits = attribution.waitsOf(finding.cause, finding.fixes);
     const std::optional<Wait> leading = rule.leadingWait(waits);
     finding.count = waits.notable;
-    locate(finding, attribution, waits.tally);
+    locate(finding, attribution);
     Words words{finding, attribution.graph(), attribution.places(), waits, leading};
     rule.describe(words);
     if (words.tally.total == Duration{}) {

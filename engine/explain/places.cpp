@@ -36,7 +36,8 @@ CodePlace Places::ofCall(CommandIndex index) const
         return {};
     const StringId site = m_trace.detail(call).site;
     if (site == StringId::Empty)
-        return ofRange(m_nesting.parentOf(call));
+        return ofRange(m_nesting.parentOf(call),
+                       m_graph.steps ? m_graph.steps->mean() : m_graph.wall.length());
     // Without debugging information a site is a function of some library's, which many lines may call.
     const std::string_view name = m_trace.catalog().string(site);
     const std::string_view end = name.substr(name.find_last_of(':') + 1);
@@ -48,7 +49,8 @@ CodePlace Places::ofPause(CommandIndex index) const
 {
     const SpanId range = rangeInPause(index);
     const SpanId frame = range == SpanId::None ? range : m_nesting.userFrameOf(range);
-    return frame == SpanId::None ? ofRange(range) : CodePlace{m_trace.detail(frame).name, true};
+    return frame == SpanId::None ? ofRange(range, m_graph.wall.length())
+                                 : CodePlace{m_trace.detail(frame).name, true};
 }
 
 SpanId Places::rangeInPause(CommandIndex index) const
@@ -80,8 +82,8 @@ SpanId Places::around(SpanId range, std::string_view part) const
     return SpanId::None;
 }
 
-/// A range that is a whole step, or most of the run, says nothing of where.
-CodePlace Places::ofRange(SpanId range) const
+/// A range that marks the steps, or is most of `whole`, says nothing of where.
+CodePlace Places::ofRange(SpanId range, Duration whole) const
 {
     if (range != SpanId::None && m_nesting.operatorOf(range) != SpanId::None)
         return {m_trace.detail(m_nesting.operatorOf(range)).name};
@@ -90,7 +92,7 @@ CodePlace Places::ofRange(SpanId range) const
         const std::string_view name = m_trace.name(range);
         if (isProfilerStep(name) ||
             (m_graph.steps && seriesName(name) == seriesName(m_graph.steps->rangeName)) ||
-            m_trace.time(range).length() >= shareOf(m_graph.wall.length(), tolerance::wholeRun))
+            m_trace.time(range).length() >= shareOf(whole, tolerance::wholeRun))
             break;
         if (!isFrame(name))
             return {m_trace.detail(range).name};

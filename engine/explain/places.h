@@ -28,7 +28,7 @@ public:
     SpanId around(SpanId range, std::string_view part) const;
 
 private:
-    CodePlace ofRange(SpanId range) const;
+    CodePlace ofRange(SpanId range, Duration whole) const;
 
     const Graph& m_graph;
     const Trace& m_trace;

@@ -175,13 +175,15 @@ private:
         return parts;
     }
 
-    /// The one line that all of a finding's waits are at, if the trace names it.
+    /// The line that a finding's waits are at, if the trace names it and the finding has no other.
     StringId lineOf(const Finding& finding) const
     {
-        const std::vector<Site> sites = m_attribution.sites().in(finding.cause, finding.fixes);
-        return sites.size() == 1 && sites.front().place.isLine && finding.predictedWall &&
-                       finding.needs.empty() && finding.cause != Cause::HostBusy
-                   ? sites.front().place.name
+        const CodePlace place = placeOf(finding, m_attribution);
+        const bool isOfCalls =
+            ruleOf(finding.cause).joinsOtherCalls() || finding.cause == Cause::RepeatedSetup;
+        return place.isLine && isOfCalls && finding.predictedWall && finding.needs.empty() &&
+                       m_attribution.sites().in(finding.cause, finding.fixes).size() <= 1
+                   ? place.name
                    : StringId::Empty;
     }
 

@@ -170,6 +170,7 @@ std::optional<Loop> Loops::loopAt(std::span<const std::uint32_t> marks, bool isN
         if (loop.typicalRounds++ % stride == 0)
             m_times.push_back(m_operations.reached(marks[round + 1]) - m_operations.reached(marks[round]));
     }
+    countEqualRounds(loop);
     // Copies in a row load or save a model, unless the program does nothing else.
     const bool computes = m_kernels[std::min<std::size_t>(loop.sample + loop.period, m_operations.size())] >
                           m_kernels[loop.sample];
@@ -182,6 +183,26 @@ std::optional<Loop> Loops::loopAt(std::span<const std::uint32_t> marks, bool isN
     loop.each = std::reduce(kept.begin(), kept.end()) / std::ssize(kept);
     loop.each = std::max(loop.each, Duration{1});
     return loop;
+}
+
+/// By a majority vote, whose winner also becomes the sample.
+void Loops::countEqualRounds(Loop& loop) const
+{
+    const auto sumOf = [&](std::size_t round) {
+        return m_sums[loop.marks[round + 1]] - m_sums[loop.marks[round]];
+    };
+    const auto rounds = std::views::iota(std::size_t{0}, loop.marks.size() - 1);
+    std::size_t winner = 0;
+    for (std::size_t lead = 0; const std::size_t round : rounds) {
+        winner = lead == 0 ? round : winner;
+        lead = sumOf(round) == sumOf(winner) ? lead + 1 : lead - 1;
+    }
+    const auto equal = static_cast<std::uint32_t>(std::ranges::count(rounds, sumOf(winner), sumOf));
+    if (2 * std::size_t{equal} > rounds.size() &&
+        loop.isTypical(loop.marks[winner + 1] - loop.marks[winner])) {
+        loop.equalRounds = equal;
+        loop.sample = loop.marks[winner];
+    }
 }
 
 /// The fewer the rounds, the more alike they must be.
@@ -221,7 +242,7 @@ void Loops::addTwoRounds(std::span<const std::uint32_t> marks)
         unmatched += std::abs(surplus);
     if (isWithin(tolerance::sameRound, count - unmatched, count))
         m_loops.push_back(
-            {marks, period, 1, marks[0], 1,
+            {marks, period, 1, marks[0], 1, 1,
              std::max(m_operations.reached(marks[1]) - m_operations.reached(marks[0]), Duration{1})});
 }
 

@@ -11,15 +11,19 @@ struct Loop {
     std::span<const std::uint32_t> marks;
     std::uint32_t period = 0; ///< The operations in a typical round.
     std::uint32_t typicalRounds = 0;
-    std::uint32_t sample = 0;     ///< Where one of them begins.
-    std::uint32_t warmRounds = 0; ///< Those of them that run no kernel for the first time.
-    Duration each{};              ///< Their usual time.
+    std::uint32_t sample = 0;      ///< Where one of them begins.
+    std::uint32_t warmRounds = 0;  ///< Those of them that run no kernel for the first time.
+    std::uint32_t equalRounds = 0; ///< Those that run just the same, if most do. Otherwise 0.
+    Duration each{};               ///< Their usual time.
 
     /// One more than lie between the marks, since the last mark is in a round too.
     std::size_t rounds() const { return std::size_t{typicalRounds} + 1; }
     Duration steadyTime() const { return each * (std::int64_t{warmRounds} + 1); }
-    /// More for a mark that comes in every round and nowhere else.
-    std::int64_t regularity() const { return 3 * std::int64_t{typicalRounds} - 2 * std::ssize(marks); }
+    /// More for a mark that comes in each of the `counted` rounds and nowhere else.
+    std::int64_t regularity(std::uint32_t counted) const
+    {
+        return 3 * std::int64_t{counted} - 2 * std::ssize(marks);
+    }
     std::size_t first() const { return marks.front(); }
     std::size_t last() const { return marks.back(); }
     bool isTypical(std::uint32_t length) const;
@@ -38,6 +42,7 @@ public:
 private:
     void addLoopsOf(std::span<const std::uint32_t> words, bool areNames, const std::stop_token& stop);
     std::optional<Loop> loopAt(std::span<const std::uint32_t> marks, bool isName);
+    void countEqualRounds(Loop& loop) const;
     bool recursAlike(std::span<const std::uint32_t> marks) const;
     bool isBeyondChance(const Loop& loop, bool isName) const;
     void addTwoRounds(std::span<const std::uint32_t> marks);

@@ -115,9 +115,20 @@ private:
             if (isWanted(loop) && (widest == nullptr || loop.period > widest->period))
                 widest = &loop;
         }
+        if (widest == nullptr)
+            return nullptr;
         const Loop* best = widest;
         for (const Loop& loop : m_loops.all()) {
-            if (isWanted(loop) && widest->isTypical(loop.period) && loop.regularity() > best->regularity())
+            if (isWanted(loop) && widest->isTypical(loop.period) &&
+                loop.regularity(loop.typicalRounds) > best->regularity(best->typicalRounds))
+                best = &loop;
+        }
+        // An evaluation's batches share kernels with the steps, and are as long. A mark that they lack comes
+        // in every one of the equal rounds, and in fewer others.
+        const std::uint32_t equal = best->equalRounds;
+        for (const Loop& loop : m_loops.all()) {
+            if (equal > 0 && isWanted(loop) && widest->isTypical(loop.period) && loop.marks.size() >= equal &&
+                loop.regularity(loop.equalRounds) > best->regularity(best->equalRounds) + 2)
                 best = &loop;
         }
         return best;
@@ -130,7 +141,7 @@ private:
         });
         const Loop* inner = outermost([&outer](const Loop& loop) {
             return 2 * loop.period <= outer.period && shareInside(outer, loop) >= 0.5 &&
-                   2 * loop.rounds() * loop.period >= outer.rounds() * outer.period;
+                   3 * loop.rounds() * loop.period >= outer.rounds() * outer.period;
         });
         return inner != nullptr && isStepsWithin(*inner, outer) ? *inner : outer;
     }

@@ -41,6 +41,9 @@ public:
         }
     }
 
+    /// XLA orders its own streams, which its user cannot change.
+    bool hasFix() const override { return m_graph.framework != Framework::Xla; }
+
     void fix(Replay& replay) const override
     {
         Rule::fix(replay);

@@ -6,8 +6,8 @@ namespace {
 using namespace std::chrono_literals;
 
 const Snippet captureOnceCode{"capture-once", {.cuda = R"(
-// With `exec` captured and instantiated once, before the loop. It keeps the arguments
-// that it was captured with, so keep whatever changes in device memory.
+// With `exec` captured and instantiated once, before the loop. It freezes the
+// arguments that it was captured with, so keep whatever changes in device memory.
 for (int i = 0; i < n; ++i)
     cudaGraphLaunch(exec, stream);)"}};
 

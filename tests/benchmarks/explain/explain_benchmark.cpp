@@ -54,7 +54,9 @@ std::chrono::duration<double> slowestStop(const TracePtr& trace, std::chrono::du
     std::chrono::duration<double> slowest{};
     for (const double share : {0.1, 0.3, 0.5, 0.7, 0.9}) {
         std::stop_source source;
-        const auto job = std::async(std::launch::async, [&] { explain(trace, source.get_token()); });
+        const auto job = std::async(std::launch::async, [&] {
+            explain(trace, findSteps(*trace, source.get_token()), source.get_token());
+        });
         job.wait_for(whole * share);
         source.request_stop();
         slowest = std::max(slowest, timeOf([&] { job.wait(); }).elapsed);

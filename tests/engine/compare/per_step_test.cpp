@@ -47,7 +47,8 @@ TEST(PerStep, ASlowerStepFailsTheGateHoweverShortTheRun)
 {
     const Comparison comparison =
         compared(runOf(30, train), runOf(10, [](LoopScript& script) { script.train(9000); }));
-    EXPECT_THAT(failures(comparison), testing::ElementsAre(HasSubstr("The step time went from 8 ms to 9")));
+    EXPECT_THAT(failures(comparison),
+                testing::ElementsAre(HasSubstr("The step time went from 7.99 ms to 9.00 ms")));
 }
 
 TEST(PerStep, TwiceTheWorkInAsManyStepsIsTwiceAsSlow)

@@ -330,9 +330,8 @@ TEST_F(Advice, AProgramThatLaunchesThroughTheDriverIsNotTakenForCpp)
 TEST_F(Advice, TheTerminalKeepsASnippetsLinesApart)
 {
     const Finding finding{.advice = "Do this.", .fix = "// If so.\nfor (;;)\n    f();"};
-    EXPECT_THAT(
-        explanationText(*trace(), {.findings = {finding}}, Detail::Full),
-        HasSubstr("Do this.\n               // If so.\n               for (;;)\n                   f();\n"));
+    EXPECT_THAT(explanationText(*trace(), {.findings = {finding}}, Detail::Full),
+                HasSubstr("Do this.\n       // If so.\n       for (;;)\n           f();\n"));
 }
 
 } // namespace

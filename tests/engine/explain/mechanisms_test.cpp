@@ -49,7 +49,8 @@ TEST_F(Mechanisms, IdleTimeWithoutACauseIsTheHeadline)
     EXPECT_EQ(explanation.idle, 36ms);
     EXPECT_NEAR(ratio(explanation.unexplained, 36ms), 1, 0.01);
     EXPECT_THAT(explanation.headline(),
-                testing::StartsWith("Unexplained: for 36.0 ms, 88% of the wall time"));
+                testing::StartsWith(
+                    "Unexplained: the GPU was idle and nothing in the trace says why (88%, 36.0 ms)"));
 }
 
 TEST_F(Mechanisms, IdleTimeWithACauseIsNotUnexplained)

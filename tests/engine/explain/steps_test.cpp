@@ -58,6 +58,19 @@ TEST(FewSteps, GainWhatManyWould)
     }
 }
 
+TEST_F(ExplainedSteps, AStallInOneOfTwoIsNotTakenForBoth)
+{
+    for (int step = 0; step < 2; ++step) {
+        inRange(fmt::format("ProfilerStep#{}", step), [&] {
+            run(1, 10, "load");
+            pause(std::int64_t{step} * 4000);
+            train();
+            synchronize(1);
+        });
+    }
+    EXPECT_THAT(explained().find(Cause::HostBusy)->lost, isNear(4ms));
+}
+
 TEST_F(ExplainedSteps, AKernelFromBeforeThemStillHoldsThemUp)
 {
     run(2, 50'000, "background");
@@ -82,7 +95,7 @@ TEST_F(ExplainedSteps, TheAnswerIsShortUntilDetailsAreAskedFor)
     }
     const Explanation explanation = explained();
     const std::string brief = explanationText(*m_trace, explanation, Detail::Brief);
-    EXPECT_THAT(brief, HasSubstr("\nA step takes 10 ms (20 steady steps)"));
+    EXPECT_THAT(brief, HasSubstr("\nA step takes 10.0 ms (20 steady steps)"));
     EXPECT_THAT(brief, HasSubstr("\nGPU 0   compute 80%   communication 0%   copies 0%   idle 20%\n"));
     EXPECT_THAT(brief, HasSubstr("In step(), train.cu:35, once a step.\n   Predicted gain: 20%, 2"));
     EXPECT_LE(std::ranges::count(brief, '\n'), 11);

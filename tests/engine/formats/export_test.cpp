@@ -189,7 +189,7 @@ TEST(Exports, AFailureOrCancellationLeavesTheEarlierFile)
 TEST(HtmlReport, HoldsPictureFindingsAndFiguresWithNamesAsText)
 {
     const std::string text{markup};
-    const ReportFinding finding{text, "host-sync", "observed", 40us, 120us, text, text, text, {text}};
+    const ReportFinding finding{text, "host-sync", "observed", text, text, text, text, text, {text}};
     const std::string html =
         htmlReport(*twoStreams(), {"", "<?xml version=\"1.0\"?>\n<svg><rect/></svg>", {finding}, {text}});
     EXPECT_THAT(html, AllOf(HasSubstr("<svg><rect/></svg>"), HasSubstr("MEASURED on Test GPU"),

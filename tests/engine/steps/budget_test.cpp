@@ -59,7 +59,7 @@ TEST_F(BudgetTest, AShortProgramIsToldThatItIsMostlyStartUp)
     const TracePtr run = finish();
     EXPECT_THAT(
         stepSentence(*run, overviewOf(*run, findSteps(*run))),
-        testing::AllOf(HasSubstr("4 steady steps"), HasSubstr("Start-up, 1.00 s, is most of this run")));
+        testing::AllOf(HasSubstr("4 steady steps"), HasSubstr("Start-up, 973 ms, is most of this run")));
 }
 
 } // namespace

@@ -109,6 +109,12 @@ Time Replay::endOfSteps() const
     for (const ProcessId process : m_graph.threadProcesses)
         isOfJob.push_back(steps.issued.contains(process));
     Time end = m_graph.wall.start;
+    if (steps.issued.size() == 1 &&
+        std::ranges::count(isOfJob, false) + std::ranges::count(m_graph.threadLanes, LaneId::None) == 0) {
+        for (const Interval time : m_times.commands)
+            end = std::max(end, time.end);
+        return std::max(end + m_closing, m_times.lastWorkEnd);
+    }
     for (const CommandIndex index : m_graph.callIndices()) {
         if (m_graph.calls[index].span != SpanId::None && isOfJob[m_program.commands[index].thread])
             end = std::max(end, m_times.commands[index].end +

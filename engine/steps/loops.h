@@ -19,11 +19,8 @@ struct Loop {
     /// One more than lie between the marks, since the last mark is in a round too.
     std::size_t rounds() const { return std::size_t{typicalRounds} + 1; }
     Duration steadyTime() const { return each * (std::int64_t{warmRounds} + 1); }
-    /// More for a mark that comes in each of the `counted` rounds and nowhere else.
-    std::int64_t regularity(std::uint32_t counted) const
-    {
-        return 3 * std::int64_t{counted} - 2 * std::ssize(marks);
-    }
+    /// More for a mark that comes in every round and nowhere else.
+    std::int64_t regularity() const { return 3 * std::int64_t{typicalRounds} - 2 * std::ssize(marks); }
     std::size_t first() const { return marks.front(); }
     std::size_t last() const { return marks.back(); }
     bool isTypical(std::uint32_t length) const;

@@ -41,6 +41,12 @@ bool hasLayers(Round round)
     return 2 * inLayers > kernelsIn(round);
 }
 
+/// A real layer takes more launches than this.
+bool couldBeLayer(const Loop& loop)
+{
+    return loop.period >= 2 * tolerance::manyRounds;
+}
+
 /// The share of `inner`'s stretch that lies in `outer`'s.
 double shareInside(const Loop& inner, const Loop& outer)
 {
@@ -73,7 +79,7 @@ public:
             return MainLoop{{0, static_cast<std::uint32_t>(m_operations.size())}};
         if (isPartOfStartUp(steps) || (steps.period == 1 && steps.rounds() < tolerance::manyRounds))
             return std::nullopt;
-        MainLoop main{startsOf(steps)};
+        MainLoop main{startsBetweenWaits(steps).value_or(startsOf(steps))};
         for (const bool isEarlier : {true, false}) {
             const Loop* other = longest([&](const Loop& loop) {
                 return (isEarlier ? loop.last() <= main.starts.front()
@@ -119,16 +125,15 @@ private:
             return nullptr;
         const Loop* best = widest;
         for (const Loop& loop : m_loops.all()) {
-            if (isWanted(loop) && widest->isTypical(loop.period) &&
-                loop.regularity(loop.typicalRounds) > best->regularity(best->typicalRounds))
+            if (isWanted(loop) && widest->isTypical(loop.period) && loop.regularity() > best->regularity())
                 best = &loop;
         }
-        // An evaluation's batches share kernels with the steps, and are as long. A mark that they lack comes
+        // An evaluation shares kernels and waits with the steps. A mark that they lack comes
         // in every one of the equal rounds, and in fewer others.
         const std::uint32_t equal = best->equalRounds;
         for (const Loop& loop : m_loops.all()) {
-            if (equal > 0 && isWanted(loop) && widest->isTypical(loop.period) && loop.marks.size() >= equal &&
-                loop.regularity(loop.equalRounds) > best->regularity(best->equalRounds) + 2)
+            if (equal > 0 && isWanted(loop) && widest->isTypical(loop.period) && loop.equalRounds > 0 &&
+                loop.marks.size() >= equal && loop.marks.size() + 1 < best->marks.size())
                 best = &loop;
         }
         return best;
@@ -165,10 +170,39 @@ private:
         switch (wholenessOf(m_operations.trace(), round)) {
         case Wholeness::Complete: return count >= tolerance::manyRounds || (isOuterRare && !outerAddsKernels);
         case Wholeness::TalksToHost:
-            return count >= tolerance::manyRounds && (outerAddsTime || (isOuterRare && !outerAddsKernels));
+            return count >= tolerance::manyRounds &&
+                   (outerAddsTime || (outerAddsKernels ? !couldBeLayer(inner) : isOuterRare));
         case Wholeness::None: break;
         }
         return false;
+    }
+
+    /// Steps that run a bare inner loop a varying number of times, as over a sequence, differ too much in
+    /// length to be a Loop. They show by the wait that ends each, and by kernels that the inner loop lacks.
+    std::optional<std::vector<std::uint32_t>> startsBetweenWaits(const Loop& inner) const
+    {
+        if (wholenessOf(m_operations.trace(), sampleOf(inner)) != Wholeness::None)
+            return std::nullopt;
+        const std::set<std::uint32_t> own = kernelNamesIn(sampleOf(inner));
+        std::vector<std::uint32_t> starts;
+        std::size_t withOthers = 0;
+        bool hasOthers = false;
+        for (std::size_t at = inner.first();
+             at < m_operations.size() && (starts.empty() || starts.back() <= inner.last()); ++at) {
+            hasOthers = hasOthers || (m_operations[at].kind == OperationKind::Kernel &&
+                                      !own.contains(m_operations[at].name));
+            if (m_operations[at].kind == OperationKind::Wait) {
+                starts.push_back(static_cast<std::uint32_t>(at + 1));
+                withOthers += std::exchange(hasOthers, false) ? 1 : 0;
+            }
+        }
+        const auto count = static_cast<double>(starts.size());
+        const auto interruptions = static_cast<double>(inner.marks.size() - inner.typicalRounds);
+        const bool areSteps = starts.size() > tolerance::manyRounds &&
+                              static_cast<double>(withOthers) >= tolerance::nearlyAllSteps * count &&
+                              interruptions <= 2 * count &&
+                              inner.rounds() <= tolerance::mostLayers * starts.size();
+        return areSteps ? std::optional{std::move(starts)} : std::nullopt;
     }
 
     /// Whether the program's real work, which does not repeat, comes after it.
@@ -202,7 +236,7 @@ private:
             return operation.kind == OperationKind::Kernel && !own.contains(operation.form);
         };
         const Duration before = m_operations.reached(loop.first()) - m_operations.reached(0);
-        const bool beginsAtOnce = before <= 2 * loop.each && loop.period >= 2 * tolerance::manyRounds;
+        const bool beginsAtOnce = before <= 2 * loop.each && couldBeLayer(loop);
         return std::ranges::any_of(m_operations.list().first(loop.first()), isForeign) &&
                (beginsAtOnce || (before <= loop.steadyTime() &&
                                  std::ranges::any_of(m_operations.list().subspan(loop.last()), isForeign)));

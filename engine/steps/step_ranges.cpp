@@ -19,7 +19,8 @@ struct Candidate {
 };
 
 std::optional<Candidate> candidateOf(const RangeSeries& series, const Operations& operations,
-                                     std::span<const std::uint32_t> launchesBefore)
+                                     std::span<const std::uint32_t> launchesBefore,
+                                     std::span<const double> workBefore)
 {
     const std::string name = lowercase(series.name);
     Candidate candidate{.series = &series,
@@ -28,9 +29,11 @@ std::optional<Candidate> candidateOf(const RangeSeries& series, const Operations
                         .isCalledStep = contains(name, "step") || contains(name, "iter")};
     std::size_t held = 0;
     std::size_t working = 0;
+    double heldWork = 0;
     for (const Interval time : series.times) {
-        const std::size_t launches =
-            launchesBefore[operations.firstFrom(time.end)] - launchesBefore[operations.firstFrom(time.start)];
+        const auto [from, to] = std::pair{operations.firstFrom(time.start), operations.firstFrom(time.end)};
+        const std::size_t launches = launchesBefore[to] - launchesBefore[from];
+        heldWork += workBefore[to] - workBefore[from];
         held += launches;
         working += launches > 0 ? 1 : 0;
         candidate.total += time.length();
@@ -39,8 +42,9 @@ std::optional<Candidate> candidateOf(const RangeSeries& series, const Operations
     // Steps that are named so may have long evaluations between them.
     const double least =
         candidate.isCalledStep ? tolerance::leastTypicalRounds : tolerance::leastLaunchesInRanges;
-    if (working < (candidate.isCalledStep ? 2 : 3) || 2 * working < series.times.size() ||
-        static_cast<double>(held) < least * between)
+    if (name.starts_with("optimizer.") || working < (candidate.isCalledStep ? 2 : 3) ||
+        2 * working < series.times.size() || static_cast<double>(held) < least * between ||
+        heldWork < least * (workBefore[candidate.end] - workBefore[candidate.first]))
         return std::nullopt;
     return candidate;
 }
@@ -106,14 +110,21 @@ const RangeSeries* stepSeriesOf(std::span<const RangeSeries> all, const Operatio
     if (all.empty())
         return nullptr;
     std::vector<std::uint32_t> launchesBefore{0};
-    for (const HostOperation& operation : operations.list())
-        launchesBefore.push_back(launchesBefore.back() + (operation.kind == OperationKind::Wait ? 0 : 1));
+    std::vector<double> workBefore{0}; // In nanoseconds.
+    for (const HostOperation& operation : operations.list()) {
+        const bool isWait = operation.kind == OperationKind::Wait;
+        launchesBefore.push_back(launchesBefore.back() + (isWait ? 0 : 1));
+        workBefore.push_back(
+            workBefore.back() +
+            (isWait ? 0 : static_cast<double>(operations.trace().time(operation.work).length().count())));
+    }
     const std::size_t first = loop ? loop->starts.front() : 0;
     const std::size_t end = loop ? loop->starts.back() : operations.size();
 
     std::vector<Candidate> candidates;
     for (const RangeSeries& series : all) {
-        const std::optional<Candidate> candidate = candidateOf(series, operations, launchesBefore);
+        const std::optional<Candidate> candidate =
+            candidateOf(series, operations, launchesBefore, workBefore);
         if (!candidate)
             continue;
         const bool holdsMainWork =

@@ -80,9 +80,8 @@ StepsPtr joined(const Trace& trace, std::vector<Steps> processes)
     for (const Steps& other : processes) {
         const Interval shared{std::max(common.start, other.wall().start),
                               std::min(common.end, other.wall().end)};
-        const double pace = ratio(other.median, lead.median);
-        if (pace > 1 / tolerance::slowStep && pace < tolerance::slowStep &&
-            2 * shared.length() > lead.wall().length()) {
+        const double pace = ratio(other.mean(), lead.mean());
+        if (std::abs(pace - 1) <= 2 * tolerance::sameRound && 2 * shared.length() > lead.wall().length()) {
             ranks.push_back(&other);
             common = shared;
         }

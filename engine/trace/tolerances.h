@@ -137,7 +137,8 @@ inline constexpr std::size_t mostLayers = 96;
 /// Start-up has loops of its own, so an earlier loop must take this many times as long as a later one to be
 /// the main one.
 inline constexpr int earlierLoopsHandicap = 3;
-/// Ranges mark steps where they hold this share of the launches between the first and the last.
+/// Ranges mark steps where they hold this share of the launches, and of their work, between the first and the
+/// last.
 inline constexpr double leastLaunchesInRanges = 0.8;
 /// A step is slow from this many times the median.
 inline constexpr double slowStep = 1.5;

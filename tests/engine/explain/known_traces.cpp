@@ -39,7 +39,8 @@ void forEachKnownTrace(const std::function<void(const std::string&, const TraceP
     std::vector<fs::path> files(fs::recursive_directory_iterator{folder}, {});
     std::ranges::sort(files);
     for (const fs::path& file : files) {
-        const TracePtr trace = openFixture(file);
+        // Those are judged by their steps, in steps_test.cpp.
+        const TracePtr trace = file.parent_path().filename() == "loops" ? nullptr : openFixture(file);
         if (!trace)
             continue;
         const std::string name = "fixtures/" + file.lexically_relative(folder).string();

@@ -63,12 +63,11 @@ TEST_F(ExplainedSteps, AStallInOneOfTwoIsNotTakenForBoth)
     for (int step = 0; step < 2; ++step) {
         inRange(fmt::format("ProfilerStep#{}", step), [&] {
             run(1, 10, "load");
-            pause(std::int64_t{step} * 4000);
+            pause(std::int64_t{step} * 20'000);
             train();
-            synchronize(1);
         });
     }
-    EXPECT_THAT(explained().find(Cause::HostBusy)->lost, isNear(4ms));
+    EXPECT_THAT(explained(), findsOnly(Cause::HostBusy, 12'200us));
 }
 
 TEST_F(ExplainedSteps, AKernelFromBeforeThemStillHoldsThemUp)

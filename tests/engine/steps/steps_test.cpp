@@ -104,6 +104,20 @@ TEST_F(StepsTest, AnEvaluationIsASlowStepAndNoLongerLoop)
     }
 }
 
+TEST_F(StepsTest, AnEvaluationWithItsOwnWaitIsNoStep)
+{
+    repeat(100, [this](int step) {
+        run(1, 3000, "forward");
+        run(1, 4000, "backward");
+        synchronize(1);
+        if (step % 10 == 5) {
+            repeat(5, [this](int) { run(1, 2000, "score"); });
+            synchronize(1);
+        }
+    });
+    expectSteps(100, 8ms);
+}
+
 TEST_F(StepsTest, AreTokensWherePrefillAndDecodeTakeTurns)
 {
     std::size_t tokens = 0;
@@ -115,6 +129,32 @@ TEST_F(StepsTest, AreTokensWherePrefillAndDecodeTakeTurns)
         }
     }
     expectSteps(tokens, 2ms + 54'000us / tokens);
+}
+
+TEST_F(StepsTest, AreSequencesOfAnyLength)
+{
+    std::mt19937 random{1};
+    repeat(30, [&](int) {
+        run(1, 100, "embed");
+        repeat(static_cast<int>(5 + random() % 35), [this](int) {
+            run(1, 100, "cell");
+            run(1, 100, "gate");
+        });
+        run(1, 100, "update");
+        synchronize(1);
+    });
+    m_steps = findSteps(*finish());
+    ASSERT_NE(m_steps, nullptr);
+    EXPECT_THAT(m_steps->steady.size(), testing::AllOf(testing::Ge(27), testing::Le(30)));
+}
+
+TEST_F(StepsTest, AreNotTheRangeOfAnOptimizerThatLaunchesMost)
+{
+    repeat(20, [this](int) {
+        forward(7000, 1);
+        inRange("adam step", [this] { repeat(50, [this](int) { run(1, 19, "update"); }); });
+    });
+    expectSteps(20, 8ms);
 }
 
 TEST_F(StepsTest, AreNotTheLayersWithinThem)

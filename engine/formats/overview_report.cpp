@@ -32,7 +32,16 @@ std::string startUpSentence(const Trace& trace, const Steps& steps)
     if (share < tolerance::leastLoss && startUp < steps.mean())
         return {};
     // A profiler's window may open at any time, and its first moments are no start-up.
-    if (steps.source == StepSource::ProfilerStep ||
+    const bool opensMidRun =
+        trace.info().source == Source::Imported &&
+        std::ranges::any_of(trace.spanIds(),
+                            [&](SpanId id) {
+                                return trace.kind(id) == SpanKind::Kernel &&
+                                       trace.callOf(id) == SpanId::None &&
+                                       trace.start(id) < trace.extent().start + steps.mean();
+                            }) &&
+        std::ranges::count(trace.catalog().details(), SpanKind::Call, &SpanDetail::kind) > 0;
+    if (steps.source == StepSource::ProfilerStep || opensMidRun ||
         (trace.info().profiler == Profiler::PyTorch && startUp < 2 * steps.mean()))
         return fmt::format(" The {} before {} is left out.", formatDuration(startUp),
                            steps.steady.size() == 1 ? "it" : "the first");

@@ -170,6 +170,7 @@ std::optional<Loop> Loops::loopAt(std::span<const std::uint32_t> marks, bool isN
         if (loop.typicalRounds++ % stride == 0)
             m_times.push_back(m_operations.reached(marks[round + 1]) - m_operations.reached(marks[round]));
     }
+    loop.isOfKernel = isName && m_operations[marks.front()].kind == OperationKind::Kernel;
     countEqualRounds(loop);
     // Copies in a row load or save a model, unless the program does nothing else.
     const bool computes = m_kernels[std::min<std::size_t>(loop.sample + loop.period, m_operations.size())] >

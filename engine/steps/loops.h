@@ -15,6 +15,7 @@ struct Loop {
     std::uint32_t warmRounds = 0;  ///< Those of them that run no kernel for the first time.
     std::uint32_t equalRounds = 0; ///< Those that run just the same, if most do. Otherwise 0.
     Duration each{};               ///< Their usual time.
+    bool isOfKernel = false;       ///< Its mark is a kernel, whatever its grid and its neighbours.
 
     /// One more than lie between the marks, since the last mark is in a round too.
     std::size_t rounds() const { return std::size_t{typicalRounds} + 1; }

@@ -128,15 +128,22 @@ private:
             if (isWanted(loop) && widest->isTypical(loop.period) && loop.regularity() > best->regularity())
                 best = &loop;
         }
-        // An evaluation shares kernels and waits with the steps. A mark that they lack comes
-        // in every one of the equal rounds, and in fewer others.
-        const std::uint32_t equal = best->equalRounds;
-        for (const Loop& loop : m_loops.all()) {
-            if (equal > 0 && isWanted(loop) && widest->isTypical(loop.period) && loop.equalRounds > 0 &&
-                loop.marks.size() >= equal && loop.marks.size() + 1 < best->marks.size())
-                best = &loop;
-        }
         return best;
+    }
+
+    /// An evaluation shares kernels and waits with the steps, so their marks make it a round of its own. Many
+    /// other kernels come in the steps alone, whereas a step of another shape lacks only a few.
+    const Loop& withoutOtherRounds(const Loop& regular) const
+    {
+        std::vector<const Loop*> kernels;
+        for (const Loop& loop : m_loops.all()) {
+            if (loop.isOfKernel && loop.equalRounds > 0 && regular.isTypical(loop.period) &&
+                loop.marks.size() >= regular.equalRounds && shareInside(regular, loop) >= 0.5)
+                kernels.push_back(&loop);
+        }
+        std::ranges::stable_sort(kernels, {}, [](const Loop* loop) { return loop->marks.size(); });
+        const Loop* rarer = kernels.empty() ? &regular : kernels[kernels.size() / 3];
+        return regular.equalRounds > 0 && rarer->marks.size() + 1 < regular.marks.size() ? *rarer : regular;
     }
 
     const Loop& stepsOf(const Loop& phase) const
@@ -148,7 +155,9 @@ private:
             return 2 * loop.period <= outer.period && shareInside(outer, loop) >= 0.5 &&
                    3 * loop.rounds() * loop.period >= outer.rounds() * outer.period;
         });
-        return inner != nullptr && isStepsWithin(*inner, outer) ? *inner : outer;
+        return inner != nullptr && isStepsWithin(withoutOtherRounds(*inner), outer)
+                   ? withoutOtherRounds(*inner)
+                   : withoutOtherRounds(outer);
     }
 
     /// Layers within a step look just like steps between evaluations, or tokens after a prefill. What tells

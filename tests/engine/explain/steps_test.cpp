@@ -2,6 +2,7 @@
 #include "engine/steps/loop_script.h"
 #include "explain/analysis.h"
 #include "explain/report.h"
+#include "formats/overview_report.h"
 #include "formats/trace_file.h"
 #include "support/files.h"
 
@@ -108,6 +109,7 @@ TEST_F(ExplainedSteps, TheAnswerIsShortUntilDetailsAreAskedFor)
 /// share that its cure saves with no recorder.
 struct RealLoop {
     std::string_view name;
+    std::size_t count = 0; ///< Of its steps, without the first.
     std::chrono::duration<double, std::milli> step;
     std::optional<Cause> cause;
     double gain = 0;
@@ -122,6 +124,7 @@ TEST_P(RealLoops, HaveTheirOwnStepCauseAndGain)
     const Explanation explanation = explain(trace, findSteps(*trace));
     ASSERT_NE(explanation.overview.steps, nullptr);
     EXPECT_THAT(explanation.overview.steps->mean(), isNear(std::chrono::round<Duration>(right.step), 0.06));
+    EXPECT_THAT(explanation.overview.steps->steady.size(), testing::AnyOf(right.count, right.count + 1));
     EXPECT_THAT(explanation.warnings, testing::IsEmpty());
     if (!right.cause) {
         EXPECT_THAT(explanation, findsNothing());
@@ -131,13 +134,39 @@ TEST_P(RealLoops, HaveTheirOwnStepCauseAndGain)
     EXPECT_NEAR(ratio(explanation.findings.at(0).lost, explanation.wall), right.gain, 0.06);
 }
 
+TEST(RealProgram, ACheckpointIsASlowStepThatCopiesToTheHost)
+{
+    const TracePtr trace = openTrace(sourcePath("tests/fixtures/loops/checkpoint.sscope"));
+    const Overview overview = overviewOf(*trace, findSteps(*trace));
+    EXPECT_EQ(overview.stepCount(), 63);
+    EXPECT_THAT(stepRemarks(overview),
+                testing::ElementsAre(HasSubstr("that the others lack (most in copy to host)")));
+}
+
+TEST(RealProgram, AStepOfGenerationIsAToken)
+{
+    const TracePtr trace = openTrace(sourcePath("tests/fixtures/loops/generate.sscope"));
+    const Explanation explanation = explain(trace, findSteps(*trace));
+    EXPECT_EQ(explanation.overview.stepCount(), 3 * 24);
+    EXPECT_THAT(explanation.wall / 3, isNear(119'140us));
+    EXPECT_EQ(explanation.findings.at(0).cause, Cause::LaunchBound);
+}
+
+TEST(RealProgram, AMaskIsToldThatItsSizeIsWhatWaits)
+{
+    const TracePtr trace = openTrace(sourcePath("tests/fixtures/loops/graph_network.sscope"));
+    const Explanation explanation = explain(trace, findSteps(*trace));
+    EXPECT_EQ(explanation.findings.at(0).cause, Cause::HostSync);
+    EXPECT_THAT(explanation.findings.at(0).advice, HasSubstr("torch.where()"));
+}
+
 INSTANTIATE_TEST_SUITE_P(, RealLoops,
-                         testing::Values(RealLoop{"accumulate", 10.792ms}, RealLoop{"brief", 2.790ms},
-                                         RealLoop{"phases", 5.172ms}, RealLoop{"lengths", 49.513ms},
-                                         RealLoop{"loader", 23.188ms, Cause::HostBusy, 0.777},
-                                         RealLoop{"cupy_chunks", 2.730ms, Cause::OneStream, 0.493},
-                                         RealLoop{"jax_logging", 9.018ms, Cause::HostSync, 0.454},
-                                         RealLoop{"jax_retrace", 141.422ms, Cause::RepeatedSetup, 0.998}),
+                         testing::Values(RealLoop{"accumulate", 23, 10.792ms}, RealLoop{"brief", 2, 2.790ms},
+                                         RealLoop{"phases", 63, 5.172ms}, RealLoop{"lengths", 27, 49.513ms},
+                                         RealLoop{"loader", 43, 23.188ms, Cause::HostBusy, 0.777},
+                                         RealLoop{"cupy_chunks", 65, 2.730ms, Cause::OneStream, 0.493},
+                                         RealLoop{"jax_logging", 43, 9.018ms, Cause::HostSync, 0.454},
+                                         RealLoop{"jax_retrace", 14, 141.422ms, Cause::RepeatedSetup, 0.998}),
                          [](const auto& test) { return std::string{test.param.name}; });
 
 } // namespace

@@ -47,7 +47,7 @@ std::string startUpSentence(const Trace& trace, const Steps& steps)
                            steps.steady.size() == 1 ? "it" : "the first");
     if (share <= 0.5)
         return fmt::format(" Start-up, {}, is left out.", formatDuration(startUp));
-    return fmt::format(" Start-up, {}, is most of this run and is left out.", formatDuration(startUp));
+    return fmt::format(" Start-up, {}, most of the run, is left out.", formatDuration(startUp));
 }
 
 std::string budgetLine(std::string_view label, std::size_t width, auto shareOf)

@@ -49,7 +49,7 @@ CuptiTables::CuptiTables(const Database& database, TraceDraft& draft, Profiler p
     draft.info().profiler = profiler;
     if (database.isCutShort())
         draft.outcome().ending = Ending::Cut;
-    forEachRow(m_isNsight ? "StringIds" : "StringTable", [&](TableRow& row) {
+    forEachRow(m_isNsight ? "StringIds" : "StringTable", [&](DatabaseRow& row) {
         m_strings.try_emplace(row("id", "_id_").integer(), row("value").bytes());
     });
 }
@@ -61,9 +61,9 @@ std::string_view CuptiTables::text(Cell id) const
 }
 
 void CuptiTables::readSpans(std::string_view table,
-                            const std::function<std::pair<LaneId, SpanDetail>(TableRow&)>& describe)
+                            const std::function<std::pair<LaneId, SpanDetail>(DatabaseRow&)>& describe)
 {
-    forEachRow(table, [&](TableRow& row) {
+    forEachRow(table, [&](DatabaseRow& row) {
         const Cell start = row("start");
         const Cell end = row("end");
         const Interval time{timeAt(start.integer()), timeAt(end.integer())};
@@ -77,9 +77,9 @@ void CuptiTables::readSpans(std::string_view table,
     });
 }
 
-void CuptiTables::readWork(std::string_view table, const std::function<SpanDetail(TableRow&)>& describe)
+void CuptiTables::readWork(std::string_view table, const std::function<SpanDetail(DatabaseRow&)>& describe)
 {
-    readSpans(table, [&](TableRow& row) {
+    readSpans(table, [&](DatabaseRow& row) {
         SpanDetail detail = describe(row);
         detail.graph = graphOf(row("graphId"), row("graphNodeId"));
         const auto gpu = static_cast<DeviceId>(row("deviceId").integer());
@@ -102,7 +102,7 @@ LaneId CuptiTables::migrationLane(ProcessId process, DeviceId device)
 
 void CuptiTables::readKernels(std::string_view tableName)
 {
-    readWork(tableName, [&](TableRow& row) {
+    readWork(tableName, [&](DatabaseRow& row) {
         const std::string_view name = text(row("demangledName", "name"));
         const Bytes shared = Bytes{plausibleCount(row("staticSharedMemory").integer())} +
                              Bytes{plausibleCount(row("dynamicSharedMemory").integer())};
@@ -115,7 +115,7 @@ void CuptiTables::readKernels(std::string_view tableName)
 
 void CuptiTables::readCopies(std::string_view tableName)
 {
-    readWork(tableName, [&](TableRow& row) {
+    readWork(tableName, [&](DatabaseRow& row) {
         constexpr std::int64_t firstUnified = 11;
         constexpr std::int64_t lastUnified = 13;
         const std::int64_t kind = row("copyKind").integer();
@@ -141,7 +141,7 @@ void CuptiTables::readMigrations()
     const std::map<std::int64_t, CopyDirection> transfers{{1, CopyDirection::HostToDevice},
                                                           {2, CopyDirection::DeviceToHost},
                                                           {8, CopyDirection::DeviceToDevice}};
-    forEachRow(activityTable("UNIFIED_MEMORY_COUNTER"), [&](TableRow& row) {
+    forEachRow(activityTable("UNIFIED_MEMORY_COUNTER"), [&](DatabaseRow& row) {
         const auto transfer = transfers.find(row("counterKind").integer());
         if (transfer == transfers.end())
             return;
@@ -155,7 +155,7 @@ void CuptiTables::readMigrations()
 
 void CuptiTables::readMemsets()
 {
-    readWork(activityTable("MEMSET"), [&](TableRow& row) {
+    readWork(activityTable("MEMSET"), [&](DatabaseRow& row) {
         return SpanDetail{.kind = SpanKind::Memset, .bytes = plausibleSize(row("bytes").integer())};
     });
 }
@@ -163,7 +163,7 @@ void CuptiTables::readMemsets()
 void CuptiTables::readWholeGraphs()
 {
     std::size_t count = 0;
-    readWork(activityTable("GRAPH_TRACE"), [&](TableRow& row) {
+    readWork(activityTable("GRAPH_TRACE"), [&](DatabaseRow& row) {
         ++count;
         return SpanDetail{.name = m_draft.name(fmt::format("CUDA graph {}", row("graphId").integer()))};
     });
@@ -177,11 +177,11 @@ void CuptiTables::readWaits(std::string_view tableName)
 {
     // nvprof's rows name a context and no device.
     std::map<std::int64_t, std::int64_t> deviceOfContext;
-    forEachRow(activityTable("CONTEXT"), [&](TableRow& row) {
+    forEachRow(activityTable("CONTEXT"), [&](DatabaseRow& row) {
         deviceOfContext[row("contextId").integer()] = row("deviceId").integer();
     });
 
-    forEachRow(tableName, [&](TableRow& row) {
+    forEachRow(tableName, [&](DatabaseRow& row) {
         const Cell event = row("eventId", "cudaEventId");
         const auto gpu =
             static_cast<DeviceId>(row("deviceId").isNull() ? deviceOfContext[row("contextId").integer()]
@@ -198,13 +198,13 @@ void CuptiTables::describeStreams()
 {
     // Stream numbers are unique within a process, whichever the GPU.
     std::map<std::pair<ProcessId, std::int64_t>, std::pair<StreamFlavour, std::int32_t>> known;
-    forEachRow(m_isNsight ? "TARGET_INFO_CUDA_STREAM" : activityTable("STREAM"), [&](TableRow& row) {
+    forEachRow(m_isNsight ? "TARGET_INFO_CUDA_STREAM" : activityTable("STREAM"), [&](DatabaseRow& row) {
         known[{static_cast<ProcessId>(row("processId").integer()), row("streamId").integer()}] = {
             flavourOf(row("flag").integer()), static_cast<std::int32_t>(row("priority").integer())};
     });
     for (const std::string& name : {std::string{"TARGET_INFO_CUDA_CONTEXT_INFO"},
                                     std::string{"TARGET_INFO_CUDA_NULL_STREAM"}, activityTable("CONTEXT")}) {
-        forEachRow(name, [&](TableRow& row) {
+        forEachRow(name, [&](DatabaseRow& row) {
             known[{static_cast<ProcessId>(row("processId").integer()),
                    row("nullStreamId", "streamId").integer(-1)}]
                 .first = StreamFlavour::LegacyDefault;

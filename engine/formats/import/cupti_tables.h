@@ -19,7 +19,7 @@ public:
     /// Adds a span for each row of `table`, with the row's times and correlation. `describe` gives the rest.
     /// A row without usable times is counted as lost.
     void readSpans(std::string_view table,
-                   const std::function<std::pair<LaneId, SpanDetail>(TableRow&)>& describe);
+                   const std::function<std::pair<LaneId, SpanDetail>(DatabaseRow&)>& describe);
 
     /// Nsight packs a process and a thread into one number.
     static ProcessId processOf(std::int64_t globalId)
@@ -29,9 +29,9 @@ public:
     static std::int64_t threadOf(std::int64_t globalId) { return globalId & 0xFFFFFF; }
 
 protected:
-    void forEachRow(std::string_view table, const std::function<void(TableRow&)>& visit)
+    void forEachRow(std::string_view table, const std::function<void(DatabaseRow&)>& visit)
     {
-        TableRow::forEach(m_database, table, m_draft, visit);
+        DatabaseRow::forEach(m_database, table, m_draft, visit);
     }
 
     const Database& m_database;
@@ -39,7 +39,7 @@ protected:
 
 private:
     /// readSpans() for a table of GPU work.
-    void readWork(std::string_view table, const std::function<SpanDetail(TableRow&)>& describe);
+    void readWork(std::string_view table, const std::function<SpanDetail(DatabaseRow&)>& describe);
     LaneId migrationLane(ProcessId process, DeviceId device);
     void readKernels(std::string_view tableName);
     void readCopies(std::string_view tableName);

@@ -119,7 +119,7 @@ std::string_view Cell::bytes() const
             static_cast<std::size_t>(sqlite3_value_bytes(m_value))};
 }
 
-TableRow::TableRow(const Database& database, const std::string& table)
+DatabaseRow::DatabaseRow(const Database& database, const std::string& table)
     : m_database(database),
       m_from(fmt::format(" FROM {} NOT INDEXED WHERE rowid >= ?", identifier(table))),
       m_queries{database.prepare(m_selected + m_from)}
@@ -131,7 +131,7 @@ TableRow::TableRow(const Database& database, const std::string& table)
         m_columns.push_back(lowercase(Cell{sqlite3_column_value(columns.get(), 1)}.bytes()));
 }
 
-int TableRow::select(std::string_view column)
+int DatabaseRow::select(std::string_view column)
 {
     if (std::ranges::find(m_columns, lowercase(column)) == m_columns.end())
         return 0;
@@ -142,7 +142,7 @@ int TableRow::select(std::string_view column)
     return sqlite3_column_count(query) - 1;
 }
 
-Cell TableRow::operator()(const char* name, const char* olderName)
+Cell DatabaseRow::operator()(const char* name, const char* olderName)
 {
     auto known = std::ranges::find(m_placeOfLiteral, name, &std::pair<const char*, int>::first);
     if (known == m_placeOfLiteral.end())
@@ -152,7 +152,7 @@ Cell TableRow::operator()(const char* name, const char* olderName)
     return Cell{sqlite3_column_value(m_queries.back().get(), known->second)};
 }
 
-bool TableRow::readFrom(std::int64_t first, const std::function<void(TableRow&)>& visit)
+bool DatabaseRow::readFrom(std::int64_t first, const std::function<void(DatabaseRow&)>& visit)
 {
     constexpr int rowsBetweenReports = 4096;
     sqlite3_reset(m_queries.back().get());
@@ -176,13 +176,13 @@ bool TableRow::readFrom(std::int64_t first, const std::function<void(TableRow&)>
     return status == SQLITE_DONE;
 }
 
-void TableRow::forEach(const Database& database, std::string_view table, TraceDraft& draft,
-                       const std::function<void(TableRow&)>& visit)
+void DatabaseRow::forEach(const Database& database, std::string_view table, TraceDraft& draft,
+                          const std::function<void(DatabaseRow&)>& visit)
 {
     const std::string name = database.actualName(table);
     if (name.empty())
         return;
-    TableRow row{database, name};
+    DatabaseRow row{database, name};
     if (row.m_queries.back() && row.readFrom(std::numeric_limits<std::int64_t>::min(), visit))
         return;
 

@@ -20,7 +20,7 @@ public:
     bool isCutShort() const { return m_isCutShort; }
 
 private:
-    friend class TableRow;
+    friend class DatabaseRow;
     using Statement = std::shared_ptr<sqlite3_stmt>;
 
     /// Null where SQLite refuses it.
@@ -51,24 +51,24 @@ private:
 
 /// Reads one table by its columns' names. A table that is missing has no rows, and a column that is
 /// missing holds NULL.
-class TableRow {
+class DatabaseRow {
 public:
     /// Steps over damaged pages, and tells `draft` what they held.
     static void forEach(const Database& database, std::string_view table, TraceDraft& draft,
-                        const std::function<void(TableRow&)>& visit);
+                        const std::function<void(DatabaseRow&)>& visit);
 
     /// `olderName` is read where there is no `name`. Both must be literals: each is looked up only once, and
     /// is known by its address from then on.
     Cell operator()(const char* name, const char* olderName = nullptr);
 
 private:
-    TableRow(const Database& database, const std::string& table);
+    DatabaseRow(const Database& database, const std::string& table);
 
     /// Adds a column to the query, which stays at its row. Returns its place, or 0 if the table lacks it.
     int select(std::string_view column);
 
     /// Visits the rows from `first` on, and says whether it reached the end of the table.
-    bool readFrom(std::int64_t first, const std::function<void(TableRow&)>& visit);
+    bool readFrom(std::int64_t first, const std::function<void(DatabaseRow&)>& visit);
 
     const Database& m_database;
     std::vector<std::string> m_columns;

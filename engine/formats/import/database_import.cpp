@@ -11,7 +11,7 @@ namespace streamscope {
 namespace {
 
 /// Where a column has two names, the first is Nsight's and the second nvprof's.
-void addDevice(TableRow& row, std::string_view name, TraceDraft& draft)
+void addDevice(DatabaseRow& row, std::string_view name, TraceDraft& draft)
 {
     constexpr std::uint32_t threadsPerWarp = 32;
     constexpr std::size_t mostDevices = 4096;
@@ -49,12 +49,13 @@ public:
         readHostSpans(activityTable("OVERHEAD"), SpanKind::Overhead);
         readRanges();
         readNames();
-        forEachRow("TARGET_INFO_GPU", [&](TableRow& row) { addDevice(row, row("name").bytes(), m_draft); });
+        forEachRow("TARGET_INFO_GPU",
+                   [&](DatabaseRow& row) { addDevice(row, row("name").bytes(), m_draft); });
         readAllocations(NsightGpus{m_database, m_draft});
 
         Duration sessionStart{};
         forEachRow("TARGET_INFO_SESSION_START_TIME",
-                   [&](TableRow& row) { sessionStart = Duration{row("utcEpochNs").integer()}; });
+                   [&](DatabaseRow& row) { sessionStart = Duration{row("utcEpochNs").integer()}; });
         return sessionStart;
     }
 
@@ -70,7 +71,7 @@ private:
         constexpr std::array programOverheads{OverheadNames::moduleLoading, OverheadNames::functionLoading,
                                               OverheadNames::commandBufferFull};
         constexpr std::int64_t firstProgramOverhead = 6;
-        readSpans(tableName, [&](TableRow& row) {
+        readSpans(tableName, [&](DatabaseRow& row) {
             const std::int64_t known =
                 std::max<std::int64_t>(row("overheadType").integer(), 0) - firstProgramOverhead;
             const std::string_view name = known >= 0 && known < std::ssize(programOverheads)
@@ -85,7 +86,7 @@ private:
     {
         enum Type : std::uint8_t { Mark = 34, ThreadName = 39, PushPop = 59, StartEnd = 60 };
         std::vector<Span> unended;
-        forEachRow("NVTX_EVENTS", [&](TableRow& row) {
+        forEachRow("NVTX_EVENTS", [&](DatabaseRow& row) {
             const std::string_view name = row("text").isNull() ? text(row("textId")) : row("text").bytes();
             const std::int64_t kind = row("eventType").integer(PushPop);
             if (kind == ThreadName)
@@ -108,7 +109,7 @@ private:
     void readAllocations(const NsightGpus& gpus)
     {
         constexpr std::int64_t firstDeviceKind = 2;
-        forEachRow("CUDA_GPU_MEMORY_USAGE_EVENTS", [&](TableRow& row) {
+        forEachRow("CUDA_GPU_MEMORY_USAGE_EVENTS", [&](DatabaseRow& row) {
             const Bytes size = plausibleSize(row("bytes").integer());
             const DeviceId gpu = gpus.gpuOf(processOf(row("globalPid").integer()),
                                             static_cast<DeviceId>(row("deviceId").integer()));
@@ -121,12 +122,12 @@ private:
     /// Every process of the machine is listed. The draft keeps only those that have spans.
     void readNames()
     {
-        forEachRow("ThreadNames", [&](TableRow& row) {
+        forEachRow("ThreadNames", [&](DatabaseRow& row) {
             if (Lane& lane = m_draft.lane(threadOf(row("globalTid")));
                 lane.name.empty() && !text(row("nameId")).empty())
                 lane.name = fmt::format("thread {} ({})", lane.number, text(row("nameId")));
         });
-        forEachRow("PROCESSES", [&](TableRow& row) {
+        forEachRow("PROCESSES", [&](DatabaseRow& row) {
             m_draft.info().processes.push_back(
                 {processOf(row("globalPid").integer()), std::string{split(row("name").bytes(), '/').back()}});
         });
@@ -147,7 +148,7 @@ public:
         readGpuRecords();
         readRanges();
         forEachRow(activityTable("DEVICE"),
-                   [&](TableRow& row) { addDevice(row, text(row("name")), m_draft); });
+                   [&](DatabaseRow& row) { addDevice(row, text(row("name")), m_draft); });
     }
 
 private:
@@ -171,7 +172,7 @@ private:
 
     void readCalls(std::string_view tableName, std::string (*nameOfCall)(std::int64_t))
     {
-        readSpans(tableName, [&](TableRow& row) {
+        readSpans(tableName, [&](DatabaseRow& row) {
             const SpanDetail call{.kind = SpanKind::Call,
                                   .name = m_draft.name(nameOfCall(row("cbid").integer()))};
             return std::pair{threadOf(row("processId").integer(), row("threadId").integer()), call};
@@ -183,15 +184,14 @@ private:
         enum Flag : std::uint8_t { Instant = 1, Opens = 2, Closes = 4 };
         std::multimap<std::int64_t, Span> opened;
         std::map<std::int64_t, Time> closed;
-        forEachRow(activityTable("MARKER"), [&](TableRow& row) {
+        forEachRow(activityTable("MARKER"), [&](DatabaseRow& row) {
             const Time at = timeAt(row("timestamp").integer());
             if ((row("flags").integer() & Closes) != 0) {
                 closed[row("id").integer()] = at;
                 return;
             }
-            const Span span{{at, at},
-                            threadOf(row("objectId").bytes()),
-                            m_draft.nvtxRange(text(row("name")))};
+            const Span span{
+                {at, at}, threadOf(row("objectId").bytes()), m_draft.nvtxRange(text(row("name")))};
             if ((row("flags").integer() & Opens) != 0)
                 opened.emplace(row("id").integer(), span);
             else

@@ -8,7 +8,7 @@ namespace streamscope {
 
 NsightGpus::NsightGpus(const Database& database, TraceDraft& draft)
 {
-    TableRow::forEach(database, "TARGET_INFO_CUDA_DEVICE", draft, [&](TableRow& row) {
+    DatabaseRow::forEach(database, "TARGET_INFO_CUDA_DEVICE", draft, [&](DatabaseRow& row) {
         if (row("gpuId").integer(-1) < 0 || row("cudaId").isNull())
             return;
         const auto own = static_cast<DeviceId>(row("cudaId").integer());

@@ -16,7 +16,8 @@ TEST_F(AnalysisCommands, ExplainPrintsFindingsAsTextAndJson)
 {
     EXPECT_THAT(streamscope({"explain", "malloc-free:malloc-free"}),
                 FieldsAre(0,
-                          AllOf(HasSubstr("1. cudaFree waits for the whole device"), HasSubstr("Predicted:")),
+                          AllOf(HasSubstr("1. cudaFree waits for the whole device"),
+                                HasSubstr("Predicted gain: 44%")),
                           ""));
     EXPECT_THAT(streamscope({"explain", "malloc-free:async"}), FieldsAre(0, HasSubstr("No findings"), ""));
     const CommandResult json = streamscope({"explain", "gpu-full", "--json"});
@@ -25,7 +26,32 @@ TEST_F(AnalysisCommands, ExplainPrintsFindingsAsTextAndJson)
         EXPECT_THAT(json.output, HasSubstr(fmt::format("\"{}\": ", key)));
     EXPECT_THAT(json.output,
                 AllOf(HasSubstr(R"("cause": "gpu-full")"), HasSubstr(R"("predicted_wall_ns": null)")));
-    EXPECT_THAT(streamscope({"explain", "gpu-full", "--range", "none"}), refusal("unknown range"));
+    EXPECT_THAT(streamscope({"explain", "gpu-full", "--range", "none"}), refusal("the trace has no ranges"));
+}
+
+TEST_F(AnalysisCommands, EveryAnswerBeginsWithTheStepUnlessTheWholeIsAskedFor)
+{
+    const std::string loader = sourcePath("tests/fixtures/loops/loader.sscope");
+    const auto beginsWithStep =
+        AllOf(HasSubstr("H200\nA step takes 23.3 ms (43 steady steps"), HasSubstr("\nGPU 0   compute 20%"));
+    for (const char* command : {"stats", "explain"}) {
+        EXPECT_THAT(streamscope({command, loader}), FieldsAre(0, beginsWithStep, ""));
+        EXPECT_THAT(streamscope({command, loader, "--json"}).output, HasSubstr(R"("count": 43)"));
+        EXPECT_THAT(streamscope({command, loader, "--whole"}).output, HasSubstr("H200\nWall time 1.36 s."));
+        EXPECT_THAT(streamscope({command, loader, "--whole", "--json"}).output,
+                    HasSubstr(R"("steps": null)"));
+        EXPECT_THAT(streamscope({command, loader, "--steps", "step"}),
+                    refusal("--steps: there is no range 'step'"));
+        EXPECT_THAT(streamscope({command, loader, "--steps", "step", "--whole"}), refusal("excludes"));
+    }
+    EXPECT_THAT(streamscope({"explain", loader}).output, Not(HasSubstr("lazy-loading")));
+    EXPECT_THAT(streamscope({"explain", loader, "--details"}).output,
+                testing::ContainsRegex("of start-up.*lazy-loading"));
+    ASSERT_EQ(streamscope({"export", loader, "-o", "report.html"}).status, 0);
+    const std::string report = content("report.html");
+    EXPECT_LT(report.find("A step takes 23.3 ms"), report.find("<svg"));
+    EXPECT_EQ(streamscope({"compare", loader, loader, "--fail-on", "lazy-loading"}).status, 0);
+    EXPECT_EQ(streamscope({"compare", loader, loader, "--fail-on", "lazy-loading", "--whole"}).status, 1);
 }
 
 TEST_F(AnalysisCommands, CompareIsAGate)

@@ -38,7 +38,7 @@ TEST_F(TraceCommands, StatsTakesARangeATimeOrSeveralFiles)
 TEST_F(TraceCommands, StatsByAddsATable)
 {
     EXPECT_THAT(streamscope({"stats", pytorch, "--by", "Kernel"}),
-                FieldsAre(0, AllOf(HasSubstr("wall time"), HasSubstr("first<float>")), ""));
+                FieldsAre(0, AllOf(HasSubstr("Wall time"), HasSubstr("first<float>")), ""));
     const std::string json = streamscope({"stats", pytorch, "--by", "operator", "--json"}).output;
     EXPECT_TRUE(isStrictJson(json)) << json;
     EXPECT_THAT(json, AllOf(HasSubstr("\"kernels\": 2,"), HasSubstr("\"name\": \"aten::item\"")));

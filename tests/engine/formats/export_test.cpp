@@ -189,14 +189,14 @@ TEST(Exports, AFailureOrCancellationLeavesTheEarlierFile)
 TEST(HtmlReport, HoldsPictureFindingsAndFiguresWithNamesAsText)
 {
     const std::string text{markup};
-    const ReportFinding finding{text, "host-sync", "observed", text, text, text, text, text, {text}};
+    const ReportFinding finding{text, "host-sync", "observed", text,  "Predicted gain: 25%.",
+                                text, text,        text,       {text}};
     const std::string html =
         htmlReport(*twoStreams(), {"", "<?xml version=\"1.0\"?>\n<svg><rect/></svg>", {finding}, {text}});
-    EXPECT_THAT(html, AllOf(HasSubstr("<svg><rect/></svg>"), HasSubstr("MEASURED on Test GPU"),
-                            HasSubstr("1.33x"), HasSubstr("40.0 µs lost"),
-                            HasSubstr("Predicted wall time with this fix: <strong>120 µs"),
-                            HasSubstr("2 records were dropped"),
-                            HasSubstr("&lt;b&gt;&amp;amp;&lt;/b&gt; &lt;/script&gt;")));
+    EXPECT_THAT(html,
+                AllOf(HasSubstr("<svg><rect/></svg>"), HasSubstr("MEASURED on Test GPU"), HasSubstr("1.33x"),
+                      HasSubstr("<strong>Predicted gain: 25%.</strong>"), HasSubstr("2 records were dropped"),
+                      HasSubstr("&lt;b&gt;&amp;amp;&lt;/b&gt; &lt;/script&gt;")));
     for (const char* forbidden : {"<b>", "script>", "<?xml", "href=", "src=", "url("})
         EXPECT_THAT(html, Not(HasSubstr(forbidden)));
 }

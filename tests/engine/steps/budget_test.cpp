@@ -57,9 +57,8 @@ TEST_F(BudgetTest, AShortProgramIsToldThatItIsMostlyStartUp)
     for (int step = 0; step < 4; ++step)
         train();
     const TracePtr run = finish();
-    EXPECT_THAT(
-        stepSentence(*run, overviewOf(*run, findSteps(*run))),
-        testing::AllOf(HasSubstr("4 steady steps"), HasSubstr("Start-up, 973 ms, is most of this run")));
+    EXPECT_THAT(stepSentence(*run, overviewOf(*run, findSteps(*run))),
+                testing::AllOf(HasSubstr("4 steady steps"), HasSubstr("Start-up, 973 ms, most of the run")));
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "document/figures.h"
 
 #include "document/qt_text.h"
+#include "formats/overview_report.h"
 
 namespace streamscope {
 namespace {
@@ -8,22 +9,32 @@ namespace {
 /// Passes of one workload differ by about this much, so a smaller change is given no colour.
 constexpr double noise = 0.03;
 
-Figure wallFigure(const Run& run, const Run* baseline)
+bool hasSteps(const Pace* pace)
 {
-    Figure wall{run.isRunning() ? "So far" : "Wall time", toQt(run.statistics().wall)};
-    wall.help = "The timed pass, or the first launch to the last completion.";
-    if (baseline == nullptr || baseline->statistics().wall <= Duration{} ||
-        run.trace().outcome().ending != Ending::Complete)
-        return wall;
-    wall.change = changeText(run.statistics().wall, baseline->statistics().wall);
-    const double gain = 1 - ratio(run.statistics().wall, baseline->statistics().wall);
-    wall.trend = static_cast<int>(gain > noise) - static_cast<int>(gain < -noise);
-    return wall;
+    return pace != nullptr && pace->steps();
 }
 
-QString hostBlockedText(const Statistics& statistics)
+Figure timeFigure(const Run& run, const Pace* pace, std::optional<TimeChange> change)
 {
-    return statistics.hostBlocked == Duration{} ? "0" : toQt(statistics.hostBlocked);
+    Figure time{.name = run.isRunning() ? "So far" : "Wall time",
+                .value = toQt(run.statistics().wall),
+                .help = "The timed pass, or the first launch to the last completion."};
+    if (hasSteps(pace))
+        time = {.name = "Step time", .value = toQt(pace->time()), .help = stepLine(run, *pace)};
+    // A run that was cut short has a shorter wall time, and the same step.
+    const bool isComparable = hasSteps(pace) || run.trace().outcome().ending == Ending::Complete;
+    if (!change || change->before <= Duration{} || !isComparable)
+        return time;
+    time.change = changeText(change->now, change->before);
+    const double gain = 1 - ratio(change->now, change->before);
+    time.trend = static_cast<int>(gain > noise) - static_cast<int>(gain < -noise);
+    return time;
+}
+
+QString hostBlockedText(const Run& run, const Pace* pace)
+{
+    const Duration blocked = hasSteps(pace) ? pace->each(pace->hostBlocked) : run.statistics().hostBlocked;
+    return blocked == Duration{} ? "0" : toQt(blocked);
 }
 
 QString timingText(Timing timing)
@@ -42,27 +53,25 @@ Bytes mostInPools(const Trace& trace)
 
 } // namespace
 
-std::vector<Figure> figuresOf(const Run& run, const Run* baseline)
+std::vector<Figure> figuresOf(const Run& run, const Pace* pace, std::optional<TimeChange> change)
 {
     const Statistics& statistics = run.statistics();
-    std::vector<Figure> figures{wallFigure(run, baseline)};
+    std::vector<Figure> figures{timeFigure(run, pace, change)};
     if (run.isOfWallAlone())
         return figures;
     QString overlapHelp = "Summed kernel time over the time in which any kernel ran. 1× means in turn.";
     if (statistics.overlapIsUpperBound)
         overlapHelp += " This is an upper bound: these kernel times include queueing.";
-    figures.push_back({.name = "Overlap", .value = overlapText(statistics), .help = overlapHelp});
+    const QString ofWhole = hasSteps(pace) ? " It is of the whole trace." : "";
+    figures.push_back({.name = "Overlap", .value = overlapText(statistics), .help = overlapHelp + ofWhole});
     figures.push_back(
-        {.name = "Host blocked",
-         .value = hostBlockedText(statistics),
+        {.name = hasSteps(pace) ? "Blocked a step" : "Host blocked",
+         .value = hostBlockedText(run, pace),
          .help = "While a CUDA call kept a thread waiting for the GPU, without the last synchronize."});
-    figures.push_back({.name = "GPU busy",
-                       .value = toQt(statistics.gpuBusy),
-                       .help = "While any kernel, copy or memset ran, summed over the GPUs."});
     if (statistics.copies > 0) {
         figures.push_back({.name = "Copies hidden",
                            .value = percent(statistics.hiddenCopyShare),
-                           .help = "The share of copy time during which a kernel ran."});
+                           .help = "The share of copy time during which a kernel ran." + ofWhole});
     }
     if (statistics.peakMemory > Bytes{}) {
         figures.push_back({.name = "Peak memory",
@@ -98,13 +107,22 @@ QString changeText(Duration now, Duration before)
     return (factor > 1 ? "+" : "−") + size;
 }
 
-QString figuresLine(const Run& run)
+QString stepLine(const Run& run, const Pace& pace)
+{
+    if (run.trace().evictedSpans() == 0)
+        return printable(stepSentence(run.trace(), pace.overview));
+    return QString{"A step takes %1 (the latest %2)."}.arg(toQt(pace.time()),
+                                                           toQt(counted(pace.overview.stepCount(), "step")));
+}
+
+QString figuresLine(const Run& run, const Pace* pace)
 {
     const Statistics& statistics = run.statistics();
     if (run.isOfWallAlone())
         return "wall " + toQt(statistics.wall);
-    QString line = QString{"wall %1 · overlap %2 · host blocked %3"}.arg(
-        toQt(statistics.wall), overlapText(statistics), hostBlockedText(statistics));
+    QString line = QString{"%1 · overlap %2 · host blocked %3"}.arg(
+        hasSteps(pace) ? "step " + toQt(pace->time()) : "wall " + toQt(statistics.wall),
+        overlapText(statistics), hostBlockedText(run, pace));
     if (statistics.peakMemory > Bytes{})
         line += " · peak " + toQt(statistics.peakMemory);
     if (const Bytes pooled = mostInPools(run.trace()); pooled > Bytes{})

@@ -58,7 +58,8 @@ std::vector<Level> recountOverlap(const Trace& trace, DeviceId device, Interval 
 
 } // namespace
 
-Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin, const std::stop_token& stop)
+Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin, const std::stop_token& stop,
+         StepsPtr steps)
     : m_trace(std::move(trace)), m_provenance(provenanceOf(info().source, arrival))
 {
     throwIfStopped(stop);
@@ -69,7 +70,7 @@ Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin, const std:
 
     const Time first = m_trace->extent().start;
     const bool countsFromZero = isLabRun() && m_trace->evictedSpans() == 0 && !m_trace->outcome().window;
-    m_origin = origin.value_or(countsFromZero ? std::min(first, Time{}) : first);
+    m_origin = m_ownOrigin = origin.value_or(countsFromZero ? std::min(first, Time{}) : first);
     for (const std::string& caveat : caveatsOf(*m_trace))
         m_caveats << printable(caveat);
     nameDetails();
@@ -77,16 +78,54 @@ Run::Run(TracePtr trace, Arrival arrival, std::optional<Time> origin, const std:
     surveySpans();
     if (isRunning() && !isLabRun())
         findIssuedWork();
+    if (isLabRun() || m_trace->outcome().window)
+        keepPace(std::move(steps), stop);
     profiles.get();
+}
+
+RunPtr Run::movedTo(Time origin) const
+{
+    std::unique_ptr<Run> moved{new Run{*this}};
+    moved->m_origin = origin;
+    return moved;
+}
+
+PacePtr Run::pace(Taken taken) const
+{
+    const std::scoped_lock lock{m_shared->mutex};
+    return m_shared->paces.at(indexOf(taken));
+}
+
+PacePtr Run::findPace(const std::stop_token& stop) const
+{
+    if (!pace())
+        keepPace(findSteps(*m_trace, stop), stop);
+    return pace();
+}
+
+StepsPtr Run::steps() const
+{
+    const PacePtr steady = pace();
+    return steady ? steady->steps() : nullptr;
+}
+
+void Run::keepPace(StepsPtr steps, const std::stop_token& stop) const
+{
+    const PacePtr whole = paceOf(*m_trace, nullptr, stop);
+    const PacePtr steady = steps ? paceOf(*m_trace, std::move(steps), stop) : whole;
+    // Two threads may have been at it. Neither waits for the other, which it could not be stopped from.
+    const std::scoped_lock lock{m_shared->mutex};
+    if (!m_shared->paces.front())
+        m_shared->paces = {steady, whole};
 }
 
 void Run::summarizeRows(const std::stop_token& stop)
 {
-    m_rows.resize(m_trace->catalog().lanes().size());
-    for (std::size_t lane = 0; lane < m_rows.size(); ++lane) {
+    m_shared->rows.resize(m_trace->catalog().lanes().size());
+    for (std::size_t lane = 0; lane < m_shared->rows.size(); ++lane) {
         for (const Row& row : m_trace->rows(static_cast<LaneId>(lane))) {
             throwIfStopped(stop);
-            m_rows[lane].emplace_back(*m_trace, row);
+            m_shared->rows[lane].emplace_back(*m_trace, row);
         }
     }
 }
@@ -105,8 +144,8 @@ void Run::findIssuedWork()
 {
     // A stream runs in order, so a call before the last reported one has lost its work and awaits none.
     const Trace& trace = *m_trace;
-    std::vector<Time> lastReportedCall(m_rows.size(), Time::min());
-    std::vector<Time> lastEnd(m_rows.size(), Time::min());
+    std::vector<Time> lastReportedCall(m_shared->rows.size(), Time::min());
+    std::vector<Time> lastEnd(m_shared->rows.size(), Time::min());
     std::vector<SpanId> unanswered;
     for (const SpanId id : trace.spanIds()) {
         const CallRole role = trace.role(id);
@@ -157,17 +196,17 @@ void Run::profileGpus(const std::stop_token& stop)
     std::map<DeviceId, KernelActivity> activity = kernelActivity(*trace, stop);
     m_statistics = statisticsOf(*trace, activity, stop);
     for (auto& [device, kernels] : activity) {
-        m_gpus[device].kernelsRunning =
+        m_shared->gpus[device].kernelsRunning =
             LevelProfile{std::move(kernels.running), [trace, gpu = device](Interval range) {
                              return recountKernels(*trace, gpu, range);
                          }};
-        m_gpus[device].streamsOverlapping = LevelProfile{
+        m_shared->gpus[device].streamsOverlapping = LevelProfile{
             depthOf(kernels.streamsOverlapping.intervals(), stop),
             [trace, gpu = device](Interval range) { return recountOverlap(*trace, gpu, range); }};
     }
     for (auto& [device, levels] : memoryInUse(*trace)) {
         levels.push_back({std::max(levels.back().time, trace->extent().end), 0});
-        m_gpus[device].memory = LevelProfile{std::move(levels)};
+        m_shared->gpus[device].memory = LevelProfile{std::move(levels)};
     }
 }
 
@@ -176,12 +215,12 @@ QString Run::gpuName() const
     // A trace may describe every GPU of its machine, so count those that it used.
     std::map<std::string, int> used;
     for (const DeviceInfo& device : info().devices) {
-        if (!device.name.empty() && (m_gpus.contains(device.id) || m_gpus.empty()))
+        if (!device.name.empty() && (m_shared->gpus.contains(device.id) || m_shared->gpus.empty()))
             ++used[device.name];
     }
     QStringList names;
     for (const auto& [name, count] : used)
-        names << (count > 1 && !m_gpus.empty() ? QString::number(count) + " × " : QString{}) +
+        names << (count > 1 && !m_shared->gpus.empty() ? QString::number(count) + " × " : QString{}) +
                      printable(name);
     return names.isEmpty() ? "GPU not named" : names.join(", ");
 }

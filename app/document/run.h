@@ -1,12 +1,14 @@
 #pragma once
 
 #include "document/level_profile.h"
+#include "document/pace.h"
 #include "document/row_summary.h"
 #include "trace/blocked_calls.h"
 #include "trace/statistics.h"
 
 #include <QStringList>
 
+#include <mutex>
 #include <stop_token>
 
 namespace streamscope {
@@ -37,13 +39,17 @@ struct IssuedWork {
 };
 
 /// A trace with all that showing it needs. Making one takes time in proportion to the trace, so that is never
-/// done on the GUI thread; after that it does not change.
+/// done on the GUI thread; after that it does not change, but for its pace, which is found later.
 class Run {
 public:
-    /// `origin` lines a prediction up with the run that it was made from. Throws Cancelled.
-    Run(TracePtr trace, Arrival arrival, std::optional<Time> origin = {}, const std::stop_token& stop = {});
-    Run(const Run&) = delete;
+    /// `origin` lines a prediction up with the run that it was made from, and `steps` are those that it has
+    /// replayed. Throws Cancelled.
+    Run(TracePtr trace, Arrival arrival, std::optional<Time> origin = {}, const std::stop_token& stop = {},
+        StepsPtr steps = {});
     Run& operator=(const Run&) = delete;
+
+    /// The same run, with another time as the chart's 0. Quick: the two share all that is large.
+    std::shared_ptr<const Run> movedTo(Time origin) const;
 
     const Trace& trace() const { return *m_trace; }
     const TracePtr& sharedTrace() const { return m_trace; }
@@ -61,6 +67,17 @@ public:
     Time origin() const { return m_origin; }
     Duration length() const { return std::max(m_trace->extent().end - m_origin, Duration{}); }
 
+    /// The origin before any move.
+    Time ownOrigin() const { return m_ownOrigin; }
+
+    /// Null until it has been found, so that a large file's first picture and each frame of a recording do
+    /// not wait for it. A lab pass, a measured range and a prediction have theirs at once.
+    PacePtr pace(Taken taken = Taken::SteadySteps) const;
+    /// Slow the first time. Any thread may call it. Throws Cancelled.
+    PacePtr findPace(const std::stop_token& stop = {}) const;
+    /// Null where it has none, or they have yet to be found.
+    StepsPtr steps() const;
+
     /// "NVIDIA H100", "2 × NVIDIA A100" or "GPU not named".
     QString gpuName() const;
 
@@ -68,10 +85,10 @@ public:
     std::span<const QString> labels() const { return m_labels; }
     const QString& label(SpanId span) const { return m_labels[indexOf(labelId(m_trace->detailId(span)))]; }
 
-    std::span<const RowSummary> rows(LaneId lane) const { return m_rows[indexOf(lane)]; }
+    std::span<const RowSummary> rows(LaneId lane) const { return m_shared->rows[indexOf(lane)]; }
     /// Which of its lane's rows a span lies in.
     int rowOf(SpanId span) const;
-    const std::map<DeviceId, GpuProfiles>& gpus() const { return m_gpus; }
+    const std::map<DeviceId, GpuProfiles>& gpus() const { return m_shared->gpus; }
 
     bool has(SpanKind kind) const { return m_kinds.at(indexOf(kind)); }
     bool hasBlockedCalls() const { return m_hasBlockedCalls; }
@@ -81,6 +98,16 @@ public:
     bool hasApproximateSpans() const { return m_hasApproximateSpans; }
 
 private:
+    struct Shared {
+        std::vector<std::vector<RowSummary>> rows;
+        std::map<DeviceId, GpuProfiles> gpus;
+        std::mutex mutex;
+        std::array<PacePtr, 2> paces; ///< By Taken. Guarded by `mutex`.
+    };
+
+    Run(const Run&) = default;
+
+    void keepPace(StepsPtr steps, const std::stop_token& stop) const;
     void nameDetails();
     void summarizeRows(const std::stop_token& stop);
     void profileGpus(const std::stop_token& stop);
@@ -92,10 +119,10 @@ private:
     Statistics m_statistics;
     QStringList m_caveats;
     Time m_origin;
+    Time m_ownOrigin;
     std::vector<QString> m_labels;
     std::vector<LabelId> m_labelOfDetail;
-    std::vector<std::vector<RowSummary>> m_rows;
-    std::map<DeviceId, GpuProfiles> m_gpus;
+    std::shared_ptr<Shared> m_shared = std::make_shared<Shared>();
     std::array<bool, enumNames<SpanKind>.size()> m_kinds{};
     std::map<LaneId, IssuedWork> m_issued;
     FinalWaits m_finalWaits{*m_trace};

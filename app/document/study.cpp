@@ -1,32 +1,45 @@
 #include "document/study.h"
 
-#include "document/qt_text.h"
-#include "trace/slicing.h"
-
 namespace streamscope {
 namespace {
 
 /// In Live, findings change no faster than they can be read.
 constexpr std::chrono::milliseconds livePause{700};
 
-ScopePtr scopeOf(const RunPtr& run, std::optional<Interval> range, const std::stop_token& stop)
+ScopePtr withTotals(Scope scope, const std::stop_token& stop)
 {
-    Scope scope{.whole = run, .range = range, .part = run};
-    if (range) {
-        const Arrival arrival =
-            run->provenance() == Provenance::Measured ? Arrival::Watched : Arrival::Opened;
-        scope.part = makeRun(launchedIn(run->trace(), *range), arrival, stop);
-        scope.idsInWhole = spansLaunchedIn(run->trace(), *range);
-        scope.totals = totalsOf(*run, scope.idsInWhole, stop);
-    } else {
-        scope.totals = totalsOf(*run, std::nullopt, stop);
-    }
+    std::optional<std::span<const SpanId>> spans;
+    if (scope.range || scope.steps)
+        spans = scope.idsInWhole;
+    scope.totals = totalsOf(*scope.whole, spans, stop);
     return std::make_shared<const Scope>(std::move(scope));
+}
+
+/// When the calls of start-up were made, if `span` is or was launched by one of them.
+std::optional<Interval> startUpAround(const Run& run, SpanId span)
+{
+    const Trace& trace = run.trace();
+    const StepsPtr steps = run.steps();
+    const SpanId issuer = trace.callOf(span) == SpanId::None ? span : trace.callOf(span);
+    if (!steps)
+        return std::nullopt;
+    const Interval startUp{trace.extent().start, steps->issuedBy(trace.lane(issuer).process).start};
+    return startUp.contains(trace.start(issuer)) ? std::optional{startUp} : std::nullopt;
+}
+
+std::size_t spansDuring(const Trace& trace, Interval time)
+{
+    std::size_t count = 0;
+    for (std::size_t lane = 0; lane < trace.catalog().lanes().size(); ++lane) {
+        for (const Row& row : trace.rows(static_cast<LaneId>(lane)))
+            count += trace.spansIn(row, time).size();
+    }
+    return count;
 }
 
 } // namespace
 
-Study::Study()
+Study::Study(std::size_t mostUnasked) : m_mostUnasked(mostUnasked)
 {
     m_pause.setSingleShot(true);
     m_pause.setInterval(livePause);
@@ -46,8 +59,15 @@ void Study::setSubject(RunPtr run, std::optional<Interval> range, Sequel sequel)
     m_subject = std::move(run);
     m_range = range;
     m_isStale = true;
+    if (sequel == Sequel::OtherRun) {
+        m_asides.cancel();
+        m_aside = {};
+        m_unranged.reset();
+        m_paced = nullptr;
+        m_explainsStartUp = false;
+    }
     if (sequel == Sequel::OtherRun || !isSameRange) {
-        forgetResults(sequel);
+        forgetResults();
     } else if (sequel == Sequel::LivePass && (m_state != State::Waiting || m_subject->isRunning())) {
         if (!m_pause.isActive())
             m_pause.start();
@@ -56,13 +76,19 @@ void Study::setSubject(RunPtr run, std::optional<Interval> range, Sequel sequel)
     begin();
 }
 
-void Study::forgetResults(Sequel sequel)
+void Study::setTaken(Taken taken)
+{
+    if (std::exchange(m_taken, taken) == taken)
+        return;
+    forgetResults();
+    begin();
+}
+
+void Study::forgetResults()
 {
     m_predictions.cancel();
-    if (sequel == Sequel::OtherRun) {
-        m_previewed = {};
-        m_whole = nullptr;
-    }
+    // Another scope numbers its sites anew.
+    m_previewed = {};
     m_scope = nullptr;
     m_preview = nullptr;
     m_insight.reset();
@@ -81,12 +107,22 @@ void Study::begin()
     }
     if (!m_insight)
         setState(m_subject->isRunning() && m_subject->isLabRun() ? State::Waiting : State::Working);
+    if (!m_subject->pace()) {
+        m_jobs.add([run = m_subject](const std::stop_token& stop) { return run->findPace(stop); },
+                   [this, run = m_subject](const PacePtr&) {
+                       m_paced = run;
+                       emit pacedChanged();
+                   },
+                   reportFailure());
+    }
     m_jobs.add(
-        [run = m_subject, range = m_range](const std::stop_token& stop) { return scopeOf(run, range, stop); },
+        [run = m_subject, range = m_range, taken = m_taken](const std::stop_token& stop) {
+            return withTotals(scopeOf(run, range, taken, stop), stop);
+        },
         [this](ScopePtr scope) {
             m_scope = std::move(scope);
             emit scopeChanged();
-            if (m_scope->part->trace().spanCount() > mostSpansUnasked)
+            if (m_scope->spanCount() > m_mostUnasked)
                 setState(State::TooLarge);
             else if (!m_scope->whole->isRunning() || !m_scope->whole->isLabRun())
                 explain();
@@ -104,35 +140,97 @@ void Study::explainAnyway()
 
 void Study::explain()
 {
-    const auto work = [scope = m_scope, known = m_whole](const std::stop_token& stop) {
-        const auto analysisOf = [&](const Run& run) {
-            const bool isKnown = known && known->trace() == run.sharedTrace();
-            return isKnown ? known : std::make_shared<const Analysis>(run.sharedTrace(), nullptr, stop);
-        };
-        Insight insight{scope, analysisOf(*scope->part)};
-        if (!scope->range)
-            insight.ofWhole = insight.ofPart;
-        else if (known || scope->whole->trace().spanCount() <= mostSpansUnasked)
-            insight.ofWhole = analysisOf(*scope->whole);
-        return insight;
+    const auto work = [scope = m_scope, known = m_unranged](const std::stop_token& stop) {
+        const bool isKnown =
+            known && known->scope->part == scope->part && known->scope->steps == scope->steps;
+        return isKnown ? Insight{scope, known->ofPart, known->lacks} : insightInto(scope, stop);
     };
     m_jobs.add(
         work,
         [this](Insight insight) {
+            // In Live, start-up's findings stay up until the next are ready.
+            if (m_insight && insight.scope->steps &&
+                hasStartUp(insight.scope->whole->trace(), *insight.scope->steps))
+                insight.startUp = m_insight->startUp;
+            if (!insight.scope->range)
+                m_unranged = insight;
             m_insight = std::move(insight);
-            m_whole = m_insight->ofWhole;
             setState(State::Ready);
+            explainStartUp();
             predict();
         },
         reportFailure());
 }
 
-const Analysis* Study::analysisOf(const Run& run) const
+void Study::setExplainsStartUp(bool explains)
 {
-    return m_insight && m_insight->scope->whole.get() == &run ? m_insight->ofWhole.get() : nullptr;
+    m_explainsStartUp = explains;
+    if (m_insight && !m_insight->startUp)
+        explainStartUp();
+    emit insightChanged();
 }
 
-void Study::setPreviewed(CauseSet fixes)
+void Study::explainStartUp()
+{
+    if (!m_explainsStartUp || !m_insight)
+        return;
+    const ScopePtr scope = m_insight->scope;
+    if (!scope->steps || !hasStartUp(scope->whole->trace(), *scope->steps))
+        return;
+    m_jobs.add(
+        [scope](const std::stop_token& stop) {
+            return std::make_shared<const Explanation>(
+                streamscope::explainStartUp(scope->whole->trace(), scope->steps, stop));
+        },
+        [this, scope](std::shared_ptr<const Explanation> startUp) {
+            if (m_insight && m_insight->scope == scope)
+                m_insight->startUp = std::move(startUp);
+            emit insightChanged();
+        },
+        reportFailure());
+}
+
+std::optional<Lateness> Study::whyLate(const Run& run, SpanId span) const
+{
+    const auto ask = [&](const std::optional<Insight>& insight) {
+        return insight && insight->scope->whole.get() == &run ? insight->whyLate(span) : std::nullopt;
+    };
+    for (const std::optional<Insight>* insight : {&m_unranged, &m_aside.insight}) {
+        if (std::optional<Lateness> lateness = ask(*insight))
+            return lateness;
+    }
+    // A range comes last, since it knows nothing of the work before it.
+    return run.trace().spanCount() > m_mostUnasked ? ask(m_insight) : std::nullopt;
+}
+
+bool Study::lookInto(const Run& run, SpanId span)
+{
+    if (!m_insight || m_insight->scope->whole.get() != &run)
+        return false;
+    std::optional<Interval> range;
+    if (run.trace().spanCount() > m_mostUnasked) {
+        range = startUpAround(run, span);
+        if (!range || spansDuring(run.trace(), *range) > m_mostUnasked)
+            return false;
+    }
+    if (m_aside.run.get() == &run && m_aside.range == range)
+        return m_asides.isBusy();
+    m_asides.cancel();
+    m_aside = {m_insight->scope->whole, range};
+    m_asides.add(
+        [whole = m_aside.run, range](const std::stop_token& stop) {
+            return insightInto(std::make_shared<const Scope>(scopeOf(whole, range, Taken::Whole, stop)),
+                               stop);
+        },
+        [this](Insight insight) {
+            m_aside.insight = std::move(insight);
+            emit lookedInto();
+        },
+        [this](const QString&) { emit lookedInto(); });
+    return true;
+}
+
+void Study::setPreviewed(const Fixes& fixes)
 {
     m_previewed = fixes;
     m_preview = nullptr;
@@ -170,20 +268,6 @@ JobQueue::Failed Study::reportFailure()
         m_insight.reset();
         setState(State::Failed);
     };
-}
-
-QString causeNames(CauseSet causes)
-{
-    QStringList names;
-    for (const Cause cause : causes.list())
-        names << toQt(nameOf(cause));
-    return names.join(", ");
-}
-
-RunPtr predictedRun(const Insight& insight, CauseSet fixes, const std::stop_token& stop)
-{
-    return std::make_shared<const Run>(insight.ofPart->predictTrace(fixes, stop), Arrival::Opened,
-                                       insight.scope->whole->origin(), stop);
 }
 
 } // namespace streamscope

@@ -39,9 +39,13 @@ Result compareSides(const std::array<Side, 2>& sides, const std::stop_token& sto
     for (const Side& side : sides)
         isExplained = isExplained && side.passes.front()->spanCount() <= Study::mostSpansUnasked;
     for (std::size_t index = 0; index < sides.size(); ++index) {
-        for (const TracePtr& pass : sides.at(index).passes)
-            summaries.at(index).push_back(isExplained ? summarize(pass, findSteps(*pass, stop), stop)
-                                                      : summarize(*pass, {.wall = pass->wall().length()}));
+        const Run& run = *sides.at(index).run;
+        for (const TracePtr& pass : sides.at(index).passes) {
+            const StepsPtr steps =
+                pass == run.sharedTrace() ? run.findPace(stop)->steps() : findSteps(*pass, stop);
+            summaries.at(index).push_back(isExplained ? summarize(pass, steps, stop)
+                                                      : summarize(*pass, {.overview = {.steps = steps}}));
+        }
     }
     result.comparison = compare(summaries[0], summaries[1]);
     if (!isExplained)
@@ -51,9 +55,11 @@ Result compareSides(const std::array<Side, 2>& sides, const std::stop_token& sto
         const Side& side = sides.at(isBefore ? 0 : 1);
         const TracePtr& typical =
             side.passes.at((isBefore ? result.comparison.before : result.comparison.after).typicalRun);
+        const RunPtr run =
+            side.run->sharedTrace() == typical ? side.run : makeRun(typical, side.arrival, stop);
         result.sections.push_back(
-            {.run = side.run->sharedTrace() == typical ? side.run : makeRun(typical, side.arrival, stop),
-             .caption = (isBefore ? "Before: " : "After: ") + side.title});
+            Section::of(run, (isBefore ? "Before: " : "After: ") + side.title,
+                        result.comparison.isPerStep ? Taken::SteadySteps : Taken::Whole));
     }
     return result;
 }
@@ -246,6 +252,8 @@ private:
                 : "Neither run has calls or GPU work to draw.");
         m_view->setSections(std::move(result.sections), AxisMode::Fit);
         m_view->fitAll();
+        if (comparison.isPerStep)
+            m_view->showTypicalStep();
         setHasResult(true);
     }
 

@@ -11,6 +11,8 @@ namespace {
 Poster posterOf(const TracePtr& trace, const PictureOptions& options)
 {
     Poster poster = Poster::of(makeRun(trace, Arrival::Opened));
+    Section& section = poster.chart.sections.front();
+    section.pace = options.steps ? paceOf(*trace, *options.steps) : section.run->findPace();
     poster.width = options.width;
     poster.theme = options.theme == ThemeName::Dark ? &Theme::dark() : &Theme::light();
     if (!options.title.empty())

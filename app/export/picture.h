@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/trace.h"
+#include "steps/steps.h"
 
 #include <filesystem>
 
@@ -22,6 +22,8 @@ struct PictureOptions {
     double scale = 2; ///< PNG only: image pixels for each of those.
     ThemeName theme = ThemeName::Light;
     std::string title; ///< Empty: the trace's own.
+    /// What the figures are of, with null for the whole trace. Without it, the steps that findSteps() finds.
+    std::optional<StepsPtr> steps;
 };
 
 /// Whether the name ends in .png, .svg or .pdf, in any letter case.

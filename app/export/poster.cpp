@@ -3,6 +3,7 @@
 #include "document/figures.h"
 #include "document/qt_text.h"
 #include "export/picture.h"
+#include "timeline/budget_painter.h"
 
 #include <QPainter>
 
@@ -14,7 +15,6 @@ namespace {
 constexpr double margin = 20;
 constexpr double titleHeight = 28;
 constexpr double lineHeight = 19;
-constexpr double figuresHeight = 48;
 constexpr double gap = 10;
 /// Rows shrink to fit this, as in the window, and the picture grows once they are at their least.
 constexpr double preferredPlotHeight = 560;
@@ -41,11 +41,13 @@ public:
     void paint(QPainter& canvas, double scale) const;
 
 private:
-    void paintHeader(ChartPainter& painter) const;
-    void paintFigures(ChartPainter& painter, double top) const;
+    void paintHeader(QPainter& canvas, ChartPainter& painter) const;
+    void paintFigures(QPainter& canvas, ChartPainter& painter, double top) const;
 
     const Poster& m_poster;
     const Run& m_run;
+    PacePtr m_pace;
+    BudgetBars m_budget;
     double m_innerWidth;
     std::vector<Track> m_tracks;
     std::vector<LegendItem> m_legend;
@@ -58,6 +60,8 @@ private:
 Sheet::Sheet(const Poster& poster)
     : m_poster(poster),
       m_run(*poster.chart.sections.at(0).run),
+      m_pace(poster.chart.sections.front().pace ? poster.chart.sections.front().pace : m_run.pace()),
+      m_budget(m_pace ? BudgetBars{m_pace->overview} : BudgetBars{}),
       m_innerWidth(poster.width - 2 * margin),
       m_tracks(layOutTracks(poster.chart, preferredPlotHeight)),
       m_legend(legendOf(poster.chart, *poster.theme))
@@ -74,7 +78,7 @@ Sheet::Sheet(const Poster& poster)
         m_caveats << "And " + toQt(counted(more, "more warning")) + ", which streamscope stats lists.";
 
     const double top = margin + titleHeight + lineHeight * static_cast<double>(m_settings.size()) + gap +
-                       (poster.subtitle ? 0 : figuresHeight) + Geometry::rulerHeight;
+                       (poster.subtitle ? 0 : m_budget.height() + 6) + Geometry::rulerHeight;
     const double gutter = Geometry::gutterFor(m_tracks);
     m_plot = {margin + gutter, top, m_innerWidth - gutter, m_tracks.empty() ? 40 : m_tracks.back().bottom()};
     m_height = m_plot.bottom() + gap + ChartPainter::legendHeight(m_legend, m_innerWidth) +
@@ -88,7 +92,7 @@ void Sheet::paint(QPainter& canvas, double scale) const
     canvas.fillRect(QRectF{QPointF{}, size()}.adjusted(0, 0, 1, 1), theme.canvas);
     LabelCache labels;
     ChartPainter painter{canvas, theme, labels};
-    paintHeader(painter);
+    paintHeader(canvas, painter);
 
     const Geometry geometry{m_poster.chart, m_tracks, m_plot, m_poster.viewport};
     painter.paintChart(geometry, margin);
@@ -105,7 +109,7 @@ void Sheet::paint(QPainter& canvas, double scale) const
     }
 }
 
-void Sheet::paintHeader(ChartPainter& painter) const
+void Sheet::paintHeader(QPainter& canvas, ChartPainter& painter) const
 {
     const Theme& theme = *m_poster.theme;
     QRectF line{margin, margin - 2, m_innerWidth, titleHeight};
@@ -130,20 +134,26 @@ void Sheet::paintHeader(ChartPainter& painter) const
         top += lineHeight;
     }
     if (!m_poster.subtitle)
-        paintFigures(painter, top + gap);
+        paintFigures(canvas, painter, top + gap);
 }
 
-void Sheet::paintFigures(ChartPainter& painter, double top) const
+void Sheet::paintFigures(QPainter& canvas, ChartPainter& painter, double top) const
 {
     constexpr double figureWidth = 128;
+    constexpr double budgetGap = 28;
+    const std::vector<Figure> figures = figuresOf(m_run, m_pace.get());
+    const double budget = std::min(
+        m_budget.widthIn(m_innerWidth - budgetGap - figureWidth * static_cast<double>(figures.size())),
+        m_innerWidth - figureWidth);
+    m_budget.paint(canvas, painter, *m_poster.theme, {margin + figureWidth, top, budget, m_budget.height()});
     double left = margin;
-    for (const Figure& figure : figuresOf(m_run)) {
+    for (const Figure& figure : figures) {
         if (left + figureWidth > margin + m_innerWidth)
             break;
         painter.paintText({left, top, figureWidth, 16}, figure.name, appFont(11), m_poster.theme->quietText);
         painter.paintText({left, top + 16, figureWidth, 24}, figure.value, appFont(17, QFont::DemiBold),
                           m_poster.theme->text);
-        left += figureWidth;
+        left += figureWidth + (&figure == figures.data() && budget > 0 ? budget + budgetGap : 0);
     }
 }
 

@@ -93,6 +93,7 @@ Poster ExportDialog::poster() const
     poster.width = m_width->value();
     poster.theme = m_theme->currentIndex() == 1 ? &Theme::dark() : &Theme::light();
     if (m_extent->currentIndex() == 1) {
+        poster.chart.lineUp({});
         poster.viewport = Poster::wholeOf(poster.chart);
         poster.annotations = {};
     }

@@ -1,8 +1,8 @@
 #include "panels/figures_bar.h"
 
 #include "document/qt_text.h"
+#include "formats/overview_report.h"
 #include "panels/look.h"
-#include "timeline/chart_painter.h"
 
 #include <QHelpEvent>
 #include <QPainter>
@@ -13,9 +13,11 @@ namespace {
 
 constexpr double margin = 14;
 constexpr double titleHeight = 34;
-constexpr double figureWidth = 112;
-/// The first figure has its change beside it.
-constexpr double firstFigureWidth = 176;
+constexpr double figureWidth = 96;
+constexpr double budgetGap = 20;
+/// The first figure may have its change beside it.
+constexpr double changeIndent = 84;
+constexpr double changeWidth = 84;
 
 } // namespace
 
@@ -28,23 +30,59 @@ FiguresBar::FiguresBar()
 void FiguresBar::setContent(Content content)
 {
     m_content = std::move(content);
-    m_figures = m_content.run ? figuresOf(*m_content.run, m_content.baseline.get()) : std::vector<Figure>{};
-    setAccessibleDescription(m_content.run ? figuresLine(*m_content.run) : QString{});
+    const Pace* pace = m_content.pace.get();
+    m_figures = m_content.run ? figuresOf(*m_content.run, pace, m_content.change) : std::vector<Figure>{};
+    m_budget = pace ? BudgetBars{pace->overview} : BudgetBars{};
+    setAccessibleDescription(m_content.run ? figuresLine(*m_content.run, pace) : QString{});
+    fitHeight();
     update();
 }
 
 void FiguresBar::setMagnification(double magnification)
 {
     m_magnification = magnification;
-    setFixedHeight(qRound(82 * magnification));
+    fitHeight();
+}
+
+void FiguresBar::fitHeight()
+{
+    setFixedHeight(qRound((titleHeight + m_budget.height() + 6) * m_magnification));
+}
+
+double FiguresBar::firstWidth() const
+{
+    return m_content.baselineName.isEmpty() ? figureWidth : changeIndent + changeWidth;
+}
+
+QRectF FiguresBar::budgetRect() const
+{
+    const double others = figureWidth * (static_cast<double>(m_figures.size()) - 1);
+    const double room = width() / m_magnification - margin - firstWidth() - budgetGap - others;
+    return {margin + firstWidth(), titleHeight + 2, m_budget.widthIn(room), m_budget.height()};
 }
 
 QRectF FiguresBar::rectOf(std::size_t figure) const
 {
     if (figure == 0)
-        return {margin, titleHeight + 2, firstFigureWidth, 42};
-    return {margin + firstFigureWidth + figureWidth * static_cast<double>(figure - 1), titleHeight + 2,
-            figureWidth, 42};
+        return {margin, titleHeight + 2, firstWidth(), 42};
+    const double left = budgetRect().right() + (m_budget.bars().empty() ? 0 : budgetGap);
+    return {left + figureWidth * static_cast<double>(figure - 1), titleHeight + 2, figureWidth, 42};
+}
+
+QString FiguresBar::helpAt(QPointF point) const
+{
+    for (std::size_t index = 0; index < m_figures.size(); ++index) {
+        if (rectOf(index).contains(point))
+            return m_figures[index].help;
+    }
+    if (!budgetRect().contains(point))
+        return QStringList{m_content.title, settingsLine(*m_content.run), machineLine(*m_content.run)}.join(
+            '\n');
+    QStringList lines;
+    for (const std::string& line : budgetLines(m_content.pace->overview))
+        lines << toQt(line);
+    lines << "Communication counts while no compute runs, and copies while no kernel does.";
+    return lines.join('\n');
 }
 
 bool FiguresBar::event(QEvent* event)
@@ -52,13 +90,7 @@ bool FiguresBar::event(QEvent* event)
     if (event->type() != QEvent::ToolTip || !m_content.run)
         return QWidget::event(event);
     const auto& help = *static_cast<QHelpEvent*>(event);
-    QString text =
-        QStringList{m_content.title, settingsLine(*m_content.run), machineLine(*m_content.run)}.join('\n');
-    for (std::size_t index = 0; index < m_figures.size(); ++index) {
-        if (rectOf(index).contains(help.pos() / m_magnification))
-            text = m_figures[index].help;
-    }
-    QToolTip::showText(help.globalPos(), literalHtml(text), this);
+    QToolTip::showText(help.globalPos(), literalHtml(helpAt(QPointF{help.pos()} / m_magnification)), this);
     return true;
 }
 
@@ -87,6 +119,7 @@ void FiguresBar::paintEvent(QPaintEvent* /*event*/)
                                            appFont(14, QFont::DemiBold), theme.text);
     painter.paintText(line.adjusted(title + 10, 0, 0, 0), m_content.status, appFont(12), theme.accent);
 
+    m_budget.paint(canvas, painter, theme, budgetRect());
     for (std::size_t index = 0; index < m_figures.size() && rectOf(index).right() <= room + margin; ++index) {
         const Figure& figure = m_figures[index];
         const QRectF name = rectOf(index).adjusted(0, 0, -4, -26);
@@ -95,7 +128,6 @@ void FiguresBar::paintEvent(QPaintEvent* /*event*/)
         painter.paintText(value, figure.value, appFont(18, QFont::DemiBold), theme.text);
         if (figure.change.isEmpty())
             continue;
-        constexpr double changeIndent = 84;
         const QColor colour = std::array{theme.worse, theme.quietText, theme.better}.at(figure.trend + 1);
         painter.paintText(name.adjusted(changeIndent, 0, 0, 0), "against " + m_content.baselineName,
                           appFont(11), theme.quietText);

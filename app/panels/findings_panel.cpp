@@ -2,188 +2,53 @@
 
 #include "document/figures.h"
 #include "document/qt_text.h"
+#include "formats/overview_report.h"
 #include "panels/boxes.h"
-
-#include <QTextEdit>
-#include <QToolButton>
+#include "panels/finding_card.h"
 
 namespace streamscope {
-namespace {
-
-QString joined(std::span<const std::string> sentences)
-{
-    QStringList lines;
-    for (const std::string& line : sentences)
-        lines << printable(line);
-    return lines.join("\n\n");
-}
-
-QString predictionText(Duration predicted, Duration wall)
-{
-    return toQt(predicted) + " predicted (" + changeText(predicted, wall) + ')';
-}
-
-CauseSet without(CauseSet all, CauseSet some)
-{
-    for (const Cause cause : some.list())
-        all = all.without(cause);
-    return all;
-}
-
-} // namespace
-
-/// Cards are filled again and never remade, so that a click lands while Live updates them.
-class FindingsPanel::Card final : public QFrame {
-public:
-    explicit Card(FindingsPanel& panel);
-
-    void showFinding(const Finding& finding, Duration wall);
-    void showAllTogether(const Explanation& explanation);
-    void setOpen(bool open) { m_more->setChecked(open); }
-
-private:
-    void showButtons(const QString& name);
-    void togglePreview(bool on);
-
-    FindingsPanel& m_panel;
-    std::optional<Cause> m_cause;
-    CauseSet m_fixes; ///< Empty where no replay applies.
-    QLabel* m_title = paragraph();
-    QLabel* m_lost = plainLabel({}, "worse");
-    QLabel* m_kind = paragraph({}, "quiet");
-    QLabel* m_prediction = paragraph({}, "better");
-    QWidget* m_details = new QWidget;
-    QLabel* m_summary = paragraph();
-    QTextEdit* m_fix = codeBlock("fix", "The fix");
-    QLabel* m_ordering = paragraph({}, "caution");
-    QLabel* m_assumptions = paragraph({}, "quiet");
-    QPushButton* m_show = new QPushButton{"Show"};
-    QPushButton* m_preview = new QPushButton{"Preview"};
-    QPushButton* m_try = new QPushButton{"Try it"};
-    QToolButton* m_more = new QToolButton;
-};
-
-FindingsPanel::Card::Card(FindingsPanel& panel) : m_panel(panel)
-{
-    setTone(this, "card");
-    setWeight(m_title, QFont::DemiBold);
-    setWeight(m_lost, QFont::DemiBold);
-    m_lost->setToolTip("The wall time that it costs");
-    m_show->setToolTip("Pick out its waits on the chart");
-    m_preview->setToolTip("Draw the predicted timeline under this one. Several fixes are replayed together.");
-    m_more->setAccessibleName("Details");
-    m_more->setIcon(themedIcon("down"));
-    m_more->setAutoRaise(true);
-    m_more->setStyleSheet("QToolButton:checked { background: transparent; border-color: transparent; }");
-    for (QAbstractButton* button : std::initializer_list<QAbstractButton*>{m_show, m_preview, m_more})
-        button->setCheckable(true);
-
-    addAll(new QVBoxLayout{m_details}, {m_summary, m_fix, m_ordering, m_assumptions})
-        ->setContentsMargins(0, 3, 0, 0);
-    QBoxLayout* column =
-        addAll(new QVBoxLayout{this}, {inRow({{m_title, 1}, {m_lost, 0, Qt::AlignTop}}), m_kind, m_prediction,
-                                       inRow({m_show, m_preview, m_try, emptyRoom, m_more}), m_details});
-    column->setContentsMargins(10, 9, 10, 9);
-    column->setSpacing(5);
-    m_details->hide();
-
-    connect(m_more, &QToolButton::toggled, this, [this](bool open) {
-        m_details->setVisible(open);
-        m_more->setIcon(themedIcon(open ? "up" : "down"));
-    });
-    connect(m_show, &QPushButton::clicked, this,
-            [this](bool on) { emit m_panel.showRequested(on ? m_cause : std::nullopt); });
-    connect(m_preview, &QPushButton::clicked, this, &Card::togglePreview);
-    connect(m_try, &QPushButton::clicked, this, [this] { emit m_panel.tryRequested(m_fixes); });
-}
-
-void FindingsPanel::Card::togglePreview(bool on)
-{
-    const CauseSet previewed = m_panel.m_study.previewed();
-    m_panel.m_study.setPreviewed(on ? previewed | m_fixes : without(previewed, m_fixes));
-}
-
-void FindingsPanel::Card::showFinding(const Finding& finding, Duration wall)
-{
-    m_cause = finding.cause;
-    m_fixes = finding.predictedWall ? CauseSet{finding.cause} | finding.needs : CauseSet{};
-    setParagraph(m_title, printable(finding.title));
-    m_lost->setText(toQt(finding.lost));
-    setParagraph(m_kind,
-                 QStringList{toQt(nameOf(finding.cause)), toQt(nameOf(finding.confidence))}.join(" · "));
-    QStringList predictions;
-    if (finding.predictedWall)
-        predictions << "With the fix: " + predictionText(*finding.predictedWall, wall);
-    if (finding.predictedWallWithNeeds) {
-        predictions << "With " + causeNames(finding.needs) +
-                           " fixed too: " + predictionText(*finding.predictedWallWithNeeds, wall);
-    }
-    setParagraph(m_prediction, predictions.join('\n'));
-    setParagraph(m_summary, printable(finding.summary) + "\n\n" + printable(finding.advice));
-    // Setting the same text again, as Live would, drops the user's selection.
-    if (const QString fix = toQt(finding.fix); fix != m_fix->toPlainText())
-        m_fix->setPlainText(fix);
-    m_fix->setVisible(!finding.fix.empty());
-    setParagraph(m_ordering, printable(finding.ordering));
-    setParagraph(m_assumptions, joined(finding.assumptions));
-    showButtons(toQt(nameOf(finding.cause)));
-}
-
-void FindingsPanel::Card::showAllTogether(const Explanation& explanation)
-{
-    m_cause.reset();
-    m_fixes = {};
-    for (const Finding& finding : explanation.findings) {
-        if (finding.predictedWall)
-            m_fixes = m_fixes | CauseSet{finding.cause} | finding.needs;
-    }
-    setParagraph(m_title, "All the fixes together");
-    m_lost->clear();
-    setParagraph(m_kind, "Gains don't add, so this is a replay of its own.");
-    setParagraph(m_prediction, predictionText(*explanation.predictedWallWithAll, explanation.wall));
-    showButtons("all");
-}
-
-void FindingsPanel::Card::showButtons(const QString& name)
-{
-    m_show->setObjectName("show:" + name);
-    m_preview->setObjectName("preview:" + name);
-    m_try->setObjectName("try:" + name);
-    m_show->setVisible(m_cause.has_value());
-    m_more->setVisible(m_cause.has_value());
-    m_details->setVisible(m_cause && m_more->isChecked());
-    m_show->setChecked(m_cause == m_panel.m_shown);
-    m_preview->setVisible(!m_fixes.empty());
-    m_preview->setChecked((m_panel.m_study.previewed() & m_fixes) == m_fixes);
-    const QString remedy = m_fixes.empty() ? QString{} : m_panel.m_describeRemedy(m_fixes);
-    m_try->setVisible(!remedy.isEmpty());
-    m_try->setToolTip(literalHtml("Run it again: " + remedy));
-    show();
-}
 
 FindingsPanel::FindingsPanel(Study& study, DescribeRemedy describeRemedy)
     : m_study(study), m_describeRemedy(std::move(describeRemedy))
 {
     setAccessibleName("Findings");
     m_reveal->setObjectName("reveal");
+    m_showStartUp->setObjectName("startUp");
+    m_showStartUp->setToolTip("What held up the time before the steps, which a run pays once");
+    m_showStartUp->setCheckable(true);
+    m_showNotes->setObjectName("notes");
+    m_showNotes->setToolTip("The idle time that is unexplained, and how to record what the file lacks");
+    m_showNotes->setCheckable(true);
     addAll(scrollingColumn(this), {heading("Findings"),
+                                   m_steps,
                                    m_status,
                                    {m_explain, 0, Qt::AlignLeft},
                                    {m_reveal, 0, Qt::AlignLeft},
-                                   m_cardColumn,
+                                   m_cards.column,
                                    m_warnings,
+                                   m_lacks,
+                                   inRow({m_showStartUp, m_showNotes, emptyRoom}),
                                    m_notes,
+                                   m_startUp,
+                                   m_startUpCards.column,
                                    emptyRoom});
     connect(m_explain, &QPushButton::clicked, &study, &Study::explainAnyway);
     connect(m_reveal, &QPushButton::clicked, this, [this] { setConcealed(false); });
+    connect(m_showNotes, &QPushButton::clicked, this, &FindingsPanel::refresh);
+    connect(m_showStartUp, &QPushButton::clicked, this, [this](bool on) {
+        if (m_shown && m_shown->isOfStartUp)
+            emit showRequested(std::nullopt);
+        m_study.setExplainsStartUp(on);
+    });
+    connect(&study, &Study::scopeChanged, this, &FindingsPanel::refresh);
     connect(&study, &Study::insightChanged, this, &FindingsPanel::refresh);
     connect(&study, &Study::previewChanged, this, &FindingsPanel::refresh);
     refresh();
 }
 
-void FindingsPanel::setShown(std::optional<Cause> cause)
+void FindingsPanel::setShown(std::optional<FindingKey> finding)
 {
-    m_shown = cause;
+    m_shown = finding;
     refresh();
 }
 
@@ -206,48 +71,117 @@ QString FindingsPanel::statusText() const
                "explain just that.";
     case Study::State::Ready: break;
     }
-    if (m_isConcealed)
-        return "What held this run up?";
-    const Insight& insight = *m_study.insight();
-    const QString scope = insight.scope->range ? "For the work launched in the measured range. " : "";
-    return (scope + toQt(insight.ofPart->explanation().headline())).trimmed();
+    return m_isConcealed ? "What held this run up?" : printable(m_study.insight()->explanation().headline());
 }
 
-FindingsPanel::Card* FindingsPanel::cardAt(std::size_t index)
+void FindingsPanel::showSteps(const Scope* scope)
 {
-    if (index == m_cards.size()) {
-        m_cards.push_back(new Card{*this});
-        m_cardColumn->addWidget(m_cards.back());
-        m_cards.back()->setOpen(index == 0);
+    QStringList lines;
+    if (scope != nullptr && scope->range) {
+        lines << "For the work launched in the measured range.";
+    } else if (scope != nullptr && scope->steps) {
+        const Pace& pace = *scope->whole->pace();
+        lines << stepLine(*scope->whole, pace);
+        for (const std::string& remark : stepRemarks(pace.overview))
+            lines << printable(remark);
+    } else if (scope != nullptr && scope->whole->steps()) {
+        lines << "For the whole trace, with all that comes before and after its steps.";
     }
-    return m_cards[index];
+    setParagraph(m_steps, lines.join('\n'));
+}
+
+FindingCard& FindingsPanel::cardAt(Cards& cards, std::size_t index)
+{
+    if (index < cards.all.size())
+        return *cards.all[index];
+    FindingCard* card = cards.all.emplace_back(new FindingCard);
+    cards.column->addWidget(card);
+    connect(card, &FindingCard::showToggled, this,
+            [this, card](bool on) { emit showRequested(on ? card->key() : std::nullopt); });
+    connect(card, &FindingCard::previewToggled, this, [this, card](bool on) {
+        const Fixes previewed = m_study.previewed();
+        m_study.setPreviewed(on ? previewed | card->fixes() : previewed.without(card->fixes()));
+    });
+    connect(card, &FindingCard::tryClicked, this,
+            [this, card] { emit tryRequested(card->fixes().causes()); });
+    return *card;
+}
+
+void FindingsPanel::showButtons(FindingCard& card, const QString& name) const
+{
+    card.showButtons({.name = name,
+                      .isShown = card.key() == m_shown,
+                      .isPreviewed = m_study.previewed().covers(card.fixes()),
+                      .remedy = card.fixes().empty() ? QString{} : m_describeRemedy(card.fixes().causes())});
+}
+
+void FindingsPanel::showCards(Cards& cards, const Explanation* explanation, bool isOfStartUp)
+{
+    std::size_t used = 0;
+    std::map<Cause, int> uses;
+    for (const Finding& finding :
+         explanation ? std::span{explanation->findings} : std::span<const Finding>{}) {
+        FindingCard& card = cardAt(cards, used++);
+        card.showFinding(used, finding, *explanation, isOfStartUp);
+        // One finding's details would push the others out of sight.
+        card.suggestOpen(!isOfStartUp && explanation->findings.size() == 1 && !explanation->overview.steps);
+        const int use = ++uses[finding.cause];
+        showButtons(card, (isOfStartUp ? "start-up:" : "") + toQt(nameOf(finding.cause)) +
+                              (use > 1 ? ':' + QString::number(use) : QString{}));
+    }
+    if (explanation != nullptr && explanation->predictedWallWithAll && !isOfStartUp) {
+        FindingCard& card = cardAt(cards, used++);
+        card.showAllTogether(*explanation);
+        showButtons(card, "all");
+    }
+    for (FindingCard* card : std::span{cards.all}.subspan(used))
+        card->hide();
+}
+
+void FindingsPanel::showStartUp(const Insight* insight)
+{
+    const bool hasAny = insight != nullptr && insight->scope->steps &&
+                        hasStartUp(insight->scope->whole->trace(), *insight->scope->steps);
+    const bool isWanted = hasAny && m_study.explainsStartUp();
+    const Explanation* startUp = isWanted ? insight->startUp.get() : nullptr;
+    m_showStartUp->setVisible(hasAny);
+    m_showStartUp->setChecked(isWanted);
+    QString lead = isWanted ? "Working out what start-up waited for…" : "";
+    if (startUp != nullptr && startUp->findings.empty())
+        lead = "Start-up has no findings.";
+    else if (startUp != nullptr)
+        lead = "In the " + toQt(startUp->wall) + " of start-up, which a run pays once:";
+    setParagraph(m_startUp, lead);
+    showCards(m_startUpCards, startUp, true);
+}
+
+void FindingsPanel::showNotes(const Insight* insight)
+{
+    const bool hasWork = insight != nullptr && insight->explanation().hasWork;
+    std::vector<std::string> notes;
+    // Without work, the notes are all that there is to say.
+    if (insight != nullptr && (!hasWork || m_showNotes->isChecked()))
+        notes = insight->explanation().notes;
+    if (hasWork && m_showNotes->isChecked())
+        notes.insert(notes.begin(), insight->explanation().idleText());
+    m_showNotes->setVisible(hasWork);
+    setParagraph(m_notes, paragraphsOf(notes));
+    setParagraph(m_lacks, hasWork ? insight->lacks : QString{});
+    setParagraph(m_warnings, insight ? paragraphsOf(insight->explanation().warnings) : QString{});
 }
 
 void FindingsPanel::refresh()
 {
     const bool isReady = m_study.state() == Study::State::Ready;
+    const Insight* insight = isReady && !m_isConcealed ? m_study.insight() : nullptr;
+    showSteps(m_isConcealed ? nullptr : m_study.scope().get());
     setParagraph(m_status, statusText());
+    setTone(m_status, insight ? "" : "quiet");
     m_explain->setVisible(m_study.state() == Study::State::TooLarge);
     m_reveal->setVisible(isReady && m_isConcealed);
-    std::size_t used = 0;
-    QString notes;
-    QString warnings;
-    if (isReady && !m_isConcealed) {
-        const Explanation& explanation = m_study.insight()->ofPart->explanation();
-        for (const Finding& finding : explanation.findings)
-            cardAt(used++)->showFinding(finding, explanation.wall);
-        if (explanation.predictedWallWithAll)
-            cardAt(used++)->showAllTogether(explanation);
-        std::vector<std::string> lines = explanation.notes;
-        if (explanation.hasWork)
-            lines.push_back(explanation.idleText());
-        notes = joined(lines);
-        warnings = joined(explanation.warnings);
-    }
-    for (Card* card : std::span{m_cards}.subspan(used))
-        card->hide();
-    setParagraph(m_notes, notes);
-    setParagraph(m_warnings, warnings);
+    showCards(m_cards, insight ? &insight->explanation() : nullptr, false);
+    showStartUp(insight);
+    showNotes(insight);
 }
 
 } // namespace streamscope

@@ -10,8 +10,11 @@
 
 namespace streamscope {
 
-/// What held the run up, the largest loss first, each with its fix and what that would gain. A button's
-/// object name is "show:CAUSE", "preview:CAUSE" or "try:CAUSE"; "all" stands for every cause together.
+class FindingCard;
+
+/// How long a step takes, and what held it up, the largest loss first. A button's object name is "show:",
+/// "preview:", "try:" or "details:" and then its cause, with ":2" for that cause's second finding, and
+/// "start-up:" before it for one of start-up's. "all" stands for every finding together.
 class FindingsPanel final : public QScrollArea {
     Q_OBJECT
 
@@ -22,7 +25,7 @@ public:
     FindingsPanel(Study& study, DescribeRemedy describeRemedy);
 
     /// Marks the finding whose evidence the chart shows.
-    void setShown(std::optional<Cause> cause);
+    void setShown(std::optional<FindingKey> finding);
     /// For teaching: the findings wait behind a button, for each run, until the audience has guessed.
     void setConcealed(bool concealed);
     bool isConcealed() const { return m_isConcealed; }
@@ -30,25 +33,40 @@ public:
 
 signals:
     void concealedChanged();
-    void showRequested(std::optional<streamscope::Cause> cause);
+    void showRequested(std::optional<streamscope::FindingKey> finding);
+    /// A knob mends a cause at all its sites.
     void tryRequested(streamscope::CauseSet causes);
 
 private:
-    class Card;
+    struct Cards {
+        QVBoxLayout* column = new QVBoxLayout;
+        std::vector<FindingCard*> all;
+    };
 
     QString statusText() const;
-    Card* cardAt(std::size_t index);
+    /// Each takes null for nothing.
+    void showSteps(const Scope* scope);
+    void showCards(Cards& cards, const Explanation* explanation, bool isOfStartUp);
+    void showStartUp(const Insight* insight);
+    void showNotes(const Insight* insight);
+    FindingCard& cardAt(Cards& cards, std::size_t index);
+    void showButtons(FindingCard& card, const QString& name) const;
 
     Study& m_study;
     DescribeRemedy m_describeRemedy;
-    QLabel* m_status = paragraph({}, "quiet");
-    QPushButton* m_explain = new QPushButton{"Explain the whole trace"};
+    QLabel* m_steps = paragraph({}, "quiet");
+    QLabel* m_status = paragraph();
+    QPushButton* m_explain = new QPushButton{"Explain it anyway"};
     QPushButton* m_reveal = new QPushButton{"Reveal the findings"};
-    QVBoxLayout* m_cardColumn = new QVBoxLayout;
-    std::vector<Card*> m_cards;
-    QLabel* m_notes = paragraph({}, "quiet");
+    Cards m_cards;
     QLabel* m_warnings = paragraph({}, "caution");
-    std::optional<Cause> m_shown;
+    QLabel* m_lacks = paragraph({}, "quiet");
+    QPushButton* m_showStartUp = new QPushButton{"Start-up's findings"};
+    QPushButton* m_showNotes = new QPushButton{"Notes"};
+    QLabel* m_startUp = paragraph();
+    Cards m_startUpCards;
+    QLabel* m_notes = paragraph({}, "quiet");
+    std::optional<FindingKey> m_shown;
     bool m_isConcealed = false;
 };
 

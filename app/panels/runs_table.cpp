@@ -32,10 +32,16 @@ std::vector<TableView::Cell> cellsOf(const Session& session, const RunEntry& ent
     const auto ifRecorded = [&entry](TableView::Cell cell) {
         return entry.run->isOfWallAlone() ? TableView::Cell{"n/a"} : std::move(cell);
     };
+    const PacePtr pace = entry.run->steps() ? entry.run->pace() : nullptr;
+    const auto timeCell = [&pace](Duration whole, Duration each) {
+        TableView::Cell cell = TableView::Cell::of(pace ? each : whole);
+        cell.text += pace && each > Duration{} ? " a step" : "";
+        return cell;
+    };
     return {{entry.title(), static_cast<double>(entry.number)},
-            TableView::Cell::of(statistics.wall),
+            timeCell(statistics.wall, pace ? pace->time() : Duration{}),
             ifRecorded({overlapText(statistics), statistics.kernelOverlap}),
-            ifRecorded(TableView::Cell::of(statistics.hostBlocked)),
+            ifRecorded(timeCell(statistics.hostBlocked, pace ? pace->each(pace->hostBlocked) : Duration{})),
             {toQt(nameOf(entry.run->provenance())).toLower()},
             {stateOf(session, entry)}};
 }
@@ -44,13 +50,14 @@ std::vector<TableView::Cell> cellsOf(const Session& session, const RunEntry& ent
 
 TableView* makeRunsTable(Session& session)
 {
-    auto* table = new TableView{"Runs",
-                                {{"Run", 0, false, "Double-click a run to pin it under the current one"},
-                                 {"Wall time", 84},
-                                 {"Overlap", 78},
-                                 {"Host blocked", 102},
-                                 {"Source", 120, false},
-                                 {"State", 84, false}}};
+    auto* table =
+        new TableView{"Runs",
+                      {{"Run", 0, false, "Double-click a run to pin it under the current one"},
+                       {"Time", 116, true, "The mean step, or the wall time of a run without steps"},
+                       {"Overlap", 78},
+                       {"Host blocked", 116},
+                       {"Source", 120, false},
+                       {"State", 84, false}}};
     const auto markCurrent = [table, &session] {
         const RunEntry* current = session.find(session.currentNumber());
         table->selectRow(current ? std::optional<std::size_t>{current - session.entries().data()}

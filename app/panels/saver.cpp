@@ -213,13 +213,15 @@ void Saver::exportData(const TracePtr& trace, const QString& name)
         });
 }
 
-void Saver::exportReport(const TracePtr& trace, Poster picture, const QString& name)
+void Saver::exportReport(const RunPtr& run, Taken taken, Poster picture, const QString& name)
 {
     picture.theme = &Theme::light();
     askWhereToSave(&m_window, "Export report", name, {{"Web page", "html"}},
-                   [this, trace, picture](const std::filesystem::path& path) {
-                       write(path, [trace, picture](const std::stop_token& stop) {
-                           return reportOf(trace, findSteps(*trace, stop), svgOf(drawingOf(picture)), stop);
+                   [this, run, taken, picture](const std::filesystem::path& path) {
+                       write(path, [run, taken, picture](const std::stop_token& stop) {
+                           const StepsPtr steps =
+                               taken == Taken::Whole ? nullptr : run->findPace(stop)->steps();
+                           return reportOf(run->sharedTrace(), steps, svgOf(drawingOf(picture)), stop);
                        });
                    });
 }

@@ -22,7 +22,7 @@ public:
     void copyPicture(const Poster& poster, double scale);
     /// Chrome-trace JSON or CSV.
     void exportData(const TracePtr& trace, const QString& name);
-    void exportReport(const TracePtr& trace, Poster picture, const QString& name);
+    void exportReport(const RunPtr& run, Taken taken, Poster picture, const QString& name);
 
     using MakeBytes = std::function<std::string(const std::stop_token&)>;
     /// `make` runs elsewhere, so it must own what it reads.

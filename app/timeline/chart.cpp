@@ -64,6 +64,30 @@ Emphasis Emphasis::ofLabel(const Run& run, const QString& label)
     return withFewListed(std::move(emphasis), run.trace());
 }
 
+Section Section::of(const RunPtr& run, QString caption, Taken taken)
+{
+    return {.run = run, .caption = std::move(caption), .pace = run->pace(taken), .steady = run->pace()};
+}
+
+Duration Chart::lineUp(std::optional<std::size_t> step)
+{
+    Duration longest{};
+    for (Section& section : sections) {
+        Time origin = section.run->ownOrigin();
+        if (const Steps* own = section.steps(); own != nullptr && step) {
+            const bool isAlike =
+                &section == sections.data() || section.run->provenance() == Provenance::Predicted;
+            const Interval time =
+                own->steady[isAlike && *step < own->steady.size() ? *step : own->typical].time;
+            origin = time.start - (steps()->steady[*step].time.start - sections.front().run->origin());
+            longest = std::max(longest, own->overlap ? std::max(time.length(), own->mean()) : time.length());
+        }
+        if (origin != section.run->origin())
+            section.run = section.run->movedTo(origin);
+    }
+    return longest;
+}
+
 Duration Chart::length() const
 {
     Duration longest{};

@@ -48,6 +48,14 @@ struct Section {
     RunPtr afterglow;
     std::shared_ptr<const Emphasis> emphasis;
     std::shared_ptr<const CauseColours> causes;
+    /// What its figures are of, and its steps whatever those are of. In Live both are of an earlier pass.
+    /// Null until they have been found.
+    PacePtr pace;
+    PacePtr steady;
+
+    /// With as much of its pace as has been found.
+    static Section of(const RunPtr& run, QString caption, Taken taken = Taken::SteadySteps);
+    const Steps* steps() const { return steady ? steady->steps().get() : nullptr; }
 };
 
 /// What the user has done to lanes and groups. Their keys hold from run to run.
@@ -65,6 +73,12 @@ struct Chart {
 
     /// The longest of its runs.
     Duration length() const;
+    /// The first section's, or null.
+    const Steps* steps() const { return sections.empty() ? nullptr : sections.front().steps(); }
+    /// Moves each lower section that has steps, so that one of them begins with this step of the first: the
+    /// same step of a prediction, and a typical one of another run. Without a step it moves them back.
+    /// Returns the time of the longest step that now begins there.
+    Duration lineUp(std::optional<std::size_t> step);
 };
 
 struct SpanPlace {

@@ -136,7 +136,9 @@ void ChartPainter::paintHeading(const Geometry& geometry, const Track& track, do
     rect.adjust(paintBadge(run.provenance(), {rect.left(), rect.center().y()}) + 9, 0, 0, 0);
     rect.adjust(paintText(rect, track.label, appFont(12, QFont::DemiBold), m_theme.text) + 12, 0, 0, 0);
 
-    paintText(rect, figuresLine(run) + " · " + run.gpuName(), appFont(12), m_theme.quietText);
+    const QString moved = run.origin() == run.ownOrigin() ? "" : " · moved to line up a step";
+    paintText(rect, figuresLine(run, section.pace.get()) + " · " + run.gpuName() + moved, appFont(12),
+              m_theme.quietText);
 }
 
 void ChartPainter::paintName(const Geometry& geometry, const Track& track, double left)
@@ -213,7 +215,7 @@ void ChartPainter::paintTrack(const Geometry& geometry, const Track& track, Laye
             continue;
         m_rows.paintRow({layer.run, row, layer.colours, layer.strip, rect.top(), rect.height(),
                          isStream ? layer.overlapOn(track.device) : std::span<const LevelSample>{},
-                         !track.collapsed});
+                         !track.collapsed && index <= track.rows});
     }
     if (const auto issued = layer.run.issued().find(lane); issued != layer.run.issued().end())
         paintIssued(geometry, track, layer.run, issued->second);

@@ -111,11 +111,12 @@ SpanPlace Geometry::spanAt(QPointF point) const
     if (!track->collapsed) {
         const double depth = (point.y() - rectOf(*track).top() - Track::padding) / track->rowHeight();
         const auto row = static_cast<std::size_t>(std::clamp(static_cast<int>(depth), 0, track->rows - 1));
-        rows = row < rows.size() ? rows.subspan(row, 1) : rows.first(0);
+        const bool isLast = std::cmp_equal(row + 1, track->rows);
+        rows = row < rows.size() ? rows.subspan(row, isLast ? std::dynamic_extent : 1) : rows.first(0);
     }
     const Time time = run(track->section).origin() + Duration{std::llround(timeAt(point.x()))};
     const double reach = hitReach * m_viewport.length() / m_plot.width();
-    // A collapsed lane draws its later rows on top.
+    // Rows that share a place are drawn with the later on top.
     for (std::size_t row = rows.size(); row-- > 0;) {
         const SpanId span = nearestSpan(trace, rows[row], time);
         if (static_cast<double>(distance(trace.time(span), time).count()) <= reach)

@@ -25,6 +25,7 @@ const Theme& Theme::light()
         .worse = 0xbf4300,
         .caution = 0x946200,
         .kernel = 0x2272bd,
+        .communication = 0x7cc8f0,
         .overlap = 0x35d0a0,
         .copy = 0xe9a820,
         .memset = 0xeee060,
@@ -54,6 +55,7 @@ const Theme& Theme::dark()
         .worse = 0xff9257,
         .caution = 0xe9b64a,
         .kernel = 0x2b76c0,
+        .communication = 0x7cc8f0,
         .overlap = 0x3fdcab,
         .copy = 0xe0a42a,
         .memset = 0xe3d65e,
@@ -72,6 +74,11 @@ QColor Theme::of(SpanKind kind) const
     const std::array colours{kernel, copy, memset, callback, call, range, overhead};
     static_assert(colours.size() == enumNames<SpanKind>.size());
     return colours.at(indexOf(kind));
+}
+
+QColor Theme::of(BudgetPart part) const
+{
+    return std::array{kernel, communication, copy, range}.at(indexOf(part));
 }
 
 QColor Theme::of(Provenance provenance) const

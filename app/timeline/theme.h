@@ -27,6 +27,7 @@ struct Theme {
     QColor caution;
 
     QColor kernel;
+    QColor communication;
     QColor overlap;
     QColor copy;
     QColor memset;
@@ -38,6 +39,7 @@ struct Theme {
     QColor memory;
 
     QColor of(SpanKind kind) const;
+    QColor of(BudgetPart part) const;
     QColor of(Provenance provenance) const;
     /// For things that only need telling apart: streams, names, causes.
     QColor series(std::size_t index) const;

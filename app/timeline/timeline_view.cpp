@@ -1,5 +1,6 @@
 #include "timeline/timeline_view.h"
 
+#include "timeline/step_strip.h"
 #include "timeline/strips.h"
 #include "timeline/timeline_input.h"
 
@@ -7,11 +8,14 @@
 #include <QGridLayout>
 #include <QScrollBar>
 
+#include <numeric>
+
 namespace streamscope {
 namespace {
 
 constexpr double fitMargin = 1.015;
 constexpr double firstScrollLength = 2e9;
+constexpr double stepMargin = 0.03;
 
 double lengthOf(const Chart& chart)
 {
@@ -24,6 +28,7 @@ TimelineView::TimelineView(QWidget* parent)
     : QWidget(parent),
       m_plot(makeTimelinePlot(m_scene, this, [this] { emit painted(); })),
       m_overview(new OverviewStrip{*this}),
+      m_steps(new StepStrip{*this}),
       m_legend(new LegendStrip{*this}),
       m_scrollBar(new QScrollBar{Qt::Vertical, this}),
       m_input(std::make_unique<TimelineInput>(*this))
@@ -32,10 +37,11 @@ TimelineView::TimelineView(QWidget* parent)
     layout->setContentsMargins({});
     layout->setSpacing(0);
     layout->addWidget(m_overview, 0, 0);
-    layout->addWidget(&canvas(), 1, 0);
-    layout->addWidget(m_scrollBar, 1, 1);
-    layout->addWidget(m_legend, 2, 0, 1, 2);
-    layout->setRowStretch(1, 1);
+    layout->addWidget(m_steps, 1, 0);
+    layout->addWidget(&canvas(), 2, 0);
+    layout->addWidget(m_scrollBar, 2, 1);
+    layout->addWidget(m_legend, 3, 0, 1, 2);
+    layout->setRowStretch(2, 1);
     layout->setColumnStretch(0, 1);
 
     canvas().setMinimumSize(360, 120);
@@ -85,7 +91,14 @@ void TimelineView::setSections(std::vector<Section> sections, AxisMode mode)
         survives && sections[selected.section].run == chart().sections[selected.section].run;
     const bool hasNews =
         sections.empty() || chart().sections.empty() || sections[0].run != chart().sections[0].run;
-    m_scene.chart.sections = std::move(sections);
+    const std::vector<Section> before = std::exchange(m_scene.chart.sections, std::move(sections));
+    const bool hasOtherSteps = chart().steps() != (before.empty() ? nullptr : before.front().steps());
+    if (hasOtherSteps)
+        m_step.reset();
+    // A section that is added lines up with whatever the user is looking at.
+    if (chart().sections.size() > before.size() && m_userMoved && !stepInView())
+        m_step = stepAt(std::midpoint(viewport().start, viewport().end));
+    lineUp(m_step);
     m_scene.annotations.hovered = {};
     if (!isSameRun)
         m_scene.annotations.heldBy = SpanId::None;
@@ -100,6 +113,8 @@ void TimelineView::setSections(std::vector<Section> sections, AxisMode mode)
     layOut();
     if (selected && !isSameRun)
         emit selectionChanged();
+    if (hasOtherSteps)
+        emit stepsChanged();
 }
 
 void TimelineView::followRuns()
@@ -136,6 +151,7 @@ void TimelineView::layOut()
     m_scrollBar->setRange(0, std::max(0, static_cast<int>(std::ceil(overflow))));
     m_scrollBar->setPageStep(static_cast<int>(room));
     m_scrollBar->setVisible(overflow > 0);
+    m_steps->follow();
     m_legend->updateGeometry();
     m_legend->update();
     redraw();
@@ -145,6 +161,7 @@ void TimelineView::redraw()
 {
     m_plot.redraw();
     m_overview->update();
+    m_steps->update();
 }
 
 void TimelineView::setLanes(LaneArrangement lanes)
@@ -194,8 +211,76 @@ void TimelineView::fitAll()
 {
     m_userMoved = false;
     m_axisEnd = 0;
+    lineUp({});
     followRuns();
     redraw();
+}
+
+Duration TimelineView::lineUp(std::optional<std::size_t> step)
+{
+    m_step = step;
+    return m_scene.chart.lineUp(step);
+}
+
+std::optional<std::size_t> TimelineView::stepAt(double time) const
+{
+    const Steps* steps = chart().steps();
+    if (steps == nullptr)
+        return std::nullopt;
+    const Time at = chart().sections.front().run->origin() + Duration{std::llround(time)};
+    return steps->wall().contains(at) ? std::optional{steps->indexAt(at)} : std::nullopt;
+}
+
+std::optional<std::size_t> TimelineView::stepInView() const
+{
+    if (!m_step)
+        return std::nullopt;
+    const Viewport step =
+        Viewport::of(chart().steps()->steady[*m_step].time, chart().sections.front().run->origin());
+    return step.start <= viewport().end && viewport().start <= step.end ? m_step : std::nullopt;
+}
+
+void TimelineView::showStep(std::size_t step)
+{
+    const Steps* steps = chart().steps();
+    if (steps == nullptr || step >= steps->steady.size())
+        return;
+    const Time start = steps->steady[step].time.start;
+    const Duration length = lineUp(step);
+    setViewport(
+        Viewport::of({start, start + length}, chart().sections.front().run->origin()).padded(stepMargin));
+}
+
+void TimelineView::showTypicalStep()
+{
+    if (const Steps* steps = chart().steps())
+        showStep(steps->typical);
+}
+
+void TimelineView::showNextStep(bool backwards)
+{
+    const Steps* steps = chart().steps();
+    if (steps == nullptr)
+        return;
+    const Interval shown = viewport().on(chart().sections.front().run->origin());
+    if (const std::optional<std::size_t> step = stepInView())
+        showStep(backwards ? std::max<std::size_t>(*step, 1) - 1
+                           : std::min(*step + 1, steps->steady.size() - 1));
+    else
+        showStep(steps->indexAt(backwards ? shown.end : shown.start));
+}
+
+void TimelineView::showNextSlowStep()
+{
+    if (chart().steps() == nullptr)
+        return;
+    const Section& main = chart().sections.front();
+    const std::vector<std::size_t>& slow = main.steady->overview.slow.indices;
+    const std::optional<std::size_t> step = stepInView();
+    const auto next = std::ranges::lower_bound(
+        slow, step ? *step + 1 : main.steps()->indexAt(viewport().on(main.run->origin()).start));
+    if (!slow.empty())
+        showStep(next == slow.end() ? slow.front() : *next);
 }
 
 void TimelineView::fitSelection()
@@ -254,6 +339,13 @@ void TimelineView::reveal(SpanPlace place)
     if (length != viewport().length() || span.start > viewport().end || span.end < viewport().start) {
         const double start = span.start - std::max(length - span.length(), length / 5) / 2;
         setViewport({start, start + length});
+        if (const std::optional<std::size_t> step = stepAt(span.start); step && place.section == 0) {
+            // A span that fits in its step is shown in it, where that is about the zoom that the user has.
+            const Viewport time = Viewport::of(chart().steps()->steady[*step].time, run.origin());
+            lineUp(step);
+            if (span.end <= time.end && time.length() <= length && 2 * time.length() >= length)
+                showStep(*step);
+        }
     }
     if (const auto rect = chartGeometry().rectOf(place)) {
         const QRectF plot = chartGeometry().plot().adjusted(0, 4, 0, -4);

@@ -8,6 +8,8 @@ class QScrollBar;
 
 namespace streamscope {
 
+class StepStrip;
+
 /// What the time axis does when the runs change, unless the user has zoomed or panned.
 enum class AxisMode : std::uint8_t {
     Fit,    ///< Shows all.
@@ -15,7 +17,7 @@ enum class AxisMode : std::uint8_t {
     Scroll, ///< Follows the end, at whatever zoom the user sets.
 };
 
-/// The timeline widget: overview strip, chart and legend. TimelineInput gives it its mouse and keys.
+/// The timeline widget: overview, steps, chart and legend. TimelineInput gives it its mouse and keys.
 class TimelineView final : public QWidget {
     Q_OBJECT
 
@@ -46,6 +48,19 @@ public:
     /// The measured range, or else the selected span.
     void fitSelection();
     void scrollBy(double pixels);
+    /// Whether the user has taken the axis from its mode.
+    bool isMoved() const { return m_userMoved; }
+
+    /// Fills the view with one of the first section's steps, and lines the other sections up with it. These
+    /// do nothing without steps.
+    void showStep(std::size_t step);
+    void showTypicalStep();
+    /// The one after or before the step in view, or else the first or the last that the view reaches.
+    void showNextStep(bool backwards);
+    /// Goes round at the end.
+    void showNextSlowStep();
+    /// The step that was last gone to, while some of it is in view.
+    std::optional<std::size_t> stepInView() const;
 
     SpanPlace selection() const { return m_scene.annotations.selected; }
     void select(SpanPlace place);
@@ -63,6 +78,8 @@ public:
 signals:
     void selectionChanged();
     void measuredChanged();
+    /// The first section has other steps, or none.
+    void stepsChanged();
     /// The screen shows chart() as it now is.
     void painted();
 
@@ -75,15 +92,21 @@ private:
     void redraw();
     bool selectionSurvives(std::span<const Section> sections) const;
     void unfold(SpanPlace place);
+    /// Returns what Chart::lineUp() does.
+    Duration lineUp(std::optional<std::size_t> step);
+    /// None outside the steps.
+    std::optional<std::size_t> stepAt(double time) const;
 
     Scene m_scene;
     TimelinePlot& m_plot;
     QWidget* m_overview;
+    StepStrip* m_steps;
     QWidget* m_legend;
     QScrollBar* m_scrollBar;
     /// Not a child, which would go on filtering the canvas's events after the scene has gone.
     std::unique_ptr<QObject> m_input;
     AxisMode m_mode = AxisMode::Fit;
+    std::optional<std::size_t> m_step; ///< The one that the sections are lined up by.
     double m_axisEnd = 0;
     bool m_axisGrewWhileRunning = false;
     bool m_userMoved = false;

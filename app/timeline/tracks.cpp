@@ -17,6 +17,8 @@ constexpr double hostRowWeight = 0.8;
 constexpr double levelWeight = 1.35;
 /// A lane with more rows, such as a Python stack, starts collapsed.
 constexpr int mostRowsOpen = 8;
+/// The thread that launches the steps starts open, as far as leaves room for the streams.
+constexpr int mostRowsOfWorkingThread = 12;
 
 struct Group {
     Track header;
@@ -123,7 +125,7 @@ bool isCollapsed(const LaneArrangement& arrangement, const QString& key, bool at
     return choice == arrangement.collapsed.end() ? atFirst : choice->second;
 }
 
-void arrange(Group& group, const LaneArrangement& arrangement)
+void arrange(Group& group, const LaneArrangement& arrangement, LaneId workingThread)
 {
     group.header.collapsed = isCollapsed(arrangement, group.header.key, false);
     const std::size_t all = group.lanes.size();
@@ -140,9 +142,13 @@ void arrange(Group& group, const LaneArrangement& arrangement)
     }
     for (Track& lane : group.lanes) {
         lane.canCollapse = lane.rows > 1;
-        lane.collapsed = lane.canCollapse && isCollapsed(arrangement, lane.key, lane.rows > mostRowsOpen);
+        const bool isWorking = lane.lane != LaneId::None && lane.lane == workingThread;
+        lane.collapsed =
+            lane.canCollapse && isCollapsed(arrangement, lane.key, !isWorking && lane.rows > mostRowsOpen);
         if (lane.collapsed)
             lane.rows = 1;
+        else if (!arrangement.collapsed.contains(lane.key))
+            lane.rows = std::min(lane.rows, mostRowsOfWorkingThread);
     }
 }
 
@@ -182,9 +188,11 @@ void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t inde
         tracks.push_back({.kind = TrackKind::Caption, .label = section.caption});
     // Stacked passes need the room, and their lanes' names say enough.
     const bool isPlain = chart.sections.size() > 1 && section.run->isLabRun();
+    const LaneId workingThread =
+        chart.sections.size() == 1 && section.steady ? section.steady->workingThread : LaneId::None;
     std::set<DeviceId> levelled;
     for (Group& group : groupsOf(section)) {
-        arrange(group, chart.lanes);
+        arrange(group, chart.lanes, workingThread);
         if (!isPlain || !group.header.note.isEmpty())
             tracks.push_back(group.header);
         tracks.insert(tracks.end(), group.lanes.begin(), group.lanes.end());

@@ -20,7 +20,7 @@ struct Track {
     LaneId afterglowLane = LaneId::None;
     DeviceId device = DeviceId::First;
     bool isOnGpu = false; ///< A stream's lane, or the heading of such lanes.
-    int rows = 1;         ///< As drawn: a collapsed lane has its rows on top of one another.
+    int rows = 1;         ///< As drawn. Any deeper rows lie on top of the last.
     bool canCollapse = false;
     bool collapsed = false;
     double top = 0;

@@ -39,6 +39,9 @@ ChartPresenter::ChartPresenter(const Session& session, Study& study, Highlighter
 {
     connect(&session, &Session::shownChanged, this, &ChartPresenter::present);
     connect(&study, &Study::previewChanged, this, &ChartPresenter::present);
+    connect(&study, &Study::pacedChanged, this, &ChartPresenter::pacesFound);
+    connect(&m_paces, &PaceFinder::found, this, &ChartPresenter::pacesFound);
+    connect(this, &ChartPresenter::pacesFound, this, &ChartPresenter::present);
     connect(&study, &Study::scopeChanged, this, [this] { showFigures(m_session.current()); });
     connect(&highlighter, &Highlighter::changed, this, &ChartPresenter::present);
     connect(&view, &TimelineView::measuredChanged, this, &ChartPresenter::present);
@@ -69,9 +72,12 @@ void ChartPresenter::present()
     const QScopedValueRollback presenting{m_isPresenting, true};
     const RunEntry* entry = m_session.current();
     const bool isOtherRun = m_session.currentNumber() != m_studied;
-    if (isOtherRun)
+    if (isOtherRun) {
         m_view.setMeasured({});
+        m_awaitsSteps = true;
+    }
     study(entry);
+    m_paces.follow();
     showFigures(entry);
     if (entry == nullptr) {
         m_view.setSections({}, AxisMode::Fit);
@@ -91,6 +97,21 @@ void ChartPresenter::present()
         std::exchange(m_source, entry->source()) != entry->source() || m_source.empty();
     if (isOtherRun && isOtherSource)
         m_view.fitAll();
+    if (mode != AxisMode::Scroll)
+        openOnAStep(*entry);
+}
+
+void ChartPresenter::openOnAStep(const RunEntry& entry)
+{
+    const auto& sections = m_view.chart().sections;
+    // A pinned run's step may be the longer one, so the view waits for that too.
+    if (entry.isLive || !entry.run->pace() || !std::ranges::all_of(sections, [](const Section& section) {
+            return section.steady != nullptr || section.run->isRunning();
+        }))
+        return;
+    if (std::exchange(m_awaitsSteps, false) && m_study.taken() == Taken::SteadySteps && !m_view.isMoved() &&
+        !m_view.measured())
+        m_view.showTypicalStep();
 }
 
 void ChartPresenter::study(const RunEntry* entry)
@@ -108,27 +129,35 @@ void ChartPresenter::study(const RunEntry* entry)
     m_study.setSubject(run, measured->on(run->origin()), sequel);
 }
 
+Section ChartPresenter::sectionOf(const RunPtr& run, const RunEntry& entry) const
+{
+    const RunPtr& paced = run->pace() || !m_study.paced() ? run : m_study.paced();
+    Section section = Section::of(paced, entry.title(), m_study.taken());
+    section.run = run;
+    return section;
+}
+
 Section ChartPresenter::mainSection(const RunEntry& entry) const
 {
     if (scrolls(entry))
         return {.run = entry.history, .caption = entry.title()};
     // Passes come faster than they are explained, so the chart then keeps to the last that was.
     if (const Insight* insight = m_study.insight(); insight && entry.isLive && m_highlighter.needsInsight())
-        return {.run = insight->scope->whole, .caption = entry.title()};
+        return sectionOf(insight->scope->whole, entry);
     if (entry.running)
         return {.run = entry.running, .caption = entry.title(), .afterglow = entry.run};
-    return {.run = entry.run, .caption = entry.title()};
+    return sectionOf(entry.run, entry);
 }
 
 void ChartPresenter::addLowerSections(std::vector<Section>& sections, const RunEntry& entry) const
 {
-    if (m_study.preview())
+    if (const Insight* insight = m_study.insight(); insight && m_study.preview())
         sections.push_back(
-            {.run = m_study.preview(), .caption = "with " + causeNames(m_study.previewed()) + " fixed"});
+            Section::of(m_study.preview(), "with " + insight->describe(m_study.previewed()) + " fixed"));
     else if (entry.prediction)
         sections.push_back({.run = entry.prediction, .caption = trialCaption(entry)});
     if (const RunEntry* pinned = m_session.pinned(); pinned && pinned->number != entry.number)
-        sections.push_back({.run = pinned->run, .caption = pinned->title() + ", pinned"});
+        sections.push_back(Section::of(pinned->run, pinned->title() + ", pinned", m_study.taken()));
 }
 
 void ChartPresenter::showFigures(const RunEntry* entry)
@@ -137,13 +166,16 @@ void ChartPresenter::showFigures(const RunEntry* entry)
         m_figures.setContent({});
         return;
     }
-    FiguresBar::Content content{
-        .run = entry->run, .title = entry->title(), .status = statusOf(*entry, m_session.isFrozen())};
+    FiguresBar::Content content{.run = entry->run,
+                                .title = entry->title(),
+                                .status = statusOf(*entry, m_session.isFrozen()),
+                                .pace = sectionOf(entry->run, *entry).pace};
     if (const ScopePtr& scope = m_study.scope(); scope && scope->range) {
         content.run = scope->part;
+        content.pace = scope->part->pace();
         content.status = "measured range";
     } else if (const RunEntry* baseline = m_session.baseline()) {
-        content.baseline = baseline->run;
+        content.change = m_paces.changeFrom(baseline->run, entry->run, m_study.taken());
         content.baselineName = numberOf(*baseline);
     }
     m_figures.setContent(std::move(content));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "document/session.h"
+#include "document/pace_finder.h"
 #include "export/poster.h"
 #include "panels/figures_bar.h"
 #include "timeline/timeline_view.h"
@@ -11,6 +11,8 @@ namespace streamscope {
 /// Decides what the chart and the figures above it show, and what the study is about: the current run, under
 /// it a prediction, and under that the pinned run.
 class ChartPresenter final : public QObject {
+    Q_OBJECT
+
 public:
     ChartPresenter(const Session& session, Study& study, Highlighter& highlighter, TimelineView& view,
                    FiguresBar& figures);
@@ -23,12 +25,19 @@ public:
     /// The chart as it is on screen, but of whole passes. Only while there is a run.
     Poster poster() const;
 
+signals:
+    /// Some open run's steps are now known.
+    void pacesFound();
+
 private:
     void present();
     void study(const RunEntry* entry);
+    /// With its pace, or else that of the latest pass that has one.
+    Section sectionOf(const RunPtr& run, const RunEntry& entry) const;
     Section mainSection(const RunEntry& entry) const;
     void addLowerSections(std::vector<Section>& sections, const RunEntry& entry) const;
     void showFigures(const RunEntry* entry);
+    void openOnAStep(const RunEntry& entry);
     bool scrolls(const RunEntry& entry) const;
 
     const Session& m_session;
@@ -36,10 +45,12 @@ private:
     Highlighter& m_highlighter;
     TimelineView& m_view;
     FiguresBar& m_figures;
+    PaceFinder m_paces{m_session};
     RunNumber m_studied = RunNumber::None;
     std::string m_source;
     bool m_scrolls = false;
     bool m_isLive = false;
+    bool m_awaitsSteps = false;
     bool m_isPresenting = false;
 };
 

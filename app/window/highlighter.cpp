@@ -7,19 +7,14 @@ namespace streamscope {
 namespace {
 
 /// A finding's longest waits, each with what held it.
-std::vector<SpanId> evidenceOf(const Insight& insight, Cause cause)
+std::vector<SpanId> evidenceOf(const Insight& insight, const FindingKey& finding)
 {
-    const Finding* finding = insight.ofPart->explanation().find(cause);
     std::vector<SpanId> spans;
-    if (finding == nullptr)
-        return spans;
-    for (const SpanId span : finding->evidence) {
-        const Lateness lateness = insight.ofPart->whyLate(span);
-        for (const SpanId involved : {span, lateness.heldBy, lateness.behind}) {
-            if (involved != SpanId::None)
-                spans.push_back(insight.scope->inWhole(involved));
-        }
+    for (const SpanId span : insight.evidenceOf(finding)) {
+        const Lateness lateness = insight.whyLate(span).value_or(Lateness{});
+        spans.insert(spans.end(), {span, lateness.heldBy, lateness.behind});
     }
+    std::erase(spans, SpanId::None);
     return spans;
 }
 
@@ -36,7 +31,9 @@ CauseColours causeColoursOf(const Insight& insight)
     CauseColours colours;
     std::array<std::uint8_t, causeCount> places{};
     places.fill(CauseColours::none);
-    for (const Finding& finding : insight.ofPart->explanation().findings) {
+    for (const Finding& finding : insight.explanation().findings) {
+        if (places.at(indexOf(finding.cause)) != CauseColours::none)
+            continue;
         places.at(indexOf(finding.cause)) = static_cast<std::uint8_t>(colours.names.size());
         colours.names << toQt(nameOf(finding.cause));
     }
@@ -77,7 +74,7 @@ void Highlighter::setColoursCauses(bool colours)
 
 bool Highlighter::needsInsight() const
 {
-    return m_coloursCauses || std::holds_alternative<Cause>(m_highlight) ||
+    return m_coloursCauses || std::holds_alternative<FindingKey>(m_highlight) ||
            std::holds_alternative<CriticalPath>(m_highlight);
 }
 
@@ -98,11 +95,12 @@ std::shared_ptr<const Emphasis> Highlighter::emphasisOn(const Run& run) const
         return spans.empty() ? Result{} : Emphasis::ofSpans(run.trace(), spans);
     };
     Result emphasis = std::visit(
-        Overloaded{[](std::monostate) { return Result{}; },
-                   [&](const Matches& matches) { return Result{Emphasis::ofMatches(run, matches.text)}; },
-                   [&](const Name& name) { return Result{Emphasis::ofLabel(run, name.label)}; },
-                   [&](Cause cause) { return isExplained ? of(evidenceOf(*insight, cause)) : Result{}; },
-                   [&](CriticalPath) { return isExplained ? of(criticalPathOf(*insight)) : Result{}; }},
+        Overloaded{
+            [](std::monostate) { return Result{}; },
+            [&](const Matches& matches) { return Result{Emphasis::ofMatches(run, matches.text)}; },
+            [&](const Name& name) { return Result{Emphasis::ofLabel(run, name.label)}; },
+            [&](const FindingKey& key) { return isExplained ? of(evidenceOf(*insight, key)) : Result{}; },
+            [&](CriticalPath) { return isExplained ? of(criticalPathOf(*insight)) : Result{}; }},
         m_highlight);
     return emphasis ? std::make_shared<const Emphasis>(std::move(*emphasis)) : nullptr;
 }

@@ -17,8 +17,8 @@ public:
         QString label;
     };
     struct CriticalPath {};
-    /// A Cause stands for its finding's waits.
-    using Highlight = std::variant<std::monostate, Matches, Name, Cause, CriticalPath>;
+    /// A finding stands for its waits.
+    using Highlight = std::variant<std::monostate, Matches, Name, FindingKey, CriticalPath>;
 
     explicit Highlighter(const Study& study);
 

@@ -4,6 +4,7 @@
 #include "lab/remedy.h"
 #include "panels/boxes.h"
 #include "panels/look.h"
+#include "panels/table_view.h"
 
 #include <QBoxLayout>
 #include <QKeyEvent>
@@ -54,6 +55,9 @@ RunPage::RunPage(Session& session, const WorkloadDraft& draft, SearchBar& search
             m_selectionPause.start();
     });
     connect(&m_study, &Study::insightChanged, this, &RunPage::showSelection, Qt::QueuedConnection);
+    connect(&m_study, &Study::lookedInto, this, &RunPage::showSelection);
+    connect(&m_presenter, &ChartPresenter::pacesFound, m_tables->runs().viewport(),
+            qOverload<>(&QWidget::update));
     connect(&session, &Session::currentChanged, this, [this] {
         m_findings->setConcealed(m_isPresenting);
         showPlaceholder();
@@ -110,11 +114,15 @@ void RunPage::connectHighlights()
         else if (std::holds_alternative<Highlighter::Matches>(m_highlighter.highlight()))
             m_highlighter.setHighlight({});
     });
-    // A finding and a name belong to one run. A search and the critical path go on to the next.
+    // A finding belongs to one scope, and a name to one run. A search and the critical path go on to the
+    // next.
+    connect(&m_study, &Study::scopeChanged, this, [this] {
+        if (!m_study.scope() && std::holds_alternative<FindingKey>(m_highlighter.highlight()))
+            m_highlighter.setHighlight({});
+    });
     connect(&m_session, &Session::currentChanged, this, [this] {
-        const Highlighter::Highlight& highlight = m_highlighter.highlight();
         m_search.setResult({});
-        if (std::holds_alternative<Cause>(highlight) || std::holds_alternative<Highlighter::Name>(highlight))
+        if (std::holds_alternative<Highlighter::Name>(m_highlighter.highlight()))
             m_highlighter.setHighlight({});
     });
 }
@@ -122,22 +130,22 @@ void RunPage::connectHighlights()
 void RunPage::showHighlight()
 {
     const Highlighter::Highlight& highlight = m_highlighter.highlight();
-    const Cause* cause = std::get_if<Cause>(&highlight);
-    m_findings->setShown(cause ? std::optional{*cause} : std::nullopt);
+    const auto* finding = std::get_if<FindingKey>(&highlight);
+    m_findings->setShown(finding ? std::optional{*finding} : std::nullopt);
     if (!std::holds_alternative<Highlighter::Name>(highlight))
         m_tables->clearChoice();
     if (!std::holds_alternative<Highlighter::Matches>(highlight))
         m_search.clear();
 }
 
-void RunPage::showFinding(std::optional<Cause> cause)
+void RunPage::showFinding(std::optional<FindingKey> finding)
 {
-    m_highlighter.setHighlight(cause ? Highlighter::Highlight{*cause} : std::monostate{});
+    m_highlighter.setHighlight(finding ? Highlighter::Highlight{*finding} : std::monostate{});
     const Insight* insight = m_study.insight();
-    const Finding* finding = cause && insight ? insight->ofPart->explanation().find(*cause) : nullptr;
-    if (finding && !finding->evidence.empty() &&
-        m_timeline->chart().sections.front().run == insight->scope->whole)
-        m_timeline->reveal({0, insight->scope->inWhole(finding->evidence.front())});
+    if (!finding || insight == nullptr || m_timeline->chart().sections.front().run != insight->scope->whole)
+        return;
+    if (const std::vector<SpanId> evidence = insight->evidenceOf(*finding); !evidence.empty())
+        m_timeline->reveal({0, evidence.front()});
 }
 
 void RunPage::revealInScope(SpanId span)
@@ -241,23 +249,26 @@ void RunPage::showSelection()
     if (!place)
         return;
     const Run& run = *m_timeline->chart().sections[place.section].run;
-    const Analysis* analysis = m_findings->isConcealed() ? nullptr : m_study.analysisOf(run);
     const std::optional<Lateness> lateness =
-        analysis ? std::optional{analysis->whyLate(place.span)} : std::nullopt;
-    m_details->showSpan(run, place.span, lateness, whyNoAnswer(place));
+        m_findings->isConcealed() ? std::nullopt : m_study.whyLate(run, place.span);
+    m_details->showSpan(run, place.span, lateness, lateness ? QString{} : whyNoAnswer(place));
     m_timeline->setHeldBy(lateness ? lateness->heldBy : SpanId::None);
 }
 
-QString RunPage::whyNoAnswer(SpanPlace place) const
+QString RunPage::whyNoAnswer(SpanPlace place)
 {
     const RunEntry* entry = m_session.current();
     if (place.section != 0 || entry == nullptr)
         return {};
     if (entry->isLive && !m_session.isFrozen())
         return "Press Space to freeze the view and see why it started when it did.";
-    if (m_study.state() == Study::State::Working)
+    if (m_findings->isConcealed())
+        return {};
+    if (m_study.state() == Study::State::Working ||
+        m_study.lookInto(*m_timeline->chart().sections.front().run, place.span))
         return "Working out what it waited for…";
-    return m_study.state() == Study::State::TooLarge ? "Explain the trace to see what it waited for." : "";
+    const bool isLarge = entry->run->trace().spanCount() > Study::mostSpansUnasked;
+    return isLarge ? "Shift-drag over the time around it to see what it waited for." : "";
 }
 
 QString RunPage::describeRemedy(CauseSet causes) const
@@ -270,16 +281,22 @@ void RunPage::tryFixes(CauseSet causes)
 {
     const Insight* insight = m_study.insight();
     const std::optional<Remedy> remedy = remedyOf(m_session.current(), causes);
-    if (!remedy || insight == nullptr || !insight->ofWhole)
+    if (!remedy || insight == nullptr)
         return;
     m_trials.cancel();
-    // The trial is of the whole pass, whatever range is measured.
-    m_trials.add([whole = Insight{insight->scope, insight->ofWhole},
-                  causes](const std::stop_token& stop) { return predictedRun(whole, causes, stop); },
-                 [this, workload = remedy->workload](const RunPtr& prediction) {
-                     emit fixChosen(workload, prediction);
-                 },
-                 [this](const QString& failure) { emit failed(failure); });
+    const auto predict = [shown = *insight, causes](const std::stop_token& stop) {
+        if (!shown.scope->range)
+            return predictedRun(shown, causes, stop);
+        // The trial is of the whole pass, whatever range is measured.
+        const auto whole = std::make_shared<const Scope>(scopeOf(shown.scope->whole, {}, Taken::Whole, stop));
+        return predictedRun(insightInto(whole, stop), causes, stop);
+    };
+    m_trials.add(
+        predict,
+        [this, workload = remedy->workload](const RunPtr& prediction) {
+            emit fixChosen(workload, prediction);
+        },
+        [this](const QString& failure) { emit failed(failure); });
 }
 
 } // namespace streamscope

@@ -21,6 +21,7 @@ public:
     ~RunPage() override;
 
     const Study& study() const { return m_study; }
+    void setTaken(Taken taken) { m_study.setTaken(taken); }
     TimelineView& timeline() const { return *m_timeline; }
     const FiguresBar& figures() const { return *m_figures; }
     FindingsPanel& findings() const { return *m_findings; }
@@ -49,10 +50,11 @@ private:
     void layOut();
     void connectHighlights();
     void showHighlight();
-    void showFinding(std::optional<Cause> cause);
+    void showFinding(std::optional<FindingKey> finding);
     void showPlaceholder();
     void showSelection();
-    QString whyNoAnswer(SpanPlace place) const;
+    /// Asks the study for an answer, where it can give one.
+    QString whyNoAnswer(SpanPlace place);
     void revealInScope(SpanId span);
     QString describeRemedy(CauseSet causes) const;
     void tryFixes(CauseSet causes);

@@ -68,6 +68,7 @@ WindowCommands::WindowCommands(MainWindow& window)
     connect(&window.session(), &Session::listChanged, this, &WindowCommands::refresh);
     connect(&window.session(), &Session::currentChanged, this, &WindowCommands::refresh);
     connect(&window.page().highlighter(), &Highlighter::changed, this, &WindowCommands::refresh);
+    connect(&window.page().timeline(), &TimelineView::stepsChanged, this, &WindowCommands::refresh);
     connect(&window.draft(), &WorkloadDraft::changed, this, &WindowCommands::showLesson);
     connect(&window, &MainWindow::pageChanged, this, &WindowCommands::showLesson);
     connect(qApp, &QApplication::focusChanged, this, [this](QWidget*, QWidget* focus) {
@@ -129,7 +130,7 @@ void WindowCommands::addFileMenu()
     const auto poster = [this] { return m_window.page().presenter().poster(); };
     const auto studied = [this, shown] {
         const ScopePtr& scope = m_window.page().study().scope();
-        return (scope && scope->range ? scope->part : shown()->run)->sharedTrace();
+        return scope && scope->range ? scope->part : shown()->run;
     };
     add(menu,
         {.name = "lessons",
@@ -168,9 +169,11 @@ void WindowCommands::addFileMenu()
         [&saver, poster](bool) { saver.copyPicture(poster(), clipboardScale); });
     add(menu,
         {.name = "exportReport", .text = "Export re&port…", .keys = {"Ctrl+Shift+E"}, .isEnabled = m_hasRun},
-        [&saver, shown, poster, studied](bool) { saver.exportReport(studied(), poster(), shown()->name); });
+        [this, &saver, shown, poster, studied](bool) {
+            saver.exportReport(studied(), m_window.page().study().taken(), poster(), shown()->name);
+        });
     add(menu, {.name = "exportData", .text = "Export &data…", .isEnabled = m_hasRun},
-        [&saver, shown, studied](bool) { saver.exportData(studied(), shown()->name); });
+        [&saver, shown, studied](bool) { saver.exportData(studied()->sharedTrace(), shown()->name); });
     menu->addSeparator();
     add(menu,
         {.name = "closeRun",
@@ -298,6 +301,8 @@ void WindowCommands::addViewMenu()
     add(menu, {.name = "fitAll", .text = "&Zoom to all", .keys = {"Ctrl+0"}, .isEnabled = m_hasRun},
         [&page](bool) { page.timeline().fitAll(); });
     menu->addSeparator();
+    addSteps(menu);
+    menu->addSeparator();
 
     Highlighter& highlighter = page.highlighter();
     using Path = Highlighter::CriticalPath;
@@ -339,6 +344,31 @@ void WindowCommands::addSearching(QMenu* menu)
         [&page](bool) { page.goToMatch(false); });
     add(menu, {.name = "findPrevious", .text = "Find pre&vious", .keys = {"Shift+F3"}, .isEnabled = m_hasRun},
         [&page](bool) { page.goToMatch(true); });
+}
+
+void WindowCommands::addSteps(QMenu* menu)
+{
+    RunPage& page = m_window.page();
+    TimelineView& view = page.timeline();
+    const auto hasSteps = [this, &view] { return m_hasRun() && view.chart().steps() != nullptr; };
+    const auto hasSlowSteps = [hasSteps, &view] {
+        return hasSteps() && !view.chart().sections.front().steady->overview.slow.indices.empty();
+    };
+    add(menu, {.name = "nextStep", .text = "Ne&xt step", .keys = {Qt::Key_N}, .isEnabled = hasSteps},
+        [&view](bool) { view.showNextStep(false); });
+    add(menu, {.name = "previousStep", .text = "Prev&ious step", .keys = {Qt::Key_P}, .isEnabled = hasSteps},
+        [&view](bool) { view.showNextStep(true); });
+    add(menu,
+        {.name = "nextSlowStep", .text = "Next s&low step", .keys = {"Shift+N"}, .isEnabled = hasSlowSteps},
+        [&view](bool) { view.showNextSlowStep(); });
+    add(menu, {.name = "typicalStep", .text = "T&ypical step", .keys = {Qt::Key_T}, .isEnabled = hasSteps},
+        [&view](bool) { view.showTypicalStep(); });
+    add(menu,
+        {.name = "whole",
+         .text = "Take the &whole trace",
+         .help = "Figures, tables and findings of the whole trace, and not of its steady steps",
+         .isOn = [&page] { return page.study().taken() == Taken::Whole; }},
+        [&page](bool on) { page.setTaken(on ? Taken::Whole : Taken::SteadySteps); });
 }
 
 void WindowCommands::addPinning(QMenu* menu)

@@ -50,6 +50,7 @@ private:
     void addExperimentMenu();
     void addViewMenu();
     void addSearching(QMenu* menu);
+    void addSteps(QMenu* menu);
     void addPinning(QMenu* menu);
     void addColourMenu(QMenu* menu);
     void addAppearance(QMenu* menu);

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "steps/overview.h"
+
+namespace streamscope {
+
+/// What the figures, tables and findings of a run are of. A run without steps is taken whole either way.
+enum class Taken : std::uint8_t { SteadySteps, Whole };
+
+/// How long a step takes and where that time goes, or the same of a whole trace.
+struct Pace {
+    Overview overview;                   ///< Without steps, only its wall time and budget.
+    Duration hostBlocked{};              ///< In all the steps.
+    LaneId workingThread = LaneId::None; ///< The one that launches most in the steps.
+
+    const StepsPtr& steps() const { return overview.steps; }
+    /// A mean step's share of a time.
+    Duration each(Duration time) const { return time / overview.stepCount(); }
+    Duration time() const { return each(overview.wall.length()); }
+};
+using PacePtr = std::shared_ptr<const Pace>;
+
+/// Of the steps, or without them of the whole trace. Slow. Throws Cancelled, like the next.
+PacePtr paceOf(const Trace& trace, StepsPtr steps, const std::stop_token& stop = {});
+
+/// Where each of a trace's steps has got to in `replay`, a prediction that was made of them.
+StepsPtr replayedSteps(const Trace& trace, const Steps& steps, const Trace& replay,
+                       const std::stop_token& stop = {});
+
+/// Whether what comes before the steps is a program's start-up. A profiler's window may open at any time, and
+/// a live view lets go of the oldest spans.
+bool hasStartUp(const Trace& trace, const Steps& steps);
+
+} // namespace streamscope

@@ -10,25 +10,31 @@
 namespace streamscope {
 namespace {
 
-/// Calls `visit` with each call that the steps' own process makes in them.
-void forCallsOf(const Trace& trace, const Steps& steps, const std::stop_token& stop, const auto& visit)
+std::vector<LaneId> workingThreadsOf(const Trace& trace, const Steps& steps, const std::stop_token& stop)
 {
-    const Interval issued = steps.issuedBy(steps.process);
-    for (const SpanId id : trace.spanIds()) {
-        throwIfStopped(stop);
-        if (trace.kind(id) == SpanKind::Call && trace.lane(id).process == steps.process &&
-            issued.contains(trace.start(id)))
-            visit(id);
+    std::map<ProcessId, std::pair<Duration, LaneId>> longest;
+    for (std::size_t index = 0; index < trace.catalog().lanes().size(); ++index) {
+        const auto id = static_cast<LaneId>(index);
+        const Lane& lane = trace.catalog().lane(id);
+        if (lane.kind != LaneKind::Thread)
+            continue;
+        bool launches = false;
+        Duration atWork{};
+        for (const Row& row : trace.rows(id)) {
+            Duration covered{};
+            for (const SpanId span : trace.spansIn(row, steps.issuedBy(lane.process))) {
+                throwIfStopped(stop);
+                launches = launches || !trace.workOf(span).empty();
+                covered += trace.time(span).length();
+            }
+            atWork = std::max(atWork, covered);
+        }
+        if (launches)
+            longest[lane.process] = std::max(longest[lane.process], {atWork, id});
     }
-}
-
-LaneId workingThreadOf(const Trace& trace, const Steps& steps, const std::stop_token& stop)
-{
-    std::vector<std::size_t> launches(trace.catalog().lanes().size());
-    forCallsOf(trace, steps, stop,
-               [&](SpanId call) { launches[indexOf(trace.laneId(call))] += trace.workOf(call).size(); });
-    const auto most = std::ranges::max_element(launches);
-    return most == launches.end() || *most == 0 ? LaneId::None : static_cast<LaneId>(most - launches.begin());
+    std::vector<LaneId> threads;
+    std::ranges::copy(longest | std::views::values | std::views::values, std::back_inserter(threads));
+    return threads;
 }
 
 /// For each step, the time that its calls and their work cover. Inside out where there are none.
@@ -39,12 +45,17 @@ std::pair<StepHulls, StepHulls> hullsOf(const Trace& trace, const Steps& steps, 
                                         const std::stop_token& stop)
 {
     std::unordered_map<Correlation, std::size_t> stepOf;
-    forCallsOf(trace, steps, stop, [&](SpanId call) {
+    const Interval issued = steps.issuedBy(steps.process);
+    for (const SpanId call : trace.spanIds()) {
+        throwIfStopped(stop);
+        if (trace.kind(call) != SpanKind::Call || trace.lane(call).process != steps.process ||
+            trace.correlation(call) == Correlation::None || !issued.contains(trace.start(call)))
+            continue;
         const auto step = std::ranges::upper_bound(steps.steady, trace.start(call), {},
                                                    [](const SteadyStep& one) { return one.issued.end; });
-        if (step != steps.steady.end() && trace.correlation(call) != Correlation::None)
+        if (step != steps.steady.end())
             stepOf[trace.correlation(call)] = step - steps.steady.begin();
-    });
+    }
     const auto hullsIn = [&](const Trace& one) {
         StepHulls hulls(steps.steady.size(), {Time::max(), Time::min()});
         for (const SpanId id : one.spanIds()) {
@@ -65,7 +76,7 @@ PacePtr paceOf(const Trace& trace, StepsPtr steps, const std::stop_token& stop)
     Pace pace;
     if (steps) {
         pace.hostBlocked = hostBlockedIn(trace, steps->wall(), stop);
-        pace.workingThread = workingThreadOf(trace, *steps, stop);
+        pace.workingThreads = workingThreadsOf(trace, *steps, stop);
         pace.overview = overviewOf(trace, std::move(steps), stop);
     } else {
         pace.overview = {.wall = trace.wall(), .budget = budgetOf(trace, trace.wall(), stop)};

@@ -9,9 +9,11 @@ enum class Taken : std::uint8_t { SteadySteps, Whole };
 
 /// How long a step takes and where that time goes, or the same of a whole trace.
 struct Pace {
-    Overview overview;                   ///< Without steps, only its wall time and budget.
-    Duration hostBlocked{};              ///< In all the steps.
-    LaneId workingThread = LaneId::None; ///< The one that launches most in the steps.
+    Overview overview;      ///< Without steps, only its wall time and budget.
+    Duration hostBlocked{}; ///< In all the steps.
+    /// For each process, the thread that drives its steps: of those that launch work, the one that is at work
+    /// longest.
+    std::vector<LaneId> workingThreads;
 
     const StepsPtr& steps() const { return overview.steps; }
     /// A mean step's share of a time.

@@ -107,7 +107,7 @@ void Study::begin()
     }
     if (!m_insight)
         setState(m_subject->isRunning() && m_subject->isLabRun() ? State::Waiting : State::Working);
-    if (!m_subject->pace()) {
+    if (m_paced != m_subject && !m_subject->isLabRun()) {
         m_jobs.add([run = m_subject](const std::stop_token& stop) { return run->findPace(stop); },
                    [this, run = m_subject](const PacePtr&) {
                        m_paced = run;

@@ -73,10 +73,12 @@ void StepStrip::Axis::paintCell(QPainter& canvas, ChartPainter& painter, std::si
 {
     const QRectF cell = rectOf(steps.steady[step].time).adjusted(0, 0, -1, 0);
     canvas.fillRect(cell, colour);
-    // One rule for all, or numbers would come and go along the strip.
-    const QFont font = appFont(10);
-    if (cell.width() >= 6 + 6.5 * static_cast<double>(numberOf(steps.steady.size() - 1).size()))
-        painter.paintText(cell, numberOf(step), font, textOn(colour), Qt::AlignHCenter);
+    // Steps that differ a little go by the median, or their numbers would come and go along the strip.
+    const SteadyStep& own = steps.steady[step];
+    const double usualWidth = (xs[2] - xs[1]) * ratio(steps.median, steps.wall().length());
+    const double needed = 6.5 * static_cast<double>(numberOf(steps.steady.size() - 1).size());
+    if (cell.width() >= needed && (steps.isSlow(own) || usualWidth >= needed + 8))
+        painter.paintText(cell, numberOf(step), appFont(10), textOn(colour), Qt::AlignHCenter);
 }
 
 void StepStrip::Axis::paintSteps(QPainter& canvas, ChartPainter& painter, const Theme& theme) const
@@ -131,7 +133,9 @@ StepStrip::Axis StepStrip::axis() const
     const Section& section = m_view.chart().sections.front();
     const Steps& steps = *section.steady->steps();
     const double magnification = m_view.scene().magnification;
-    const QRectF area{m_view.scene().gutter, 2, width() / magnification - m_view.scene().gutter,
+    // It ends where the overview's run does.
+    const double reach = static_cast<double>(m_view.chart().length().count()) / m_view.bounds().end;
+    const QRectF area{m_view.scene().gutter, 2, (width() / magnification - m_view.scene().gutter) * reach,
                       stripHeight - 4};
     const Interval wall = steps.wall();
     const Interval all = section.run->trace().extent().hull(wall);

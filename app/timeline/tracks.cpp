@@ -125,7 +125,7 @@ bool isCollapsed(const LaneArrangement& arrangement, const QString& key, bool at
     return choice == arrangement.collapsed.end() ? atFirst : choice->second;
 }
 
-void arrange(Group& group, const LaneArrangement& arrangement, LaneId workingThread)
+void arrange(Group& group, const LaneArrangement& arrangement, std::span<const LaneId> workingThreads)
 {
     group.header.collapsed = isCollapsed(arrangement, group.header.key, false);
     const std::size_t all = group.lanes.size();
@@ -142,7 +142,7 @@ void arrange(Group& group, const LaneArrangement& arrangement, LaneId workingThr
     }
     for (Track& lane : group.lanes) {
         lane.canCollapse = lane.rows > 1;
-        const bool isWorking = lane.lane != LaneId::None && lane.lane == workingThread;
+        const bool isWorking = std::ranges::count(workingThreads, lane.lane) > 0;
         lane.collapsed =
             lane.canCollapse && isCollapsed(arrangement, lane.key, !isWorking && lane.rows > mostRowsOpen);
         if (lane.collapsed)
@@ -188,11 +188,12 @@ void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t inde
         tracks.push_back({.kind = TrackKind::Caption, .label = section.caption});
     // Stacked passes need the room, and their lanes' names say enough.
     const bool isPlain = chart.sections.size() > 1 && section.run->isLabRun();
-    const LaneId workingThread =
-        chart.sections.size() == 1 && section.steady ? section.steady->workingThread : LaneId::None;
+    std::span<const LaneId> workingThreads;
+    if (chart.sections.size() == 1 && section.steady)
+        workingThreads = section.steady->workingThreads;
     std::set<DeviceId> levelled;
     for (Group& group : groupsOf(section)) {
-        arrange(group, chart.lanes, workingThread);
+        arrange(group, chart.lanes, workingThreads);
         if (!isPlain || !group.header.note.isEmpty())
             tracks.push_back(group.header);
         tracks.insert(tracks.end(), group.lanes.begin(), group.lanes.end());

@@ -1,4 +1,5 @@
 #include "app_support/sample_runs.h"
+#include "app_support/training.h"
 #include "base/files.h"
 #include "export/picture.h"
 #include "export/poster.h"
@@ -42,6 +43,15 @@ TEST(Picture, StandsByItself)
                                      "6.30 ms", "stream 2", "cudaFree", "slow", "host blocked"}));
     EXPECT_THAT(texts, Contains(HasSubstr("Test GPU")));
     EXPECT_THAT(svg, Not(HasSubstr("<image")));
+}
+
+TEST(Picture, LeadsWithTheStepTimeAndTheBudget)
+{
+    const TracePtr trace = Training{}.trace();
+    const std::vector<std::string> texts = textsOf(pictureSvg(trace));
+    EXPECT_THAT(texts, IsSupersetOf({"Step time", "11.0 ms", "compute 73%", "idle 27%"}));
+    EXPECT_THAT(texts, Not(Contains("GPU busy")));
+    EXPECT_THAT(textsOf(pictureSvg(trace, {.steps = StepsPtr{}})), Contains("Wall time"));
 }
 
 TEST(Picture, APredictionSaysSo)

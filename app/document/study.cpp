@@ -56,6 +56,9 @@ void Study::setSubject(RunPtr run, std::optional<Interval> range, Sequel sequel)
     const bool isSameRange = range == m_range;
     if (run == m_subject && isSameRange && (sequel == Sequel::LivePass || !m_isStale))
         return;
+    // Its pace may be on show already, though the job that found it has yet to report.
+    if (m_subject && m_subject->pace())
+        m_paced = m_subject;
     m_subject = std::move(run);
     m_range = range;
     m_isStale = true;

@@ -215,7 +215,7 @@ void ChartPainter::paintTrack(const Geometry& geometry, const Track& track, Laye
             continue;
         m_rows.paintRow({layer.run, row, layer.colours, layer.strip, rect.top(), rect.height(),
                          isStream ? layer.overlapOn(track.device) : std::span<const LevelSample>{},
-                         !track.collapsed && index <= track.rows});
+                         index < track.rows || std::ssize(layer.run.rows(lane)) <= track.rows});
     }
     if (const auto issued = layer.run.issued().find(lane); issued != layer.run.issued().end())
         paintIssued(geometry, track, layer.run, issued->second);

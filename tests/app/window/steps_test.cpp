@@ -210,7 +210,7 @@ TEST_F(StepsInWindow, ALiveRecordingShowsItsStepTimeAndGoesOnFollowingItsEnd)
     await("the step time", [this] { return leadingFigure().name == "Step time"; });
     session.change(number, [&](RunEntry& entry) { entry.run = soFar(400); });
     EXPECT_EQ(current().run->pace(), nullptr) << "a frame does not wait for its steps";
-    EXPECT_EQ(leadingFigure().value, "11.0 ms");
+    ASSERT_EQ(leadingFigure().value, "11.0 ms");
     await("the later steps", [this] { return chart().steps()->steady.size() > 300; });
     EXPECT_EQ(view().stepInView(), std::nullopt);
     EXPECT_EQ(view().viewport().end, static_cast<double>(current().run->length().count()));

@@ -153,6 +153,8 @@ int exportAs(const ExportArguments& arguments)
     printCaveats(*trace);
     if (format == Format::Json || format == Format::Csv || format == Format::Native)
         catchInterrupts();
+    else
+        options.steps = arguments.trace.stepsOf(*trace);
     ProgressLine line{"writing"};
     switch (format) {
     case Format::Png:
@@ -161,7 +163,7 @@ int exportAs(const ExportArguments& arguments)
     case Format::Json: saveChromeTrace(*trace, output, shownOn(line)); break;
     case Format::Csv: saveCsv(*trace, output, shownOn(line)); break;
     case Format::Html:
-        writeFile(output, reportOf(trace, arguments.trace.stepsOf(*trace), pictureSvg(trace, options), {},
+        writeFile(output, reportOf(trace, options.steps.value_or(nullptr), pictureSvg(trace, options), {},
                                    options.title));
         break;
     case Format::Native:

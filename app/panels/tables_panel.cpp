@@ -1,6 +1,6 @@
 #include "panels/tables_panel.h"
 
-#include "document/figures.h"
+#include "base/text.h"
 #include "document/qt_text.h"
 #include "panels/look.h"
 #include "panels/runs_table.h"
@@ -132,7 +132,10 @@ void TablesPanel::showWhetherOfRange()
 {
     const ScopePtr& scope = m_study.scope();
     const bool isOfScope = currentWidget() != m_runs && currentWidget() != m_output;
-    m_range->setText(isOfScope && scope && scope->range ? "Of the measured range" : "");
+    const bool isOfSteps = scope && scope->steps && std::ranges::count(m_totals, currentWidget()) > 0;
+    m_range->setText(isOfSteps ? "Summed over " + toQt(counted(scope->steps->steady.size(), "steady step"))
+                     : isOfScope && scope && scope->range ? "Of the measured range"
+                                                          : "");
     m_range->adjustSize();
 }
 

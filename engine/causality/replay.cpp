@@ -106,6 +106,7 @@ Time Replay::endOfSteps() const
 {
     const Steps& steps = *m_graph.steps;
     std::vector<bool> isOfJob;
+    isOfJob.reserve(m_graph.threadProcesses.size());
     for (const ProcessId process : m_graph.threadProcesses)
         isOfJob.push_back(steps.issued.contains(process));
     Time end = m_graph.wall.start;

@@ -249,16 +249,16 @@ std::optional<double> relativeChange(const Change<Duration>& change)
     return ratio(change.difference(), change.before.median);
 }
 
-RunSummary summarize(const Trace& trace, const Explanation& explanation)
+RunSummary summarize(const Trace& trace, const Explanation& explanation, const std::stop_token& stop)
 {
-    const Statistics statistics = statisticsOf(trace);
+    const Statistics statistics = statisticsOf(trace, stop);
     std::optional<RunSummary::Steady> steady;
     if (const StepsPtr& steps = explanation.overview.steps)
         steady = {steps->steady.size(),
                   steps->source,
                   steps->areSingleLaunches,
                   steps->wall().length(),
-                  hostBlockedIn(trace, steps->wall()),
+                  hostBlockedIn(trace, steps->wall(), stop),
                   workTotals(trace, spansOfSteps(trace, *steps))};
     return {.info = trace.info(),
             .isComplete = trace.outcome().ending == Ending::Complete && statistics.dropped == 0 &&
@@ -275,7 +275,7 @@ RunSummary summarize(const Trace& trace, const Explanation& explanation)
 
 RunSummary summarize(const TracePtr& trace, StepsPtr steps, const std::stop_token& stop)
 {
-    return summarize(*trace, explain(trace, std::move(steps), stop));
+    return summarize(*trace, explain(trace, std::move(steps), stop), stop);
 }
 
 Comparison compare(std::span<const RunSummary> before, std::span<const RunSummary> after)

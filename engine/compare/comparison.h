@@ -123,8 +123,9 @@ struct RunSummary {
     std::optional<Steady> steady; ///< With it, the findings are those of the steps.
 };
 
-RunSummary summarize(const Trace& trace, const Explanation& explanation);
-/// Explains the trace first, which is slow. Throws Cancelled if asked to stop.
+/// Throws Cancelled if asked to stop, like the next.
+RunSummary summarize(const Trace& trace, const Explanation& explanation, const std::stop_token& stop = {});
+/// Explains the trace first, which is slow.
 RunSummary summarize(const TracePtr& trace, StepsPtr steps = {}, const std::stop_token& stop = {});
 
 struct Comparison {

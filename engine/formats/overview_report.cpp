@@ -41,7 +41,7 @@ std::string startUpSentence(const Trace& trace, const Steps& steps)
                                        trace.start(id) < trace.extent().start + steps.mean();
                             }) &&
         std::ranges::count(trace.catalog().details(), SpanKind::Call, &SpanDetail::kind) > 0;
-    if (steps.source == StepSource::ProfilerStep || opensMidRun ||
+    if (steps.source == StepSource::ProfilerStep || opensMidRun || trace.evictedSpans() > 0 ||
         (trace.info().profiler == Profiler::PyTorch && startUp < 2 * steps.mean()))
         return fmt::format(" The {} before {} is left out.", formatDuration(startUp),
                            steps.steady.size() == 1 ? "it" : "the first");

@@ -252,8 +252,8 @@ std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optio
             writeCallbackApi(json, api);
         });
         if (table)
- writeTable(json.key("table"), trace, steps, *table);
- json.key("dropped").value(figures.dropped);
+            writeTable(json.key("table"), trace, steps, *table);
+        json.key("dropped").value(figures.dropped);
         json.key("warnings").array(caveatsOf(trace));
     });
     return json.text();

@@ -74,7 +74,7 @@ public:
                           loop.steadyTime() * tolerance::earlierLoopsHandicap >= phase->steadyTime();
                }))
             phase = later;
-        const Loop& steps = stepsOf(*phase);
+        const Loop steps = stepsOf(*phase);
         if (isOnePassOfLayers(steps))
             return MainLoop{{0, static_cast<std::uint32_t>(m_operations.size())}};
         if (isPartOfStartUp(steps) || (steps.period == 1 && steps.rounds() < tolerance::manyRounds))
@@ -133,7 +133,7 @@ private:
 
     /// An evaluation shares kernels and waits with the steps, so their marks make it a round of its own. Many
     /// other kernels come in the steps alone, whereas a step of another shape lacks only a few.
-    const Loop& withoutOtherRounds(const Loop& regular) const
+    Loop withoutOtherRounds(const Loop& regular) const
     {
         std::vector<const Loop*> kernels;
         for (const Loop& loop : m_loops.all()) {
@@ -146,7 +146,7 @@ private:
         return regular.equalRounds > 0 && rarer->marks.size() + 1 < regular.marks.size() ? *rarer : regular;
     }
 
-    const Loop& stepsOf(const Loop& phase) const
+    Loop stepsOf(const Loop& phase) const
     {
         const Loop& outer = *outermost([&phase](const Loop& loop) {
             return 2 * loop.steadyTime() >= phase.steadyTime() && shareInside(phase, loop) >= 0.5;

@@ -42,7 +42,7 @@ std::optional<Candidate> candidateOf(const RangeSeries& series, const Operations
     // Steps that are named so may have long evaluations between them.
     const double least =
         candidate.isCalledStep ? tolerance::leastTypicalRounds : tolerance::leastLaunchesInRanges;
-    if (name.starts_with("optimizer.") || working < (candidate.isCalledStep ? 2 : 3) ||
+    if (name.starts_with("optimizer.") || working < (candidate.isCalledStep ? 2U : 3U) ||
         2 * working < series.times.size() || static_cast<double>(held) < least * between ||
         heldWork < least * (workBefore[candidate.end] - workBefore[candidate.first]))
         return std::nullopt;

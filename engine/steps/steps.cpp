@@ -26,7 +26,7 @@ std::optional<Steps> stepsByLoop(const Operations& operations, const std::option
     if (steps) {
         steps->otherLoops = loop->others;
         steps->areSingleLaunches =
-            2 * (loop->starts.back() - loop->starts.front()) < 3 * loop->count() &&
+            2 * std::size_t{loop->starts.back() - loop->starts.front()} < 3 * loop->count() &&
             operations.trace().workOf(operations[loop->starts.front()].span).size() <= 1;
     }
     return steps;

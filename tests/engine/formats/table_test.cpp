@@ -338,9 +338,8 @@ TEST(TableReport, GivesEachStepOrTheWhole)
 
     const std::string json = statisticsJson(*trace, steps, Grouping::Operator);
     EXPECT_TRUE(isStrictJson(json)) << json;
-    EXPECT_THAT(json,
-                AllOf(HasSubstr("\"kernels\": "), HasSubstr("aten::matmul"), HasSubstr("\"steps\": 4,"),
-                      HasSubstr("\"gpu_ns\": 2400000,"), HasSubstr("\"gpu_per_step_ns\": 600000,")));
+    EXPECT_THAT(json, AllOf(HasSubstr("\"kernels\": "), HasSubstr("aten::matmul"), HasSubstr("\"steps\": 4,"),
+                            HasSubstr("\"gpu_ns\": 2400000,"), HasSubstr("\"gpu_per_step_ns\": 600000,")));
     EXPECT_THAT(statisticsJson(*trace, nullptr, Grouping::Kernel),
                 AllOf(HasSubstr("\"steps\": null"), HasSubstr("\"gpu_per_step_ns\": null")));
 }

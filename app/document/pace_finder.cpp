@@ -10,7 +10,7 @@ TimeChange stepChange(const Run& baseline, const Run& run, const std::stop_token
 {
     const auto sideOf = [&stop](const Run& one) {
         throwIfStopped(stop);
-        return std::array{summarize(one.trace(), {.overview = one.pace()->overview})};
+        return std::array{summarize(one.trace(), {.overview = one.pace()->overview}, stop)};
     };
     const Change<Duration> step = compare(sideOf(baseline), sideOf(run)).wall;
     return {.before = step.before.median, .now = step.after.median};

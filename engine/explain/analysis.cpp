@@ -17,6 +17,8 @@ Explanation explanationOf(const Attribution& attribution, const std::stop_token&
     explanation.overview = overviewOf(*graph.trace, graph.steps, stop);
     explanation.hasWork = !graph.work.empty();
     std::ranges::move(notesOn(attribution.claims()), std::back_inserter(explanation.notes));
+    if (explanation.isMostlyUnexplained())
+        explanation.unexplainedHint = hintAtUnexplained(graph, explanation.unexplained);
     explanation.warnings = caveatsOf(*graph.trace);
     std::ranges::copy(graph.warnings, std::back_inserter(explanation.warnings));
     if (std::abs(ratio(explanation.replayWall - explanation.wall, explanation.wall)) >

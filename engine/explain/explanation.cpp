@@ -91,9 +91,14 @@ std::string Explanation::idleText() const
 std::string Explanation::headline() const
 {
     if (isMostlyUnexplained()) {
-        return fmt::format("Unexplained: the GPU was idle and nothing in the trace says why ({}).",
-                           amountText(*this, unexplained));
+        return fmt::format("Unexplained: the GPU was idle and nothing in the trace says why ({}).{}{}",
+                           amountText(*this, unexplained), unexplainedHint.empty() ? "" : " ",
+                           unexplainedHint);
     }
+    // A wait for another rank is inside a communication kernel, whose time the replay keeps.
+    if (hasWork && findings.empty() && overview.bound() == BudgetPart::Communication)
+        return boundSentence(overview) +
+               " Such kernels also wait for the slowest rank, and no gain is predicted for that.";
     if (hasWork && findings.empty())
         return fmt::format("No findings: no fix would gain {:.0f}%. {}", 100 * leastLoss,
                            boundSentence(overview));

@@ -52,8 +52,9 @@ struct Explanation {
     Duration replayWall{};  ///< The replay of the unchanged trace.
     Duration idle{};        ///< While no GPU had work, without the gaps that are only a launch's latency.
     Duration unexplained{}; ///< The idle time that is left with every cause fixed.
-    double leastLoss = 0;   ///< The share of the time from which a cause is a finding.
-    bool hasWork = false;   ///< Without GPU work, having no findings does not mean that all is well.
+    std::string unexplainedHint; ///< What the trace shows of that time, in a sentence. May be empty.
+    double leastLoss = 0;        ///< The share of the time from which a cause is a finding.
+    bool hasWork = false;        ///< Without GPU work, having no findings does not mean that all is well.
     std::vector<Finding>
         findings; ///< The largest loss first, but a wait before the host's work that it exposes.
     /// The replay with every finding's fix. None unless at least two have one.

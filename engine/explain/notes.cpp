@@ -45,6 +45,28 @@ std::optional<std::string> collectivesNote(const Graph& graph)
 
 } // namespace
 
+std::string hintAtUnexplained(const Graph& graph, Duration unexplained)
+{
+    std::size_t emptyGraphs = 0;
+    CommandIndex longest = noIndex;
+    for (const CommandIndex index : graph.callIndices()) {
+        const CallNode& call = graph.calls[index];
+        emptyGraphs +=
+            call.role == CallRole::GraphLaunch && isGraphWithoutKernels(*graph.trace, call.span) ? 1 : 0;
+        if (call.span != SpanId::None &&
+            (longest == noIndex || call.time.length() > graph.calls[longest].time.length()))
+            longest = index;
+    }
+    if (emptyGraphs > 0)
+        return fmt::format("The trace lacks the kernels of {}, which may have run then.",
+                           counted(emptyGraphs, "graph launch", "graph launches"));
+    if (longest == noIndex || 2 * graph.calls[longest].time.length() < unexplained)
+        return {};
+    return fmt::format("The host spent {} in {}, and may have waited there for work that the trace lacks.",
+                       formatDuration(graph.calls[longest].time.length()),
+                       contextOf(graph, longest).placeOf(graph.trace->name(graph.calls[longest].span)));
+}
+
 std::vector<std::string> notesOn(const Claims& claims)
 {
     const Graph& graph = claims.graph();

@@ -21,6 +21,7 @@ struct Census {
     std::size_t waits = 0;
     std::size_t waitsWithTarget = 0;
     std::size_t hostFunctions = 0;
+    std::size_t emptyGraphs = 0;
     std::size_t ranges = 0;
     std::size_t sites = 0;
     std::size_t overheads = 0;
@@ -54,6 +55,7 @@ Census censusOf(const Trace& trace)
         count(census.waitsWithTarget,
               isWait && (detail.event != EventId::None || detail.stream != LaneId::None));
         count(census.hostFunctions, role == CallRole::HostFunction);
+        count(census.emptyGraphs, role == CallRole::GraphLaunch && isGraphWithoutKernels(trace, id));
         count(census.ranges, detail.kind == SpanKind::Range);
         count(census.sites, detail.site != StringId::Empty);
         count(census.overheads, detail.kind == SpanKind::Overhead);
@@ -122,6 +124,10 @@ std::vector<Lack> lacksOf(const Trace& trace)
             fmt::format("{} of {} have no launch in the file, so what held them up is not known. "
                         "Start the profiler before they are launched.",
                         census.workWithoutCall, counted(census.work, "GPU operation")));
+    if (census.emptyGraphs > 0)
+        note("its graphs' kernels",
+             "The file has graph launches without their kernels, whose time shows as idle.",
+             {.nsight = "`nsys profile --cuda-graph-trace=node`"});
     if (info.profiler == Profiler::Xla)
         note("most waits",
              "JAX and TensorFlow record few of their waits, so host-sync and event-wait can go unseen.");
@@ -172,6 +178,13 @@ std::vector<std::string> missingEvidence(const Trace& trace)
     std::vector<std::string> notes;
     std::ranges::transform(lacksOf(trace), std::back_inserter(notes), &Lack::note);
     return notes;
+}
+
+bool isGraphWithoutKernels(const Trace& trace, SpanId call)
+{
+    return trace.role(call) == CallRole::GraphLaunch &&
+           std::ranges::none_of(trace.workOf(call),
+                                [&trace](SpanId work) { return trace.kind(work) == SpanKind::Kernel; });
 }
 
 std::string lacksInBrief(const Trace& trace)

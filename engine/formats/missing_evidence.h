@@ -8,7 +8,11 @@ namespace streamscope {
 /// option that would record it. None for a trace that Streamscope recorded or predicted.
 std::vector<std::string> missingEvidence(const Trace& trace);
 
-/// The same in one sentence, without the remedies. Empty where nothing that matters is missing.
+/// Whether a span is a graph's launch that has no kernel. Older profilers record only a graph's memsets and
+/// copies.
+bool isGraphWithoutKernels(const Trace& trace, SpanId call);
+
+/// missingEvidence() in one sentence, without the remedies. Empty where nothing that matters is missing.
 std::string lacksInBrief(const Trace& trace);
 
 } // namespace streamscope

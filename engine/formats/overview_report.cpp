@@ -110,6 +110,18 @@ std::string largestText(const Overview& overview, BudgetPart part)
     return fmt::to_string(fmt::join(items, ", "));
 }
 
+/// The rank that the others wait for finds them ready, so its own kernels are short.
+std::string lastToArrive(const Overview& overview)
+{
+    const GpuBudget& least = *std::ranges::min_element(
+        overview.budget, {}, [](const GpuBudget& gpu) { return gpu[BudgetPart::Communication]; });
+    const double share = least.shareOf(BudgetPart::Communication);
+    if (share == 0 || 2 * share > overview.shareOf(BudgetPart::Communication))
+        return {};
+    return fmt::format(" {} spends only {} there, so the others probably wait for it.", gpuLabel(least),
+                       percent(share));
+}
+
 } // namespace
 
 std::string stepSentence(const Trace& trace, const Overview& overview)
@@ -190,8 +202,9 @@ std::string boundSentence(const Overview& overview)
     switch (bound) {
     case BudgetPart::Compute: return fmt::format("It is bound by compute: kernels fill {}.{}", share, top);
     case BudgetPart::Communication:
-        return fmt::format("It is bound by communication, which runs with no compute beside it for {}: {}.{}",
-                           share, largestText(overview, bound), top);
+        return fmt::format(
+            "It is bound by communication, which runs with no compute beside it for {}: {}.{}{}", share,
+            largestText(overview, bound), lastToArrive(overview), top);
     case BudgetPart::Copy:
         return fmt::format("It is bound by copies, which run with no kernel beside them for {}: {}.{}", share,
                            largestText(overview, bound), top);

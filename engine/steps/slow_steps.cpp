@@ -135,6 +135,8 @@ SlowSteps slowStepsOf(const Trace& trace, const Steps& steps, const std::stop_to
         return ratio(surplus.time, extra) < tolerance::leastSurplus;
     });
     std::ranges::stable_sort(slow.surpluses, std::greater{}, &Surplus::time);
+    for (Surplus& surplus : slow.surpluses)
+        surplus.time = std::min(surplus.time, extra); // The rest ran beside other steps.
     return slow;
 }
 

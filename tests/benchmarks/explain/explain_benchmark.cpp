@@ -4,6 +4,8 @@
 #include "explain/analysis.h"
 #include "support/prediction.h"
 #include "trace/statistics.h"
+#include "trace/trace_builder.h"
+#include "trace/trace_copy.h"
 #include "workload/workload_file.h"
 
 #include <fmt/format.h>
@@ -67,8 +69,8 @@ std::chrono::duration<double> slowestStop(const TracePtr& trace, std::chrono::du
 void run(std::string_view only, std::span<const std::int64_t> sizes)
 {
     const DeviceProfile profile = loadProfile();
-    fmt::print("{:<28}{:>11}{:>11}{:>10}{:>11}{:>9}{:>11}{:>9}\n", "Trace", "Operations", "Spans", "Findings",
-               "Elapsed s", "CPU s", "stats CPU", "Stop s");
+    fmt::print("{:<28}{:>11}{:>11}{:>10}{:>11}{:>9}{:>11}{:>11}{:>9}\n", "Trace", "Operations", "Spans",
+               "Findings", "Elapsed s", "CPU s", "steps CPU", "stats CPU", "Stop s");
     for (const Shape& shape : shapes) {
         if (!shape.name.starts_with(only))
             continue;
@@ -80,10 +82,15 @@ void run(std::string_view only, std::span<const std::int64_t> sizes)
             std::size_t findings = 0;
             const Stopwatch baseline = timeOf([&] { counts = statisticsOf(*trace); });
             const Stopwatch timing = timeOf([&] { findings = explain(trace).findings.size(); });
-            fmt::print("{:<28}{:>11}{:>11}{:>10}{:>11.2f}{:>9.2f}{:>11.2f}{:>9.2f}\n", shape.name,
+            // A lab pass is taken whole, so its steps are sought in a copy that has no window.
+            TraceBuilder program;
+            copyRecords(*trace, program);
+            const TracePtr unmarked = std::move(program).finish();
+            const Stopwatch finding = timeOf([&] { findSteps(*unmarked); });
+            fmt::print("{:<28}{:>11}{:>11}{:>10}{:>11.2f}{:>9.2f}{:>11.2f}{:>11.2f}{:>9.2f}\n", shape.name,
                        counts.kernels + counts.copies + counts.callbacks, trace->spanCount(), findings,
-                       timing.elapsed.count(), timing.processor.count(), baseline.processor.count(),
-                       slowestStop(trace, timing.elapsed).count());
+                       timing.elapsed.count(), timing.processor.count(), finding.processor.count(),
+                       baseline.processor.count(), slowestStop(trace, timing.elapsed).count());
             std::fflush(stdout);
         }
     }

@@ -105,6 +105,28 @@ TEST_F(ExplainedSteps, TheAnswerIsShortUntilDetailsAreAskedFor)
                                      HasSubstr("of start-up")));
 }
 
+TEST_F(ExplainedSteps, IdleTimeAfterAGraphWithoutKernelsIsSaidToBeThose)
+{
+    info.source = Source::Imported;
+    for (int step = 0; step < 10; ++step) {
+        run(1, 1000, "before");
+        callFor(5, "cudaGraphLaunch");
+        run(1, 1000, "after", ends[1] + 8000);
+    }
+    EXPECT_THAT(explained().headline(), testing::AllOf(testing::StartsWith("Unexplained"),
+                                                       HasSubstr("lacks the kernels of 10 graph launches")));
+}
+
+TEST_F(ExplainedSteps, AWaitForNothingThatTheTraceShowsIsNamed)
+{
+    info.source = Source::Imported;
+    run(1, 100, "before");
+    pause(200);
+    callFor(400'000, "cudaDeviceSynchronize");
+    run(1, 100, "after");
+    EXPECT_THAT(explained().headline(), HasSubstr("The host spent 400 ms in cudaDeviceSynchronize"));
+}
+
 /// A program of tests/fixtures/loops, with what it measured itself: its step while it was recorded, and the
 /// share that its cure saves with no recorder.
 struct RealLoop {

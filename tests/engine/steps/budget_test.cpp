@@ -51,6 +51,15 @@ TEST_F(BudgetTest, UploadsAreNamedWithTheirSpeed)
                                         HasSubstr("copy to device 95% (45.3 MiB at 50 GB/s)")));
 }
 
+TEST_F(BudgetTest, TheGpuThatCommunicatesLeastIsTheOneThatOthersWaitFor)
+{
+    for (const std::uint32_t gpu : {0U, 1U, 2U})
+        add(builder.catalog().stream(process, DeviceId{gpu}, 1), micros(gpu == 1 ? 900 : 0, 1000),
+            "ncclDevKernel_AllReduce", {});
+    EXPECT_THAT(bound(), testing::AllOf(HasSubstr("bound by communication"),
+                                        HasSubstr("GPU 1 spends only 10% there")));
+}
+
 TEST_F(BudgetTest, AShortProgramIsToldThatItIsMostlyStartUp)
 {
     startUp();

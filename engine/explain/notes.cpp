@@ -60,6 +60,13 @@ std::string hintAtUnexplained(const Graph& graph, Duration unexplained)
     if (emptyGraphs > 0)
         return fmt::format("The trace lacks the kernels of {}, which may have run then.",
                            counted(emptyGraphs, "graph launch", "graph launches"));
+    Duration inGraphs{};
+    for (const WorkIndex index : graph.workIndices()) {
+        if (graph.calls[graph.work[index].call].role == CallRole::GraphLaunch)
+            inGraphs = std::min(inGraphs + graph.program.work[index].delay, unexplained);
+    }
+    if (2 * inGraphs >= unexplained)
+        return "Most of that is within launches of CUDA graphs, so the trace may lack some of their kernels.";
     if (longest == noIndex || 2 * graph.calls[longest].time.length() < unexplained)
         return {};
     return fmt::format("The host spent {} in {}, and may have waited there for work that the trace lacks.",

@@ -68,6 +68,10 @@ public:
     void fixCall(Replay& replay, CommandIndex index) const override
     {
         replay.unblock(index);
+        // It waited for something that the trace lacks, which no fix can be promised to remove.
+        if (m_graph.calls[index].edge.from == noIndex &&
+            m_graph.command(index).tail >= tolerance::longAllocation)
+            replay.command(index).tail = m_graph.command(index).tail;
         if (const CommandIndex copy = m_graph.calls[index].previous;
             m_graph.framework == Framework::PyTorch && copiesFewValues(copy) &&
             m_graph.calls[index].role == CallRole::StreamSync &&

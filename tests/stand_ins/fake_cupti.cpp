@@ -33,6 +33,7 @@ struct State {
                                                 RUNTIME(cudaMalloc_v3020),
                                                 RUNTIME(cudaFree_v3020),
                                                 RUNTIME(cudaStreamQuery_v3020),
+                                                RUNTIME(cudaStreamSynchronize_v3020),
                                                 RUNTIME(cudaGetDeviceProperties_v12000),
                                                 RUNTIME(cudaMemGetInfo_v3020),
                                                 RUNTIME(cudaSetDevice_v3020),

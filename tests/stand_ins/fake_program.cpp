@@ -100,6 +100,34 @@ void solve()
     std::printf("%d", __LINE__ - 1);
 }
 
+void spin(std::chrono::microseconds length)
+{
+    for (const auto end = std::chrono::steady_clock::now() + length;
+         std::chrono::steady_clock::now() < end;) {
+    }
+}
+
+/// Two lines at one depth of the stack, whose numbers it prints.
+void shortWaits()
+{
+    cudaStreamSynchronize_v3020_params parameters{stream(0)};
+    constexpr auto id = CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020;
+    const std::function<void()> wait = [] { spin(50us); };
+    for (int index = 0; index < 1000; ++index) {
+        fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, id, &parameters, wait);
+        fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, id, &parameters);
+    }
+    std::printf("%d", __LINE__ - 3);
+}
+
+void pauses()
+{
+    for (int step = 0; step < 40; ++step) {
+        launches(20);
+        std::this_thread::sleep_for(1ms);
+    }
+}
+
 void disorder()
 {
     const std::array kernels{launch(), launch(), launch(), launch(), launch()};
@@ -360,6 +388,8 @@ int main(int count, char** values)
         launches(std::stol(values[2]));
     const std::map<std::string, void (*)()> cases{
         {"free", solve},
+        {"short-waits", shortWaits},
+        {"pauses", pauses},
         {"nested", nested},
         {"disorder", disorder},
         {"ranges", ranges},

@@ -5,6 +5,7 @@
 #include "formats/json_writer.h"
 #include "formats/statistics_report.h"
 #include "trace/labels.h"
+#include "trace/stacks.h"
 #include "trace/statistics.h"
 #include "trace/trace_copy.h"
 
@@ -115,6 +116,10 @@ void writeDetail(JsonWriter& json, const Catalog& catalog, const SpanDetail& det
     add(detail.channel != ChannelId::Unknown, "hardware queue", indexOf(detail.channel));
     add(detail.threadLocalSerial != 0, "thread_local serial", detail.threadLocalSerial);
     add(detail.site != StringId::Empty, "call site", catalog.string(detail.site));
+    if (detail.site != StringId::Empty && detail.arguments != StringId::Empty) {
+        const std::string stack = SourceStack::fromText(catalog.string(detail.arguments)).text();
+        add(!stack.empty(), "call stack", stack);
+    }
     writeArguments(json, catalog.string(detail.arguments));
 }
 

@@ -1,5 +1,7 @@
 #include "formats/import/chrome_details.h"
 
+#include "trace/stacks.h"
+
 #include <utility>
 
 namespace streamscope::chrome {
@@ -227,6 +229,8 @@ void addOwnDetails(const Event& event, SpanDetail& detail, TraceDraft& draft)
     readEnum(event[Field::Destination], detail.destination);
     detail.threadLocalSerial = plausibleCount(event.number(Field::ThreadLocal));
     detail.site = internText(event[Field::Site], draft);
+    if (event.has(Field::Stack))
+        detail.arguments = draft.name(SourceStack::fromText(json::unescaped(event[Field::Stack])).text());
 }
 
 Certainty certaintyOf(const Event& event)

@@ -62,6 +62,7 @@ constexpr auto argumentKeys = std::to_array<Key>({
     {"hardware queue", Field::Channel},
     {"thread_local serial", Field::ThreadLocal},
     {"call site", Field::Site},
+    {"call stack", Field::Stack},
     {"certainty", Field::Certainty},
     {"release threshold", Field::ReleaseThreshold},
 });

@@ -51,6 +51,7 @@ enum class Field : std::uint8_t {
     Destination,
     ThreadLocal,
     Site,
+    Stack,
     Certainty,
     ReleaseThreshold,
 };

@@ -264,8 +264,8 @@ private:
             span.lane = m_rows.thread(event);
             detail = hostDetail(event, category);
         }
-        chrome::addOwnDetails(event, detail, m_draft);
         detail.arguments = m_arguments.read(event);
+        chrome::addOwnDetails(event, detail, m_draft);
         span.detail = m_draft.intern(detail);
         return span;
     }

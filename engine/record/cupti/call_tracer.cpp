@@ -1,12 +1,10 @@
 #include "record/cupti/call_tracer.h"
 
-#include "record/cupti/call_stack.h"
 #include "record/cupti/host_function_timer.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bitset>
 
 namespace streamscope {
 namespace {
@@ -15,8 +13,6 @@ using namespace std::chrono_literals;
 
 /// Above any CUPTI's count of functions, so that a newer one's are traced too.
 constexpr CUpti_CallbackId mostFunctions = 2048;
-/// A stack costs about 5 µs.
-constexpr Duration worthAStack = 200us;
 /// Longer than a launch takes.
 constexpr Duration slowBystander = 10us;
 
@@ -28,12 +24,9 @@ struct PendingCall {
     bool perThreadDefault = false;
     bool isBystander = false; ///< And so are all calls inside it.
     CUcontext context = nullptr;
-    std::string_view stack;
 };
 
 thread_local constinit PendingCall pending;
-/// For each role, whether this thread's last such call took long.
-thread_local constinit std::bitset<64> tookLong;
 
 /// These read what the thread or the library already has at hand, so they are never slow. Thrust and PyTorch
 /// make about ten for each launch, and CUPTI charges for each that it reports.
@@ -180,9 +173,8 @@ void CallTracer::enter(const Function& function, const CUpti_CallbackData& data,
     if (pending.depth++ == 0) {
         pending = {.depth = 1, .correlation = Correlation{data.correlationId}, .isBystander = true};
         log.open({.role = function.role, .name = function.name, .correlation = pending.correlation});
-        // Before a wait a stack costs nothing, since the GPU is at work. After it the GPU would idle.
-        if (m_options.isUsersProgram && !function.isBystander && tookLong[indexOf(function.role)])
-            pending.stack = currentStack();
+        if (m_options.sites != nullptr)
+            m_options.sites->setInCall(true);
     }
     pending.isBystander = pending.isBystander && function.isBystander;
     const bool queuesCallback =
@@ -242,7 +234,7 @@ void CallTracer::finishCall(const Function& function, bool succeeded, ThreadLog&
     if (arguments.address != 0 && m_cupti.getDeviceId(pending.context, &device) != CUPTI_SUCCESS)
         device = 0;
 
-    log.close([&](HostEvent& call) {
+    const auto complete = [&](HostEvent& call) {
         if (captured) {
             call.name = function.capturedName;
             call.role = CallRole::Other;
@@ -255,12 +247,17 @@ void CallTracer::finishCall(const Function& function, bool succeeded, ThreadLog&
         call.event = arguments.event;
         call.address = arguments.address;
         call.device = stream ? stream->device : DeviceId{device};
-        const bool isSlow = m_options.isUsersProgram && call.time.length() >= worthAStack;
-        tookLong[indexOf(function.role)] = isSlow;
-        if (isSlow)
-            call.site = pending.stack.empty() ? currentStack() : pending.stack;
         return polling.admit(call, succeeded);
+    };
+    CallSites* const sites = m_options.sites;
+    log.close([&](HostEvent& call) {
+        const bool isKept = complete(call);
+        if (isKept && sites != nullptr)
+            sites->locate(call, function.role);
+        return isKept;
     });
+    if (sites != nullptr)
+        sites->setInCall(false);
 }
 
 void CallTracer::followCaptures(const Function& function, const void* parameters, bool succeeded)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "record/cupti/call_arguments.h"
+#include "record/cupti/call_sites.h"
 #include "record/cupti/mapped_memory.h"
 #include "record/cupti/stream_captures.h"
 #include "record/cupti/stream_directory.h"
@@ -8,13 +9,15 @@
 namespace streamscope {
 
 struct CallTracerOptions {
-    /// For a user's program, as against the lab. Calls that took long keep their stacks, and so are timed
+    /// For a user's program, as against the lab. Calls that took long are kept
     /// even if they can neither order work nor wait for it. A kernel launch is taken from the driver's call
     /// alone, and so under the name cuLaunchKernel: CUPTI charges for each layer that it reports, and
     /// libraries launch through the driver's without the runtime's.
     bool isUsersProgram = false;
     /// Time the program's host functions, by putting a wrapper in their place.
     bool hostFunctions = false;
+    /// Null: calls get no site.
+    CallSites* sites = nullptr;
 };
 
 /// Turns CUPTI's API callbacks into the threads' logs. A driver call inside a runtime call is not logged by

@@ -3,6 +3,8 @@
 #include "record/cupti/activity_decoder.h"
 #include "record/cupti/driver_library.h"
 
+#include <pthread.h>
+
 #include <utility>
 
 namespace streamscope {
@@ -19,6 +21,9 @@ constexpr std::uint32_t firstToFinalizeSafely = 24;
 
 /// CUPTI is to be finalized as this thread's next call returns.
 thread_local bool finalizesOnExit = false;
+
+/// Such a child is not recorded, and the threads that may have held our locks are gone.
+bool isForkedChild = false;
 
 /// CUPTI's buffer callbacks take no pointer of ours.
 ActivityBuffers* activeBuffers = nullptr;
@@ -66,6 +71,7 @@ CuptiRecorder::CuptiRecorder(CuptiLibrary cupti, const RecorderOptions& options)
 
 void CuptiRecorder::attach(const RecorderOptions& options)
 {
+    pthread_atfork(nullptr, nullptr, [] { isForkedChild = true; });
     m_cupti.check(m_cupti.subscribe(&m_subscriber, onCallback, this), "start");
     activeBuffers = &m_buffers;
     try {
@@ -186,6 +192,8 @@ void CuptiRecorder::enableActivities(const RecorderOptions& options)
 
 void CuptiRecorder::onCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data)
 {
+    if (isForkedChild)
+        return;
     auto& recorder = *static_cast<CuptiRecorder*>(self);
     if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API)
         recorder.onCall(domain, id, *static_cast<const CUpti_CallbackData*>(data));

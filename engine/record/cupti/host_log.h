@@ -14,6 +14,8 @@
 // A thread pays for two uncontended locks and no allocation for each call.
 namespace streamscope {
 
+struct PythonStack;
+
 struct StreamRef {
     std::uint32_t id = 0; ///< CUPTI's, unique within a process.
     DeviceId device = DeviceId::First;
@@ -35,6 +37,7 @@ struct HostEvent {
     DeviceId device = DeviceId::First;
     std::uint32_t threadLocalSerial = 0;
     std::string_view site;
+    const PythonStack* python = nullptr; ///< In place of `site`.
 };
 
 struct HostThread {

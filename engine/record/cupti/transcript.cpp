@@ -1,6 +1,9 @@
 #include "record/cupti/transcript.h"
 
+#include "record/python/stack_table.h"
 #include "trace/labels.h"
+
+#include <fmt/format.h>
 
 namespace streamscope {
 
@@ -123,13 +126,17 @@ void Transcript::add(const HostThread& thread, const HostEvent& event)
     if (!takes(event.time))
         return;
     CatalogBuilder& catalog = m_sink->catalog();
-    const SpanDetail detail{.kind = event.kind,
-                            .name = catalog.intern(event.name),
-                            .stream = event.stream ? laneOf(*event.stream) : LaneId::None,
-                            .bytes = bytes,
-                            .event = event.event,
-                            .threadLocalSerial = event.threadLocalSerial,
-                            .site = catalog.intern(event.site)};
+    SpanDetail detail{.kind = event.kind,
+                      .name = catalog.intern(event.name),
+                      .stream = event.stream ? laneOf(*event.stream) : LaneId::None,
+                      .bytes = bytes,
+                      .event = event.event,
+                      .threadLocalSerial = event.threadLocalSerial,
+                      .site = catalog.intern(event.site)};
+    if (event.python != nullptr) {
+        detail.site = catalog.intern(event.python->site);
+        detail.arguments = catalog.intern(event.python->arguments);
+    }
     m_sink->add(Span{relative(event.time), laneOf(thread, event.kind), catalog.intern(detail),
                      event.correlation, event.certainty});
 }
@@ -161,6 +168,26 @@ void Transcript::addOverhead(std::int64_t thread, Interval time, std::string_vie
     CatalogBuilder& catalog = m_sink->catalog();
     const SpanDetail detail{.kind = SpanKind::Overhead, .name = catalog.intern(name)};
     m_sink->add(Span{relative(time), lane->second, catalog.intern(detail), correlation});
+}
+
+void Transcript::addSample(std::int64_t thread, Interval time, const PythonStack& stack)
+{
+    if (!takes(time))
+        return;
+    CatalogBuilder& catalog = m_sink->catalog();
+    const auto [lane, isNew] = m_threads.try_emplace(sampleLaneNumber(thread));
+    if (isNew) {
+        const bool isMain = static_cast<ProcessId>(thread) == m_process;
+        lane->second =
+            catalog.describe({.process = m_process,
+                              .number = lane->first,
+                              .name = isMain ? "Python" : fmt::format("Python, thread {}", thread)});
+    }
+    const SpanDetail detail{.kind = SpanKind::Overhead,
+                            .name = catalog.intern(stack.label),
+                            .site = catalog.intern(stack.site),
+                            .arguments = catalog.intern(stack.arguments)};
+    m_sink->add(Span{relative(time), lane->second, catalog.intern(detail)});
 }
 
 void Transcript::add(PoolState state)

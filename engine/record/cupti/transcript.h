@@ -50,6 +50,8 @@ public:
     void add(const WorkRecord& work);
     /// Left out unless the thread has made a call.
     void addOverhead(std::int64_t thread, Interval time, std::string_view name, Correlation correlation);
+    /// A stretch of a thread's pause: see trace/stacks.h.
+    void addSample(std::int64_t thread, Interval time, const PythonStack& stack);
     void add(PoolState state);
     void add(MemoryChange change);
     /// Counts work that CUPTI has no times for, unless the trace is being stopped while the program runs on.

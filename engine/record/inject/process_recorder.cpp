@@ -3,12 +3,12 @@
 #include "base/installation.h"
 #include "formats/native/record_writer.h"
 #include "protocol/local_socket.h"
-#include "record/cupti/call_stack.h"
 #include "record/cupti/cupti_claims.h"
 #include "record/cupti/cupti_recorder.h"
 #include "record/cupti/driver_library.h"
 #include "record/cupti/loaded_objects.h"
 #include "record/inject/process_state.h"
+#include "record/python/pause_sampler.h"
 
 #include <fmt/format.h>
 #include <pthread.h>
@@ -32,14 +32,15 @@ constexpr Duration timeToFinish = 3s;
 /// Drivers on which host_function_timer.h was seen to work.
 constexpr std::array driversThatTimeCallbacks{13000};
 
-RecorderOptions recorderOptionsFor(const RecordOptions& options)
+RecorderOptions recorderOptionsFor(const RecordOptions& options, CallSites* sites)
 {
     const DriverLibrary* driver = DriverLibrary::find();
     const bool tried =
         driver != nullptr && std::ranges::count(driversThatTimeCallbacks, driver->version()) > 0;
     const bool timesCallbacks =
         options.callbacks == CallbackTiming::Auto ? tried : options.callbacks == CallbackTiming::On;
-    return {.calls = !options.light, .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks}};
+    return {.calls = !options.light,
+            .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks, .sites = sites}};
 }
 
 std::string processName()
@@ -93,14 +94,20 @@ public:
     void start(void (*onClaim)())
     {
         const AllSignalsBlocked blocked; // CUPTI starts threads too.
+        if (!m_state.brief.options.light) {
+            findPython();
+            m_sites.emplace(m_python ? &*m_python : nullptr);
+        }
         try {
-            m_cupti = &CuptiRecorder::start(recorderOptionsFor(m_state.brief.options));
+            m_cupti = &CuptiRecorder::start(
+                recorderOptionsFor(m_state.brief.options, m_sites ? &*m_sites : nullptr));
         } catch (const CuptiError& error) {
             m_writer.warn(fmt::format("Nothing was recorded. {}", error.what()));
             close(Ending::Failed);
             return;
         }
-        currentStack(); // The first loads the unwinder, which should not happen inside a CUDA call.
+        if (m_python)
+            m_sampler.emplace(*m_python);
         m_transcript.renumberDevices(machineDeviceNumbers());
         m_transcript.begin(m_state.brief.options.keepsAll() ? static_cast<TraceSink&>(m_writer) : m_selected,
                            m_state.brief.origin);
@@ -130,13 +137,30 @@ public:
     }
 
 private:
+    void findPython()
+    try {
+        if (const std::optional<Interpreter> interpreter = Interpreter::find(loadedLibraries()))
+            m_python.emplace(*interpreter);
+    } catch (const Error& error) {
+        m_writer.warn(fmt::format("The trace has no Python lines: {}.", error.what()));
+    }
+
+    void collect(CuptiRecorder::Flush which)
+    {
+        m_cupti->collect(m_transcript, which);
+        if (!m_sampler)
+            return;
+        for (const PauseSample& sample : m_sampler->take())
+            m_transcript.addSample(sample.thread, sample.time, *sample.stack);
+    }
+
     void run()
     try {
         pthread_setname_np(pthread_self(), "streamscope");
         while (awaitTick()) {
             describeMachine();
             if (bytesOf(m_unsent.size()) < mostUnsent)
-                m_cupti->collect(m_transcript, CuptiRecorder::Flush::Finished);
+                collect(CuptiRecorder::Flush::Finished);
             sayWhatIsAmiss();
             m_writer.flush();
             send();
@@ -164,12 +188,14 @@ private:
         describeMachine();
         m_state.recording = false;
         HostLog::endAllRanges();
+        if (m_sampler)
+            m_sampler->stop();
         const bool runsOn = m_reason != Reason::Exit;
         if (runsOn) {
             m_cupti->stop();
             m_transcript.expectUnfinishedWork();
         }
-        m_cupti->collect(m_transcript, CuptiRecorder::Flush::Everything);
+        collect(CuptiRecorder::Flush::Everything);
         sayWhatIsAmiss();
         if (m_reason == Reason::OwnProfiler)
             m_writer.warn(
@@ -185,6 +211,9 @@ private:
                 fmt::format("The program has over {} names for its NVTX ranges, so later ones show # "
                             "in place of their numbers.",
                             RangeNames::mostInFull));
+        if (m_python && m_python->stacks.hasOverflowed() && !std::exchange(m_toldOfStacks, true))
+            m_writer.warn("The program uses CUDA from more Python lines than the recorder has room for, so "
+                          "calls from later ones have no line.");
         const std::uint64_t libraries = librariesEverLoaded();
         if (std::exchange(m_libraries, libraries) != libraries && m_cupti->library().programHasAnother())
             m_writer.warn(
@@ -237,7 +266,11 @@ private:
     Transcript m_transcript;
     TraceInfo m_info;
     CuptiRecorder* m_cupti = nullptr;
+    std::optional<PythonProcess> m_python;
+    std::optional<CallSites> m_sites;
+    std::optional<PauseSampler> m_sampler;
     bool m_toldOfNames = false;
+    bool m_toldOfStacks = false;
     std::uint64_t m_libraries = 0;
     std::atomic<Reason> m_reason = Reason::None;
     std::counting_semaphore<> m_wakeUp{0};

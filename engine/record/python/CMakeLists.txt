@@ -1,0 +1,1 @@
+streamscope_module(python PUBLIC streamscope_trace ${CMAKE_DL_LIBS})

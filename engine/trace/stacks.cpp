@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::string_view frameKey = "frame\t";
 constexpr std::string_view activityKey = "activity\t";
+constexpr std::string_view nativeKey = "native\t";
 
 std::optional<SourceFrame> frameOf(std::string_view file, std::string_view line, std::string_view function)
 {
@@ -52,6 +53,8 @@ std::string SourceStack::text() const
         text += fmt::format("{}{}\n", frameKey, frame.text());
     if (activity != HostActivity::Unknown)
         text += fmt::format("{}{}\n", activityKey, nameOf(activity));
+    if (!native.empty())
+        text += fmt::format("{}{}\n", nativeKey, terminalSafe(native));
     return text;
 }
 
@@ -62,6 +65,8 @@ SourceStack SourceStack::fromText(std::string_view arguments)
         if (line.starts_with(frameKey) && stack.frames.size() < mostFrames) {
             if (auto frame = SourceFrame::fromText(terminalSafe(line.substr(frameKey.size()))))
                 stack.frames.push_back(std::move(*frame));
+        } else if (line.starts_with(nativeKey)) {
+            stack.native = terminalSafe(line.substr(nativeKey.size()));
         } else if (line.starts_with(activityKey)) {
             const auto& names = enumNames<HostActivity>;
             const auto* const name = std::ranges::find(names, line.substr(activityKey.size()));

@@ -35,6 +35,9 @@ struct SourceStack {
     /// The user's own, innermost first. Where all the code is a library's, those outside the framework.
     std::vector<SourceFrame> frames;
     HostActivity activity = HostActivity::Unknown;
+    /// For a wait in Python, the compiled function that made it: "at::native::nonzero_cuda(),
+    /// libtorch_cuda.so".
+    std::string native;
 
     /// For SpanDetail::arguments.
     std::string text() const;

@@ -3,8 +3,10 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
+#include <mutex>
 #include <thread>
 
 namespace {
@@ -51,10 +53,35 @@ extern "C" void allocate(int bytes)
     fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020, &parameters);
 }
 
-/// As autograd does it.
+extern "C" void readValue()
+{
+    cudaStreamSynchronize_v3020_params parameters{stream()};
+    fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020, &parameters);
+}
+
 extern "C" void allocateOnAnotherThread(int bytes)
 {
     std::thread{allocate, bytes}.join();
+}
+
+/// As autograd does it: on one thread that stays, which makes many calls for each job.
+extern "C" void allocateOnWorker(int bytes)
+{
+    static std::atomic<int> job = 0;
+    static std::once_flag started;
+    std::call_once(started, [] {
+        std::thread{[] {
+            for (;; job.notify_all()) {
+                job.wait(0);
+                launch(20);
+                allocate(job);
+                job = 0;
+            }
+        }}.detach();
+    });
+    job = bytes;
+    job.notify_all();
+    job.wait(bytes);
 }
 
 /// A daemon thread that is still at work while Python exits, and after.

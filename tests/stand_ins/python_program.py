@@ -11,6 +11,7 @@ import gc
 import itertools
 import os
 import random
+import signal
 import sys
 import threading
 import time
@@ -47,7 +48,7 @@ def mark(library=cuda, **options):
 ''')
 mark = torch.mark
 autograd = module(PACKAGES + "torch/autograd/__init__.py",
-                  "def backward(): cuda.allocateOnAnotherThread(torch.expect())")
+                  "def backward(): cuda.allocateOnWorker(torch.expect())")
 
 
 def plain():
@@ -70,6 +71,10 @@ def plain():
         raise KeyError("a secret value")
     except KeyError:
         mark()
+
+
+def wait():
+    cuda.readValue()
 
 
 def generators():
@@ -173,7 +178,9 @@ def borrowed():
 
     threading.Thread(target=pin_memory, daemon=True).start()
     for _ in range(10):
+        cuda.launch(1)
         autograd.backward()
+        cuda.launch(1)
         asked.release()
         done.acquire()
         autograd.backward()
@@ -183,7 +190,10 @@ def frameless():
     """As in JAX, the thread that waits makes no call of its own."""
     for _ in range(10):
         cuda.allocateOnAnotherThread(torch.expect())
-        cuda.allocateOnAnotherThread(torch.expect())
+        cuda.allocateOnWorker(torch.expect())
+        time.sleep(0.001)
+        cuda.allocateOnWorker(torch.expect())
+        time.sleep(0.001)
 
 
 def server():
@@ -239,7 +249,14 @@ def fork():
         cuda.allocate(0)
         cuda.allocateOnAnotherThread(0)
         os._exit(0)
-    assert os.waitpid(child, 0)[1] == 0
+    # AddressSanitizer's own allocator can be left locked in a child.
+    if "asan" in os.environ.get("LD_PRELOAD", ""):
+        ending = threading.Timer(1, os.kill, (child, signal.SIGKILL))
+        ending.start()
+        os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+        ending.cancel()
+        ending.join()
+    assert os.waitpid(child, 0)[1] in (0, signal.SIGKILL)
 
 
 def churn():

@@ -2,6 +2,7 @@
 
 #include "protocol/raw_stack.h"
 #include "trace/labels.h"
+#include "trace/stacks.h"
 
 #include <fmt/format.h>
 
@@ -17,6 +18,16 @@ void addMissing(std::vector<Entry>& list, const std::vector<Entry>& more, Key En
         if (std::ranges::find(list, entry.*key, key) == list.end())
             list.push_back(entry);
     }
+}
+
+std::string resolved(std::string_view raw, StackResolver& resolver)
+{
+    const std::size_t end = raw.find("\n\n");
+    if (end == std::string_view::npos)
+        return resolver.siteOf(raw);
+    SourceStack stack = SourceStack::fromText(raw.substr(end));
+    stack.native = resolver.siteOf(raw.substr(0, end + 1));
+    return stack.text();
 }
 
 } // namespace
@@ -46,7 +57,7 @@ MergedTrace::Feed::Feed(MergedTrace& trace)
                  .reviseText =
                      [this](std::string& text) {
                          if (text.starts_with(rawStackPrefix))
-                             text = m_trace.m_resolver.siteOf(text);
+                             text = resolved(text, m_trace.m_resolver);
                      }})
 {
 }

@@ -23,10 +23,8 @@ public:
     bool isOne(Interval call)
     {
         const bool followsPause = call.start - std::exchange(m_lastEnd, call.end) >= notable;
-        if (followsPause) {
-            std::shift_right(m_earlierRuns.begin(), m_earlierRuns.end(), 1);
-            m_earlierRuns.front() = std::exchange(m_run, 0);
-        }
+        if (followsPause)
+            m_earlierRuns.at(m_pauses++ % m_earlierRuns.size()) = std::exchange(m_run, 0);
         ++m_run;
         return followsPause || std::ranges::count(m_earlierRuns, m_run) > 0;
     }
@@ -34,6 +32,7 @@ public:
 private:
     Time m_lastEnd;
     std::uint32_t m_run = 0;
+    std::uint32_t m_pauses = 0;
     std::array<std::uint32_t, 4> m_earlierRuns{}; ///< A step may have several pauses.
 };
 
@@ -93,7 +92,10 @@ void CallSites::locate(HostEvent& call, CallRole role) const
     // Nobody waits for a thread that only asks whether work is done, such as NCCL's watchdog.
     if (sites.python)
         call.python = sites.python->stackOfCall(call.time, role != CallRole::Query);
-    if (call.python == nullptr && (!onlyQueues(role) || bordersOnPause || call.time.length() >= notable))
+    // Under a Python line, the native function tells which of the framework's operators waited.
+    const bool needsNative =
+        call.python != nullptr ? isSynchronize(role) : !onlyQueues(role) || bordersOnPause;
+    if (needsNative || call.time.length() >= notable)
         call.site = sites.native.current();
 }
 

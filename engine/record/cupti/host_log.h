@@ -37,7 +37,7 @@ struct HostEvent {
     DeviceId device = DeviceId::First;
     std::uint32_t threadLocalSerial = 0;
     std::string_view site;
-    const PythonStack* python = nullptr; ///< In place of `site`.
+    const PythonStack* python = nullptr; ///< If set, it is the site, and `site` adds to it.
 };
 
 struct HostThread {

@@ -132,10 +132,11 @@ void Transcript::add(const HostThread& thread, const HostEvent& event)
                       .bytes = bytes,
                       .event = event.event,
                       .threadLocalSerial = event.threadLocalSerial,
-                      .site = catalog.intern(event.site)};
+                      .site = catalog.intern(event.python != nullptr ? event.python->site : event.site)};
     if (event.python != nullptr) {
-        detail.site = catalog.intern(event.python->site);
-        detail.arguments = catalog.intern(event.python->arguments);
+        detail.arguments = event.site.empty()
+                               ? catalog.intern(event.python->arguments)
+                               : catalog.intern(fmt::format("{}\n{}", event.site, event.python->arguments));
     }
     m_sink->add(Span{relative(event.time), laneOf(thread, event.kind), catalog.intern(detail),
                      event.correlation, event.certainty});

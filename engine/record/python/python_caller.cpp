@@ -15,6 +15,8 @@ constexpr Duration staleAfter = 3ms;
 /// Reading other threads takes at most one part in this many of a thread's time, after a first allowance.
 constexpr int timeForEachRead = 25;
 constexpr Duration allowance = 20ms * timeForEachRead;
+/// Any more was time in which the thread did not run.
+constexpr Duration longestRead = 1ms;
 constexpr std::size_t mostCandidates = 4;
 
 } // namespace
@@ -59,7 +61,8 @@ const PythonStack* PythonCaller::borrow(Interval call, Time previousCall)
         return nullptr;
     m_borrowedAt = monotonicNow();
     findLender();
-    m_paidOffAt = std::max(m_paidOffAt, m_borrowedAt) + (monotonicNow() - m_borrowedAt) * timeForEachRead;
+    const Duration taken = std::min(monotonicNow() - m_borrowedAt, longestRead);
+    m_paidOffAt = std::max(m_paidOffAt, m_borrowedAt) + taken * timeForEachRead;
     return m_borrowed;
 }
 

@@ -28,6 +28,9 @@ class Interpreters : public RecordingFixture, public testing::WithParamInterface
 protected:
     void SetUp() override
     {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+        GTEST_SKIP() << "An interpreter must preload the sanitizer: see docs/development.md.";
+#endif
         if (!exists(python))
             GTEST_SKIP() << "There is no " << python << ": run packaging/dev pythons";
     }
@@ -85,6 +88,18 @@ TEST_P(Python, EveryCallHasTheUsersFramesAndNoOthers)
 {
     for (const char* name : {"plain", "generators", "threads", "deep"})
         expectStacks(name);
+}
+
+TEST_P(Python, AWaitAlsoNamesTheCompiledFunctionUnderItsLine)
+{
+    const TracePtr trace = run("wait");
+    const auto ids = trace->spanIds();
+    const auto wait =
+        std::ranges::find(ids, CallRole::StreamSync, [&](SpanId id) { return trace->role(id); });
+    ASSERT_TRUE(wait != ids.end());
+    const SourceStack stack = stackOf(trace->catalog(), trace->detail(*wait));
+    EXPECT_EQ(stack.frames.at(0).function, "wait");
+    EXPECT_THAT(stack.native, testing::StartsWith("readValue(), "));
 }
 
 TEST_P(Python, AGreenletHasItsOwnStack)

@@ -79,6 +79,19 @@ void locate(Finding& finding, const Attribution& attribution, const WaitTally& t
     }
 }
 
+/// One line can have several callers. Those of its longest wait stand for them.
+std::vector<SourceFrame> framesOf(const Words& words)
+{
+    const std::optional<SourceFrame> site = SourceFrame::fromText(words.finding.site);
+    if (!site)
+        return {};
+    for (const Wait& wait : words.tally.longest) {
+        if (auto frames = words.places.framesAt(words.finding.site, wait.node); !frames.empty())
+            return frames;
+    }
+    return {*site};
+}
+
 void addAssumptions(Words& words)
 {
     const Graph& graph = words.graph;
@@ -114,6 +127,7 @@ void describe(Finding& finding, const Attribution& attribution)
     finding.count = waits.notable;
     locate(finding, attribution, waits.tally);
     Words words{finding, attribution.graph(), attribution.places(), waits, leading};
+    finding.stack = framesOf(words);
     rule.describe(words);
     if (words.tally.total == Duration{}) {
         finding.summary =

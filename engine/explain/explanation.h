@@ -2,6 +2,7 @@
 
 #include "explain/fixes.h"
 #include "steps/overview.h"
+#include "trace/stacks.h"
 
 #include <optional>
 #include <string>
@@ -30,6 +31,7 @@ struct Finding {
     std::string summary;                 ///< What happened, with figures.
     std::string site;                    ///< Its line, or else its operator or range. May be empty.
     std::vector<std::string> otherSites; ///< Those that are too small for findings of their own.
+    std::vector<SourceFrame> stack;      ///< The user's own frames, from `site` outwards.
     std::string advice;                  ///< What to do, in a sentence.
     std::string fix;      ///< The same as lines of code, in the program's own library. May be empty.
     std::string ordering; ///< What the wait guaranteed, which the fix must keep. May be empty.

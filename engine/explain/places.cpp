@@ -15,6 +15,7 @@ Places::Places(const Graph& graph, const std::stop_token& stop)
     : m_graph(graph),
       m_trace(*graph.trace),
       m_nesting(m_trace, stop),
+      m_samples(graph, stop),
       m_ranges(m_trace.catalog().lanes().size())
 {
     if (std::ranges::count(m_trace.catalog().details(), SpanKind::Range, &SpanDetail::kind) == 0)
@@ -46,6 +47,8 @@ CodePlace Places::ofCall(CommandIndex index) const
 
 CodePlace Places::ofPause(CommandIndex index) const
 {
+    if (const SpanDetail* sample = m_samples.before(index))
+        return {sample->site, true};
     const SpanId range = rangeInPause(index);
     const SpanId frame = range == SpanId::None ? range : m_nesting.userFrameOf(range);
     return frame == SpanId::None ? ofRange(range) : CodePlace{m_trace.detail(frame).name, true};
@@ -68,6 +71,23 @@ SpanId Places::rangeInPause(CommandIndex index) const
             return range;
     }
     return SpanId::None;
+}
+
+SourceStack Places::stackInPause(CommandIndex index) const
+{
+    const SpanDetail* sample = m_samples.before(index);
+    return sample == nullptr ? SourceStack{} : stackOf(m_trace.catalog(), *sample);
+}
+
+std::vector<SourceFrame> Places::framesAt(std::string_view site, Node node) const
+{
+    const SpanId call = m_graph.calls[node.isWork() ? m_graph.work[node.index].call : node.index].span;
+    for (const SpanDetail* detail : {node.kind == NodeKind::Pause ? m_samples.before(node.index) : nullptr,
+                                     call == SpanId::None ? nullptr : &m_trace.detail(call)}) {
+        if (detail != nullptr && m_trace.catalog().string(detail->site) == site)
+            return stackOf(m_trace.catalog(), *detail).frames;
+    }
+    return {};
 }
 
 SpanId Places::around(SpanId range, std::string_view part) const

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "causality/graph.h"
+#include "explain/pause_samples.h"
 #include "trace/nesting.h"
+#include "trace/stacks.h"
 
 namespace streamscope {
 
@@ -22,6 +24,10 @@ public:
     CodePlace ofCall(CommandIndex index) const;
     /// Where the host was during the pause before a call, which is seldom where that call is.
     CodePlace ofPause(CommandIndex index) const;
+    /// What samples show of the pause before a call. Empty without any.
+    SourceStack stackInPause(CommandIndex index) const;
+    /// The user's frames from `site` outwards, as a wait for `node` has them. Empty if that is elsewhere.
+    std::vector<SourceFrame> framesAt(std::string_view site, Node node) const;
     /// The innermost range that takes up half of the pause before a call.
     SpanId rangeInPause(CommandIndex index) const;
     /// The innermost of `range` and those around it whose name has `part` in it.
@@ -33,6 +39,7 @@ private:
     const Graph& m_graph;
     const Trace& m_trace;
     Nesting m_nesting;
+    PauseSamples m_samples;
     std::vector<std::vector<SpanId>> m_ranges; ///< For each lane, by start.
 };
 

@@ -69,6 +69,11 @@ void writeFinding(JsonWriter& json, const Finding& finding, const Explanation& e
     json.key("evidence").array(finding.evidence, [&](SpanId span) { json.value(indexOf(span)); });
     json.key("site").value(ifAny(finding.site));
     json.key("other_sites").array(finding.otherSites);
+    json.key("stack").objects(finding.stack, [&json](const SourceFrame& frame) {
+        json.key("file").value(frame.file);
+        json.key("line").value(frame.line);
+        json.key("function").value(frame.function);
+    });
     json.key("advice").value(finding.advice);
     json.key("fix").value(finding.fix);
     json.key("ordering").value(ifAny(finding.ordering));

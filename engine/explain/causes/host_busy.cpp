@@ -19,6 +19,35 @@ options = {"num_workers": 4, **options}  # Your own arguments, which win.
 loader = torch.utils.data.DataLoader(dataset, **options)
 )py"}};
 
+/// What samples show for most of the time of a finding's longest pauses.
+HostActivity activityOf(const Words& words)
+{
+    std::array<double, enumNames<HostActivity>.size()> times{};
+    for (const Wait& wait : words.tally.longest)
+        times.at(indexOf(words.places.stackInPause(wait.node.index).activity)) +=
+            static_cast<double>(wait.length.count());
+    return static_cast<HostActivity>(std::ranges::max_element(times) - times.begin());
+}
+
+/// Where nothing says what a pause was, the calls on either side of it say where to look.
+std::string bordersOf(const Words& words)
+{
+    if (!words.finding.stack.empty())
+        return {};
+    const Graph& graph = words.graph;
+    const auto lineOf = [&](CommandIndex call) {
+        const CodePlace place = call == noIndex ? CodePlace{} : words.places.ofCall(call);
+        return place.isLine ? graph.trace->catalog().string(place.name) : "";
+    };
+    for (const Wait& wait : words.tally.longest) {
+        const std::string_view before = lineOf(graph.calls[wait.node.index].previous);
+        const std::string_view after = lineOf(wait.node.index);
+        if (wait.length * tolerance::muchLonger >= words.lead.length && !before.empty() && !after.empty())
+            return fmt::format("The pause is after {} and before {}. ", before, after);
+    }
+    return {};
+}
+
 class HostBusy final : public Rule {
 public:
     using Rule::Rule;
@@ -90,7 +119,19 @@ void HostBusy::describe(Words& words) const
                         isNamed ? "in" : "before", isNamed ? m_graph.trace->name(named) : words.call);
         loadsData = words.places.around(named, "DataLoader") != SpanId::None;
     }
-    if (loadsData) {
+    const HostActivity activity = activityOf(words);
+    if (activity == HostActivity::CollectingGarbage) {
+        words.finding.title = "The GPU waits for Python's garbage collector";
+        words.advise("Call gc.freeze() after start-up, so that it passes over what lives on. Or call "
+                     "gc.disable(), and gc.collect() where the GPU has work queued.");
+    } else if (activity == HostActivity::Compiling) {
+        words.finding.title = "The GPU waits while the program compiles";
+        words.advise("Keep shapes and Python constants the same from step to step, or pad to a few sizes. "
+                     "For torch.compile, TORCH_LOGS=recompiles says what changed.");
+    } else if (activity == HostActivity::Printing) {
+        words.finding.title = "The GPU waits while the program prints";
+        words.advise("Print less often, or send the output to a file on a local disk.");
+    } else if (loadsData || activity == HostActivity::LoadingData) {
         words.finding.title = "The GPU waits for the DataLoader";
         words.advise("Give the DataLoader more workers, or make each sample cheaper to load.",
                      &dataLoaderCode);
@@ -100,7 +141,8 @@ void HostBusy::describe(Words& words) const
                      "with fewer and larger tensors.");
     } else {
         words.advise(
-            fmt::format("Do that work beforehand or on another thread, or issue more GPU work before it.{}",
+            fmt::format("{}Do that work beforehand or on another thread, or issue more GPU work before it.{}",
+                        bordersOf(words),
                         mayBeCollector(words)
                             ? " If your code has nothing that runs in some steps only, it is Python's "
                               "garbage collector, which gc.freeze() after start-up shortens."

@@ -160,7 +160,8 @@ void HostSync::describe(Words& words) const
     if (words.isIn("thrust::")) {
         adviseOnThrust(words, freesScratch);
     } else if (!words.isIn("aten::") && words.library == Library::PyTorch &&
-               contains(words.context.site, "nonzero")) {
+               contains(words.context.native.empty() ? words.context.site : words.context.native,
+                        "nonzero")) {
         words.finding.title = "An operator waits for the size of its result";
         words.advise("x[mask], nonzero() and masked_select() wait because the host must know how many "
                      "elements there are. "

@@ -1,6 +1,7 @@
 #include "explain/words/context.h"
 
 #include "trace/labels.h"
+#include "trace/stacks.h"
 
 #include <fmt/format.h>
 
@@ -58,6 +59,7 @@ CallContext contextOf(const Graph& graph, CommandIndex index)
         return trace.name(id).starts_with("aten::") || trace.name(id).starts_with("thrust::");
     });
     CallContext context{.site = std::string{trace.catalog().string(trace.detail(call.span).site)}};
+    context.native = stackOf(trace.catalog(), trace.detail(call.span)).native;
     context.readsValue =
         copiesValueOut(graph, index) || (isSynchronize(call.role) && copiesValueOut(graph, call.previous));
     if (library != around.end())

@@ -10,6 +10,7 @@ namespace streamscope {
 struct CallContext {
     std::string operation;   ///< "aten::item", "thrust::sort", or the innermost of the program's own ranges.
     std::string site;        ///< "solve(), solver.cu:88".
+    std::string native;      ///< Under a Python line: see SourceStack.
     bool readsValue = false; ///< It copies a number or two to the host, or waits for such a copy.
 
     /// "cudaStreamSynchronize in aten::item, called from step(), train.py:40".

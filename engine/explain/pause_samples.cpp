@@ -1,0 +1,90 @@
+#include "explain/pause_samples.h"
+
+#include "base/stopping.h"
+#include "trace/stacks.h"
+
+namespace streamscope {
+namespace {
+
+using Times = std::map<DetailId, double>;
+
+/// For each lane, that of its thread's samples. A thread without Python frames has its main thread's.
+std::vector<LaneId> sampleLanesOf(const Catalog& catalog)
+{
+    std::map<std::pair<ProcessId, std::int64_t>, LaneId> threads;
+    for (std::uint32_t index = 0; const Lane& lane : catalog.lanes()) {
+        if (const LaneId id{index++}; !lane.isStream())
+            threads[{lane.process, lane.number}] = id;
+    }
+    std::vector<LaneId> lanes;
+    for (const Lane& lane : catalog.lanes()) {
+        auto found = threads.find({lane.process, sampleLaneNumber(std::max<std::int64_t>(lane.number, 0))});
+        if (found == threads.end())
+            found = threads.find({lane.process, sampleLaneNumber(static_cast<std::int64_t>(lane.process))});
+        lanes.push_back(found == threads.end() ? LaneId::None : found->second);
+    }
+    return lanes;
+}
+
+Times samplesIn(const Trace& trace, LaneId lane, Interval pause)
+{
+    Times times;
+    if (lane == LaneId::None || trace.rows(lane).empty())
+        return times;
+    for (const SpanId id : trace.spansIn(trace.rows(lane).front(), pause)) {
+        const Duration shared = std::min(trace.end(id), pause.end) - std::max(trace.start(id), pause.start);
+        if (isSample(trace.detail(id)) && shared > Duration{})
+            times[trace.detailId(id)] += static_cast<double>(shared.count());
+    }
+    return times;
+}
+
+DetailId longestOf(const Times& times)
+{
+    const auto most = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
+    return most == times.end() ? DetailId::None : most->first;
+}
+
+} // namespace
+
+PauseSamples::PauseSamples(const Graph& graph, const std::stop_token& stop)
+    : m_catalog(graph.trace->catalog())
+{
+    if (std::ranges::none_of(m_catalog.details(), isSample))
+        return;
+    const Trace& trace = *graph.trace;
+    const std::vector<LaneId> lanes = sampleLanesOf(m_catalog);
+    const auto siteOf = [&](CommandIndex call) {
+        return call == noIndex || graph.calls[call].span == SpanId::None
+                   ? StringId::Empty
+                   : trace.detail(graph.calls[call].span).site;
+    };
+    const auto bordersOf = [&](CommandIndex call) {
+        return std::pair{siteOf(graph.calls[call].previous), siteOf(call)};
+    };
+    m_details.assign(graph.calls.size(), DetailId::None);
+    // Each pause has one vote, so that a rare long one does not speak for the many short ones.
+    std::map<std::pair<StringId, StringId>, Times> votes;
+    std::vector<CommandIndex> unsampled;
+    for (const CommandIndex index : graph.callIndices()) {
+        throwIfStopped(stop);
+        const Pause pause = graph.pauseBefore(index);
+        const SpanId call = graph.calls[index].span;
+        if (pause.ownCode <= Duration{} || call == SpanId::None)
+            continue;
+        m_details[index] = longestOf(samplesIn(trace, lanes[indexOf(trace.laneId(call))], pause.time));
+        if (m_details[index] != DetailId::None)
+            ++votes[bordersOf(index)][m_details[index]];
+        else if (siteOf(index) != StringId::Empty)
+            unsampled.push_back(index);
+    }
+    std::map<std::pair<StringId, StringId>, DetailId> usual;
+    for (const auto& [borders, counts] : votes)
+        usual[borders] = longestOf(counts);
+    for (const CommandIndex index : unsampled) {
+        if (const auto found = usual.find(bordersOf(index)); found != usual.end())
+            m_details[index] = found->second;
+    }
+}
+
+} // namespace streamscope

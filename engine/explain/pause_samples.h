@@ -1,0 +1,26 @@
+#pragma once
+
+#include "causality/graph.h"
+
+namespace streamscope {
+
+/// What a trace's samples say of each pause in which the host ran its own code. A pause that fell between two
+/// samples goes by the others that have the same lines on either side.
+class PauseSamples {
+public:
+    /// Throws Cancelled.
+    PauseSamples(const Graph& graph, const std::stop_token& stop);
+
+    /// That of the sample which stands for most of the pause before a call. Null if there is none.
+    const SpanDetail* before(CommandIndex index) const
+    {
+        return m_details.empty() || m_details[index] == DetailId::None ? nullptr
+                                                                       : &m_catalog.detail(m_details[index]);
+    }
+
+private:
+    const Catalog& m_catalog;
+    std::vector<DetailId> m_details; ///< Empty for a trace without samples.
+};
+
+} // namespace streamscope

@@ -1,0 +1,114 @@
+#include "engine/explain/stalls.h"
+
+#include "explain/report.h"
+#include "trace/stacks.h"
+
+// Findings in a recording that has Python stacks and samples.
+namespace streamscope::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::Field;
+
+const SourceFrame loop{"/p/train.py", 90, "<module>"};
+
+class LinesTest : public ScriptTest {
+protected:
+    SpanDetail at(int line, HostActivity activity = HostActivity::Unknown, std::string native = {})
+    {
+        const SourceStack stack{{{"/p/train.py", line, "step"}, loop}, activity, std::move(native)};
+        return {.site = builder.catalog().intern(stack.frames.front().text()),
+                .arguments = builder.catalog().intern(stack.text())};
+    }
+
+    void sampledPause(std::int64_t length, SpanDetail where)
+    {
+        where.kind = SpanKind::Overhead;
+        const LaneId lane = builder.catalog().thread(process, sampleLaneNumber(1));
+        add(lane, micros(now, now + length), "step", where);
+        pause(length);
+    }
+
+    void launch(const SpanDetail& where, std::int64_t length, std::string_view kernel = "work")
+    {
+        const Correlation correlation = nextCorrelation();
+        const Interval time = takeTurn(1, length, now + 7);
+        callUntil(now + 4, "cuLaunchKernel", where, correlation);
+        add(stream(1), time, kernel, smallKernel, correlation);
+    }
+};
+
+auto isAtLine(int line)
+{
+    return Field(&Finding::stack, ElementsAre(SourceFrame{"/p/train.py", line, "step"}, loop));
+}
+
+TEST_F(LinesTest, AWaitHasTheUsersFramesAndItsAdviceFromTheFunctionUnderThem)
+{
+    for (int step = 0; step < 10; ++step) {
+        launch(at(34), 4000, "void at::native::work()");
+        callUntil(ends[1] + 3, "cudaStreamSynchronize",
+                  at(35, HostActivity::Unknown, "at::native::nonzero_cuda_out_impl(), libtorch_cuda.so"));
+        pause(2000);
+    }
+    run(1, 10);
+    const TracePtr trace = finish();
+    const Explanation explanation = explain(trace);
+    ASSERT_THAT(explanation.findings, ElementsAre(isAtLine(35)));
+    EXPECT_EQ(explanation.findings[0].site, "step(), /p/train.py:35");
+    EXPECT_THAT(explanation.findings[0].advice, HasSubstr("x[mask]"));
+    EXPECT_THAT(explanationJson(*trace, explanation),
+                testing::ContainsRegex(R"("stack": \[[^]]*"line": 35,[^]]*"<module>")"));
+}
+
+class ActivityTest : public LinesTest,
+                     public testing::WithParamInterface<std::pair<HostActivity, const char*>> {};
+
+TEST_P(ActivityTest, APauseIsWhereMostOfItsSamplesAreAndGetsTheirAdvice)
+{
+    for (int step = 0; step < 10; ++step) {
+        sampledPause(1000, at(20));
+        sampledPause(4000, at(21, GetParam().first));
+        launch(at(22), 1000);
+    }
+    const Explanation explanation = explain(finish());
+    ASSERT_THAT(explanation.findings, ElementsAre(isAtLine(21)));
+    EXPECT_EQ(explanation.findings[0].cause, Cause::HostBusy);
+    EXPECT_THAT(explanation.findings[0].title, HasSubstr(GetParam().second));
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, ActivityTest,
+                         testing::Values(std::pair{HostActivity::Unknown, "its own code"},
+                                         std::pair{HostActivity::Printing, "prints"},
+                                         std::pair{HostActivity::LoadingData, "DataLoader"},
+                                         std::pair{HostActivity::Compiling, "compiles"},
+                                         std::pair{HostActivity::CollectingGarbage, "garbage collector"}),
+                         [](const auto& each) { return std::to_string(each.index); });
+
+TEST_F(LinesTest, PausesBetweenSamplesGoWithTheirLikeAndCostWhatTheyDoWithoutSamples)
+{
+    HostScript plain;
+    for (int step = 0; step < 40; ++step) {
+        step % 4 == 1 ? sampledPause(400, at(21)) : pause(400);
+        launch(at(22), 20);
+        plain.pause(400);
+        plain.run(1, 20);
+    }
+    const Explanation explanation = explain(finish());
+    ASSERT_THAT(explanation.findings, ElementsAre(isAtLine(21)));
+    EXPECT_EQ(explanation.findings[0].lost, explain(plain.finish()).findings.at(0).lost);
+}
+
+TEST_F(LinesTest, WithoutSamplesAPauseIsBetweenTwoSites)
+{
+    for (int step = 0; step < 10; ++step) {
+        launch({.site = builder.catalog().intern("first(), solver.cu:10")}, 100);
+        launch({.site = builder.catalog().intern("last(), solver.cu:20")}, 100);
+        pause(step < 9 ? 4000 : 0);
+    }
+    EXPECT_THAT(explain(finish()).findings.at(0).advice,
+                HasSubstr("after last(), solver.cu:20 and before first(), solver.cu:10."));
+}
+
+} // namespace
+} // namespace streamscope::test

@@ -79,6 +79,24 @@ void locate(Finding& finding, const Attribution& attribution, const WaitTally& t
     }
 }
 
+/// The words are about the line that the finding names, even if one that it also covers waited longer once.
+std::optional<Wait> leadingWaitOf(const Finding& finding, const Attribution& attribution, const Waits& waits)
+{
+    const std::optional<Wait> leading = attribution.rule(finding.cause).leadingWait(waits);
+    const std::vector<Site> sites = attribution.sites().in(finding.cause, finding.fixes);
+    const auto isAtSite = [&](const Wait& wait) {
+        const Places& places = attribution.places();
+        const auto [kind, index] = wait.node;
+        return kind != NodeKind::Work &&
+               (kind == NodeKind::Pause ? places.ofPause(index) : places.ofCall(index)) ==
+                   sites.front().place;
+    };
+    if (!leading || sites.size() < 2 || !sites.front().place.isLine || isAtSite(*leading))
+        return leading;
+    const auto found = std::ranges::find_if(waits.tally.longest, isAtSite);
+    return found == waits.tally.longest.end() ? leading : *found;
+}
+
 /// One line can have several callers. Those of its longest wait stand for them.
 std::vector<SourceFrame> framesOf(const Words& words)
 {
@@ -123,7 +141,7 @@ void describe(Finding& finding, const Attribution& attribution)
 {
     const Rule& rule = attribution.rule(finding.cause);
     const Waits waits = attribution.waitsOf(finding.cause, finding.fixes);
-    const std::optional<Wait> leading = rule.leadingWait(waits);
+    const std::optional<Wait> leading = leadingWaitOf(finding, attribution, waits);
     finding.count = waits.notable;
     locate(finding, attribution, waits.tally);
     Words words{finding, attribution.graph(), attribution.places(), waits, leading};

@@ -61,6 +61,20 @@ TEST_F(LinesTest, AWaitHasTheUsersFramesAndItsAdviceFromTheFunctionUnderThem)
                 testing::ContainsRegex(R"("stack": \[[^]]*"line": 35,[^]]*"<module>")"));
 }
 
+TEST_F(LinesTest, TheWordsAreAboutTheLineThatIsNamed)
+{
+    for (int step = 0; step < 2000; ++step) {
+        launch(at(34), step == 50 ? 1200 : 1000);
+        callUntil(ends[1] + 3, step == 50 ? "cudaDeviceSynchronize" : "cudaStreamSynchronize",
+                  at(step == 50 ? 60 : 35));
+        pause(500);
+    }
+    run(1, 10);
+    const Finding finding = explain(finish()).findings.at(0);
+    EXPECT_THAT(finding, isAtLine(35));
+    EXPECT_THAT(finding.title, HasSubstr("cudaStreamSynchronize"));
+}
+
 class ActivityTest : public LinesTest,
                      public testing::WithParamInterface<std::pair<HostActivity, const char*>> {};
 

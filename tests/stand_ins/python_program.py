@@ -152,6 +152,10 @@ def reuse():
             names = {"mark": mark}
             exec(compile(source, f"/own code/made{file}.py", "exec"), names)
             names.clear()
+    # Here nothing differs but the letters of the file's name.
+    template = compile("mark()", "", "eval")
+    for index in range(300):
+        eval(template.replace(co_filename=f"/own code/{'long/' * 40}{index % 7}.py"))
 
 
 def threads():

@@ -1,5 +1,9 @@
 #include "explain/analysis.h"
+#include "explain/report.h"
+#include "formats/trace_file.h"
+#include "support/files.h"
 #include "support/lesson_traces.h"
+#include "support/random_trace.h"
 #include "trace/trace_builder.h"
 #include "trace/trace_copy.h"
 
@@ -14,7 +18,9 @@ using testing::HasSubstr;
 /// Changes a span on its way into a copy, or returns false to leave it out.
 using Edit = std::function<bool(Span&, SpanKind)>;
 
-TracePtr edited(const Trace& trace, const Edit& edit, Duration shift = {}, std::mt19937* shuffler = nullptr)
+/// Without `isWindow` it is a program's recording, in which steps are sought.
+TracePtr edited(const Trace& trace, const Edit& edit, Duration shift = {}, std::mt19937* shuffler = nullptr,
+                bool isWindow = true)
 {
     std::vector<SpanId> ids(trace.spanIds().begin(), trace.spanIds().end());
     TraceBuilder builder;
@@ -37,7 +43,8 @@ TracePtr edited(const Trace& trace, const Edit& edit, Duration shift = {}, std::
         state.time += shift;
         builder.add(state);
     }
-    builder.end({.window = Interval{trace.wall().start + shift, trace.wall().end + shift}});
+    if (isWindow)
+        builder.end({.window = Interval{trace.wall().start + shift, trace.wall().end + shift}});
     return std::move(builder).finish();
 }
 
@@ -173,6 +180,68 @@ TEST(Robustness, RandomDamageNeverCrashesOrMakesACycle)
             expectSound(Analysis{edited(*trace, randomDamage(engine, 3U << round % 6, *trace), 1h)});
         }
     });
+}
+
+/// Returns whether it has steps.
+bool expectSoundSteps(const TracePtr& trace)
+{
+    const StepsPtr steps = findSteps(*trace);
+    if (!steps)
+        return false;
+    const auto isApart = [](const SteadyStep& a, const SteadyStep& b) {
+        return a.time.end != b.time.start || a.issued.end != b.issued.start;
+    };
+    EXPECT_EQ(std::ranges::adjacent_find(steps->steady, isApart), steps->steady.end());
+    const Analysis analysis{trace, steps};
+    expectSound(analysis);
+    const Explanation& explanation = analysis.explanation();
+    for (const GpuBudget& gpu : explanation.overview.budget) {
+        EXPECT_EQ(gpu.total(), explanation.wall);
+        EXPECT_THAT(gpu.parts, testing::Each(testing::Ge(0ns)));
+    }
+    for (const Finding& finding : explanation.findings)
+        EXPECT_THAT(finding.predictedWall.value_or(0ns), testing::Ge(0ns));
+    EXPECT_THAT(explanationText(*trace, explanation, Detail::Full, explainStartUp(*trace, steps)),
+                HasSubstr("A step takes"));
+    return true;
+}
+
+TEST(Robustness, DamagedLoopsHaveSoundStepsOrNone)
+{
+    std::mt19937 engine{3};
+    int withSteps = 0;
+    const auto damage = [&](const TracePtr& trace) {
+        for (unsigned round = 0; round < 12 && trace->spanCount() < 3000 && !testing::Test::HasFailure();
+             ++round) {
+            SCOPED_TRACE(round);
+            withSteps += expectSoundSteps(
+                             edited(*trace, randomDamage(engine, 8U << round, *trace), 1h, nullptr, false))
+                             ? 1
+                             : 0;
+        }
+    };
+    forEachLessonTrace(damage);
+    for (const std::string_view name : {"brief", "cupy_chunks", "cupy_module", "cupy_pool"})
+        damage(openTrace(sourcePath(fmt::format("tests/fixtures/loops/{}.sscope", name))));
+    for (unsigned seed = 0; seed < 200; ++seed)
+        withSteps += expectSoundSteps(
+                         edited(*randomTrace(seed, 20 + static_cast<int>(seed) * 3), {}, 1h, nullptr, false))
+                         ? 1
+                         : 0;
+    EXPECT_GT(withSteps, 200);
+}
+
+TEST(Robustness, TheOrderOfRecordsAndAShiftInTimeChangeNoStep)
+{
+    std::mt19937 engine{4};
+    for (const std::string_view name : {"accumulate", "checkpoint", "cupy_chunks"}) {
+        const TracePtr trace = openTrace(sourcePath(fmt::format("tests/fixtures/loops/{}.sscope", name)));
+        const StepsPtr steps = findSteps(*trace);
+        const StepsPtr moved = findSteps(*edited(*trace, {}, -1h, &engine, false));
+        ASSERT_NE(moved, nullptr);
+        EXPECT_EQ(moved->steady.size(), steps->steady.size());
+        EXPECT_EQ(moved->wall(), (Interval{steps->wall().start - 1h, steps->wall().end - 1h}));
+    }
 }
 
 } // namespace

@@ -90,11 +90,14 @@ void readChunks(std::string_view input)
 void readRecords(std::string_view input)
 {
     const TracePtr trace = readChecked(nativeHeader() + packChunk(input));
-    require(test::isStrictJson(statisticsJson(*trace)));
+    const StepsPtr steps = findSteps(*trace);
+    require(test::isStrictJson(statisticsJson(*trace, steps, Grouping::Range)));
     htmlReport(*trace, {});
     exported(*trace, saveCsv);
     launchedIn(*trace, trace->wall());
     explain(trace);
+    explain(trace, steps);
+    explainStartUp(*trace, steps);
     const std::string json = exported(*trace, saveChromeTrace);
     require(test::isStrictJson(json), json);
     requireReadsBack(*trace, json);

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "document/qt_text.h"
+#include "document/shared_text.h"
 #include "export/canvas.h"
 #include "formats/statistics_report.h"
 #include "panels/boxes.h"
@@ -156,7 +157,8 @@ void SweepChart::drawTitle()
         source << "wall time only";
     if (m_sweep->passes() > 1)
         source << QString{"medians of %1 passes"}.arg(m_sweep->passes());
-    m_titles[0]->setText(labelOf(m_view.metric) + ": " + printable(m_sweep->workload().title));
+    m_titles[0]->setText(labelOf(m_view.metric) + ": " +
+                         withoutHomeFolders(printable(m_sweep->workload().title)));
     m_titles[1]->setText(source.join("  ·  "));
     m_titles[2]->setText(printable(fixedSettings(m_sweep->workload(), keys)));
     m_titles[0]->setTextColor(m_theme->text);

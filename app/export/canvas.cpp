@@ -1,6 +1,7 @@
 #include "export/canvas.h"
 
 #include "base/installation.h"
+#include "document/shared_text.h"
 #include "export/picture.h"
 
 #include <QBuffer>
@@ -25,7 +26,7 @@ std::string pdfOf(const Drawing& drawing)
     QBuffer buffer;
     buffer.open(QIODevice::WriteOnly);
     Abandonable<QPdfWriter> writer{&buffer};
-    writer.setTitle(drawing.title);
+    writer.setTitle(withoutHomeFolders(drawing.title));
     writer.setCreator("Streamscope");
     writer.setResolution(72);
     writer.setPageLayout({QPageSize{drawing.size, QPageSize::Point, {}, QPageSize::ExactMatch},

@@ -2,6 +2,7 @@
 
 #include "document/figures.h"
 #include "document/qt_text.h"
+#include "document/shared_text.h"
 #include "export/picture.h"
 #include "timeline/budget_painter.h"
 
@@ -23,7 +24,7 @@ QStringList wrapped(const QString& text, const QFont& font, double width)
 {
     const QFontMetricsF metrics{font};
     QStringList lines;
-    for (const QString& word : text.split(' ')) {
+    for (const QString& word : withoutHomeFolders(text).split(' ')) {
         if (lines.isEmpty() || metrics.horizontalAdvance(lines.back() + ' ' + word) > width)
             lines << word;
         else

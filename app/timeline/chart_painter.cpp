@@ -2,6 +2,7 @@
 
 #include "document/figures.h"
 #include "document/qt_text.h"
+#include "document/shared_text.h"
 
 #include <QPainter>
 
@@ -253,10 +254,10 @@ double ChartPainter::paintText(const QRectF& rect, const QString& text, const QF
     if (text.isEmpty() || rect.width() <= 0)
         return 0;
     const QFontMetricsF metrics{font};
-    QString shown = text;
-    double width = metrics.horizontalAdvance(text);
+    QString shown = withoutHomeFolders(text);
+    double width = metrics.horizontalAdvance(shown);
     if (width > rect.width()) {
-        shown = metrics.elidedText(text, Qt::ElideRight, rect.width());
+        shown = metrics.elidedText(shown, Qt::ElideRight, rect.width());
         width = metrics.horizontalAdvance(shown);
     }
     double x = alignment.testFlag(Qt::AlignRight) ? rect.right() - width : rect.left();

@@ -1,6 +1,7 @@
 #include "timeline/row_painter.h"
 
 #include "document/qt_text.h"
+#include "document/shared_text.h"
 
 #include <QPaintEngine>
 #include <QPainter>
@@ -65,11 +66,12 @@ const QStaticText& LabelCache::fitted(const QString& text, double width)
     }
     auto fullWidth = m_widths.constFind(text);
     if (fullWidth == m_widths.cend())
-        fullWidth = m_widths.insert(text, m_metrics.horizontalAdvance(text));
+        fullWidth = m_widths.insert(text, m_metrics.horizontalAdvance(withoutHomeFolders(text)));
     const int room = *fullWidth <= width ? whole : static_cast<int>(width) / widthStep * widthStep;
     auto label = m_fitted.find({text, room});
     if (label == m_fitted.end()) {
-        const QString shortened = room == whole ? text : m_metrics.elidedText(text, Qt::ElideRight, room);
+        const QString shown = withoutHomeFolders(text);
+        const QString shortened = room == whole ? shown : m_metrics.elidedText(shown, Qt::ElideRight, room);
         constexpr qsizetype fewestLetters = 5;
         label = m_fitted.insert(
             {text, room}, QStaticText{room != whole && shortened.size() < fewestLetters ? "" : shortened});

@@ -3,6 +3,7 @@
 #include "base/installation.h"
 #include "base/quantities.h"
 #include "formats/overview_report.h"
+#include "formats/shown_paths.h"
 #include "formats/statistics_report.h"
 #include "trace/labels.h"
 #include "trace/statistics.h"
@@ -36,7 +37,7 @@ footer { margin-top: 2.5rem; font-size: .85rem; }
 std::string escaped(std::string_view text)
 {
     std::string html;
-    for (const char c : validUtf8(text)) {
+    for (const char c : withoutHomeFolders(validUtf8(text))) {
         switch (c) {
         case '&': html += "&amp;"; break;
         case '<': html += "&lt;"; break;

@@ -2,7 +2,9 @@
 
 #include "base/stopping.h"
 #include "document/qt_text.h"
+#include "formats/shown_paths.h"
 #include "trace/operators.h"
+#include "trace/stacks.h"
 
 namespace streamscope {
 namespace {
@@ -72,7 +74,8 @@ std::vector<SpanTotal> callTotals(const Run& run, std::optional<std::span<const 
     for (const RangeKind range : rangeKindsOf(catalog, stop)) {
         const auto detail = static_cast<DetailId>(rowOfDetail.size());
         const SpanKind kind = catalog.detail(detail).kind;
-        if (isGpuWork(kind) || isOperator(range) || range == RangeKind::Named) {
+        if (isGpuWork(kind) || isOperator(range) || range == RangeKind::Named ||
+            isSample(catalog.detail(detail))) {
             rowOfDetail.push_back(noIndex);
             continue;
         }
@@ -110,9 +113,11 @@ Totals totalsOf(const Run& run, std::optional<std::span<const SpanId>> spans, co
         for (std::size_t index = 0; index < rows.size(); ++index) {
             const TableRow& figures = table.rows[index];
             SpanTotal& row = rows[index];
-            row.name = printable(figures.name);
+            row.name = printable(grouping == Grouping::Line ? shortSite(figures.name) : figures.name);
             row.count = figures.count;
             row.total = grouping == Grouping::Kernel ? figures.gpu : figures.host;
+            row.blocked = figures.blocked;
+            row.sampled = figures.sampled;
             row.gpu = figures.gpu;
             row.ownGpu = figures.ownGpu;
             row.launcher = printable(figures.launcher);
@@ -122,6 +127,7 @@ Totals totalsOf(const Run& run, std::optional<std::span<const SpanId>> spans, co
     totals.kernels = tabulate(Grouping::Kernel);
     totals.operators = tabulate(Grouping::Operator);
     totals.ranges = tabulate(Grouping::Range);
+    totals.lines = tabulate(Grouping::Line);
     totals.calls = callTotals(run, spans, stop);
     return totals;
 }
@@ -131,9 +137,14 @@ std::vector<bool> detailsOfRow(const Run& run, const QString& name)
     const Catalog& catalog = run.trace().catalog();
     const std::string plain = name.toStdString();
     const bool mayBeOfSteps = name.contains('#');
+    const auto isAtLine = [&plain](std::string_view site) {
+        return !plain.empty() && site.back() == plain.back() && shortSite(site) == plain;
+    };
     const auto belongs = [&](DetailId id) {
         const SpanDetail& detail = catalog.detail(id);
         const QString& label = run.labels()[indexOf(run.labelId(id))];
+        if (detail.site != StringId::Empty && isAtLine(catalog.string(detail.site)))
+            return true;
         // The label comes first, because this runs on the GUI thread and rowName() is slow.
         if (isGpuWork(detail.kind))
             return (name.startsWith(label) && printable(rowName(catalog, id)) == name) ||

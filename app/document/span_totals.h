@@ -19,7 +19,8 @@ struct SpanTotal {
     std::size_t count = 0;
     Duration total{}; ///< On the GPU for its work, and otherwise on the host.
     Duration blocked{};
-    Duration gpu{}; ///< These three are as in TableRow.
+    Duration gpu{}; ///< These four are as in TableRow.
+    Duration sampled{};
     Duration ownGpu{};
     QString launcher;
     Duration shortest = Duration::max();
@@ -28,16 +29,17 @@ struct SpanTotal {
     /// Durations from the shortest to the longest, in equal ratios.
     std::array<Bin, binCount> bins{};
 
-    Duration mean() const { return total / static_cast<std::int64_t>(count); }
+    Duration mean() const { return total / std::max<std::int64_t>(static_cast<std::int64_t>(count), 1); }
     /// In nanoseconds, where bin `index` begins. binCount gives the end of the last.
     double binEdge(std::size_t index) const;
 };
 
 /// Each has its largest row first.
 struct Totals {
-    std::vector<SpanTotal> kernels; ///< The first three are those of tableOf().
+    std::vector<SpanTotal> kernels; ///< The first four are those of tableOf().
     std::vector<SpanTotal> operators;
     std::vector<SpanTotal> ranges;
+    std::vector<SpanTotal> lines;
     std::vector<SpanTotal> calls; ///< All other host time, by name and kind.
     Duration gpu{};               ///< Of all the work.
 };

@@ -25,6 +25,17 @@ std::vector<Cell> rangeCells(const SpanTotal& row, Duration gpu)
             Cell::of(row.gpu), Cell::share(row.gpu, gpu), Cell::of(row.ownGpu)};
 }
 
+std::vector<Cell> lineCells(const SpanTotal& row, Duration gpu)
+{
+    return {{row.name},
+            Cell::of(row.count),
+            Cell::of(row.total),
+            Cell::of(row.blocked),
+            Cell::of(row.sampled),
+            Cell::of(row.gpu),
+            Cell::share(row.gpu, gpu)};
+}
+
 std::vector<Cell> callCells(const SpanTotal& row, Duration /*gpu*/)
 {
     return {{row.name},           Cell::of(row.count),   Cell::of(row.total),
@@ -56,6 +67,17 @@ std::vector<TotalsPage*> TotalsPage::makeAll()
                         kernelCells}},
         new TotalsPage{{"Operators", &Totals::operators, ofRanges, rangeCells, whyEmpty(Grouping::Operator)}},
         new TotalsPage{{"Ranges", &Totals::ranges, ofRanges, rangeCells, whyEmpty(Grouping::Range)}},
+        new TotalsPage{{"Lines",
+                        &Totals::lines,
+                        {name,
+                         {"Calls", 72},
+                         {"Host time", 86, true, "In its CUDA calls and its sampled pauses"},
+                         {"Blocked", 78, true, "Waiting for the GPU"},
+                         {"Paused", 78, true, "Between CUDA calls, as sampled"},
+                         {"GPU time", 86, true, "Of the work that it launched"},
+                         share},
+                        lineCells,
+                        whyEmpty(Grouping::Line)}},
         new TotalsPage{
             {"Calls",
              &Totals::calls,

@@ -14,7 +14,7 @@ class TotalsPage final : public QWidget {
     Q_OBJECT
 
 public:
-    /// Kernels, operators, ranges and calls.
+    /// Kernels, operators, ranges, lines and calls.
     static std::vector<TotalsPage*> makeAll();
 
     const QString& title() const { return m_layout.title; }

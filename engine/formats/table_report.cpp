@@ -1,7 +1,9 @@
 #include "formats/table_report.h"
 
 #include "base/quantities.h"
+#include "formats/shown_paths.h"
 #include "trace/operators.h"
+#include "trace/stacks.h"
 
 #include <fmt/format.h>
 
@@ -51,8 +53,9 @@ public:
         if (m_table.rows.empty())
             return fmt::format("{}\n", whyEmpty(m_grouping));
         const std::vector<const TableRow*> shown = largestRows();
-        std::string text =
-            title() + (m_grouping == Grouping::Kernel ? kernelLines(shown) : rangeLines(shown));
+        std::string text = title() + (m_grouping == Grouping::Kernel ? kernelLines(shown)
+                                      : m_grouping == Grouping::Line ? siteLines(shown)
+                                                                     : rangeLines(shown));
         if (const std::size_t more = m_table.rows.size() - shown.size(); more > 0)
             text += fmt::format("and {} more, which --json lists\n", more);
         if (m_table.gpuOutside > Duration{})
@@ -156,6 +159,18 @@ private:
         return text;
     }
 
+    std::string siteLines(std::span<const TableRow* const> rows) const
+    {
+        constexpr std::string_view line = "{:>8}  {:>9}  {:>8}  {:>8}  {:>8}  {:>6}  {}\n";
+        std::string text =
+            fmt::format(line, "calls", "host time", "blocked", "paused", "GPU time", "share", "line");
+        for (const TableRow* row : rows)
+            text += fmt::format(line, row->count == 0 ? "-" : count(row->count), time(row->host),
+                                time(row->blocked), time(row->sampled), time(row->gpu), share(row->gpu),
+                                shortened(shortSite(row->name), longestName));
+        return text;
+    }
+
     const Trace& m_trace;
     std::size_t m_stepCount;
     Grouping m_grouping;
@@ -185,6 +200,16 @@ void writeTable(JsonWriter& json, const Trace& trace, const StepsPtr& steps, Gro
             .value(ifSteps(static_cast<double>(row.count) / static_cast<double>(stepCount)));
         writeTime("gpu", row.gpu);
         json.key("share").value(ratio(row.gpu, table.gpu));
+        if (grouping == Grouping::Line) {
+            writeTime("host", row.host);
+            writeTime("blocked", row.blocked);
+            writeTime("paused", row.sampled);
+            const std::optional<SourceFrame> frame = SourceFrame::fromText(row.name);
+            json.key("file").value(frame ? std::optional{frame->file} : std::nullopt);
+            json.key("line").value(frame ? std::optional{frame->line} : std::nullopt);
+            json.key("function").value(frame ? std::optional{frame->function} : std::nullopt);
+            return;
+        }
         if (grouping != Grouping::Kernel) {
             writeTime("own_gpu", row.ownGpu);
             writeTime("host", row.host);

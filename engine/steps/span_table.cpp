@@ -2,10 +2,12 @@
 
 #include "base/sorting.h"
 #include "steps/launched_work.h"
+#include "steps/line_table.h"
 #include "steps/step_ranges.h"
 #include "trace/labels.h"
 #include "trace/operators.h"
 #include "trace/range_kinds.h"
+#include "trace/stacks.h"
 
 #include <cctype>
 #include <numeric>
@@ -60,8 +62,10 @@ public:
 
     SpanTable tabulate(Grouping grouping) &&
     {
-        nameRows(grouping);
-        if (grouping == Grouping::Kernel) {
+        grouping == Grouping::Line ? nameLines() : nameRows(grouping);
+        if (grouping == Grouping::Line) {
+            addLines(m_trace, m_isCovered, m_work, m_table, m_stop);
+        } else if (grouping == Grouping::Kernel) {
             addWork();
             nameLaunchers();
         } else {
@@ -73,7 +77,7 @@ public:
         m_table.gpuOutside = m_table.gpu;
         for (const TableRow& row : m_table.rows)
             m_table.gpuOutside -= row.ownGpu;
-        sortRows();
+        sortRows(grouping);
         return std::move(m_table);
     }
 
@@ -102,6 +106,17 @@ private:
             if (belongs && row == noIndex)
                 row = rowNamed(rowName(m_catalog, id, m_stepName), id);
             m_table.rowOfDetail.push_back(row);
+        }
+    }
+
+    void nameLines()
+    {
+        for (const SpanDetail& detail : m_catalog.details()) {
+            throwIfStopped(m_stop);
+            const auto id = static_cast<DetailId>(m_table.rowOfDetail.size());
+            const bool belongs =
+                isSample(detail) || (detail.kind == SpanKind::Call && detail.site != StringId::Empty);
+            m_table.rowOfDetail.push_back(belongs ? rowNamed(m_catalog.string(detail.site), id) : noIndex);
         }
     }
 
@@ -162,14 +177,16 @@ private:
         }
     }
 
-    void sortRows()
+    void sortRows(Grouping grouping)
     {
         std::vector<TableRow> all = std::exchange(m_table.rows, {});
         std::vector<std::uint32_t> order(all.size());
         std::iota(order.begin(), order.end(), 0);
-        std::erase_if(order, [&all](std::uint32_t row) { return all[row].count == 0; });
-        const auto largestFirst = [&all](std::uint32_t row) {
-            return std::tuple{-all[row].gpu, -all[row].host, std::string_view{all[row].name}};
+        std::erase_if(
+            order, [&all](std::uint32_t row) { return all[row].count == 0 && all[row].host == Duration{}; });
+        const auto largestFirst = [&all, grouping](std::uint32_t row) {
+            const Duration host = grouping == Grouping::Line ? all[row].host : Duration{};
+            return std::tuple{-std::max(all[row].gpu, host), -all[row].host, std::string_view{all[row].name}};
         };
         sortBy(order, largestFirst, m_stop);
         std::vector<std::uint32_t> places(all.size(), noIndex);
@@ -226,7 +243,9 @@ std::string_view whyEmpty(Grouping grouping)
         "the "
         "steps inside torch.autograd.profiler.emit_nvtx() under streamscope record or nsys.",
         "There are no ranges here. To record some, mark parts of the program with NVTX (nvtxRangePush, "
-        "torch.cuda.nvtx.range), or under torch.profiler with record_function.");
+        "torch.cuda.nvtx.range), or under torch.profiler with record_function.",
+        "No call here has a line. Use streamscope record, and compile C++ with -g, or give torch.profiler "
+        "with_stack=True.");
     return reasons.at(indexOf(grouping));
 }
 

@@ -12,10 +12,11 @@ enum class Grouping : std::uint8_t {
     Kernel, ///< With copies and memsets.
     Operator,
     Range, ///< Those that are neither operators nor a profiler's Python frames.
+    Line,  ///< The sites of calls and samples.
 };
 constexpr auto namesOf(Grouping)
 {
-    return nameList("kernel", "operator", "range");
+    return nameList("kernel", "operator", "range", "line");
 }
 
 /// Times are summed over threads, streams and processes. A range inside another of its row adds to the count
@@ -29,10 +30,12 @@ struct TableRow {
     Duration ownGpu{};    ///< Without what was launched in the rows inside it.
     std::string launcher; ///< Kernels: the operator that launched the most of `gpu`. May be empty.
     Duration gpuOfLauncher{};
+    Duration blocked{}; ///< Lines: the part of `host` in calls that waited for the GPU.
+    Duration sampled{}; ///< Lines: the part of `host` between calls. `count` is of the calls alone.
 };
 
 struct SpanTable {
-    std::vector<TableRow> rows;             ///< By GPU time, then by host time: the largest first.
+    std::vector<TableRow> rows; ///< The largest first: by GPU time, or for lines by the greater of the two.
     std::vector<std::uint32_t> rowOfDetail; ///< noIndex for what is in no row.
     Duration gpu{};                         ///< Of all the work that the table covers.
     Duration gpuOutside{};                  ///< Launched in no row. With each row's `ownGpu`, it makes `gpu`.

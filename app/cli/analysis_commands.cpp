@@ -41,7 +41,7 @@ double parsePercent(std::string_view typed)
 
 Gates gatesOf(const CompareArguments& arguments)
 {
-    Gates gates;
+    Gates gates{.forbidsNewSites = arguments.failOnNew};
     if (arguments.failSlower)
         gates.slowerByPercent = parsePercent(*arguments.failSlower);
     for (const std::string& list : arguments.failOn) {

@@ -228,7 +228,7 @@ private:
                                 [this] { return stats(m_trace, m_by, m_json); });
         addTrace(figures, m_trace);
         figures.add_option("--by", m_by, "Add a table of where the GPU's time goes")
-            ->type_name("kernel|operator|range");
+            ->type_name("kernel|operator|range|line");
         addJson(figures);
 
         CLI::App& out = add("export", "Write a trace as a picture, data or a report",
@@ -265,6 +265,8 @@ private:
             ->type_name("PERCENT");
         addList(both, "--fail-on", m_compare.failOn, "Exit with 1 if AFTER has this finding")
             ->type_name("CAUSE");
+        both.add_flag("--fail-on-new", m_compare.failOnNew,
+                      "Exit with 1 if AFTER has a finding at a site where BEFORE has none");
         CLI::Option* repeat = both.add_option("--repeat", m_compare.repeat,
                                               "Run BEFORE and AFTER, lessons or workload files, this often");
         repeat->type_name("COUNT")->excludes("--range", "--from", "--to", "--steps");

@@ -78,6 +78,7 @@ struct CompareArguments {
     RunArguments run;
     std::optional<std::string> failSlower;
     std::vector<std::string> failOn;
+    bool failOnNew = false;
 };
 
 struct CalibrateArguments {

@@ -2,6 +2,7 @@
 #include "document/qt_text.h"
 #include "document/study.h"
 #include "experiments/experiments.h"
+#include "formats/shown_paths.h"
 #include "panels/look.h"
 #include "panels/table_view.h"
 #include "timeline/timeline_view.h"
@@ -101,9 +102,12 @@ std::vector<std::vector<Cell>> rowsOf(const Comparison& comparison)
                         Cell::of(comparison.after.peakMemory),
                         {}});
     for (const FindingChange& finding : comparison.findings) {
-        rows.push_back(rowOf(printable(finding.title), "finding", finding.lost));
-        if (finding.isUnknown)
-            rows.back().back() = {toQt(changeText(finding))};
+        for (const SiteChange& site : finding.sites) {
+            const std::string place = site.site().empty() ? "" : " · " + shortSite(site.site());
+            rows.push_back(rowOf(printable(site.title + place), "finding", site.lost));
+            if (site.status == SiteStatus::Unknown || site.status == SiteStatus::Surfaced)
+                rows.back().back() = {toQt(changeText(site))};
+        }
     }
     for (const WorkChange& work : comparison.work) {
         QString count = grouped(static_cast<std::int64_t>(work.countBefore));

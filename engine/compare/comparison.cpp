@@ -1,6 +1,7 @@
 #include "compare/comparison.h"
 
 #include "compare/per_step.h"
+#include "compare/site_changes.h"
 #include "explain/analysis.h"
 #include "trace/labels.h"
 #include "trace/statistics.h"
@@ -14,20 +15,6 @@
 
 namespace streamscope {
 namespace {
-
-template <typename Value>
-using Samples = std::array<std::vector<Value>, 2>; ///< Before, and after.
-
-template <typename Value>
-Change<Value> changeOf(const Samples<Value>& samples)
-{
-    Change<Value> change{spreadOf(samples[0]), spreadOf(samples[1])};
-    if (std::min(samples[0].size(), samples[1].size()) >= fewestRepeats) {
-        const bool apart = change.before.high < change.after.low || change.after.high < change.before.low;
-        change.significance = apart ? Significance::Real : Significance::Noise;
-    }
-    return change;
-}
 
 /// The kinds of GPU, such as "A100 + T4". Empty where the trace does not say.
 std::string gpuName(const TraceInfo& info)
@@ -59,6 +46,7 @@ public:
         result.kernelOverlap = changeIn(&RunSummary::kernelOverlap);
         result.work = workChanges();
         result.findings = findingChanges(result);
+        addSiteChanges(result, m_sides[0], m_sides[1]);
         return result;
     }
 
@@ -269,6 +257,9 @@ RunSummary summarize(const Trace& trace, const Explanation& explanation, const s
             .peakMemory = statistics.peakMemory,
             .work = workTotals(trace, trace.spanIds()),
             .findings = explanation.findings,
+            .leastLoss = explanation.leastLoss,
+            .stepCount = static_cast<double>(explanation.overview.stepCount()),
+            .lines = programLines(trace, explanation.overview.steps, stop),
             .evidence = evidenceIn(trace),
             .steady = std::move(steady)};
 }

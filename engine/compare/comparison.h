@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compare/gate_evidence.h"
+#include "compare/line_matching.h"
 #include "explain/explanation.h"
 #include "trace/trace.h"
 
@@ -59,6 +60,20 @@ struct Change {
     Value difference() const { return after.median - before.median; }
 };
 
+template <typename Value>
+using Samples = std::array<std::vector<Value>, 2>; ///< Before, and after.
+
+template <typename Value>
+Change<Value> changeOf(const Samples<Value>& samples)
+{
+    Change<Value> change{spreadOf(samples[0]), spreadOf(samples[1])};
+    if (std::min(samples[0].size(), samples[1].size()) >= fewestRepeats) {
+        const bool apart = change.before.high < change.after.low || change.after.high < change.before.low;
+        change.significance = apart ? Significance::Real : Significance::Noise;
+    }
+    return change;
+}
+
 /// 0.25 for a quarter more. None where there was nothing before.
 std::optional<double> relativeChange(const Change<Duration>& change);
 
@@ -77,6 +92,31 @@ struct WorkChange {
     Change<Duration> total;
 };
 
+enum class SiteStatus : std::uint8_t {
+    New,
+    Kept,
+    Gone,
+    Surfaced, ///< No finding before, though the site held the host about as long, or only in some of the
+              ///< runs.
+    Unknown,  ///< The runs cannot tell whether it is new, or gone.
+};
+constexpr auto namesOf(SiteStatus)
+{
+    return nameList("new", "kept", "gone", "surfaced", "unknown");
+}
+
+/// A cause at one place in the program, wherever an edit has moved that.
+struct SiteChange {
+    std::string before; ///< As Finding::site. Empty where that side has no such place, or names none.
+    std::string after;
+    std::string title;
+    Change<Duration> lost; ///< A finding that has several sites is shared among them.
+    SiteStatus status = SiteStatus::Kept;
+    std::string_view doubt; ///< Why it is Unknown whether it is new, and what to do.
+
+    const std::string& site() const { return after.empty() ? before : after; }
+};
+
 /// A side has a finding if at least half of its runs do. Where it has not, its loss is 0.
 struct FindingChange {
     Cause cause = Cause::HostSync;
@@ -84,12 +124,14 @@ struct FindingChange {
     Change<Duration> lost;
     /// The side that lacks it could not have shown it, so it is neither new nor gone.
     bool isUnknown = false;
+    std::vector<SiteChange> sites; ///< The largest change first.
 
     bool wasThere() const { return lost.before.median > Duration{}; }
     bool isThere() const { return lost.after.median > Duration{}; }
 };
 
 std::string changeText(const FindingChange& finding);
+std::string changeText(const SiteChange& site);
 
 /// What is compared of one run. It is small, so repeats need not keep their traces.
 struct RunSummary {
@@ -119,6 +161,9 @@ struct RunSummary {
     Bytes peakMemory;
     std::vector<WorkTotal> work;
     std::vector<Finding> findings;
+    double leastLoss = 0;           ///< As in Explanation.
+    double stepCount = 1;           ///< What the findings' counts are for.
+    std::vector<ProgramLine> lines; ///< Of the part that the findings are for.
     Evidence evidence;
     std::optional<Steady> steady; ///< With it, the findings are those of the steps.
 };

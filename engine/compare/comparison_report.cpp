@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "compare/comparison.h"
 #include "formats/json_writer.h"
+#include "formats/shown_paths.h"
 #include "formats/statistics_report.h"
 
 #include <fmt/format.h>
@@ -99,6 +100,41 @@ void writeSide(JsonWriter& json, std::string_view key, const Comparison::Side& s
     });
 }
 
+void writeSite(JsonWriter& json, const SiteChange& site)
+{
+    const auto ifAny = [](const std::string& text) {
+        return text.empty() ? std::nullopt : std::optional{text};
+    };
+    json.key("site").value(ifAny(site.site()));
+    json.key("site_before").value(ifAny(site.before));
+    json.key("title").value(site.title);
+    json.key("status").value(nameOf(site.status));
+    writeChange(json, "lost_ns", site.lost);
+}
+
+TextRow findingRow(std::string label, const Change<Duration>& lost, std::string change)
+{
+    const auto cell = [](Duration time) { return time > Duration{} ? formatDuration(time) : "-"; };
+    return {std::move(label), cell(lost.before.median), cell(lost.after.median), std::move(change)};
+}
+
+/// A row for each site, and one for their sum where there are several.
+void addFindingRows(std::vector<TextRow>& rows, const FindingChange& finding)
+{
+    const std::string cause{nameOf(finding.cause)};
+    const bool isSingle = finding.sites.size() == 1;
+    if (!isSingle)
+        rows.push_back(findingRow(cause, finding.lost, changeText(finding)));
+    for (const SiteChange& site : finding.sites) {
+        const std::string place =
+            fmt::format("{:.{}}", terminalSafe(shortSite(site.site())), 2 * widestLabel);
+        rows.push_back(findingRow(!isSingle       ? "  " + (place.empty() ? "at no known site" : place)
+                                  : place.empty() ? cause
+                                                  : fmt::format("{} in {}", cause, place),
+                                  site.lost, changeText(site)));
+    }
+}
+
 TextRow overlapRow(const Change<double>& overlap)
 {
     return {"Kernel overlap", fmt::format("{:.2f}x", overlap.before.median),
@@ -126,6 +162,12 @@ std::string changeText(const Change<Duration>& change)
 std::string changeText(const FindingChange& finding)
 {
     return finding.isUnknown ? "unknown" : changeText(finding.lost);
+}
+
+std::string changeText(const SiteChange& site)
+{
+    const bool hasFigure = site.status != SiteStatus::Surfaced && site.status != SiteStatus::Unknown;
+    return hasFigure ? changeText(site.lost) : std::string{nameOf(site.status)};
 }
 
 std::string spreadText(const Spread<Duration>& spread)
@@ -162,12 +204,8 @@ std::string comparisonText(const Comparison& comparison)
         rows.push_back(rowOf("Host blocked", *comparison.hostBlocked));
     if (!comparison.findings.empty())
         rows.insert(rows.end(), {{}, {"Findings", "Cost before", "Cost after", "Change"}});
-    for (const FindingChange& finding : comparison.findings) {
-        rows.push_back({std::string{nameOf(finding.cause)},
-                        finding.wasThere() ? formatDuration(finding.lost.before.median) : "-",
-                        finding.isThere() ? formatDuration(finding.lost.after.median) : "-",
-                        changeText(finding)});
-    }
+    for (const FindingChange& finding : comparison.findings)
+        addFindingRows(rows, finding);
     if (!comparison.work.empty())
         rows.insert(rows.end(), {{}, {"Work", "Time before", "Time after", "Change"}});
     for (const WorkChange& work : comparison.work | std::views::take(mostWorkRows)) {
@@ -200,6 +238,8 @@ std::string comparisonJson(const Comparison& comparison, std::span<const std::st
             json.key("title").value(finding.title);
             json.key("status").value(statusOf(finding));
             writeChange(json, "lost_ns", finding.lost);
+            json.key("sites").objects(finding.sites,
+                                      [&json](const SiteChange& site) { writeSite(json, site); });
         });
         json.key("work").objects(comparison.work, [&](const WorkChange& work) {
             json.key("kind").value(nameOf(work.kind));

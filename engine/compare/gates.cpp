@@ -1,6 +1,7 @@
 #include "compare/gates.h"
 
 #include "base/quantities.h"
+#include "formats/shown_paths.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -52,19 +53,36 @@ void checkWallTime(const Comparison& comparison, double percent, Failures& failu
     }
 }
 
-void checkCauses(const Comparison& comparison, CauseSet causes, Failures& failures)
+void checkSites(const Comparison& comparison, Failures& failures)
 {
     for (const FindingChange& finding : comparison.findings) {
-        if (finding.isThere() && causes.contains(finding.cause)) {
+        for (const SiteChange& site : finding.sites) {
+            if (site.status != SiteStatus::New && site.doubt.empty())
+                continue;
+            failures.push_back(fmt::format("{} {} new{}, and costs {}{}: {}.{}", nameOf(finding.cause),
+                                           site.doubt.empty() ? "is" : "may be",
+                                           site.after.empty() ? "" : " in " + shortSite(site.after),
+                                           formatDuration(site.lost.after.median),
+                                           comparison.isPerStep ? " a step" : "", site.title,
+                                           site.doubt.empty() ? "" : fmt::format(" {}.", site.doubt)));
+        }
+    }
+}
+
+void checkCauses(const Comparison& comparison, const Gates& gates, Failures& failures)
+{
+    CauseSet unseen = gates.forbidsNewSites ? CauseSet::all() : gates.causes;
+    for (const FindingChange& finding : comparison.findings) {
+        if (finding.isThere() && gates.causes.contains(finding.cause)) {
             failures.push_back(fmt::format("{} costs {}{}: {}.", nameOf(finding.cause),
                                            formatDuration(finding.lost.after.median),
                                            comparison.isPerStep ? " a step" : "", finding.title));
-            causes = causes.without(finding.cause);
+            unseen = unseen.without(finding.cause);
         }
     }
     std::map<std::string_view, std::vector<std::string_view>> hidden;
     for (const auto& [cause, why] : comparison.after.evidence.blindSpots) {
-        if (causes.contains(cause))
+        if (unseen.contains(cause))
             hidden[why].push_back(nameOf(cause));
     }
     for (const auto& [why, names] : hidden)
@@ -80,9 +98,9 @@ std::vector<std::string> failedGates(const Comparison& comparison, const Gates& 
         return {};
     const Comparison::Side& before = comparison.before;
     const Comparison::Side& after = comparison.after;
-    const bool hasCauses = !gates.causes.empty();
+    const bool hasCauses = !gates.causes.empty() || gates.forbidsNewSites;
     Failures failures;
-    checkRuns(before, "before", gates.slowerByPercent.has_value(), failures);
+    checkRuns(before, "before", gates.slowerByPercent || gates.forbidsNewSites, failures);
     checkRuns(after, "after", true, failures);
     if (gates.needsMeasurement && (before.hasPrediction || after.hasPrediction))
         failures.emplace_back("No GPU was found, so the runs were predicted. To gate on the model, give "
@@ -94,7 +112,9 @@ std::vector<std::string> failedGates(const Comparison& comparison, const Gates& 
     if (hasCauses && comparison.isOfWallAlone())
         failures.emplace_back("A run had timing off, so no findings were compared. Use --timing cupti.");
     else if (hasCauses && after.hasWork)
-        checkCauses(comparison, gates.causes, failures);
+        checkCauses(comparison, gates, failures);
+    if (gates.forbidsNewSites)
+        checkSites(comparison, failures);
     return failures;
 }
 

@@ -76,6 +76,9 @@ void keepOneStep(RunSummary& run, const Steady& steady, double steps)
     }
     for (Finding& finding : run.findings)
         finding.lost = each(finding.lost);
+    for (ProgramLine& line : run.lines)
+        line.host = each(line.host);
+    run.stepCount = steps;
 }
 
 } // namespace

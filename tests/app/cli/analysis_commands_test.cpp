@@ -65,6 +65,9 @@ TEST_F(AnalysisCommands, CompareIsAGate)
     EXPECT_EQ(streamscope({"compare", slow, fast, "--fail-slower", "0", "--fail-on", "host-sync"}).status, 0);
     EXPECT_THAT(streamscope({"compare", slow, slow, "--fail-on", "device-free, Host_Sync"}),
                 FieldsAre(1, testing::_, HasSubstr("host-sync costs")));
+    EXPECT_EQ(streamscope({"compare", slow, slow, "--fail-on-new"}).status, 0);
+    EXPECT_THAT(streamscope({"compare", fast, slow, "--fail-on-new"}),
+                FieldsAre(1, testing::_, HasSubstr("host-sync is new")));
 }
 
 TEST_F(AnalysisCommands, CompareRefusesAGateThatCouldNeverFail)

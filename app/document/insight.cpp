@@ -2,6 +2,7 @@
 
 #include "document/qt_text.h"
 #include "formats/missing_evidence.h"
+#include "formats/shown_paths.h"
 #include "trace/slicing.h"
 
 namespace streamscope {
@@ -78,7 +79,7 @@ QString Insight::describe(const Fixes& fixes) const
             continue;
         names << toQt(nameOf(finding.cause));
         if (!finding.site.empty() && std::ranges::count(findings, finding.cause, &Finding::cause) > 1)
-            names.back() += " in " + printable(finding.site);
+            names.back() += " in " + printable(shortSite(finding.site));
     }
     return names.isEmpty() || names.size() > mostNamed ? toQt(counted(names.size(), "finding"))
                                                        : names.join(" and ");

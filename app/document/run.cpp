@@ -2,7 +2,9 @@
 
 #include "base/stopping.h"
 #include "document/qt_text.h"
+#include "formats/shown_paths.h"
 #include "trace/labels.h"
+#include "trace/stacks.h"
 
 #include <QHash>
 
@@ -54,6 +56,14 @@ std::vector<Level> recountOverlap(const Trace& trace, DeviceId device, Interval 
         busy.insert(busy.end(), stream.intervals().begin(), stream.intervals().end());
     }
     return depthOf(Coverage{depthOf(busy), 2}.intervals());
+}
+
+/// "step(), train.py:35", after its activity if it has one.
+std::string sampleLabel(const Catalog& catalog, const SpanDetail& sample)
+{
+    const HostActivity activity = stackOf(catalog, sample).activity;
+    const std::string line = shortSite(catalog.string(sample.site));
+    return activity == HostActivity::Unknown ? line : std::string{nameOf(activity)} + " in " + line;
 }
 
 } // namespace
@@ -133,7 +143,7 @@ void Run::summarizeRows(const std::stop_token& stop)
 void Run::surveySpans()
 {
     for (const SpanId id : m_trace->spanIds()) {
-        m_kinds.at(indexOf(m_trace->kind(id))) = true;
+        m_kinds.at(indexOf(m_trace->kind(id))) |= !isSample(m_trace->detail(id));
         m_hasApproximateSpans |= m_trace->certainty(id) != Certainty::Exact;
         if (m_trace->isBlocked(id))
             (isFinalWait(id) ? m_hasFinalWaits : m_hasBlockedCalls) = true;
@@ -173,13 +183,16 @@ void Run::findIssuedWork()
 void Run::nameDetails()
 {
     const Catalog& catalog = m_trace->catalog();
-    std::map<std::tuple<StringId, SpanKind, CopyDirection>, LabelId> byName;
+    std::map<std::tuple<StringId, SpanKind, CopyDirection, StringId>, LabelId> byName;
     QHash<QString, LabelId> byText;
     m_labelOfDetail.reserve(catalog.details().size());
     for (const SpanDetail& detail : catalog.details()) {
-        const auto [entry, isNew] = byName.try_emplace({detail.name, detail.kind, detail.direction});
+        const StringId line = isSample(detail) ? detail.site : StringId::Empty;
+        const auto [entry, isNew] = byName.try_emplace({detail.name, detail.kind, detail.direction, line});
         if (isNew) {
-            const QString text = printable(spanLabel(catalog, static_cast<DetailId>(m_labelOfDetail.size())));
+            const QString text = printable(
+                isSample(detail) ? sampleLabel(catalog, detail)
+                                 : spanLabel(catalog, static_cast<DetailId>(m_labelOfDetail.size())));
             if (!byText.contains(text)) {
                 byText.insert(text, static_cast<LabelId>(m_labels.size()));
                 m_labels.push_back(text);

@@ -1,9 +1,11 @@
 #include "document/span_facts.h"
 
 #include "document/qt_text.h"
+#include "formats/shown_paths.h"
 #include "trace/arguments.h"
 #include "trace/labels.h"
 #include "trace/operators.h"
+#include "trace/stacks.h"
 
 #include <QRegularExpression>
 
@@ -79,6 +81,20 @@ void addOperator(std::vector<Fact>& facts, const Trace& trace, SpanId span)
         addArguments(facts, trace, launcher, "  ");
 }
 
+void addStack(std::vector<Fact>& facts, const Catalog& catalog, const SpanDetail& detail)
+{
+    constexpr std::size_t mostCallers = 4;
+    if (detail.site == StringId::Empty)
+        return;
+    facts.push_back(
+        {isSample(detail) ? "Line" : "Called from", printable(shortSite(catalog.string(detail.site)))});
+    const std::vector<SourceFrame> frames = stackOf(catalog, detail).frames;
+    for (const SourceFrame& frame : frames | std::views::drop(1) | std::views::take(mostCallers))
+        facts.push_back({"  inside", printable(shortSite(frame.text()))});
+    if (!frames.empty())
+        facts.push_back({"File", printable(frames.front().file)});
+}
+
 void addOrigin(std::vector<Fact>& facts, const Run& run, SpanId span)
 {
     const Trace& trace = run.trace();
@@ -117,10 +133,9 @@ std::vector<Fact> factsOf(const Run& run, SpanId span)
     addArguments(facts, trace, span);
     addLaunchShape(facts, detail.shape);
     addOrigin(facts, run, span);
-    if (detail.site != StringId::Empty)
-        facts.push_back({"Called from", printable(trace.catalog().string(detail.site))});
+    addStack(facts, trace.catalog(), detail);
     if (!trace.lane(span).isStream())
-        facts.push_back({"Thread id", QString::number(trace.lane(span).number)});
+        facts.push_back({"Thread id", QString::number(trace.lane(span).number).remove('-')});
     if (detail.channel != ChannelId::Unknown)
         facts.push_back({"Hardware queue", QString::number(indexOf(detail.channel))});
     if (detail.graph != 0)
@@ -133,6 +148,8 @@ std::vector<Fact> factsOf(const Run& run, SpanId span)
 QString whereAndWhat(const Run& run, SpanId span)
 {
     const Trace& trace = run.trace();
+    if (isSample(trace.detail(span)))
+        return "sampled pause in " + printable(laneLabel(trace.lane(span)));
     return (trace.isBlocked(span) ? "blocked call" : toQt(nameOf(trace.kind(span)))) + " on " +
            printable(laneLabel(trace.lane(span)));
 }

@@ -32,7 +32,7 @@ FindingCard::FindingCard()
     addAll(new QVBoxLayout{m_details}, {m_fix, m_ordering, m_summary, m_assumptions})
         ->setContentsMargins(0, 3, 0, 0);
     QBoxLayout* column =
-        addAll(new QVBoxLayout{this}, {m_title, m_place, m_gain, m_advice,
+        addAll(new QVBoxLayout{this}, {m_title, m_place, m_source, m_gain, m_advice,
                                        inRow({m_show, m_preview, m_try, emptyRoom, m_more}), m_details});
     column->setContentsMargins(10, 9, 10, 9);
     column->setSpacing(5);
@@ -49,12 +49,13 @@ FindingCard::FindingCard()
 }
 
 void FindingCard::showFinding(std::size_t rank, const Finding& finding, const Explanation& explanation,
-                              bool isOfStartUp)
+                              const TraceInfo& info, bool isOfStartUp)
 {
     m_key = FindingKey::of(finding, isOfStartUp);
     m_fixes = isOfStartUp ? Fixes{} : replayedFor(finding);
     setParagraph(m_title, QString::number(rank) + ". " + printable(finding.title));
     setParagraph(m_place, toQt(nameOf(finding.cause)) + " · " + printable(explanation.placeText(finding)));
+    m_source->showLine(finding.stack, info.recordedAt);
     setParagraph(m_gain, printable(explanation.gainText(finding)));
     setTone(m_gain, finding.predictedWall ? "better" : "");
     setParagraph(m_advice, printable(finding.advice));
@@ -76,6 +77,7 @@ void FindingCard::showAllTogether(const Explanation& explanation)
         m_fixes = m_fixes | replayedFor(finding);
     setParagraph(m_title, "All the fixes together");
     setParagraph(m_place, {});
+    m_source->showLine({});
     setParagraph(m_gain, printable(explanation.togetherText()));
     setTone(m_gain, "better");
     setParagraph(m_advice, {});

@@ -2,6 +2,7 @@
 
 #include "document/insight.h"
 #include "panels/look.h"
+#include "panels/source_view.h"
 
 #include <QFrame>
 #include <QLabel>
@@ -20,7 +21,7 @@ public:
 
     /// `rank` counts from 1.
     void showFinding(std::size_t rank, const Finding& finding, const Explanation& explanation,
-                     bool isOfStartUp);
+                     const TraceInfo& info, bool isOfStartUp);
     void showAllTogether(const Explanation& explanation);
 
     struct Buttons {
@@ -49,6 +50,7 @@ private:
     bool m_userChose = false;
     QLabel* m_title = paragraph();
     QLabel* m_place = paragraph({}, "quiet");
+    SourceView* m_source = new SourceView;
     QLabel* m_gain = paragraph({}, "better");
     QLabel* m_advice = paragraph();
     QWidget* m_details = new QWidget;

@@ -122,7 +122,7 @@ void FindingsPanel::showCards(Cards& cards, const Explanation* explanation, bool
     for (const Finding& finding :
          explanation ? std::span{explanation->findings} : std::span<const Finding>{}) {
         FindingCard& card = cardAt(cards, used++);
-        card.showFinding(used, finding, *explanation, isOfStartUp);
+        card.showFinding(used, finding, *explanation, m_study.insight()->scope->whole->info(), isOfStartUp);
         // One finding's details would push the others out of sight.
         card.suggestOpen(!isOfStartUp && explanation->findings.size() == 1 && !explanation->overview.steps);
         const int use = ++uses[finding.cause];

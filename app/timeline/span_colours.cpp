@@ -1,10 +1,25 @@
 #include "timeline/span_colours.h"
 
 #include "document/qt_text.h"
+#include "trace/stacks.h"
 
 #include <QHash>
 
 namespace streamscope {
+namespace {
+
+bool hasSamples(const Run& run)
+{
+    const Trace& trace = run.trace();
+    for (std::size_t lane = 0; lane < trace.catalog().lanes().size(); ++lane) {
+        const std::span<const Row> rows = trace.rows(static_cast<LaneId>(lane));
+        if (!rows.empty() && !rows.front().empty() && isSample(trace.detail(rows.front().front())))
+            return true;
+    }
+    return false;
+}
+
+} // namespace
 
 SpanColours::SpanColours(const Section& section, const Run& run, ColourBy colourBy, const Theme& theme)
     : m_run(run),
@@ -43,6 +58,8 @@ QRgb SpanColours::unfaded(SpanId span, DetailId detail) const
         return cause == CauseColours::none ? m_kinds[indexOf(SpanKind::Range)]
                                            : m_series[cause % m_series.size()];
     }
+    if (isSample(trace.catalog().detail(detail)))
+        return m_kinds[indexOf(SpanKind::Range)];
     if (kind == SpanKind::Call && trace.isBlocked(span) && !m_run.isFinalWait(span))
         return m_blocked;
     if (m_colourBy == ColourBy::Name && isStreamWork(kind)) {
@@ -89,6 +106,8 @@ std::vector<LegendItem> legendOf(const Chart& chart, const Theme& theme)
         if (kind == SpanKind::Call && !byCause && anyRun([](const Run& run) { return run.hasFinalWaits(); }))
             legend.push_back({"final synchronize", theme.call, Swatch::Hatched});
     }
+    if (!byCause && anyRun(hasSamples))
+        legend.push_back({"Python, sampled", theme.range});
     if (anyRun([](const Run& run) { return run.hasApproximateSpans(); }))
         legend.push_back({"approximate", theme.kernel, Swatch::Dashed});
     if (anyRun([](const Run& run) { return run.isRunning() && !run.isLabRun() && run.has(SpanKind::Call); }))

@@ -2,6 +2,7 @@
 
 #include "document/qt_text.h"
 #include "trace/labels.h"
+#include "trace/stacks.h"
 
 #include <QHash>
 
@@ -36,11 +37,32 @@ QString groupLabel(const Run& run, const Lane& lane, bool namesProcess)
     return namesProcess ? printable(processLabel(run.info(), lane.process)) + " · " + label : label;
 }
 
+/// A thread's samples stand just above its calls.
+std::vector<LaneId> lanesInOrder(const Catalog& catalog)
+{
+    std::vector<LaneId> lanes = displayOrder(catalog);
+    std::map<std::pair<ProcessId, std::int64_t>, std::size_t> placeOfOwner;
+    std::vector<std::size_t> places(lanes.size());
+    for (std::size_t place = 0; const LaneId id : lanes) {
+        places[indexOf(id)] = place += 2;
+        if (const Lane& lane = catalog.lane(id); lane.kind == LaneKind::Thread && lane.number > 0)
+            placeOfOwner[{lane.process, sampleLaneNumber(lane.number)}] = place;
+    }
+    for (const LaneId id : lanes) {
+        const Lane& lane = catalog.lane(id);
+        if (const auto owner = placeOfOwner.find({lane.process, lane.number});
+            lane.kind == LaneKind::Thread && owner != placeOfOwner.end())
+            places[indexOf(id)] = owner->second - 1;
+    }
+    std::ranges::sort(lanes, {}, [&places](LaneId id) { return places[indexOf(id)]; });
+    return lanes;
+}
+
 /// Keys are made of labels and not of the system's ids, which differ from one run to the next.
 std::vector<Group> groupsOf(const Run& run)
 {
     const Catalog& catalog = run.trace().catalog();
-    std::vector<LaneId> lanes = displayOrder(catalog);
+    std::vector<LaneId> lanes = lanesInOrder(catalog);
     std::erase_if(lanes, [&](LaneId id) {
         const bool awaitsWork = run.isRunning() && run.isLabRun() && catalog.lane(id).isStream() &&
                                 catalog.lane(id).flavour != StreamFlavour::LegacyDefault;

@@ -3,6 +3,7 @@
 #include "base/quantities.h"
 #include "base/text.h"
 #include "formats/overview_report.h"
+#include "formats/shown_paths.h"
 #include "trace/tolerances.h"
 
 #include <fmt/ranges.h>
@@ -40,11 +41,11 @@ std::string Explanation::placeText(const Finding& finding) const
     if (finding.site.empty())
         return fmt::format("It happens {}.", often);
     const std::size_t others = finding.otherSites.size();
-    return fmt::format(
-        "In {}{}, {}.", finding.site,
-        others == 0 ? ""
-                    : " and " + (others == 1 ? finding.otherSites.front() : counted(others, "other place")),
-        often);
+    return fmt::format("In {}{}, {}.", shortSite(finding.site),
+                       others == 0 ? ""
+                                   : " and " + (others == 1 ? shortSite(finding.otherSites.front())
+                                                            : counted(others, "other place")),
+                       often);
 }
 
 std::string Explanation::gainText(const Finding& finding) const

@@ -2,6 +2,7 @@
 
 #include "base/quantities.h"
 #include "base/text.h"
+#include "explain/source_excerpt.h"
 #include "formats/missing_evidence.h"
 #include "formats/overview_report.h"
 #include "formats/statistics_report.h"
@@ -12,18 +13,30 @@
 namespace streamscope {
 namespace {
 
+std::string sourceText(const Finding& finding, const TraceInfo& info)
+{
+    const std::optional<SourceExcerpt> source =
+        finding.stack.empty() ? std::nullopt : sourceAround(finding.stack.front(), info.recordedAt);
+    if (!source)
+        return {};
+    return fmt::format("       {}\n", source->ownLine()) +
+           (source->caveat.empty() ? "" : paragraph("   ", source->caveat));
+}
+
 std::string findingText(std::size_t rank, const Finding& finding, const Explanation& explanation,
-                        Detail detail)
+                        const TraceInfo& info, Detail detail)
 {
     std::string text =
         paragraph(fmt::format("{}. ", rank), fmt::format("{} ({})", finding.title, nameOf(finding.cause)));
-    text += paragraph("   ", explanation.placeText(finding));
+    text += paragraph("   ", explanation.placeText(finding)) + sourceText(finding, info);
     text += paragraph("   ", explanation.gainText(finding));
     text += paragraph("   ", finding.advice);
     if (detail == Detail::Brief)
         return text;
     for (const std::string_view line : split(finding.fix, '\n'))
         text += line.empty() ? "" : fmt::format("       {}\n", terminalSafe(line));
+    for (const SourceFrame& frame : finding.stack)
+        text += fmt::format("   {:<12}{}\n", &frame == finding.stack.data() ? "Stack:" : "", frame.text());
     text += paragraph("   Evidence:   ", finding.summary);
     if (!finding.ordering.empty())
         text += paragraph("   Take care:  ", finding.ordering);
@@ -32,14 +45,14 @@ std::string findingText(std::size_t rank, const Finding& finding, const Explanat
     return text;
 }
 
-std::string findingsText(const Explanation& explanation, Detail detail)
+std::string findingsText(const Explanation& explanation, const TraceInfo& info, Detail detail)
 {
     constexpr std::size_t mostInBrief = 3;
     const std::size_t count = explanation.findings.size();
     const std::size_t listed = detail == Detail::Full ? count : std::min(count, mostInBrief);
     std::string text;
     for (std::size_t index = 0; index < listed; ++index)
-        text += '\n' + findingText(index + 1, explanation.findings[index], explanation, detail);
+        text += '\n' + findingText(index + 1, explanation.findings[index], explanation, info, detail);
     if (listed < count)
         text += fmt::format("\nAnd {}.\n", counted(count - listed, "smaller finding"));
     if (const std::string together = explanation.togetherText(); !together.empty())
@@ -97,7 +110,7 @@ std::string explanationText(const Trace& trace, const Explanation& explanation, 
     std::string text = headingOf(trace.info()) + overviewText(trace, explanation.overview);
     if (const std::string headline = explanation.headline(); !headline.empty())
         text += '\n' + paragraph("", headline);
-    text += findingsText(explanation, detail);
+    text += findingsText(explanation, trace.info(), detail);
     if (detail == Detail::Brief && explanation.hasWork) {
         const std::string lacks = lacksInBrief(trace);
         return text + '\n' +
@@ -108,7 +121,7 @@ std::string explanationText(const Trace& trace, const Explanation& explanation, 
     if (!startUp.findings.empty())
         text +=
             fmt::format("\nIn the {} of start-up, which a run pays once:\n", formatDuration(startUp.wall)) +
-            findingsText(startUp, Detail::Brief);
+            findingsText(startUp, trace.info(), Detail::Brief);
     text += '\n';
     if (explanation.hasWork)
         text += paragraph("Note: ", explanation.idleText());

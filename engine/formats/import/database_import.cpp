@@ -3,6 +3,7 @@
 #include "formats/import/call_numbers.h"
 #include "formats/import/cupti_tables.h"
 #include "formats/import/foreign_formats.h"
+#include "formats/import/nsight_backtraces.h"
 #include "formats/import/nsight_gpus.h"
 
 #include <fmt/format.h>
@@ -44,9 +45,10 @@ public:
     /// Returns the time since 1970 at which the session began.
     Duration read()
     {
-        readHostSpans(activityTable("RUNTIME"), SpanKind::Call);
+        const NsightBacktraces backtraces{m_database, *this, m_draft};
+        readHostSpans(activityTable("RUNTIME"), SpanKind::Call, backtraces);
         readGpuRecords();
-        readHostSpans(activityTable("OVERHEAD"), SpanKind::Overhead);
+        readHostSpans(activityTable("OVERHEAD"), SpanKind::Overhead, backtraces);
         readRanges();
         readNames();
         forEachRow("TARGET_INFO_GPU",
@@ -65,7 +67,7 @@ private:
         return m_draft.thread(processOf(globalId.integer()), CuptiTables::threadOf(globalId.integer()));
     }
 
-    void readHostSpans(std::string_view tableName, SpanKind kind)
+    void readHostSpans(std::string_view tableName, SpanKind kind, const NsightBacktraces& backtraces)
     {
         // By ENUM_CUPTI_OVERHEAD_TYPE, from 6 on.
         constexpr std::array programOverheads{OverheadNames::moduleLoading, OverheadNames::functionLoading,
@@ -77,8 +79,10 @@ private:
             const std::string_view name = known >= 0 && known < std::ssize(programOverheads)
                                               ? programOverheads.at(known)
                                               : text(row("nameId"));
-            return std::pair{threadOf(row("globalTid")),
-                             SpanDetail{.kind = kind, .name = m_draft.name(name)}};
+            SpanDetail detail{.kind = kind, .name = m_draft.name(name)};
+            if (kind == SpanKind::Call)
+                backtraces.describe(detail, row("callchainId"));
+            return std::pair{threadOf(row("globalTid")), detail};
         });
     }
 

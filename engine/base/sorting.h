@@ -3,6 +3,7 @@
 #include "base/stopping.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace streamscope {
 

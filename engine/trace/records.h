@@ -180,16 +180,25 @@ struct MemoryChange {
     Time time;
     DeviceId device = DeviceId::First;
     Bytes change;
+    StringId site = StringId::Empty; ///< Of the call that allocated the block, also where it is given back.
 
     friend bool operator==(const MemoryChange&, const MemoryChange&) = default;
 };
 
-/// What a stream-ordered pool holds from the device, from this time on.
+/// What keeps device memory for the program to use again.
+enum class MemoryHolder : std::uint8_t { StreamOrderedPool, Framework, Cache };
+constexpr auto namesOf(MemoryHolder)
+{
+    return nameList("pool", "framework", "cache");
+}
+
+/// What an allocator holds from the device, from this time on.
 struct PoolState {
     Time time;
     DeviceId device = DeviceId::First;
     Bytes reserved;
     Bytes releaseThreshold;
+    MemoryHolder holder = MemoryHolder::StreamOrderedPool;
 
     friend bool operator==(const PoolState&, const PoolState&) = default;
 };

@@ -46,9 +46,16 @@ constexpr auto namesOf(Profiler)
     return nameList("streamscope", "pytorch", "xla", "nsight-systems", "nvprof", "other");
 }
 
+/// A process's number within a job of several.
+enum class Rank : std::uint32_t { None = noIndex };
+
 struct ProcessInfo {
     ProcessId id = ProcessId::Unknown;
     std::string name; ///< Such as "rank 3: python".
+    Rank rank = Rank::None;
+    std::uint32_t rankCount = 0; ///< Of its job. 0: unknown.
+    std::string job;             ///< The same for all ranks of one job. Empty: unknown.
+    Duration clockShift{};       ///< By how much its times were moved, to agree with the other ranks'.
 
     friend bool operator==(const ProcessInfo&, const ProcessInfo&) = default;
 };
@@ -69,6 +76,23 @@ struct DeviceInfo {
     Bytes memory;
 
     friend bool operator==(const DeviceInfo&, const DeviceInfo&) = default;
+};
+
+/// How much longer one kind of call or work takes while it is recorded: see trace/recorder_costs.h.
+struct RecorderCost {
+    std::string kind;
+    Duration added{};
+
+    friend bool operator==(const RecorderCost&, const RecorderCost&) = default;
+};
+
+/// A swap that was in force for some of a recording.
+struct SwapUse {
+    std::string name;
+    std::uint64_t acted = 0;         ///< Calls that it changed.
+    std::uint64_t passedThrough = 0; ///< Calls that it could not change safely.
+
+    friend bool operator==(const SwapUse&, const SwapUse&) = default;
 };
 
 /// Where a trace came from.
@@ -97,6 +121,9 @@ struct TraceInfo {
     std::vector<ProcessInfo> processes; ///< Those that have a name: see processLabel().
 
     std::string driverRelease; ///< Such as "580.95.05", where known.
+
+    std::vector<RecorderCost> recorderCosts; ///< Empty: unknown.
+    std::vector<SwapUse> swaps;
 
     const DeviceInfo* device(DeviceId id) const;
     std::optional<std::string> environmentValue(std::string_view name) const;

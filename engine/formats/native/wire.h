@@ -49,7 +49,9 @@ struct PackedSpan {
 void fields(auto& io, Extent3& v) { io(v.x, v.y, v.z); }
 void fields(auto& io, Interval& v) { io(v.start, v.end); }
 void fields(auto& io, Setting& v) { io(v.key, v.value); }
-void fields(auto& io, ProcessInfo& v) { io(v.id, v.name); }
+void fields(auto& io, ProcessInfo& v) { io(v.id, v.name, v.rank, v.rankCount, v.job, v.clockShift); }
+void fields(auto& io, RecorderCost& v) { io(v.kind, v.added); }
+void fields(auto& io, SwapUse& v) { io(v.name, v.acted, v.passedThrough); }
 void fields(auto& io, Loss& v) { io(v.reason, v.count); }
 void fields(auto& io, Outcome& v) { io(v.ending, v.window); }
 void fields(auto& io, Notice& v) { io(v.kind, v.request, v.text); }
@@ -83,7 +85,7 @@ void fields(auto& io, TraceInfo& v)
 {
     io(v.source, v.timing, v.title, v.devices, v.driverVersion, v.toolkitVersion, v.environment, v.recordedAt,
        v.origin, v.settings, v.workload, v.request, v.pass, v.clockOrigin, v.profiler, v.processes,
-       v.driverRelease);
+       v.driverRelease, v.recorderCosts, v.swaps);
 }
 
 /// Appends values to a string: integers as varints, signed ones zigzagged, lists with their length.

@@ -83,6 +83,10 @@ std::vector<std::pair<const File*, const File*>> pairFiles(const Files& before, 
 /// 0 for lines that cannot be one. Time and findings only choose among lines that do the same.
 double likenessOf(const ProgramLine& one, const ProgramLine& other)
 {
+    // Reading a result and uploading an input make the same calls.
+    if (!one.copies.empty() && !other.copies.empty() &&
+        std::ranges::find_first_of(one.copies, other.copies) == one.copies.end())
+        return 0;
     const double calls = overlap(one.calls, other.calls);
     const double deeds = (calls + overlap(one.kernels, other.kernels)) / 2;
     const bool haveFindings = one.hasFinding && other.hasFinding;
@@ -132,6 +136,7 @@ private:
             for (const std::size_t old : before) {
                 if (!m_matches[line] && !m_isTaken[old] && m_before[old].calls == m_after[line].calls &&
                     m_before[old].kernels == m_after[line].kernels &&
+                    m_before[old].copies == m_after[line].copies &&
                     m_before[old].hasFinding == m_after[line].hasFinding)
                     join(old, line);
             }

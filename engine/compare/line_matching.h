@@ -12,7 +12,8 @@ struct ProgramLine {
     std::string site;
     std::set<std::string> calls;   ///< Their names, and an empty one if it mostly pauses.
     std::set<std::string> kernels; ///< Those that it launches.
-    Duration host{};               ///< In its calls and samples.
+    std::set<CopyDirection> copies;
+    Duration host{}; ///< In its calls and samples.
     bool hasFinding = false;
 };
 

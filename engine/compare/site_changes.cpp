@@ -46,6 +46,7 @@ public:
                 const std::size_t place = placeOf(line.site);
                 lines[place].calls.insert(line.calls.begin(), line.calls.end());
                 lines[place].kernels.insert(line.kernels.begin(), line.kernels.end());
+                lines[place].copies.insert(line.copies.begin(), line.copies.end());
                 m_host[place][run] += line.host;
             }
             for (const Finding& finding : runs[run].findings)
@@ -250,23 +251,29 @@ std::vector<ProgramLine> programLines(const Trace& trace, const StepsPtr& steps,
     else
         spans.assign(trace.spanIds().begin(), trace.spanIds().end());
     const SpanTable table = tableOf(trace, Grouping::Line, {spans}, stop);
-    // By number first, since a trace has many spans and few names.
-    std::set<std::tuple<std::uint32_t, bool, StringId>> deeds;
-    for (const SpanId id : spans) {
-        const bool isKernel = trace.kind(id) == SpanKind::Kernel;
-        const SpanId call = isKernel ? trace.callOf(id) : id;
-        const std::uint32_t row =
-            call == SpanId::None ? noIndex : table.rowOfDetail[indexOf(trace.detailId(call))];
-        // Whether a line that makes calls is also caught by a sample is chance.
-        if (row != noIndex && (!isSample(trace.detail(id)) || table.rows[row].count == 0 ||
-                               2 * table.rows[row].sampled > table.rows[row].host))
-            deeds.insert(
-                {row, isKernel, isSample(trace.detail(id)) ? StringId::Empty : trace.detail(id).name});
-    }
     std::vector<ProgramLine> lines;
     lines.reserve(table.rows.size());
     for (const TableRow& row : table.rows)
         lines.push_back({.site = row.name, .host = row.host});
+    // By number first, since a trace has many spans and few names.
+    std::set<std::tuple<std::uint32_t, bool, StringId>> deeds;
+    for (const SpanId id : spans) {
+        const bool isKernel = trace.kind(id) == SpanKind::Kernel;
+        const SpanId call = isGpuWork(trace.kind(id)) ? trace.callOf(id) : id;
+        const std::uint32_t row =
+            call == SpanId::None ? noIndex : table.rowOfDetail[indexOf(trace.detailId(call))];
+        if (row == noIndex || trace.kind(id) == SpanKind::Memset)
+            continue;
+        if (trace.kind(id) == SpanKind::Copy) {
+            lines[row].copies.insert(trace.detail(id).direction);
+            continue;
+        }
+        // Whether a line that makes calls is also caught by a sample is chance.
+        if (!isSample(trace.detail(id)) || table.rows[row].count == 0 ||
+            2 * table.rows[row].sampled > table.rows[row].host)
+            deeds.insert(
+                {row, isKernel, isSample(trace.detail(id)) ? StringId::Empty : trace.detail(id).name});
+    }
     for (const auto& [row, isKernel, name] : deeds)
         (isKernel ? lines[row].kernels : lines[row].calls).emplace(catalog.string(name));
     return lines;

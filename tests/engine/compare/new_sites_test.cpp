@@ -107,6 +107,17 @@ TEST(NewSites, FilesOfOneNameAreToldApartByTheirFolders)
     EXPECT_THAT(matchLines(before, after), ElementsAre(1U, std::nullopt));
 }
 
+TEST(NewSites, AnUploadIsNotTheReadThatMadeTheSameCalls)
+{
+    const auto line = [](CopyDirection direction) {
+        return std::vector<ProgramLine>{
+            {.site = "f(), a.py:1", .calls = {"cudaMemcpyAsync"}, .copies = {direction}}};
+    };
+    const auto read = line(CopyDirection::DeviceToHost);
+    EXPECT_THAT(matchLines(read, read), ElementsAre(0U));
+    EXPECT_THAT(matchLines(read, line(CopyDirection::HostToDevice)), ElementsAre(std::nullopt));
+}
+
 TEST(NewSites, TheGatePassesOnlyOnEvidence)
 {
     const std::vector one{forward, stall(), backward};

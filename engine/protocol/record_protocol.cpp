@@ -10,7 +10,7 @@ namespace streamscope {
 namespace {
 
 constexpr std::string_view recordVerb = "record";
-constexpr std::size_t optionFields = 7;
+constexpr std::size_t optionFields = 9;
 
 Duration nanosecondsIn(std::string_view field)
 {
@@ -29,7 +29,9 @@ RecordOrder RecordOrder::fromCommand(const Command& command)
              .cupti = fields[2],
              .delay = nanosecondsIn(fields[3]),
              .duration = fields[4].empty() ? std::nullopt : std::optional{nanosecondsIn(fields[4])},
-             .range = fields[5]},
+             .range = fields[5],
+             .swaps = SwapSet::fromText(fields[7]),
+             .swapsMayChange = parseSwitch(fields[8])},
             {fields.begin() + optionFields, fields.end()},
             fields[6]};
 }
@@ -39,8 +41,8 @@ Command RecordOrder::command() const
     Command command{std::string{recordVerb},
                     {options.light ? "1" : "0", std::string{nameOf(options.callbacks)}, options.cupti,
                      std::to_string(options.delay.count()),
-                     options.duration ? std::to_string(options.duration->count()) : "", options.range,
-                     title}};
+                     options.duration ? std::to_string(options.duration->count()) : "", options.range, title,
+                     options.swaps.text(), options.swapsMayChange ? "1" : "0"}};
     command.fields.insert(command.fields.end(), words.begin(), words.end());
     return command;
 }

@@ -3,6 +3,7 @@
 #include "base/enum_names.h"
 #include "base/units.h"
 #include "protocol/command.h"
+#include "trace/swaps.h"
 
 // Recording takes three processes. The viewer starts the collector, here or behind a launcher. The collector
 // starts the program, into which CUDA loads the recorder, and merges what each of its processes sends.
@@ -26,6 +27,11 @@ struct RecordOptions {
     std::optional<Duration> duration;
     std::string range; ///< The name of an NVTX range. Empty: all.
 
+    SwapSet swaps; ///< In force from the start.
+    bool swapsMayChange =
+        false; ///< While the program runs. With neither of these, no swap is loaded into it.
+
+    bool loadsSwaps() const { return swapsMayChange || !swaps.empty(); }
     bool keepsAll() const { return delay == Duration{} && !duration && range.empty(); }
     friend bool operator==(const RecordOptions&, const RecordOptions&) = default;
 };
@@ -47,6 +53,8 @@ inline constexpr std::string_view inputVerb = "input";
 inline constexpr std::string_view signalVerb = "signal";
 /// The same, where the user means to end it, so that the trace is marked as stopped and not as failed.
 inline constexpr std::string_view endVerb = "end";
+/// SwapSet::text() of the swaps to put in force. The collector passes it on to each process.
+inline constexpr std::string_view swapVerb = "swap";
 // After stopVerb the trace ends and the program runs on. It also does when the commands end.
 // NoticeKind::Ready has its process id, and the file that then gets its output.
 

@@ -71,6 +71,11 @@ public:
         m_endingSignal = signal;
         m_doorbell.ring();
     }
+    void setSwaps(SwapSet swaps)
+    {
+        m_wantedSwaps = swaps;
+        m_doorbell.ring();
+    }
 
 private:
     /// On this machine the program gets the streams themselves, so that a terminal stays a terminal.
@@ -155,6 +160,8 @@ private:
             if (!m_request.passesThrough)
                 sendInput({});
         }
+        if (const SwapSet wanted = m_wantedSwaps; std::exchange(m_sentSwaps, wanted) != wanted)
+            m_link->send(Command{std::string{swapVerb}, {wanted.text()}}.encoded());
         if (m_wantsStop && !m_stoppedAt) {
             m_link->send(Command{std::string{stopVerb}}.encoded());
             m_stoppedAt = monotonicNow();
@@ -248,6 +255,8 @@ private:
     bool m_hasTraceEnded = false;
     std::atomic<bool> m_wantsStop = false;
     std::atomic<int> m_endingSignal = 0;
+    std::atomic<SwapSet> m_wantedSwaps = m_request.options.swaps;
+    SwapSet m_sentSwaps = m_request.options.swaps;
     int m_blocksUnderway = 0;
     std::jthread m_thread;
 };
@@ -267,6 +276,11 @@ void ProgramRecording::stop()
 void ProgramRecording::end(int signal)
 {
     m_viewer->end(signal);
+}
+
+void ProgramRecording::setSwaps(SwapSet swaps)
+{
+    m_viewer->setSwaps(swaps);
 }
 
 } // namespace streamscope

@@ -80,6 +80,10 @@ public:
     void stop();
     /// Sends the program SIGTERM or SIGKILL, and marks the trace as stopped.
     void end(int signal);
+    /// Puts these swaps in force in place of the present ones, but for those that cannot change live. The
+    /// trace shows when: see swapPeriodsOf(). Does nothing without RecordOptions::swapsMayChange. When the
+    /// recording stops, the program goes back to the swaps that it started with.
+    void setSwaps(SwapSet swaps);
 
 private:
     class Viewer;

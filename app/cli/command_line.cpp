@@ -203,6 +203,8 @@ private:
             ->type_name("PATH");
         command.add_option("--callbacks", m_record.callbacks, "Time the program's host callbacks")
             ->type_name("auto|on|off");
+        command.add_option("--graphs", m_record.graphs, "Record a CUDA graph's nodes, or each launch as one")
+            ->type_name("nodes|whole");
         addLauncher(command, m_record.launcher);
     }
 

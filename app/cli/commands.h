@@ -53,6 +53,7 @@ struct RecordArguments {
     bool live = false;
     bool light = false;
     std::string callbacks = "auto";
+    std::string graphs = "nodes";
     std::string cupti;
     std::string delay;
     std::string duration;

@@ -33,6 +33,7 @@ RecordRequest requestOf(const RecordArguments& arguments)
 {
     RecordOptions options{.light = arguments.light,
                           .callbacks = parseEnum<CallbackTiming>(arguments.callbacks, "--callbacks value"),
+                          .graphs = parseEnum<GraphDetail>(arguments.graphs, "--graphs value"),
                           .cupti = arguments.cupti,
                           .range = arguments.range};
     if (!arguments.delay.empty())

@@ -3,6 +3,7 @@
 #include "base/terminal.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "explain/analysis.h"
 #include "export/picture.h"
 #include "export/report.h"
 #include "formats/export/chrome_trace.h"
@@ -131,7 +132,8 @@ int stats(const TraceArguments& trace, const std::optional<std::string>& by, boo
     if (json)
         printCaveats(*opened);
     const StepsPtr steps = trace.stepsOf(*opened);
-    printResult(json ? statisticsJson(*opened, steps, table) : statisticsText(*opened, steps, table));
+    printResult(
+        (json ? statisticsJson : statisticsText)(*opened, steps, table, unrecordedWallOf(opened, steps)));
     return exit_status::done;
 }
 

@@ -1,6 +1,7 @@
 #include "document/figures.h"
 
 #include "document/qt_text.h"
+#include "formats/memory_report.h"
 #include "formats/overview_report.h"
 
 namespace streamscope {
@@ -44,11 +45,13 @@ QString timingText(Timing timing)
     return timing == Timing::Events ? "timed by CUDA events" : "timed by CUPTI";
 }
 
-Bytes mostInPools(const Trace& trace)
+QString peakHelp(const MemoryPeak& memory)
 {
-    return trace.poolStates().empty()
-               ? Bytes{}
-               : std::ranges::max(trace.poolStates(), {}, &PoolState::reserved).reserved;
+    QString help = "The most device memory that the program had in use. A stream-ordered allocation or free "
+                   "counts when its stream reaches it.";
+    for (const std::vector<std::string>& row : ownerRows(memory))
+        help += '\n' + toQt(row[1]) + "  " + printable(row[0]);
+    return help;
 }
 
 } // namespace
@@ -74,16 +77,14 @@ std::vector<Figure> figuresOf(const Run& run, const Pace* pace, std::optional<Ti
                            .help = "The share of copy time during which a kernel ran." + ofWhole});
     }
     if (statistics.peakMemory > Bytes{}) {
-        figures.push_back({.name = "Peak memory",
-                           .value = toQt(statistics.peakMemory),
-                           .help = "The most device memory that the program held at once. A stream-ordered "
-                                   "allocation or free counts when its stream reaches it."});
+        figures.push_back(
+            {.name = "Peak memory", .value = toQt(statistics.peakMemory), .help = peakHelp(run.memory())});
     }
-    if (const Bytes pooled = mostInPools(run.trace()); pooled > Bytes{}) {
-        figures.push_back({.name = "Pool holds",
-                           .value = toQt(pooled),
-                           .help = "The most that a stream-ordered pool took from the device. It grows in "
-                                   "large steps, so it can hold more than is in use."});
+    if (run.memory().held > statistics.peakMemory) {
+        figures.push_back({.name = "Peak held",
+                           .value = toQt(run.memory().held),
+                           .help = "The most that was taken from the device, with what pools, caches and "
+                                   "frameworks keep for the program to use again."});
     }
     return figures;
 }
@@ -125,8 +126,8 @@ QString figuresLine(const Run& run, const Pace* pace)
         overlapText(statistics), hostBlockedText(run, pace));
     if (statistics.peakMemory > Bytes{})
         line += " · peak " + toQt(statistics.peakMemory);
-    if (const Bytes pooled = mostInPools(run.trace()); pooled > Bytes{})
-        line += " · pool holds " + toQt(pooled);
+    if (run.memory().held > statistics.peakMemory)
+        line += " · held " + toQt(run.memory().held);
     return line;
 }
 

@@ -217,10 +217,17 @@ void Run::profileGpus(const std::stop_token& stop)
             depthOf(kernels.streamsOverlapping.intervals(), stop),
             [trace, gpu = device](Interval range) { return recountOverlap(*trace, gpu, range); }};
     }
-    for (auto& [device, levels] : memoryInUse(*trace)) {
+    const auto profileOf = [trace](std::vector<Level> levels) {
+        if (levels.empty())
+            return LevelProfile{};
         levels.push_back({std::max(levels.back().time, trace->extent().end), 0});
-        m_shared->gpus[device].memory = LevelProfile{std::move(levels)};
+        return LevelProfile{std::move(levels)};
+    };
+    for (auto& [device, levels] : memoryLevelsOf(*trace)) {
+        m_shared->gpus[device].memory = profileOf(std::move(levels.inUse));
+        m_shared->gpus[device].memoryHeld = profileOf(std::move(levels.held));
     }
+    m_memory = memoryPeakOf(*trace).value_or(MemoryPeak{});
 }
 
 QString Run::gpuName() const

@@ -4,6 +4,7 @@
 #include "document/pace.h"
 #include "document/row_summary.h"
 #include "trace/blocked_calls.h"
+#include "trace/memory_use.h"
 #include "trace/statistics.h"
 
 #include <QStringList>
@@ -30,6 +31,7 @@ struct GpuProfiles {
     LevelProfile kernelsRunning;
     LevelProfile streamsOverlapping; ///< 1 while kernels of two streams run.
     LevelProfile memory;
+    LevelProfile memoryHeld; ///< Empty where no allocator is seen to hold any.
 };
 
 /// Work that a running program has issued to one stream, and CUPTI has not yet reported.
@@ -55,6 +57,12 @@ public:
     const TracePtr& sharedTrace() const { return m_trace; }
     const TraceInfo& info() const { return m_trace->info(); }
     const Statistics& statistics() const { return m_statistics; }
+    const MemoryPeak& memory() const { return m_memory; }
+    /// 0: unknown.
+    Bytes capacityOf(DeviceId gpu) const
+    {
+        return info().device(gpu) != nullptr ? info().device(gpu)->memory : Bytes{};
+    }
     const QStringList& caveats() const { return m_caveats; }
     Provenance provenance() const { return m_provenance; }
     /// Timing was off: it has a wall time, and no spans or other figures.
@@ -117,6 +125,7 @@ private:
     TracePtr m_trace;
     Provenance m_provenance;
     Statistics m_statistics;
+    MemoryPeak m_memory;
     QStringList m_caveats;
     Time m_origin;
     Time m_ownOrigin;

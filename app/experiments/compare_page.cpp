@@ -95,12 +95,8 @@ std::vector<std::vector<Cell>> rowsOf(const Comparison& comparison)
                                          {std::abs(overlap.difference()) < 0.005 ? "same" : overlapChange}}};
     if (comparison.hostBlocked)
         rows.push_back(rowOf("Host blocked", "figure", *comparison.hostBlocked));
-    if (comparison.before.peakMemory + comparison.after.peakMemory > Bytes{})
-        rows.push_back({{"Peak memory"},
-                        {"figure"},
-                        Cell::of(comparison.before.peakMemory),
-                        Cell::of(comparison.after.peakMemory),
-                        {}});
+    for (const auto& [label, before, after, change] : memoryRows(comparison))
+        rows.push_back({{toQt(label)}, {"figure"}, {toQt(before)}, {toQt(after)}, {toQt(change)}});
     for (const FindingChange& finding : comparison.findings) {
         for (const SiteChange& site : finding.sites) {
             const std::string place = site.site().empty() ? "" : " · " + shortSite(site.site());

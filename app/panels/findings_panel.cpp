@@ -80,7 +80,9 @@ void FindingsPanel::showSteps(const Scope* scope)
     if (scope != nullptr && scope->range) {
         lines << "For the work launched in the measured range.";
     } else if (scope != nullptr && scope->steps) {
-        const Pace& pace = *scope->whole->pace();
+        Pace pace = *scope->whole->pace();
+        if (const Insight* insight = m_study.insight(); insight != nullptr && insight->scope.get() == scope)
+            pace.overview.unrecorded = insight->explanation().overview.unrecorded;
         lines << stepLine(*scope->whole, pace);
         for (const std::string& remark : stepRemarks(pace.overview))
             lines << printable(remark);

@@ -3,6 +3,7 @@
 #include "document/figures.h"
 #include "document/qt_text.h"
 #include "document/shared_text.h"
+#include "formats/memory_report.h"
 
 #include <QPainter>
 
@@ -39,12 +40,24 @@ std::vector<QPointF> legendPlaces(std::span<const LegendItem> legend, double wid
     return places;
 }
 
-const LevelProfile* profileOf(const Run* run, const Track& track)
+const GpuProfiles* gpuOf(const Run* run, const Track& track)
 {
-    if (run == nullptr || !run->gpus().contains(track.device))
-        return nullptr;
-    const GpuProfiles& gpu = run->gpus().at(track.device);
-    return track.kind == TrackKind::Memory ? &gpu.memory : &gpu.kernelsRunning;
+    return run != nullptr && run->gpus().contains(track.device) ? &run->gpus().at(track.device) : nullptr;
+}
+
+/// The level at the top of a track. Runs that are compared share it.
+std::int64_t topOf(const Chart& chart, const Track& track)
+{
+    std::int64_t top = 1;
+    for (const Section& section : chart.sections) {
+        for (const Run* run : {section.run.get(), section.afterglow.get()}) {
+            if (const GpuProfiles* gpu = gpuOf(run, track))
+                top = track.kind == TrackKind::Memory
+                          ? std::max({top, gpu->memory.peak(), gpu->memoryHeld.peak()})
+                          : std::max(top, gpu->kernelsRunning.peak());
+        }
+    }
+    return top;
 }
 
 } // namespace
@@ -192,17 +205,12 @@ void ChartPainter::paintSection(const Geometry& geometry, std::size_t index)
 void ChartPainter::paintTrack(const Geometry& geometry, const Track& track, Layer& layer)
 {
     if (track.kind != TrackKind::Lane) {
-        const Section& section = geometry.chart().sections[track.section];
-        std::int64_t top = 1;
-        for (const Run* run : {section.run.get(), section.afterglow.get()}) {
-            if (const LevelProfile* profile = profileOf(run, track))
-                top = std::max(top, profile->peak());
-        }
-        if (const LevelProfile* profile = profileOf(&layer.run, track)) {
-            m_rows.paintLevels(layer.strip, profile->sample(layer.strip.columns),
-                               geometry.rowRect(track, 0).adjusted(0, 2, 0, 0), static_cast<double>(top),
-                               track.kind == TrackKind::Memory ? m_theme.memory : m_theme.kernel);
-        }
+        if (const GpuProfiles* gpu = gpuOf(&layer.run, track); gpu && track.kind == TrackKind::Memory)
+            paintMemory(geometry, track, layer);
+        else if (gpu != nullptr)
+            m_rows.paintLevels(layer.strip, gpu->kernelsRunning.sample(layer.strip.columns),
+                               geometry.rowRect(track, 0).adjusted(0, 2, 0, 0),
+                               static_cast<double>(topOf(geometry.chart(), track)), m_theme.kernel);
         return;
     }
     const LaneId lane = track.*layer.lane;
@@ -220,6 +228,31 @@ void ChartPainter::paintTrack(const Geometry& geometry, const Track& track, Laye
     }
     if (const auto issued = layer.run.issued().find(lane); issued != layer.run.issued().end())
         paintIssued(geometry, track, layer.run, issued->second);
+}
+
+void ChartPainter::paintMemory(const Geometry& geometry, const Track& track, const Layer& layer)
+{
+    const GpuProfiles& gpu = layer.run.gpus().at(track.device);
+    const QRectF area = geometry.rowRect(track, 0).adjusted(0, 2, 0, 0);
+    const Bytes capacity = layer.run.capacityOf(track.device);
+    Bytes top{topOf(geometry.chart(), track)};
+    // Against a capacity that is far off, the levels would be flat.
+    if (top <= capacity && top * 2 >= capacity) {
+        top = capacity;
+        m_painter.setPen(QPen{m_theme.worse, 1, Qt::DashLine});
+        m_painter.drawLine(area.topLeft(), area.topRight());
+    }
+    const auto paint = [&](const LevelProfile& levels, const QColor& colour) {
+        m_rows.paintLevels(layer.strip, levels.sample(layer.strip.columns), area,
+                           static_cast<double>(top.count()), colour);
+    };
+    paint(gpu.memoryHeld, mixed(m_theme.memory, m_theme.canvas, 0.3));
+    paint(gpu.memory, m_theme.memory);
+    if (layer.lane == &Track::lane)
+        paintText(area.adjusted(4, 0, -4, 0),
+                  "at most " +
+                      toQt(memoryText(Bytes{gpu.memory.peak()}, Bytes{gpu.memoryHeld.peak()}, capacity)),
+                  appFont(11), m_theme.text);
 }
 
 void ChartPainter::paintIssued(const Geometry& geometry, const Track& track, const Run& run, IssuedWork work)

@@ -43,6 +43,7 @@ private:
     void paintName(const Geometry& geometry, const Track& track, double left);
     void paintSection(const Geometry& geometry, std::size_t index);
     void paintTrack(const Geometry& geometry, const Track& track, Layer& layer);
+    void paintMemory(const Geometry& geometry, const Track& track, const Layer& layer);
     void paintIssued(const Geometry& geometry, const Track& track, const Run& run, IssuedWork work);
     void paintChevron(QPointF centre, bool collapsed);
     void paintArrow(const QRectF& plot, QPointF from, QPointF to, const QColor& colour);

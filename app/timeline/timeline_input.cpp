@@ -3,6 +3,7 @@
 #include "document/qt_text.h"
 #include "document/span_facts.h"
 #include "formats/export/spreadsheet_text.h"
+#include "formats/memory_report.h"
 #include "timeline/timeline_view.h"
 
 #include <QApplication>
@@ -59,7 +60,8 @@ QString TimelineInput::tooltipAt(const TimelineView& view, QPointF point)
     if (track->kind == TrackKind::KernelsRunning && gpu != run.gpus().end())
         return toQt(counted(gpu->second.kernelsRunning.at(time), "kernel")) + " running";
     if (track->kind == TrackKind::Memory && gpu != run.gpus().end())
-        return toQt(Bytes{gpu->second.memory.at(time)}) + " in use";
+        return toQt(memoryText(Bytes{gpu->second.memory.at(time)}, Bytes{gpu->second.memoryHeld.at(time)},
+                               run.capacityOf(track->device)));
     return {};
 }
 

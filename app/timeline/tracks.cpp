@@ -182,7 +182,8 @@ void addLevelTracks(std::vector<Track>& tracks, const Section& section, const Ch
     for (const Run* run : {section.run.get(), section.afterglow.get()}) {
         if (run != nullptr && run->gpus().contains(header.device)) {
             kernels = std::max(kernels, run->gpus().at(header.device).kernelsRunning.peak());
-            memory = std::max(memory, run->gpus().at(header.device).memory.peak());
+            memory = std::max({memory, run->gpus().at(header.device).memory.peak(),
+                               run->gpus().at(header.device).memoryHeld.peak()});
         }
     }
     const auto add = [&](TrackKind kind, const QString& label, const QString& peak) {

@@ -3,6 +3,7 @@
 #include "base/large_vector.h"
 #include "base/quantile.h"
 #include "base/sorting.h"
+#include "causality/unrecorded.h"
 
 #include <numeric>
 
@@ -83,6 +84,14 @@ void Replay::release(WorkIndex index)
     work(index).delay = 0ns;
     if (edge.basis == Basis::Inferred && work(index).after == edge.from)
         work(index).after = noIndex;
+}
+
+bool Replay::leaveOutRecorder(const std::stop_token& stop)
+{
+    const std::optional<RecorderCosts> costs = RecorderCosts::of(m_graph.trace->info());
+    if (costs)
+        takeOutRecorder(m_program, m_graph, *costs, stop);
+    return costs.has_value();
 }
 
 Duration Replay::run(const std::stop_token& stop)

@@ -31,6 +31,10 @@ public:
     /// Each unbroken run of launches is dealt out stream by stream: every stream's first, then every second.
     void issueInTurn() { m_issuesInTurn = true; }
 
+    /// After the fixes: the program is to run as it does alone. False where the trace does not know what
+    /// recording cost.
+    bool leaveOutRecorder(const std::stop_token& stop);
+
     /// Runs it, and returns the wall time. For steps, that is their time amid others like them. Throws
     /// Cancelled if asked to stop.
     Duration run(const std::stop_token& stop);

@@ -44,6 +44,8 @@ public:
 
     void write(const Schedule& times)
     {
+        findStreamsOfAllocations();
+        writeMemory(times);
         for (CommandIndex index = 0; index < m_program.commands.size(); ++index) {
             const HostCommand& command = m_program.commands[index];
             const bool issues = command.action == Action::Issue;
@@ -58,6 +60,51 @@ public:
     }
 
 private:
+    /// An allocation that a fix has made stream-ordered goes into the stream of the next work, and a free
+    /// into that of the last. Its block is then in use for as long as that stream takes to get there.
+    void findStreamsOfAllocations()
+    {
+        const auto pass = [this](auto indices, CallRole role) {
+            std::vector<LaneId> nearest(m_program.threadCount, LaneId::None);
+            for (const CommandIndex index : indices) {
+                const HostCommand& command = m_program.commands[index];
+                if (command.workCount > 0)
+                    nearest[command.thread] = m_lanes[m_program.work[command.firstWork].stream];
+                else if (m_unblocked[index] && m_graph.calls[index].role == role)
+                    m_allocationStreams[index] = nearest[command.thread];
+            }
+        };
+        pass(m_graph.callIndices(), CallRole::Free);
+        pass(m_graph.callIndices() | std::views::reverse, CallRole::Malloc);
+    }
+
+    /// Each record moves with the call that returned last before it.
+    void writeMemory(const Schedule& times)
+    {
+        if (m_trace.memoryChanges().empty())
+            return;
+        std::vector<std::pair<Time, Time>> returns{{Time::min(), m_graph.wall.start}};
+        for (const CommandIndex index : m_graph.callIndices()) {
+            if (const SpanId call = m_graph.calls[index].span; call != SpanId::None)
+                returns.emplace_back(m_trace.end(call), times.commands[index].end);
+        }
+        std::ranges::sort(returns);
+        const auto moved = [&]<typename Record>(std::span<const Record> all) {
+            std::vector<Record> records{all.begin(),
+                                        std::ranges::upper_bound(all, m_graph.wall.end, {}, &Record::time)};
+            for (Record& record : records)
+                record.time =
+                    (std::ranges::upper_bound(returns, std::pair{record.time, Time::max()}) - 1)->second;
+            return records;
+        };
+        for (MemoryChange& change : moved(m_trace.memoryChanges())) {
+            change.site = m_sink.catalog().intern(m_trace.catalog().string(change.site));
+            m_sink.add(change);
+        }
+        for (const PoolState& state : moved(m_trace.poolStates()))
+            m_sink.add(state);
+    }
+
     void writeCall(CommandIndex index, const HostCommand& command, Interval time)
     {
         const CallNode& call = m_graph.calls[index];
@@ -68,6 +115,8 @@ private:
         const SpanDetail recorded = detail;
         if (detail.stream != LaneId::None && command.workCount == 1)
             detail.stream = m_lanes[m_program.work[command.firstWork].stream];
+        if (const auto stream = m_allocationStreams.find(index); stream != m_allocationStreams.end())
+            detail.stream = stream->second;
         if (m_unblocked[index] &&
             (call.role == CallRole::Malloc || call.role == CallRole::Free || call.role == CallRole::Copy)) {
             detail.name = m_sink.catalog().intern(call.role == CallRole::Malloc ? "cudaMallocAsync"
@@ -109,6 +158,7 @@ private:
     TraceSink& m_sink;
     SpanCopier m_copier;
     std::vector<LaneId> m_lanes; ///< For each of the program's streams.
+    std::map<CommandIndex, LaneId> m_allocationStreams;
 };
 
 } // namespace

@@ -4,6 +4,7 @@
 #include "compare/site_changes.h"
 #include "explain/analysis.h"
 #include "trace/labels.h"
+#include "trace/memory_use.h"
 #include "trace/statistics.h"
 
 #include <fmt/format.h>
@@ -64,8 +65,9 @@ private:
     {
         const auto typical = std::ranges::min_element(
             runs, {}, [median](const RunSummary& run) { return std::chrono::abs(run.wall - median); });
-        Comparison::Side side{typical->info, runs.size(), static_cast<std::size_t>(typical - runs.begin()),
-                              typical->peakMemory, typical->steady ? typical->steady->count : 0};
+        Comparison::Side side{
+            typical->info,       runs.size(),       static_cast<std::size_t>(typical - runs.begin()),
+            typical->peakMemory, typical->peakHeld, typical->steady ? typical->steady->count : 0};
         for (const RunSummary& run : runs) {
             const bool isTimed = run.info.timing != Timing::Off;
             side.isComplete &= run.isComplete;
@@ -240,6 +242,7 @@ std::optional<double> relativeChange(const Change<Duration>& change)
 RunSummary summarize(const Trace& trace, const Explanation& explanation, const std::stop_token& stop)
 {
     const Statistics statistics = statisticsOf(trace, stop);
+    const std::optional<MemoryPeak> memory = memoryPeakOf(trace);
     std::optional<RunSummary::Steady> steady;
     if (const StepsPtr& steps = explanation.overview.steps)
         steady = {steps->steady.size(),
@@ -255,6 +258,7 @@ RunSummary summarize(const Trace& trace, const Explanation& explanation, const s
             .hostBlocked = statistics.hostBlocked,
             .kernelOverlap = statistics.kernelOverlap,
             .peakMemory = statistics.peakMemory,
+            .peakHeld = memory ? std::optional{memory->held} : std::nullopt,
             .work = workTotals(trace, trace.spanIds()),
             .findings = explanation.findings,
             .leastLoss = explanation.leastLoss,

@@ -159,6 +159,7 @@ struct RunSummary {
     Duration hostBlocked{};
     double kernelOverlap = 0;
     Bytes peakMemory;
+    std::optional<Bytes> peakHeld; ///< As MemoryPeak::held. None where the trace cannot show memory.
     std::vector<WorkTotal> work;
     std::vector<Finding> findings;
     double leastLoss = 0;           ///< As in Explanation.
@@ -179,6 +180,7 @@ struct Comparison {
         std::size_t runs = 0;
         std::size_t typicalRun = 0; ///< The one nearest the median wall time: the one to draw.
         Bytes peakMemory;           ///< Of that run.
+        std::optional<Bytes> peakHeld;
         std::size_t steps = 0;      ///< Likewise.
         bool isComplete = true;     ///< No run ended early or lost records.
         bool hasWork = true;        ///< Every run shows GPU work, if it was timed.
@@ -214,5 +216,9 @@ std::string verdictOf(const Comparison& comparison);
 std::string comparisonText(const Comparison& comparison);
 /// What `compare --json` prints.
 std::string comparisonJson(const Comparison& comparison, std::span<const std::string> failures);
+
+/// The most in use and, where that is more, held: a label, before, after and the change. Empty unless both
+/// sides show memory.
+std::vector<std::array<std::string, 4>> memoryRows(const Comparison& comparison);
 
 } // namespace streamscope

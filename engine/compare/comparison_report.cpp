@@ -95,8 +95,8 @@ void writeSide(JsonWriter& json, std::string_view key, const Comparison::Side& s
         json.key("source").value(nameOf(side.info.source));
         json.key("runs").value(side.runs);
         json.key("steps").value(side.steps > 0 ? std::optional{side.steps} : std::nullopt);
-        json.key("peak_memory_bytes")
-            .value(side.info.timing == Timing::Off ? std::nullopt : std::optional{side.peakMemory});
+        json.key("peak_memory_bytes").value(side.peakHeld ? std::optional{side.peakMemory} : std::nullopt);
+        json.key("peak_held_bytes").value(side.peakHeld);
     });
 }
 
@@ -194,6 +194,24 @@ std::string verdictOf(const Comparison& comparison)
         mayBeNoise ? fmt::format(" It takes {} runs of each to tell that from noise.", fewestRepeats) : "");
 }
 
+std::vector<std::array<std::string, 4>> memoryRows(const Comparison& comparison)
+{
+    const Comparison::Side& before = comparison.before;
+    const Comparison::Side& after = comparison.after;
+    if (!before.peakHeld || !after.peakHeld || *before.peakHeld + *after.peakHeld == Bytes{})
+        return {};
+    const auto row = [](const char* label, Bytes was, Bytes is) {
+        return TextRow{label, formatBytes(was), formatBytes(is),
+                       is == was  ? "same"
+                       : is > was ? "+" + formatBytes(is - was)
+                                  : "-" + formatBytes(was - is)};
+    };
+    std::vector rows{row("Peak memory", before.peakMemory, after.peakMemory)};
+    if (*before.peakHeld > before.peakMemory || *after.peakHeld > after.peakMemory)
+        rows.push_back(row("Peak held", *before.peakHeld, *after.peakHeld));
+    return rows;
+}
+
 std::string comparisonText(const Comparison& comparison)
 {
     std::vector<TextRow> rows{{comparison.isPerStep ? "For each step" : "", "Before", "After", "Change"},
@@ -202,6 +220,7 @@ std::string comparisonText(const Comparison& comparison)
         rows.push_back(overlapRow(*comparison.kernelOverlap));
     if (comparison.hostBlocked)
         rows.push_back(rowOf("Host blocked", *comparison.hostBlocked));
+    std::ranges::move(memoryRows(comparison), std::back_inserter(rows));
     if (!comparison.findings.empty())
         rows.insert(rows.end(), {{}, {"Findings", "Cost before", "Cost after", "Change"}});
     for (const FindingChange& finding : comparison.findings)

@@ -1,6 +1,9 @@
 // streamscope-engine: runs the lab's workloads on a GPU. protocol/worker_protocol.h says how it is spoken to.
+#include "base/quantities.h"
+#include "cuda/cost_meter.h"
 #include "cuda/executor.h"
 #include "cuda/probe.h"
+#include "protocol/meter_protocol.h"
 #include "protocol/order_desk.h"
 
 #include <unistd.h>
@@ -57,6 +60,13 @@ void sendDiagnosis(const Descriptor& output)
     writer.end({});
 }
 
+[[noreturn]] void sendRecorderCosts(const Descriptor& output, std::string_view gpu)
+{
+    const bool isSent =
+        output.write(costsText(measureRecorderCosts(static_cast<int>(parseInteger(gpu, 0, 1023)))));
+    _exit(isSent ? 0 : failureStatus); // CUPTI's threads are still running.
+}
+
 void serve(const WorkerSetup& setup, Descriptor output)
 {
     for (const Setting& variable : setup.environment)
@@ -86,6 +96,8 @@ try {
     std::signal(SIGPIPE, SIG_IGN);
     if (arguments.back() == probeArgument)
         sendDiagnosis(claimStandardOutput());
+    else if (arguments.size() == 3 && arguments[1] == meterArgument)
+        sendRecorderCosts(claimStandardOutput(), arguments[2]);
     else
         serve(WorkerSetup::fromArguments(std::span{arguments}.subspan(1)), claimStandardOutput());
     return 0;

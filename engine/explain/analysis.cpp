@@ -2,6 +2,7 @@
 
 #include "base/quantities.h"
 #include "explain/attribution.h"
+#include "trace/recorder_costs.h"
 #include "trace/slicing.h"
 #include "trace/statistics.h"
 
@@ -14,7 +15,9 @@ Explanation explanationOf(const Attribution& attribution, const std::stop_token&
 {
     const Graph& graph = attribution.graph();
     Explanation explanation = rankFindings(attribution, stop);
+    const std::optional<Duration> unrecorded = explanation.overview.unrecorded;
     explanation.overview = overviewOf(*graph.trace, graph.steps, stop);
+    explanation.overview.unrecorded = unrecorded;
     explanation.hasWork = !graph.work.empty();
     std::ranges::move(notesOn(attribution.claims()), std::back_inserter(explanation.notes));
     if (explanation.isMostlyUnexplained())
@@ -127,6 +130,15 @@ TracePtr Analysis::predictTrace(const Fixes& fixes, const std::stop_token& stop)
 Explanation explain(TracePtr trace, StepsPtr steps, const std::stop_token& stop)
 {
     return explanationOf(Attribution{std::move(trace), std::move(steps), stop}, stop);
+}
+
+std::optional<Duration> unrecordedWallOf(TracePtr trace, StepsPtr steps, const std::stop_token& stop)
+{
+    if (!RecorderCosts::of(trace->info()))
+        return std::nullopt;
+    const Attribution attribution{std::move(trace), std::move(steps), stop};
+    Replay replay{attribution.graph()};
+    return replayUnchanged(attribution, replay, stop).unrecorded;
 }
 
 Explanation explainStartUp(const Trace& trace, const StepsPtr& steps, const std::stop_token& stop)

@@ -29,7 +29,8 @@ public:
     /// Quick enough for the GUI thread.
     Lateness whyLate(SpanId span) const;
 
-    /// Replays the trace with these fixes together. Slow, like the next.
+    /// Replays the trace with these fixes together, and with the recorder, so that it can stand beside the
+    /// recorded times. Slow, like the next.
     Duration predictWall(const Fixes& fixes, const std::stop_token& stop = {}) const;
     /// The same replay as a Source::Model trace, with this trace's lanes and the same start of wall time.
     TracePtr predictTrace(const Fixes& fixes, const std::stop_token& stop = {}) const;
@@ -43,6 +44,8 @@ using AnalysisPtr = std::shared_ptr<const Analysis>;
 
 /// For callers that need only the findings.
 Explanation explain(TracePtr trace, StepsPtr steps = {}, const std::stop_token& stop = {});
+/// Overview::unrecorded, for callers that need no findings.
+std::optional<Duration> unrecordedWallOf(TracePtr trace, StepsPtr steps, const std::stop_token& stop = {});
 /// Of what comes before the steps. Its evidence has the ids of `trace`. Empty without steps.
 Explanation explainStartUp(const Trace& trace, const StepsPtr& steps, const std::stop_token& stop = {});
 

@@ -43,6 +43,12 @@ inline Duration unseenWaits(Duration wall, Duration replayWall)
     return std::max(wall - replayWall, Duration{});
 }
 
+struct UnchangedReplay {
+    Duration recorded{};
+    std::optional<Duration> unrecorded; ///< As in Overview.
+};
+UnchangedReplay replayUnchanged(const Attribution& attribution, Replay& replay, const std::stop_token& stop);
+
 /// Replays each fix, and ranks the findings by what that gains.
 Explanation rankFindings(const Attribution& attribution, const std::stop_token& stop);
 /// Where a finding's waits are, or most of them. Empty where they have no place in common.

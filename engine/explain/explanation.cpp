@@ -15,7 +15,7 @@ namespace {
 /// "13%, 6.3 ms a step".
 std::string amountText(const Explanation& explanation, Duration time)
 {
-    return fmt::format("{:.0f}%, {}{}", 100 * ratio(time, explanation.wall),
+    return fmt::format("{:.0f}%, {}{}", 100 * ratio(time, explanation.ownWall()),
                        formatDuration(time / explanation.overview.stepCount()),
                        explanation.overview.steps ? " a step" : "");
 }
@@ -52,14 +52,14 @@ std::string Explanation::gainText(const Finding& finding) const
 {
     if (!finding.predictedWall)
         return fmt::format("Work waits for {}. No gain is predicted.", amountText(*this, finding.lost));
-    const std::string alone = amountText(*this, std::max(wall - *finding.predictedWall, Duration{}));
+    const std::string alone = amountText(*this, std::max(ownWall() - *finding.predictedWall, Duration{}));
     if (finding.gainAfterWaits)
         return fmt::format("Predicted gain: {}, or {:.0f}% once the waits above are gone.", alone,
-                           100 * ratio(*finding.gainAfterWaits, wall));
+                           100 * ratio(*finding.gainAfterWaits, ownWall()));
     if (!finding.predictedWallWithNeeds)
         return fmt::format("Predicted gain: {}.", alone);
     return fmt::format("Predicted gain: {}, with {} fixed too. Alone, {}.",
-                       amountText(*this, wall - *finding.predictedWallWithNeeds),
+                       amountText(*this, ownWall() - *finding.predictedWallWithNeeds),
                        finding.needs == CauseSet{finding.cause}
                            ? "its other places"
                            : fmt::to_string(fmt::join(finding.needs.names(), " and ")),
@@ -105,7 +105,7 @@ std::string Explanation::headline() const
                            boundSentence(overview));
     // What is left after the fixes matters more than they do.
     if (hasWork && overview.bound() != BudgetPart::Compute && overview.bound() != BudgetPart::Idle &&
-        overview.shareOf(overview.bound()) > 2 * ratio(findings.front().lost, wall))
+        overview.shareOf(overview.bound()) > 2 * ratio(findings.front().lost, ownWall()))
         return boundSentence(overview);
     return {};
 }

@@ -64,6 +64,8 @@ struct Explanation {
     std::vector<std::string> notes;    ///< Worth knowing: NCCL, evidence that the file lacks.
     std::vector<std::string> warnings; ///< Faults in the trace that weaken the findings.
 
+    /// What gains and predictions count from: the time without the recorder, where that is known.
+    Duration ownWall() const { return overview.unrecorded.value_or(wall); }
     /// Whether so much is unexplained that the findings, or the lack of any, must not come first.
     bool isMostlyUnexplained() const;
     /// How much of the idle time has no cause, in a sentence or two.

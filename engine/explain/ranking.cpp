@@ -25,17 +25,19 @@ class Ranker {
 public:
     Ranker(const Attribution& attribution, std::stop_token stop)
         : m_attribution(attribution),
-          m_wall(attribution.graph().wall.length()),
-          m_leastLoss(std::max(shareOf(m_wall, leastLossIn(attribution.graph().steps)), 1ns)),
           m_stop(std::move(stop)),
-          m_replay(attribution.graph())
+          m_replay(attribution.graph()),
+          m_unchanged(replayUnchanged(attribution, m_replay, m_stop)),
+          m_wall(m_unchanged.unrecorded.value_or(attribution.graph().wall.length())),
+          m_leastLoss(std::max(shareOf(m_wall, leastLossIn(attribution.graph().steps)), 1ns))
     {
     }
 
     Explanation run() &&
     {
-        Explanation explanation{.wall = m_wall,
-                                .replayWall = replayed({}),
+        Explanation explanation{.overview = {.unrecorded = m_unchanged.unrecorded},
+                                .wall = m_attribution.graph().wall.length(),
+                                .replayWall = m_unchanged.recorded,
                                 .idle = m_attribution.graph().idle,
                                 .leastLoss = leastLossIn(m_attribution.graph().steps)};
         std::vector<Finding> causes;
@@ -79,14 +81,15 @@ private:
     Duration replay(const Fixes& fixes)
     {
         m_attribution.applyFixes(fixes, m_replay, m_stop);
-        return m_walls.emplace_back(fixes, m_replay.run(m_stop)).second;
+        m_replay.leaveOutRecorder(m_stop);
+        const Duration unseen = unseenWaits(m_attribution.graph().wall.length(), m_unchanged.recorded);
+        return m_walls.emplace_back(fixes, m_replay.run(m_stop) + unseen).second;
     }
-    Duration replayed(const Fixes& fixes)
+    Duration predicted(const Fixes& fixes)
     {
         const auto known = std::ranges::find(m_walls, fixes, &std::pair<Fixes, Duration>::first);
         return known == m_walls.end() ? replay(fixes) : known->second;
     }
-    Duration predicted(const Fixes& fixes) { return replayed(fixes) + unseenWaits(m_wall, replayed({})); }
 
     void predict(Finding& finding)
     {
@@ -235,14 +238,25 @@ private:
     }
 
     const Attribution& m_attribution;
-    Duration m_wall;
-    Duration m_leastLoss;
     std::stop_token m_stop;
     Replay m_replay;
+    UnchangedReplay m_unchanged;
+    Duration m_wall; ///< As Explanation::ownWall().
+    Duration m_leastLoss;
     std::vector<std::pair<Fixes, Duration>> m_walls;
 };
 
 } // namespace
+
+UnchangedReplay replayUnchanged(const Attribution& attribution, Replay& replay, const std::stop_token& stop)
+{
+    attribution.applyFixes({}, replay, stop);
+    UnchangedReplay times{replay.run(stop)};
+    if (replay.leaveOutRecorder(stop))
+        times.unrecorded = shareOf(attribution.graph().wall.length(),
+                                   std::min(ratio(replay.run(stop), times.recorded), 1.0));
+    return times;
+}
 
 Explanation rankFindings(const Attribution& attribution, const std::stop_token& stop)
 {

@@ -71,7 +71,7 @@ void writeFinding(JsonWriter& json, const Finding& finding, const Explanation& e
     const std::int64_t steps = explanation.overview.stepCount();
     json.key("cause").value(nameOf(finding.cause));
     json.key("confidence").value(nameOf(finding.confidence));
-    json.key("gain").value(finding.predictedWall ? ratio(finding.lost, explanation.wall) : 0.0);
+    json.key("gain").value(finding.predictedWall ? ratio(finding.lost, explanation.ownWall()) : 0.0);
     json.key("lost_ns").value(finding.lost);
     json.key("count").value(finding.count);
     json.key("lost_per_step_ns").value(ifSteps(finding.lost / steps));
@@ -146,6 +146,7 @@ std::string explanationJson(const Trace& trace, const Explanation& explanation, 
             json.key("total_ns").value(work.time);
         });
         json.key("wall_ns").value(explanation.wall);
+        json.key("unrecorded_wall_ns").value(overview.unrecorded);
         json.key("replay_wall_ns").value(explanation.replayWall);
         json.key("idle_ns").value(explanation.idle);
         json.key("unexplained_ns").value(explanation.unexplained);

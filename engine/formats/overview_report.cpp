@@ -126,15 +126,20 @@ std::string lastToArrive(const Overview& overview)
 
 std::string stepSentence(const Trace& trace, const Overview& overview)
 {
+    const std::string alone =
+        overview.unrecorded && ratio(*overview.unrecorded, overview.wall.length()) <= 0.99
+            ? fmt::format(" About {} without the recorder.",
+                          formatDuration(*overview.unrecorded / overview.stepCount()))
+            : "";
     if (!overview.steps)
-        return fmt::format("Wall time {}.{}", formatDuration(overview.wall.length()),
+        return fmt::format("Wall time {}.{}{}", formatDuration(overview.wall.length()), alone,
                            overview.isMostlyStartUp ? " This run is mostly start-up, which these figures "
                                                       "include: a longer one would show its steps."
                                                     : "");
     const Steps& steps = *overview.steps;
     const std::string low = formatDuration(steps.p10);
     const std::string high = formatDuration(steps.p90);
-    return fmt::format("A step takes {} ({}{}{}).{}", formatDuration(steps.mean()),
+    return fmt::format("A step takes {} ({}{}{}).{}{}", formatDuration(steps.mean()),
                        counted(steps.steady.size(), steps.steady.size() == 1 ? "step" : "steady step"),
                        steps.source == StepSource::Range ? " of " + shortened(steps.rangeName)
                        : steps.areSingleLaunches         ? " of one launch"
@@ -142,7 +147,7 @@ std::string stepSentence(const Trace& trace, const Overview& overview)
                        steps.overlap ? ", side by side"
                        : low == high ? ""
                                      : fmt::format(", {} to {}", low, high),
-                       startUpSentence(trace, steps));
+                       alone, startUpSentence(trace, steps));
 }
 
 std::string gpuLabel(const GpuBudget& gpu)
@@ -257,7 +262,9 @@ void writeSteps(JsonWriter& json, const Overview& overview)
         json.key("median_ns").value(steps.median);
         json.key("p90_ns").value(steps.p90);
         json.key("startup_ns").value(steps.startUp.length());
-        json.key("unrecorded_mean_ns").null();
+        json.key("unrecorded_mean_ns")
+            .value(overview.unrecorded ? std::optional{*overview.unrecorded / overview.stepCount()}
+                                       : std::nullopt);
         json.key("slow").array(overview.slow.indices | std::views::take(mostSlowWritten),
                                [&json](std::size_t index) { json.value(index + 1); });
         json.key("remarks").array(stepRemarks(overview));

@@ -1,6 +1,7 @@
 #include "formats/statistics_report.h"
 
 #include "base/quantities.h"
+#include "formats/memory_report.h"
 #include "formats/overview_report.h"
 #include "formats/table_report.h"
 #include "trace/labels.h"
@@ -31,7 +32,7 @@ std::string gpuNames(const TraceInfo& info)
     return fmt::to_string(fmt::join(names, ", "));
 }
 
-FigureTable headlineTable(const Statistics& figures, Timing timing)
+FigureTable headlineTable(const Statistics& figures, const MemoryPeak& memory, Timing timing)
 {
     FigureTable table{.title = "The whole trace"};
     const auto add = [&table](std::string name, std::string value) {
@@ -52,8 +53,8 @@ FigureTable headlineTable(const Statistics& figures, Timing timing)
     if (figures.copies > 0)
         add("copy time hidden", percent(figures.hiddenCopyShare));
     add("host blocked", formatDuration(figures.hostBlocked));
-    if (figures.peakMemory > Bytes{})
-        add("peak memory", formatBytes(figures.peakMemory));
+    if (memory.held > Bytes{})
+        add("peak memory", memoryText(memory.inUse, memory.held, memory.capacity));
     return table;
 }
 
@@ -177,8 +178,12 @@ void writeOrigin(JsonWriter& json, const Trace& trace)
 std::vector<FigureTable> statisticsTables(const Trace& trace)
 {
     const Statistics figures = statisticsOf(trace);
-    std::vector<FigureTable> tables{headlineTable(figures, trace.info().timing),
-                                    streamTable(trace, figures.streams), callbackTable(figures.callbackApis)};
+    const MemoryPeak memory = memoryPeakOf(trace).value_or(MemoryPeak{});
+    std::vector<FigureTable> tables{
+        headlineTable(figures, memory, trace.info().timing),
+        streamTable(trace, figures.streams),
+        callbackTable(figures.callbackApis),
+        {"Memory at its peak", {"allocated in", "at the peak"}, ownerRows(memory)}};
     std::erase_if(tables, [](const FigureTable& table) { return table.rows.empty(); });
     return tables;
 }
@@ -197,9 +202,11 @@ std::string headingOf(const TraceInfo& info)
     return terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
 }
 
-std::string statisticsText(const Trace& trace, const StepsPtr& steps, std::optional<Grouping> table)
+std::string statisticsText(const Trace& trace, const StepsPtr& steps, std::optional<Grouping> table,
+                           std::optional<Duration> unrecorded)
 {
-    const Overview overview = overviewOf(trace, steps);
+    Overview overview = overviewOf(trace, steps);
+    overview.unrecorded = unrecorded;
     std::string text = headingOf(trace.info()) + overviewText(trace, overview);
     if (const std::string bound = boundSentence(overview); !bound.empty())
         text += paragraph("", bound);
@@ -218,8 +225,11 @@ std::string statisticsText(const Trace& trace, const StepsPtr& steps, std::optio
     return text;
 }
 
-std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optional<Grouping> table)
+std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optional<Grouping> table,
+                           std::optional<Duration> unrecorded)
 {
+    Overview overview = steps ? overviewOf(trace, steps) : Overview{};
+    overview.unrecorded = unrecorded;
     const Statistics figures = statisticsOf(trace);
     // With timing off a 0 would say that nothing ran.
     const auto ifMeasured = [&trace](auto figure) {
@@ -228,7 +238,7 @@ std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optio
     JsonWriter json;
     json.object([&] {
         writeOrigin(json, trace);
-        writeSteps(json, steps ? overviewOf(trace, steps) : Overview{});
+        writeSteps(json, overview);
         writeBudget(json, budgetOf(trace, trace.wall()));
         json.key("kernels").value(ifMeasured(figures.kernels));
         json.key("copies").value(ifMeasured(figures.copies));
@@ -244,7 +254,7 @@ std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optio
         json.key("overlap_is_upper_bound").value(figures.overlapIsUpperBound);
         json.key("hidden_copy_share").value(ifMeasured(figures.hiddenCopyShare));
         json.key("host_blocked_ns").value(ifMeasured(figures.hostBlocked));
-        json.key("peak_memory_bytes").value(ifMeasured(figures.peakMemory));
+        writeMemory(json, memoryPeakOf(trace));
         json.key("per_stream").objects(figures.streams, [&](const StreamStatistics& stream) {
             writeStream(json, trace.catalog().lane(stream.lane), stream);
         });

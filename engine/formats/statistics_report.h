@@ -26,12 +26,13 @@ std::string provenanceOf(const TraceInfo& info);
 std::string headingOf(const TraceInfo& info);
 
 /// For people. It begins with the step time and the budget, and ends with the trace's caveats. The figures
-/// between are for the whole trace, or else they are the table that is asked for.
-std::string statisticsText(const Trace& trace, const StepsPtr& steps = {},
-                           std::optional<Grouping> table = {});
+/// between are for the whole trace, or else they are the table that is asked for. `unrecorded` is as in
+/// Overview.
+std::string statisticsText(const Trace& trace, const StepsPtr& steps = {}, std::optional<Grouping> table = {},
+                           std::optional<Duration> unrecorded = {});
 
 /// For programs. Times are whole nanoseconds, and shares run from 0 to 1.
-std::string statisticsJson(const Trace& trace, const StepsPtr& steps = {},
-                           std::optional<Grouping> table = {});
+std::string statisticsJson(const Trace& trace, const StepsPtr& steps = {}, std::optional<Grouping> table = {},
+                           std::optional<Duration> unrecorded = {});
 
 } // namespace streamscope

@@ -17,9 +17,17 @@ constexpr auto namesOf(CallbackTiming)
     return nameList("auto", "on", "off");
 }
 
+/// Node by node, a graph of short kernels runs slower than it does alone.
+enum class GraphDetail : std::uint8_t { Nodes, Whole };
+constexpr auto namesOf(GraphDetail)
+{
+    return nameList("nodes", "whole");
+}
+
 struct RecordOptions {
     bool light = false; ///< GPU work and NVTX ranges, without the calls.
     CallbackTiming callbacks = CallbackTiming::Auto;
+    GraphDetail graphs = GraphDetail::Nodes;
     std::string cupti; ///< The library or its folder, on the program's machine. Empty: look for it.
 
     // What to keep. Times count from the program's start.

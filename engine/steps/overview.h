@@ -23,6 +23,8 @@ struct Overview {
     SlowSteps slow;
     /// Of a whole run that has no steps: it mostly waits for kernels to run for the first time.
     bool isMostlyStartUp = false;
+    /// What `wall` would take without the recorder. That takes a replay, so overviewOf() leaves it unknown.
+    std::optional<Duration> unrecorded;
 
     /// 1 where the trace is taken whole.
     std::int64_t stepCount() const { return steps ? std::ssize(steps->steady) : 1; }

@@ -143,12 +143,15 @@ Interval wallOf(const Trace& trace, const Windows& windows, std::span<const Span
 
 /// The records inside `window`, after one for what held when it began.
 template <typename Record>
-void addDuring(Interval window, std::span<const Record> all, TraceSink& slice)
+void addDuring(Interval window, std::span<const Record> all, const Catalog& catalog, TraceSink& slice)
 {
     std::vector<Record> records{all.begin(), std::ranges::lower_bound(all, window.end, {}, &Record::time)};
     foldBefore(records, window.start);
-    for (const Record& record : records)
+    for (Record& record : records) {
+        if constexpr (requires { record.site; })
+            record.site = slice.catalog().intern(catalog.string(record.site));
         slice.add(record);
+    }
 }
 
 TracePtr sliceOf(const Trace& trace, const Windows& windows)
@@ -161,8 +164,8 @@ TracePtr sliceOf(const Trace& trace, const Windows& windows)
     slice.reserve(kept.size());
     for (const SpanId id : kept)
         slice.add(copier.translated(trace.span(id)));
-    addDuring(windows.hull, trace.memoryChanges(), slice);
-    addDuring(windows.hull, trace.poolStates(), slice);
+    addDuring(windows.hull, trace.memoryChanges(), trace.catalog(), slice);
+    addDuring(windows.hull, trace.poolStates(), trace.catalog(), slice);
     slice.end({trace.outcome().ending, wallOf(trace, windows, kept)});
     return std::move(slice).finish();
 }

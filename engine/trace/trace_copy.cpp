@@ -78,6 +78,8 @@ void copyTimedRecords(const Trace& trace, TraceSink& sink, Duration shift,
         for (auto record : records) {
             record.time += shift;
             record.device = deviceOf(record.device);
+            if constexpr (requires { record.site; })
+                record.site = sink.catalog().intern(trace.catalog().string(record.site));
             sink.add(record);
         }
     };

@@ -1,4 +1,5 @@
 #include "explain/rule.h"
+#include "trace/recorder_costs.h"
 
 namespace streamscope {
 namespace {
@@ -149,10 +150,11 @@ private:
 void LaunchBound::describe(Words& words) const
 {
     words.finding.title = "Kernels finish faster than the host launches them";
-    words.finding.summary =
-        fmt::format("A stream stood idle until its next launch {}. A launch takes the host about {}, "
-                    "recording included, so the gain is smaller without the recorder.",
-                    words.howOften(), formatDuration(hostTimePerLaunch()));
+    words.finding.summary = fmt::format(
+        "A stream stood idle until its next launch {}. A launch takes the host about {}, "
+        "recording included{}.",
+        words.howOften(), formatDuration(hostTimePerLaunch()),
+        RecorderCosts::of(m_graph.trace->info()) ? "" : ", so the gain is smaller without the recorder");
     words.advise("Capture the launches in a CUDA graph, or fuse the kernels, by hand or with the framework's "
                  "compiler.",
                  &shortKernelsCode);

@@ -23,10 +23,12 @@ public:
     /// A pool gives memory back inside a synchronize, and maps it again inside the next allocation.
     void claim(Claims& claims) override
     {
-        const auto states = m_graph.trace->poolStates();
+        std::ranges::copy_if(
+            m_graph.trace->poolStates(), std::back_inserter(m_states),
+            [](const PoolState& state) { return state.holder == MemoryHolder::StreamOrderedPool; });
         const bool isStated = std::ranges::any_of(
-            states, [](const PoolState& state) { return state.reserved > state.releaseThreshold; });
-        if (!states.empty() && !isStated)
+            m_states, [](const PoolState& state) { return state.reserved > state.releaseThreshold; });
+        if (!m_states.empty() && !isStated)
             return;
         std::set<ProcessId> freed;
         std::set<ProcessId> released;
@@ -54,7 +56,7 @@ public:
     {
         return {{NodeKind::Call, index},
                 m_graph.calls[index].time.length(),
-                m_graph.trace->poolStates().empty() ? Basis::Inferred : Basis::Recorded};
+                m_states.empty() ? Basis::Inferred : Basis::Recorded};
     }
 
     void fix(Replay& replay) const override
@@ -80,6 +82,7 @@ private:
         return m_graph.command(index).tail - m_graph.typical.wakeUp;
     }
 
+    std::vector<PoolState> m_states;
     std::vector<CommandIndex> m_releases; ///< The synchronizes in which the pool gave memory back.
 };
 
@@ -90,11 +93,10 @@ void PoolRelease::describe(Words& words) const
         fmt::format("The pool gives its memory back at a synchronize, and must map it again "
                     "in the next allocation. That cost the host time {}. The longest call was {}.",
                     words.howOften(), words.callInContext());
-    const auto states = m_graph.trace->poolStates();
-    const auto chosen = std::ranges::find_if(states, [](const PoolState& state) {
+    const auto chosen = std::ranges::find_if(m_states, [](const PoolState& state) {
         return state.releaseThreshold > Bytes{} && state.reserved > state.releaseThreshold;
     });
-    if (chosen == states.end()) {
+    if (chosen == m_states.end()) {
         words.advise(
             "Raise the pool's release threshold, unless the program has set one on purpose, so that the "
             "pool keeps what it has mapped.",

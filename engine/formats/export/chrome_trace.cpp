@@ -303,7 +303,8 @@ private:
                 counter("gpu_memory", "memory in use", device, level.time, Bytes{level.value}, {});
         }
         for (const PoolState& pool : m_trace.poolStates())
-            counter("gpu_pool", "pool", pool.device, pool.time, pool.reserved, pool.releaseThreshold);
+            counter("gpu_pool", nameOf(pool.holder), pool.device, pool.time, pool.reserved,
+                    pool.releaseThreshold);
     }
 
     const Trace& m_trace;

@@ -51,6 +51,8 @@ constexpr auto argumentKeys = std::to_array<Key>({
     {"Device Type", Field::AllocatorType},
     {"Device Id", Field::AllocatorDevice},
     {"Total Allocated", Field::Allocated},
+    {"Total Reserved", Field::Reserved},
+    {"Addr", Field::Address},
     {"kernel_details", Field::KernelDetails},
     {"memcpy_details", Field::CopyDetails},
     {"memset_details", Field::MemsetDetails},

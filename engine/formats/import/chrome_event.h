@@ -39,6 +39,8 @@ enum class Field : std::uint8_t {
     AllocatorType,
     AllocatorDevice,
     Allocated,
+    Reserved,
+    Address,
     // XLA's.
     KernelDetails,
     CopyDetails,

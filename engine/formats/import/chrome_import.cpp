@@ -4,6 +4,7 @@
 #include "formats/import/chrome_arguments.h"
 #include "formats/import/chrome_details.h"
 #include "formats/import/chrome_header.h"
+#include "formats/import/chrome_memory.h"
 #include "formats/import/chrome_notation.h"
 #include "formats/import/chrome_ranks.h"
 #include "formats/import/chrome_rows.h"
@@ -117,13 +118,6 @@ public:
 
 private:
     // These wait until it is known whose they are.
-    struct Allocation {
-        Time time;
-        ProcessId process;
-        DeviceId device;
-        Bytes size;
-        bool isTotal; ///< As against a change.
-    };
     struct CallNote {
         chrome::Ranks::Record record;
         bool concernsStream;
@@ -363,11 +357,23 @@ private:
     {
         const std::optional<Time> time = startOf(event);
         const DeviceId device{plausibleCount(event.number(Field::AllocatorDevice))};
-        const ProcessId process = m_draft.lane(m_rows.thread(event)).process;
-        if (time && event.has(Field::Allocated))
-            m_memory.push_back({*time, process, device, plausibleSize(event.number(Field::Allocated)), true});
-        else if (time)
-            m_memory.push_back({*time, process, device, Bytes{event.number(Field::Size)}, false});
+        const LaneId thread = m_rows.thread(event);
+        const auto sizeOf = [&event](Field field) {
+            return event.has(field) ? std::optional{plausibleSize(event.number(field))} : std::nullopt;
+        };
+        const std::int64_t change =
+            std::max(event.number(Field::Size), -std::numeric_limits<std::int64_t>::max());
+        if (time)
+            m_memory.push_back(
+                {*time, thread, device, change < 0 ? -plausibleSize(-change) : plausibleSize(change),
+                 sizeOf(Field::Allocated), sizeOf(Field::Reserved), event.number(Field::Address)});
+    }
+
+    static MemoryHolder holderNamed(std::string_view name)
+    {
+        constexpr auto& names = enumNames<MemoryHolder>;
+        return static_cast<MemoryHolder>((std::ranges::find(names, name) - names.begin()) %
+                                         std::ssize(names));
     }
 
     void readCounter(const Event& event)
@@ -381,19 +387,19 @@ private:
         const auto device = static_cast<DeviceId>(event.number(Field::Id));
         const Bytes size = plausibleSize(event.number(Field::Size));
         if (time && category == Category::Memory)
-            m_memory.push_back({*time, ProcessId::Unknown, device, size, true});
+            m_memory.push_back({.time = *time, .device = device, .total = size});
         else if (time)
-            m_draft.add(PoolState{*time, device, size, Bytes{event.number(Field::ReleaseThreshold)}});
+            m_draft.add(PoolState{*time, device, size, Bytes{event.number(Field::ReleaseThreshold)},
+                                  holderNamed(event[Field::Name])});
     }
 
     void addMemoryChanges(chrome::Ranks& ranks)
     {
-        std::ranges::stable_sort(m_memory, {}, &Allocation::time);
-        std::map<DeviceId, Bytes> totals;
-        for (const auto& [time, process, device, size, isTotal] : m_memory) {
-            const DeviceId gpu = ranks.gpuOf(process, device);
-            m_draft.add(MemoryChange{time, gpu, isTotal ? size - std::exchange(totals[gpu], size) : size});
-        }
+        for (chrome::Allocation& event : m_memory)
+            event.device = ranks.gpuOf(event.thread == LaneId::None ? ProcessId::Unknown
+                                                                    : m_draft.lane(event.thread).process,
+                                       event.device);
+        chrome::addAllocations(std::move(m_memory), m_draft);
     }
 
     const ImportLimits& m_limits;
@@ -403,7 +409,7 @@ private:
     std::map<LaneId, std::vector<Span>> m_open;
     chrome::Notation m_notation;
     chrome::ArgumentReader m_arguments{m_draft};
-    std::vector<Allocation> m_memory;
+    std::vector<chrome::Allocation> m_memory;
     std::vector<CallNote> m_callNotes;
     std::vector<Overhead> m_overheads;
     std::vector<Span> m_untimed;

@@ -294,6 +294,8 @@ Catalog TraceDraft::finalCatalog()
             known = finalDetail(detail(m_data.details[index]));
         m_data.details[index] = known;
     }
+    for (MemoryChange& change : m_data.memory)
+        change.site = catalog.intern(validUtf8(name(change.site)));
     return std::move(static_cast<Catalog&>(catalog));
 }
 

@@ -150,10 +150,16 @@ void RecordDecoder::readRecord(Tag tag, wire::Decoder& record)
     }
     case Tag::Detail: readDetail(record); break;
     case Tag::Span: readSpan(record); break;
-    case Tag::Memory: current().sink->add(record.read<MemoryChange>()); break;
+    case Tag::Memory: {
+        auto change = record.read<MemoryChange>();
+        change.site = current().strings.find(change.site, StringId::Empty);
+        current().sink->add(change);
+        break;
+    }
     case Tag::Pool: {
         auto state = record.read<PoolState>();
         state.time = checked(state.time);
+        state.reserved = checked(state.reserved);
         current().sink->add(state);
         break;
     }

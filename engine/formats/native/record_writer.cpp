@@ -115,6 +115,7 @@ void RecordWriter::add(const Span& span)
 
 void RecordWriter::add(const MemoryChange& change)
 {
+    use(change.site);
     writeCounted(Tag::Memory, change);
 }
 

@@ -56,8 +56,8 @@ void fields(auto& io, Loss& v) { io(v.reason, v.count); }
 void fields(auto& io, Outcome& v) { io(v.ending, v.window); }
 void fields(auto& io, Notice& v) { io(v.kind, v.request, v.text); }
 void fields(auto& io, ChunkPlace& v) { io(v.trace, v.number, v.recordsBefore, v.records, v.recordsInTrace); }
-void fields(auto& io, MemoryChange& v) { io(v.time, v.device, v.change); }
-void fields(auto& io, PoolState& v) { io(v.time, v.device, v.reserved, v.releaseThreshold); }
+void fields(auto& io, MemoryChange& v) { io(v.time, v.device, v.change, v.site); }
+void fields(auto& io, PoolState& v) { io(v.time, v.device, v.reserved, v.releaseThreshold, v.holder); }
 void fields(auto& io, Lane& v) { io(v.kind, v.process, v.device, v.number, v.name, v.flavour, v.priority); }
 template <typename Id, typename Value>
 void fields(auto& io, Definition<Id, Value>& v) { io(v.id, v.value); }

@@ -216,6 +216,11 @@ void Collector::endTrace()
         m_writer.warn("Nothing ran within the delay, duration or range that was chosen.");
     if (m_trace->sawFailure())
         m_writer.notify({NoticeKind::Failure, recorderFailure});
+    if (m_exitedAt && !m_isEndedByUser && m_trace->ending() != Ending::Running && m_trace->lacksCosts()) {
+        m_writer.flush();
+        sendRest();
+        m_trace->measureCosts();
+    }
     m_writer.end({.ending = ending});
     m_trace.reset();
 }

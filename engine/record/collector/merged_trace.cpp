@@ -2,6 +2,7 @@
 
 #include "protocol/raw_stack.h"
 #include "trace/labels.h"
+#include "trace/recorder_costs.h"
 #include "trace/stacks.h"
 
 #include <fmt/format.h>
@@ -45,6 +46,23 @@ void MergedTrace::setCongested(bool congested)
                       std::exchange(m_dropped, 0));
 }
 
+bool MergedTrace::lacksCosts() const
+{
+    return m_machineCosts && m_sawSpan && !RecorderCosts::of(m_info);
+}
+
+void MergedTrace::measureCosts()
+{
+    if (m_machineCosts)
+        addCosts(m_machineCosts->measure());
+}
+
+void MergedTrace::addCosts(std::span<const RecorderCost> costs)
+{
+    update(m_info.recorderCosts, costs);
+    m_writer.setInfo(m_info);
+}
+
 bool MergedTrace::admits()
 {
     m_dropped += m_congested ? 1 : 0;
@@ -54,6 +72,7 @@ bool MergedTrace::admits()
 MergedTrace::Feed::Feed(MergedTrace& trace)
     : m_trace(trace),
       m_decoder({.onBegin = [this]() -> TraceSink& { return *this; },
+                 .onNotice = [this](const Notice& notice) { learnOfGpu(notice); },
                  .reviseText =
                      [this](std::string& text) {
                          if (text.starts_with(rawStackPrefix))
@@ -73,7 +92,14 @@ void MergedTrace::Feed::setInfo(const TraceInfo& info)
     addMissing(merged.environment, info.environment, &Setting::key);
     std::ranges::sort(merged.devices, {}, &DeviceInfo::id);
     merged.driverVersion = std::max(merged.driverVersion, info.driverVersion);
-    m_trace.m_writer.setInfo(merged);
+    m_process = info;
+    m_trace.addCosts(info.recorderCosts);
+}
+
+void MergedTrace::Feed::learnOfGpu(const Notice& notice)
+{
+    if (notice.kind == NoticeKind::Ready && !m_trace.m_machineCosts)
+        m_trace.addCosts(m_trace.m_machineCosts.emplace(MeterSetup::fromText(notice.text), m_process).kept());
 }
 
 void MergedTrace::Feed::add(const Span& span)

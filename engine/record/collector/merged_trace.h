@@ -2,6 +2,7 @@
 
 #include "formats/native/record_decoder.h"
 #include "formats/native/record_writer.h"
+#include "record/collector/machine_costs.h"
 #include "record/collector/stack_resolver.h"
 
 namespace streamscope {
@@ -33,7 +34,10 @@ public:
         void warn(std::string_view message) override { m_trace.m_writer.warn(message); }
         void end(const Outcome& outcome) override;
 
+        void learnOfGpu(const Notice& notice);
+
         MergedTrace& m_trace;
+        TraceInfo m_process;
         std::string m_label = "a process";
         RecordDecoder m_decoder;
     };
@@ -48,13 +52,19 @@ public:
     bool sawFailure() const { return m_sawFailure; }
     /// The worst of its processes' endings.
     Ending ending() const { return m_ending; }
+    /// Whether the recorder's cost on this machine is unknown, and measureCosts() could find it.
+    bool lacksCosts() const;
+    /// It uses the GPU for a second or two, so the program must have ended.
+    void measureCosts();
 
 private:
     bool admits();
+    void addCosts(std::span<const RecorderCost> costs);
 
     RecordWriter& m_writer;
     TraceInfo m_info;
     StackResolver m_resolver;
+    std::optional<MachineCosts> m_machineCosts;
     bool m_congested = false;
     bool m_sawSpan = false;
     bool m_sawFailure = false;

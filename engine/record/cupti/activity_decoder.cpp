@@ -45,7 +45,8 @@ void addWork(const auto& record, std::uint32_t correlation, std::string_view nam
         transcript.lose("they end before they start", 1);
         return;
     }
-    detail.channel = ChannelId{record.channelID};
+    if constexpr (requires { record.channelID; })
+        detail.channel = ChannelId{record.channelID};
     detail.graph = record.graphId;
     transcript.add(WorkRecord{.stream = {record.streamId, DeviceId{record.deviceId}},
                               .time = {timeOf(record.start), timeOf(record.end)},
@@ -126,6 +127,11 @@ void decodeActivity(const CUpti_Activity& record, Transcript& transcript)
                  .bytes = sizeOf(fill.bytes),
                  .destination = memoryKindOf(fill.memoryKind)},
                 transcript);
+        break;
+    }
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE: {
+        const auto& graph = as<CUpti_ActivityGraphTrace>(record);
+        addWork(graph, graph.correlationId, "CUDA graph", {.kind = SpanKind::Kernel}, transcript);
         break;
     }
     case CUPTI_ACTIVITY_KIND_STREAM: addStream(as<CUpti_ActivityStream>(record), transcript); break;

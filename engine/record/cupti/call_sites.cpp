@@ -2,6 +2,7 @@
 
 #include "record/cupti/call_stack.h"
 #include "record/python/python_caller.h"
+#include "trace/recorder_costs.h"
 
 #include <pthread.h>
 
@@ -57,13 +58,6 @@ ThreadSites& sitesOfThread(PythonProcess* python)
     return *ofThread;
 }
 
-bool onlyQueues(CallRole role)
-{
-    using enum CallRole;
-    return role == Launch || role == GraphLaunch || role == Memset || role == HostFunction ||
-           role == EventRecord || role == StreamWaitEvent;
-}
-
 } // namespace
 
 CallSites::CallSites(PythonProcess* python) : m_python(python)
@@ -93,8 +87,9 @@ void CallSites::locate(HostEvent& call, CallRole role) const
     if (sites.python)
         call.python = sites.python->stackOfCall(call.time, role != CallRole::Query);
     // Under a Python line, the native function tells which of the framework's operators waited.
-    const bool needsNative =
-        call.python != nullptr ? isSynchronize(role) : !onlyQueues(role) || bordersOnPause;
+    const bool needsNative = call.python != nullptr
+                                 ? isSynchronize(role)
+                                 : siteCostKindOf(role) != CostKind::QueueingSite || bordersOnPause;
     if (needsNative || call.time.length() >= notable)
         call.site = sites.native.current();
 }

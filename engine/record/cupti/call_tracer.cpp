@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace streamscope {
 namespace {
@@ -92,6 +93,17 @@ private:
 
 thread_local constinit Polling polling;
 
+/// Since the thread's last kept call.
+struct Unkept {
+    Duration time{};
+    std::uint32_t keptCalls = 0;
+};
+
+thread_local constinit Unkept unkept;
+
+/// Reading the clock for every call would add to the cost that it measures. A prime falls in with no loop.
+constexpr std::uint32_t timedOneIn = 13;
+
 } // namespace
 
 CallTracer::CallTracer(const CuptiLibrary& cupti, CallTracerOptions options)
@@ -120,7 +132,7 @@ std::vector<CallTracer::Function> CallTracer::tableOf(CUpti_CallbackDomain domai
         function.perThreadDefault = contains(fullName, "_ptsz") || contains(fullName, "_ptds");
         function.isBystander = isBystander(name);
         if (canBeCaptured(function.role))
-            function.capturedName = permanentText(fmt::format("captured {}", name));
+            function.capturedName = permanentText(fmt::format("{}{}", capturedPrefix, name));
         if (name.starts_with("cuStreamBeginCapture"))
             function.special = Special::BeginCapture;
         else if (name == "cuStreamEndCapture")
@@ -240,8 +252,11 @@ void CallTracer::finishCall(const Function& function, bool succeeded, ThreadLog&
             call.role = CallRole::Other;
             return true;
         }
-        if (pending.isBystander && call.time.length() < slowBystander)
+        if (pending.isBystander && call.time.length() < slowBystander) {
+            // A quick one's recorded time is about what CUPTI and we add to it.
+            unkept.time += std::min<Duration>(call.time.length(), 500ns);
             return false;
+        }
         call.stream = stream;
         call.bytes = arguments.bytes;
         call.event = arguments.event;
@@ -253,11 +268,19 @@ void CallTracer::finishCall(const Function& function, bool succeeded, ThreadLog&
     log.close([&](HostEvent& call) {
         const bool isKept = complete(call);
         if (isKept && sites != nullptr)
-            sites->locate(call, function.role);
+            locate(call, function.role);
         return isKept;
     });
     if (sites != nullptr)
         sites->setInCall(false);
+}
+
+void CallTracer::locate(HostEvent& call, CallRole role)
+{
+    m_options.sites->locate(call, role);
+    const Duration before = std::exchange(unkept.time, {});
+    if (++unkept.keptCalls % timedOneIn == 0)
+        m_siteCosts.add(role, monotonicNow() - call.time.end + before);
 }
 
 void CallTracer::followCaptures(const Function& function, const void* parameters, bool succeeded)

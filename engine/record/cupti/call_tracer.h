@@ -3,6 +3,7 @@
 #include "record/cupti/call_arguments.h"
 #include "record/cupti/call_sites.h"
 #include "record/cupti/mapped_memory.h"
+#include "record/cupti/site_costs.h"
 #include "record/cupti/stream_captures.h"
 #include "record/cupti/stream_directory.h"
 
@@ -33,6 +34,7 @@ public:
     StreamDirectory& streams() { return m_streams; }
     const StreamDirectory& streams() const { return m_streams; }
     MappedMemory& mappedMemory() { return m_mappedMemory; }
+    const SiteCosts& siteCosts() const { return m_siteCosts; }
     /// That of the latest call under a MutedScope.
     Correlation lastMutedCall() const { return m_lastMutedCall; }
 
@@ -60,6 +62,7 @@ private:
     void enter(const Function& function, const CUpti_CallbackData& data, ThreadLog& log);
     void leave(const Function& function, CUpti_CallbackId id, const CUpti_CallbackData& data, ThreadLog& log);
     void finishCall(const Function& function, bool succeeded, ThreadLog& log);
+    void locate(HostEvent& call, CallRole role);
     void followCaptures(const Function& function, const void* parameters, bool succeeded);
 
     const CuptiLibrary& m_cupti;
@@ -69,6 +72,7 @@ private:
     StreamDirectory m_streams{m_cupti};
     StreamCaptures m_captures;
     MappedMemory m_mappedMemory;
+    SiteCosts m_siteCosts;
     std::atomic<Correlation> m_lastMutedCall = Correlation::None;
 };
 

@@ -184,6 +184,8 @@ void CuptiRecorder::enableActivities(const RecorderOptions& options)
                       CUPTI_ACTIVITY_KIND_CONTEXT};
     if (options.calls)
         kinds.insert(kinds.end(), {CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_KIND_MEMORY2});
+    if (options.wholeGraphs)
+        kinds.push_back(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
     for (const CUpti_ActivityKind kind : kinds) {
         m_cupti.check(m_cupti.enableActivity(kind), "record GPU work");
         m_kinds.push_back(kind);
@@ -215,7 +217,11 @@ void CuptiRecorder::onResource(CUpti_CallbackId id, const CUpti_ResourceData& da
 try {
     StreamDirectory& streams = m_tracer.streams();
     switch (id) {
-    case CUPTI_CBID_RESOURCE_CONTEXT_CREATED: m_context = data.context; break;
+    case CUPTI_CBID_RESOURCE_CONTEXT_CREATED:
+        if (std::uint32_t gpu = 0; m_cupti.getDeviceId(data.context, &gpu) == CUPTI_SUCCESS)
+            m_gpu = static_cast<int>(gpu);
+        m_context = data.context;
+        break;
     case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING: streams.remove(data.context); break;
     case CUPTI_CBID_RESOURCE_STREAM_CREATED: streams.add(data.resourceHandle.stream, data.context); break;
     case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING: streams.remove(data.resourceHandle.stream); break;

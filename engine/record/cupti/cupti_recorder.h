@@ -11,6 +11,8 @@ struct RecorderOptions {
     /// False records GPU work alone, which costs a launch least.
     bool calls = true;
     CallTracerOptions tracer;
+    /// A graph launch is one piece of work, without its nodes, and runs at its own speed.
+    bool wholeGraphs = false;
 };
 
 /// The process's one subscription to CUPTI. Calls go to the threads' logs, and GPU work into buffers.
@@ -35,6 +37,9 @@ public:
     /// A stream of the newest context, which in the worker is the only one.
     std::optional<StreamRef> identify(CUstream stream) const;
     Correlation lastMutedCall() const { return m_tracer.lastMutedCall(); }
+    /// The newest context's, as this process counts them.
+    int currentGpu() const { return m_gpu; }
+    std::vector<RecorderCost> siteCosts() const { return m_tracer.siteCosts().means(); }
     bool hasContext() const { return m_context != nullptr; }
 
 private:
@@ -58,6 +63,7 @@ private:
     std::vector<CUpti_ActivityKind> m_kinds;
     std::atomic<bool> m_isGivenUp = false;
     std::atomic<CUcontext> m_context = nullptr;
+    std::atomic<int> m_gpu = 0;
     std::atomic<CUptiResult> m_fatalError = CUPTI_SUCCESS;
     std::atomic<CUptiResult> m_flushError = CUPTI_SUCCESS;
     std::atomic<std::uint64_t> m_dropped = 0;

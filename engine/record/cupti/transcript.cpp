@@ -6,6 +6,14 @@
 #include <fmt/format.h>
 
 namespace streamscope {
+namespace {
+
+std::string_view siteOf(const HostEvent& event)
+{
+    return event.python != nullptr ? event.python->site : event.site;
+}
+
+} // namespace
 
 void Transcript::begin(TraceSink& sink, Time origin, Correlation lastBefore)
 {
@@ -98,7 +106,8 @@ Bytes Transcript::account(const HostEvent& event)
 {
     const auto note = [&](const Block& block, Bytes change) {
         if (takes(event.time))
-            m_sink->add(MemoryChange{relative(event.time.end), block.device, change});
+            m_sink->add(MemoryChange{relative(event.time.end), block.device, change,
+                                     m_sink->catalog().intern(block.site)});
     };
     Bytes size;
     // An allocation finds its address taken if the block went some other way, as with its context.
@@ -108,7 +117,7 @@ Bytes Transcript::account(const HostEvent& event)
     }
     if (event.role == CallRole::Malloc || event.role == CallRole::MallocAsync) {
         size = event.bytes;
-        note(m_blocks[event.address] = {shownDevice(event.device), size}, size);
+        note(m_blocks[event.address] = {shownDevice(event.device), size, siteOf(event)}, size);
     }
     return size;
 }
@@ -132,7 +141,7 @@ void Transcript::add(const HostThread& thread, const HostEvent& event)
                       .bytes = bytes,
                       .event = event.event,
                       .threadLocalSerial = event.threadLocalSerial,
-                      .site = catalog.intern(event.python != nullptr ? event.python->site : event.site)};
+                      .site = catalog.intern(siteOf(event))};
     if (event.python != nullptr) {
         detail.arguments = event.site.empty()
                                ? catalog.intern(event.python->arguments)

@@ -70,6 +70,7 @@ private:
     struct Block {
         DeviceId device;
         Bytes size;
+        std::string_view site;
     };
     struct KernelName {
         std::string text;

@@ -3,6 +3,7 @@
 #include "base/installation.h"
 #include "formats/native/record_writer.h"
 #include "protocol/local_socket.h"
+#include "protocol/meter_protocol.h"
 #include "record/cupti/cupti_claims.h"
 #include "record/cupti/cupti_recorder.h"
 #include "record/cupti/driver_library.h"
@@ -14,6 +15,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <bit>
 #include <csignal>
 #include <future>
 #include <semaphore>
@@ -40,7 +42,8 @@ RecorderOptions recorderOptionsFor(const RecordOptions& options, CallSites* site
     const bool timesCallbacks =
         options.callbacks == CallbackTiming::Auto ? tried : options.callbacks == CallbackTiming::On;
     return {.calls = !options.light,
-            .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks, .sites = sites}};
+            .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks, .sites = sites},
+            .wholeGraphs = options.graphs == GraphDetail::Whole};
 }
 
 std::string processName()
@@ -161,6 +164,9 @@ private:
             describeMachine();
             if (bytesOf(m_unsent.size()) < mostUnsent)
                 collect(CuptiRecorder::Flush::Finished);
+            // A live view gets them early, and a long recording is not filled with them.
+            if (std::has_single_bit(++m_ticks) && m_ticks >= 16)
+                tellSiteCosts();
             sayWhatIsAmiss();
             m_writer.flush();
             send();
@@ -196,6 +202,7 @@ private:
             m_transcript.expectUnfinishedWork();
         }
         collect(CuptiRecorder::Flush::Everything);
+        tellSiteCosts();
         sayWhatIsAmiss();
         if (m_reason == Reason::OwnProfiler)
             m_writer.warn(
@@ -239,6 +246,24 @@ private:
             m_writer.warn(fmt::format("The GPU's name and limits are unknown: {}.", error.what()));
         }
         m_writer.setInfo(m_info);
+        if (!m_state.brief.options.light)
+            m_writer.notify({NoticeKind::Ready, 0, meterSetup().text()});
+    }
+
+    MeterSetup meterSetup() const
+    {
+        MeterSetup setup{m_cupti->currentGpu(), {{"STREAMSCOPE_CUPTI", m_cupti->library().path.string()}}};
+        for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}) {
+            if (const auto value = environmentVariable(name))
+                setup.environment.push_back({name, *value});
+        }
+        return setup;
+    }
+
+    void tellSiteCosts()
+    {
+        m_info.recorderCosts = m_cupti->siteCosts();
+        m_writer.setInfo(m_info);
     }
 
     void send()
@@ -272,6 +297,7 @@ private:
     bool m_toldOfNames = false;
     bool m_toldOfStacks = false;
     std::uint64_t m_libraries = 0;
+    std::uint64_t m_ticks = 0;
     std::atomic<Reason> m_reason = Reason::None;
     std::counting_semaphore<> m_wakeUp{0};
     std::promise<void> m_finished;

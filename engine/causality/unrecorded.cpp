@@ -41,13 +41,11 @@ public:
         Thread& thread = m_threads[command.thread];
         const Kinds kinds = kindsOf(call.span);
         const Duration added = addedTo(index, kinds.call, thread);
-        const Duration outside = std::min(m_costs[CostKind::Call] / 2, added);
-        const Duration before = std::exchange(thread.owed, m_costs[kinds.site]) + outside;
+        const Duration eachSide = std::min(m_costs[CostKind::Call], added) / 4;
+        const Duration before = std::exchange(thread.owed, m_costs[kinds.site] + eachSide) + eachSide;
         take(command.handOff, before);
         take(command.gap, before);
-        // A call that a fix has taken away has nothing left to give, and must not pass its cost on.
-        if (command.cost + command.tail > 0ns)
-            thread.owed += std::min(take(command.tail, take(command.cost, added - outside)), outside);
+        take(command.tail, take(command.cost, added - 2 * eachSide));
     }
 
     void shortenWork(WorkIndex index)

@@ -17,11 +17,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int rounds = 15;
-constexpr int callsInRound = 48;
-constexpr int graphNodes = 192;
+constexpr int rounds = 7;
+/// CUPTI stops a call for tens of microseconds once in about a hundred, and a round must hold some of those.
+constexpr int callsInRound = 320;
+constexpr int graphNodes = 320;
+/// What a program touches between two calls, and before a rare one. That pushes the recorder out of the
+/// caches.
+constexpr Bytes littleOwnWork = kibibyte * 96;
+constexpr Bytes muchOwnWork = mebibyte * 4;
 /// Long enough to queue that many launches behind it.
-constexpr Duration holdUp = 3ms;
+constexpr Duration holdUp = 5ms;
 
 /// A launch costs more from one processor than from another, so both halves are timed on the same.
 class OnProcessor {
@@ -52,7 +57,7 @@ public:
         check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
     }
 
-    /// The median of the rounds, which are means: some of CUPTI's cost comes only every few calls.
+    /// The median of the rounds, which are means.
     Timings run(int processor)
     {
         const OnProcessor pinned{processor};
@@ -72,10 +77,9 @@ public:
 private:
     void note(CostKind kind, Duration time) { m_samples[kind].push_back(time); }
 
-    Duration timeOf(auto call)
+    Duration timeOf(auto call, Bytes ownWork = muchOwnWork)
     {
-        // A program does its own work between two calls, which pushes the recorder's data out of the cache.
-        for (std::size_t at = 0; at < m_ownData.size(); at += 64)
+        for (std::size_t at = 0; at < ownWork.size(); at += 64)
             ++m_ownData[at];
         const Time start = monotonicNow();
         call();
@@ -85,7 +89,7 @@ private:
     {
         Duration sum{};
         for (int index = 0; index < callsInRound; ++index)
-            sum += timeOf(call);
+            sum += timeOf(call, littleOwnWork);
         note(kind, sum / callsInRound);
     }
     Duration timeOnGpu(auto issue)
@@ -169,9 +173,9 @@ private:
     void timeGraph()
     {
         check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal), "cudaStreamBeginCapture");
-        for (int index = 0; index < graphNodes; index += callsInRound)
-            timeEach(CostKind::CapturedCall, [this] { launch(); });
-        const auto graph = make<OwnedGraph>("cudaStreamEndCapture", [this](cudaGraph_t* made) {
+        static_assert(callsInRound == graphNodes);
+        timeEach(CostKind::CapturedCall, [this] { launch(); });
+        auto graph = make<OwnedGraph>("cudaStreamEndCapture", [this](cudaGraph_t* made) {
             return cudaStreamEndCapture(stream(), made);
         });
         OwnedGraphExec executable;
@@ -186,10 +190,11 @@ private:
             executable = make<OwnedGraphExec>("cudaGraphInstantiate", cudaGraphInstantiateWithFlags,
                                               graph.get(), 0ULL);
         });
+        timeNodes(CostKind::GraphDestruction, [&] { graph.reset(); });
         timeNodes(CostKind::FirstGraphLaunch, launchGraph);
         timeNodes(CostKind::GraphLaunch, launchGraph);
         note(CostKind::GraphNode, timeOnGpu(launchGraph) / graphNodes);
-        timeNodes(CostKind::GraphDestruction, [&] { executable.reset(); });
+        timeNodes(CostKind::ExecutableDestruction, [&] { executable.reset(); });
     }
 
     OwnedStream m_stream =
@@ -199,7 +204,7 @@ private:
     OwnedEvent m_mark = makeEvent(cudaEventDisableTiming);
     Block m_host = Block::pinned(kibibyte);
     Block m_device = Block::device(kibibyte);
-    std::vector<std::uint8_t> m_ownData = std::vector<std::uint8_t>((kibibyte * 96).size());
+    std::vector<std::uint8_t> m_ownData = std::vector<std::uint8_t>(muchOwnWork.size());
     std::map<CostKind, std::vector<Duration>> m_samples;
 };
 

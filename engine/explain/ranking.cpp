@@ -211,9 +211,10 @@ private:
     }
 
     /// The host's own work is presumably needed. Where removing waits would hide most of it behind the GPU's,
-    /// they come first, and where they would hide it all, it is no finding.
+    /// or hide much and gain about as much, they come first. Where they would hide it all, it is no finding.
     void putWaitsBeforeOwnWork(std::vector<Finding>& findings)
     {
+        constexpr double aboutAsMuch = 0.8;
         const auto isOwnWork = [](const Finding& finding) {
             return finding.cause == Cause::HostBusy || finding.cause == Cause::LaunchBound;
         };
@@ -230,7 +231,9 @@ private:
             return finding.cause == Cause::HostBusy && unhidden(finding) < m_leastLoss;
         });
         for (Finding& finding : findings | std::views::filter(isOwnWork)) {
-            if (ratio(unhidden(finding), finding.lost) <= 1 - tolerance::mostlyHidden)
+            const double hidden = 1 - ratio(unhidden(finding), finding.lost);
+            const bool gainsAsMuch = ratio(m_wall - predicted(waits), finding.lost) >= aboutAsMuch;
+            if (hidden >= (gainsAsMuch ? tolerance::mostlyHidden / 2 : tolerance::mostlyHidden))
                 finding.gainAfterWaits = std::max(unhidden(finding), 0ns);
         }
         std::stable_partition(findings.begin(), std::ranges::find_if(findings, isWait) + 1,

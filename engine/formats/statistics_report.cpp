@@ -171,6 +171,10 @@ void writeOrigin(JsonWriter& json, const Trace& trace)
         for (const Setting& variable : info.environment)
             json.key(variable.key).value(variable.value);
     });
+    json.key("recorder_costs_ns").object([&] {
+        for (const RecorderCost& cost : info.recorderCosts)
+            json.key(cost.kind).value(cost.added);
+    });
 }
 
 } // namespace

@@ -14,6 +14,8 @@ CostKind costKindOfOther(std::string_view name)
     if (contains(name, "GraphInstantiate"))
         return Instantiation;
     if (name.ends_with("GraphExecDestroy"))
+        return ExecutableDestruction;
+    if (name.ends_with("GraphDestroy"))
         return GraphDestruction;
     if (contains(name, "ModuleLoad") || contains(name, "LibraryLoad"))
         return ModuleLoad;

@@ -8,7 +8,7 @@ namespace streamscope {
 /// The things that take longer under the recorder.
 enum class CostKind : std::uint8_t {
     // On the calling thread, for each call.
-    Call, ///< One that does nothing, which is what any call pays outside its recorded time.
+    Call, ///< One that does nothing. About half of this lies outside any call's recorded time.
     Launch,
     Copy,
     Memset,
@@ -23,6 +23,7 @@ enum class CostKind : std::uint8_t {
     Instantiation,
     FirstGraphLaunch,
     GraphLaunch,
+    ExecutableDestruction,
     GraphDestruction,
     // On the GPU.
     Kernel, ///< From one's start to the next one's, in a stream that has both.
@@ -37,8 +38,8 @@ constexpr auto namesOf(CostKind)
 {
     return nameList("call", "launch", "copy", "memset", "event", "wait", "allocation", "pool-allocation",
                     "captured-call", "module-load", "module-unload", "instantiation", "first-graph-launch",
-                    "graph-launch", "graph-destruction", "kernel", "graph-node", "read-back", "queueing-site",
-                    "wait-site", "other-site");
+                    "graph-launch", "executable-destruction", "graph-destruction", "kernel", "graph-node",
+                    "read-back", "queueing-site", "wait-site", "other-site");
 }
 
 /// What the recorder puts before the name of a call that a stream capture took.

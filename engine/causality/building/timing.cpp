@@ -18,7 +18,7 @@ Duration assumedLatency(Handover handover)
 {
     switch (handover) {
     case Handover::KernelToKernel: return 1500ns;
-    case Handover::InGraph:
+    case Handover::InGraph: return 200ns;
     case Handover::InQueue:
     case Handover::NextCopy: return 1us;
     case Handover::Immediate: return {};

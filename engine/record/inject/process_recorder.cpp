@@ -246,7 +246,7 @@ private:
             m_writer.warn(fmt::format("The GPU's name and limits are unknown: {}.", error.what()));
         }
         m_writer.setInfo(m_info);
-        if (!m_state.brief.options.light)
+        if (!m_state.brief.options.light && !m_info.devices.empty())
             m_writer.notify({NoticeKind::Ready, 0, meterSetup().text()});
     }
 

@@ -52,6 +52,22 @@ protected:
     Transcript transcript{ProcessId{7}};
 };
 
+TEST_F(ActivityRecords, AWholeGraphIsOnePieceOfWork)
+{
+    decode(CUpti_ActivityGraphTrace{.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE,
+                                    .correlationId = 11,
+                                    .start = 1200,
+                                    .end = 1500,
+                                    .graphId = 2,
+                                    .streamId = 13});
+    const TracePtr trace = builder.snapshot();
+    const SpanId id{0};
+    EXPECT_EQ(trace->name(id), "CUDA graph");
+    EXPECT_EQ(trace->time(id), (Interval{timeAt(200), timeAt(500)}));
+    EXPECT_EQ(trace->correlation(id), Correlation{11});
+    EXPECT_EQ(trace->lane(id).number, 13);
+}
+
 TEST_F(ActivityRecords, AKernelKeepsItsShapeAndLearnsOfItsStreamLater)
 {
     kernel(11, 1200, 1500);

@@ -1,0 +1,78 @@
+#include "explain/analysis.h"
+#include "formats/overview_report.h"
+#include "support/host_script.h"
+#include "trace/recorder_costs.h"
+
+namespace streamscope::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Each of 200 rounds launches a kernel, waits for it, and works for 40 µs.
+TracePtr waitingLoop(std::int64_t kernel, std::vector<RecorderCost> costs)
+{
+    HostScript script;
+    script.info.recorderCosts = std::move(costs);
+    for (int round = 0; round < 200; ++round) {
+        script.run(1, kernel);
+        script.synchronize(1);
+        script.pause(40);
+    }
+    return script.finish();
+}
+
+double savedInEachRound(const Explanation& explanation)
+{
+    return ratio(explanation.wall - explanation.ownWall(), 200us);
+}
+
+TEST(Unrecorded, IsUnknownUnlessTheMachineWasMeasured)
+{
+    for (const std::vector<RecorderCost>& costs : {std::vector<RecorderCost>{}, {{"wait-site", 1us}}}) {
+        const TracePtr trace = waitingLoop(40, costs);
+        const Explanation explanation = explain(trace);
+        EXPECT_EQ(explanation.overview.unrecorded, std::nullopt);
+        EXPECT_EQ(unrecordedWallOf(trace, nullptr), std::nullopt);
+        EXPECT_THAT(stepSentence(*trace, explanation.overview), testing::Not(testing::HasSubstr("without")));
+    }
+}
+
+TEST(Unrecorded, OnlyWhatHeldWorkUpIsSaved)
+{
+    // The launch's site is found while its kernel runs, and the wait's after that has ended.
+    const TracePtr trace =
+        waitingLoop(40, {{"launch", 2us}, {"queueing-site", 500ns}, {"wait-site", 3us}, {"later-kind", 9us}});
+    const Explanation explanation = explain(trace);
+    EXPECT_NEAR(savedInEachRound(explanation), 5, 0.05);
+    EXPECT_EQ(unrecordedWallOf(trace, nullptr), explanation.overview.unrecorded);
+    EXPECT_EQ(explanation.wall, trace->wall().length());
+    EXPECT_THAT(stepSentence(*trace, explanation.overview), testing::HasSubstr("without the recorder"));
+}
+
+TEST(Unrecorded, AGainDoesNotIncludeTheRecordersOwnTime)
+{
+    const Explanation recorded = explain(waitingLoop(80, {}));
+    const Explanation alone = explain(waitingLoop(80, {{"launch", 2us}, {"wait-site", 20us}}));
+    // Either way the fix leaves the kernels end to end.
+    const Finding* before = recorded.find(Cause::HostSync);
+    const Finding* after = alone.find(Cause::HostSync);
+    ASSERT_TRUE(before != nullptr && after != nullptr);
+    EXPECT_NEAR(ratio(after->predictedWall.value(), before->predictedWall.value()), 1, 0.001);
+    EXPECT_NEAR(ratio(before->lost - after->lost, 200us), 22, 0.3);
+    EXPECT_EQ(after->lost, alone.ownWall() - after->predictedWall.value());
+}
+
+TEST(Unrecorded, CostsThatCannotBeRightLeaveSomeOfEverything)
+{
+    for (const Duration cost : {Duration::max(), Duration::min()}) {
+        std::vector<RecorderCost> costs;
+        for (const std::string_view kind : enumNames<CostKind>)
+            costs.push_back({std::string{kind}, cost});
+        const Explanation explanation = explain(waitingLoop(40, costs));
+        EXPECT_LE(explanation.ownWall(), explanation.wall);
+        EXPECT_GE(explanation.ownWall(), 200 * (20us + 8us));
+    }
+}
+
+} // namespace
+} // namespace streamscope::test

@@ -2,7 +2,7 @@
 # programs find their files from their own place (engine/base/installation.h).
 
 add_custom_target(programs)
-foreach(target streamscope streamscope-engine streamscope-record streamscope_inject)
+foreach(target streamscope streamscope-engine streamscope-record streamscope_inject streamscope_swap streamscope-sample)
     if(TARGET ${target})
         add_dependencies(programs ${target})
         install(TARGETS ${target} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)

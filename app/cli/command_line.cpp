@@ -193,6 +193,10 @@ private:
         command.add_option("--title", m_record.title, "The trace's title, in place of the program's name");
         command.add_flag("--live", m_record.live, "Show it in the window as it runs");
         command.add_flag("--light", m_record.light, "Record GPU work and NVTX ranges, but no calls");
+        command
+            .add_option("--swap", m_record.swaps,
+                        "Change its calls: cache, keep-pool, queues, no-wait, non-blocking")
+            ->type_name("NAME[,NAME]...");
         command.add_option("--delay", m_record.delay, "Keep nothing before this time, such as 10s")
             ->type_name("TIME");
         command.add_option("--duration", m_record.duration, "Keep this much; the program runs on")

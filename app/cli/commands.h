@@ -54,6 +54,7 @@ struct RecordArguments {
     bool light = false;
     std::string callbacks = "auto";
     std::string cupti;
+    std::vector<std::string> swaps;
     std::string delay;
     std::string duration;
     std::string range;

@@ -35,6 +35,10 @@ RecordRequest requestOf(const RecordArguments& arguments)
                           .callbacks = parseEnum<CallbackTiming>(arguments.callbacks, "--callbacks value"),
                           .cupti = arguments.cupti,
                           .range = arguments.range};
+    for (const std::string& names : arguments.swaps) {
+        for (const Swap swap : parseOption("--swap", [&] { return SwapSet::fromText(names); }).list())
+            options.swaps = options.swaps.with(swap);
+    }
     if (!arguments.delay.empty())
         options.delay = parseOption("--delay", [&] { return parseTimeOption(arguments.delay); });
     if (!arguments.duration.empty())
@@ -57,6 +61,10 @@ int record(const RecordArguments& arguments)
         throw InputError(
             "give a file for the trace and a program, as in: record -o run.sscope -- ./my_program");
     checkRequest(request);
+    for (const Swap swap : request.options.swaps.list()) {
+        if (!keepsOrdering(swap))
+            printWarning(fmt::format("{}: {}", nameOf(swap), wordsOf(swap).drops));
+    }
     if (arguments.live)
         return runWindow({.record = request});
 

@@ -2,6 +2,7 @@
 
 #include "document/qt_text.h"
 #include "formats/overview_report.h"
+#include "trace/swap_periods.h"
 
 namespace streamscope {
 namespace {
@@ -134,6 +135,8 @@ QString settingsLine(const Run& run)
 {
     const TraceInfo& info = run.info();
     QStringList parts;
+    if (!info.swaps.empty())
+        parts << "swap = " + printable(swapNamesOf(info));
     for (const Setting& setting : info.settings.empty() ? info.environment : info.settings)
         parts << printable(setting.key) + " = " + printable(setting.value);
     return parts.join("  ·  ");

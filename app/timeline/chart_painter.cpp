@@ -3,6 +3,7 @@
 #include "document/figures.h"
 #include "document/qt_text.h"
 #include "document/shared_text.h"
+#include "trace/swap_periods.h"
 
 #include <QPainter>
 
@@ -138,7 +139,9 @@ void ChartPainter::paintHeading(const Geometry& geometry, const Track& track, do
     rect.adjust(paintText(rect, track.label, appFont(12, QFont::DemiBold), m_theme.text) + 12, 0, 0, 0);
 
     const QString moved = run.origin() == run.ownOrigin() ? "" : " · moved to line up a step";
-    paintText(rect, figuresLine(run, section.pace.get()) + " · " + run.gpuName() + moved, appFont(12),
+    const QString swaps =
+        run.info().swaps.empty() ? "" : "swap = " + printable(swapNamesOf(run.info())) + " · ";
+    paintText(rect, swaps + figuresLine(run, section.pace.get()) + " · " + run.gpuName() + moved, appFont(12),
               m_theme.quietText);
 }
 

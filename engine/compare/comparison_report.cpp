@@ -93,6 +93,7 @@ void writeSide(JsonWriter& json, std::string_view key, const Comparison::Side& s
     json.key(key).object([&] {
         json.key("title").value(side.info.title);
         json.key("source").value(nameOf(side.info.source));
+        writeSwaps(json, side.info);
         json.key("runs").value(side.runs);
         json.key("steps").value(side.steps > 0 ? std::optional{side.steps} : std::nullopt);
         json.key("peak_memory_bytes")

@@ -25,8 +25,9 @@ Block Allocator::take(Bytes size)
     case Allocation::Async: return Block::streamOrdered(size, m_stream, nullptr);
     case Allocation::Pool: return Block::streamOrdered(size, m_stream, m_pool);
     case Allocation::Caching:
-        if (Block block = extract(m_cached, [size](const Block& cached) { return cached.size() >= size; }))
-            return block;
+        // Reuse needs no wait, because only this stream has used the block.
+        if (std::optional<Block> block = m_cache.take({size}, [](const Block& /*block*/) { return true; }))
+            return std::move(*block);
         [[fallthrough]];
     default: return Block::device(size);
     }
@@ -34,12 +35,14 @@ Block Allocator::take(Bytes size)
 
 void Allocator::giveBack(Block block)
 {
-    if (block && m_mode == Allocation::Malloc)
+    if (block && m_mode == Allocation::Malloc) {
         m_unfreed.push_back(std::move(block));
-    else if (block && m_mode == Allocation::Caching)
-        m_cached.push_back(std::move(block));
-    else
+    } else if (block && m_mode == Allocation::Caching) {
+        const BlockKind kind{block.size()};
+        std::ranges::for_each(m_cache.keep(kind, std::move(block)), &Block::free);
+    } else {
         block.free();
+    }
 }
 
 void Allocator::tidyUp()

@@ -2,6 +2,7 @@
 
 #include "cuda/block.h"
 #include "cuda/thrust_steps.h"
+#include "record/swap/block_cache.h"
 #include "workload/workload.h"
 
 namespace streamscope {
@@ -29,8 +30,7 @@ private:
     StreamView m_stream;
     cudaMemPool_t m_pool;
     std::vector<Block> m_unfreed;
-    /// Reuse needs no wait, because only this stream has used these.
-    std::vector<Block> m_cached;
+    BlockCache<Block> m_cache;
     std::vector<Block> m_lent;
 };
 

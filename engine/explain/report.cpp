@@ -136,6 +136,7 @@ std::string explanationJson(const Trace& trace, const Explanation& explanation, 
     JsonWriter json;
     json.object([&] {
         json.key("source").value(nameOf(trace.info().source));
+        writeSwaps(json, trace.info());
         writeSteps(json, overview);
         writeBudget(json, overview.budget);
         json.key("bound").value(overview.budget.empty() ? std::nullopt

@@ -5,6 +5,7 @@
 #include "formats/table_report.h"
 #include "trace/labels.h"
 #include "trace/statistics.h"
+#include "trace/swap_periods.h"
 
 #include <fmt/format.h>
 
@@ -170,6 +171,7 @@ void writeOrigin(JsonWriter& json, const Trace& trace)
         for (const Setting& variable : info.environment)
             json.key(variable.key).value(variable.value);
     });
+    writeSwaps(json, info);
 }
 
 } // namespace
@@ -188,13 +190,30 @@ std::string provenanceOf(const TraceInfo& info)
     constexpr auto words = nameList("MEASURED on", "PREDICTED for", "IMPORTED from");
     static_assert(words.size() == enumNames<Source>.size());
     const std::string gpus = gpuNames(info);
-    return fmt::format("{} {}", words.at(indexOf(info.source)),
-                       gpus.empty() ? "an unnamed GPU" : terminalSafe(gpus));
+    const std::string swaps =
+        info.swaps.empty()
+            ? ""
+            : fmt::format(" under the swap{} {}", info.swaps.size() > 1 ? "s" : "", swapNamesOf(info));
+    return terminalSafe(fmt::format("{} {}{}", words.at(indexOf(info.source)),
+                                    gpus.empty() ? "an unnamed GPU" : gpus, swaps));
+}
+
+void writeSwaps(JsonWriter& json, const TraceInfo& info)
+{
+    json.key("swaps").objects(info.swaps, [&json](const SwapUse& use) {
+        json.key("name").value(use.name);
+        json.key("acted").value(use.acted);
+        json.key("passed_through").value(use.passedThrough);
+    });
 }
 
 std::string headingOf(const TraceInfo& info)
 {
-    return terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
+    std::string text =
+        terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
+    for (const SwapUse& use : info.swaps)
+        text += terminalSafe(fmt::format("The swap {} {}.", use.name, doingsOf(use))) + '\n';
+    return text;
 }
 
 std::string statisticsText(const Trace& trace, const StepsPtr& steps, std::optional<Grouping> table)

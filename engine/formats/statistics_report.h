@@ -1,5 +1,6 @@
 #pragma once
 
+#include "formats/json_writer.h"
 #include "steps/span_table.h"
 #include "steps/steps.h"
 
@@ -22,7 +23,10 @@ std::vector<FigureTable> statisticsTables(const Trace& trace);
 /// "MEASURED on NVIDIA H100", "IMPORTED from 2 x NVIDIA A100" or "PREDICTED for NVIDIA H100".
 std::string provenanceOf(const TraceInfo& info);
 
-/// The title and the provenance, as a line for a terminal.
+/// The key `swaps`.
+void writeSwaps(JsonWriter& json, const TraceInfo& info);
+
+/// The title, the provenance and what each swap did, as lines for a terminal.
 std::string headingOf(const TraceInfo& info);
 
 /// For people. It begins with the step time and the budget, and ends with the trace's caveats. The figures

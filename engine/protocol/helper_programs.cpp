@@ -18,6 +18,13 @@ std::filesystem::path recorderPath()
     return programDirectory().parent_path() / "lib" / "libstreamscope_inject.so";
 }
 
+std::filesystem::path cacheDirectory()
+{
+    const std::filesystem::path cache =
+        environmentVariable("XDG_CACHE_HOME").value_or(environmentVariable("HOME").value_or(".") + "/.cache");
+    return cache / "streamscope";
+}
+
 std::string missingPart(const std::filesystem::path& path)
 {
     return fmt::format("{} is missing, as it is from a build without the CUDA Toolkit. Install the toolkit "

@@ -14,6 +14,8 @@ inline constexpr std::string_view collectorProgram = "streamscope-record";
 std::filesystem::path helperPath(std::string_view program);
 /// The library that CUDA loads into a recorded program.
 std::filesystem::path recorderPath();
+/// For what a recorded program needs once Streamscope has gone. It may not exist yet.
+std::filesystem::path cacheDirectory();
 /// What to tell the user when one of those is not there.
 std::string missingPart(const std::filesystem::path& path);
 

@@ -31,7 +31,7 @@ struct RecordOptions {
     bool swapsMayChange =
         false; ///< While the program runs. With neither of these, no swap is loaded into it.
 
-    bool loadsSwaps() const { return swapsMayChange || !swaps.empty(); }
+    bool preloadsSwaps() const { return swapsMayChange || !swaps.without(Swap::Queues).empty(); }
     bool keepsAll() const { return delay == Duration{} && !duration && range.empty(); }
     friend bool operator==(const RecordOptions&, const RecordOptions&) = default;
 };

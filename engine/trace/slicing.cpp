@@ -2,6 +2,7 @@
 
 #include "trace/memory_folding.h"
 #include "trace/range_kinds.h"
+#include "trace/swap_periods.h"
 #include "trace/trace_builder.h"
 #include "trace/trace_copy.h"
 
@@ -97,7 +98,8 @@ std::vector<SpanId> spansIn(const Trace& trace, const Windows& windows)
     std::vector<SpanId> spans;
     for (const SpanId id : trace.spanIds()) {
         const SpanId issuer = issuerOf(trace, id);
-        if (windows.ofLane[indexOf(trace.laneId(issuer))].contains(trace.start(issuer)))
+        if (windows.ofLane[indexOf(trace.laneId(issuer))].contains(trace.start(issuer)) &&
+            !isSwapPeriod(trace, id))
             spans.push_back(id);
     }
     return spans;
@@ -154,13 +156,15 @@ void addDuring(Interval window, std::span<const Record> all, TraceSink& slice)
 TracePtr sliceOf(const Trace& trace, const Windows& windows)
 {
     TraceBuilder slice;
-    slice.setInfo(trace.info());
     copyRemarks(trace, slice);
     SpanCopier copier{trace.catalog(), slice.catalog()};
     const std::vector<SpanId> kept = spansIn(trace, windows);
     slice.reserve(kept.size());
     for (const SpanId id : kept)
         slice.add(copier.translated(trace.span(id)));
+    TraceInfo info = trace.info();
+    info.swaps = copySwapsDuring(trace, windows.hull, slice);
+    slice.setInfo(info);
     addDuring(windows.hull, trace.memoryChanges(), slice);
     addDuring(windows.hull, trace.poolStates(), slice);
     slice.end({trace.outcome().ending, wallOf(trace, windows, kept)});

@@ -24,8 +24,18 @@ std::vector<SwapPeriod> swapPeriodsOf(const Trace& trace);
 void addSwapPeriod(TraceSink& sink, ProcessId process, const SwapPeriod& period,
                    Certainty certainty = Certainty::Exact);
 bool isSwapPeriod(const Trace& trace, SpanId id);
+/// For a part of a trace: gives it the periods inside `window`, and returns the swaps that were in force
+/// there. Their counts stay those of the whole.
+std::vector<SwapUse> copySwapsDuring(const Trace& trace, Interval window, TraceSink& part);
 
 /// Null if that swap was never in force.
 const SwapUse* useOf(const TraceInfo& info, Swap swap);
+/// For one that did not act: "the program made no blocking stream".
+std::string whyIdle(Swap swap, const SwapUse& use);
+
+/// All that were ever in force: "cache, keep-pool". Empty if there were none.
+std::string swapNamesOf(const TraceInfo& info);
+/// "changed 1200 calls and passed 3 through", or "found nothing to act on".
+std::string doingsOf(const SwapUse& use);
 
 } // namespace streamscope

@@ -18,11 +18,10 @@ std::string joined(SwapSet set, std::string_view separator)
 
 SwapWords wordsOf(Swap swap)
 {
-    constexpr std::string_view allocations = "device or pinned allocation that it also freed";
     switch (swap) {
     case Swap::Cache:
         return {"Device and pinned allocations come from a cache. A free still waits, as it did.", "",
-                allocations};
+                "allocation of a size that it had freed before"};
     case Swap::KeepPool:
         return {"Stream-ordered pools keep their memory.", "",
                 "allocation from a pool that gives its memory back"};
@@ -33,7 +32,7 @@ SwapWords wordsOf(Swap swap)
             "Device and pinned allocations come from a cache, and a free returns at once.",
             "A free no longer waits for the GPU, so a program that reads results after a free, with no other "
             "wait, reads them too early.",
-            allocations};
+            "free of device or pinned memory"};
     case Swap::NonBlocking:
         return {"New streams do not fence with the default stream.",
                 "Work in the default stream no longer waits for other streams, nor they for it, so a program "

@@ -39,6 +39,9 @@ constexpr bool canChangeLive(Swap swap)
     return swap != Swap::Queues;
 }
 
+/// Holds SwapSet::text() of the swaps that a program starts with.
+inline constexpr const char* swapsVariable = "STREAMSCOPE_SWAPS";
+
 /// NoWait is a cache too, so a set never has both: where both are given, NoWait stays.
 class SwapSet {
 public:

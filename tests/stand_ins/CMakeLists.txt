@@ -23,6 +23,12 @@ if(STREAMSCOPE_HAVE_CUDA)
     target_link_options(cupti-toolkit PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/cupti.map")
     target_compile_definitions(cupti-own PRIVATE FAKE_CUPTI_IS_NEWER)
 
+    add_library(fake-driver SHARED fake_driver.cpp)
+    target_include_directories(fake-driver SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+    target_link_options(fake-driver PRIVATE LINKER:-Bsymbolic)
+    set_target_properties(fake-driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/fake-driver"
+                                                 OUTPUT_NAME cuda SUFFIX .so.1)
+
     add_library(fake-framework MODULE fake_framework.cpp)
     target_link_libraries(fake-framework PRIVATE cupti-own)
     set_target_properties(fake-framework PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")

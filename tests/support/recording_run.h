@@ -39,11 +39,15 @@ public:
         await([this] { return m_programEnd.has_value(); });
         return *m_programEnd;
     }
-    TracePtr viewWith(std::size_t spans)
+    TracePtr viewWhere(const std::function<bool(const Trace&)>& holds)
     {
         TracePtr view;
-        await([&] { return (view = m_view) && view->spanCount() >= spans; });
+        await([&] { return (view = m_view) && holds(*view); });
         return view;
+    }
+    TracePtr viewWith(std::size_t spans)
+    {
+        return viewWhere([spans](const Trace& view) { return view.spanCount() >= spans; });
     }
     void awaitOutput(std::string_view text)
     {

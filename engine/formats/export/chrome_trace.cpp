@@ -76,6 +76,7 @@ void writeOwnMembers(JsonWriter& json, const Trace& trace, Time zero)
         for (const Setting& variable : info.environment)
             json.key(variable.key).value(variable.value);
     });
+    writeSwaps(json, info);
     json.key("processes").object([&] {
         for (const ProcessInfo& process : info.processes)
             json.key(std::to_string(indexOf(process.id))).value(process.name);

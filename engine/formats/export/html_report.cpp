@@ -7,6 +7,7 @@
 #include "formats/statistics_report.h"
 #include "trace/labels.h"
 #include "trace/statistics.h"
+#include "trace/swap_periods.h"
 
 #include <fmt/format.h>
 
@@ -147,6 +148,8 @@ FigureTable conditions(const TraceInfo& info)
     add("driver's CUDA", info.driverVersion);
     add("CUDA runtime", info.toolkitVersion);
     add("workload", info.origin);
+    for (const SwapUse& use : info.swaps)
+        add("swap " + use.name, doingsOf(use));
     for (const auto* const settings : {&info.settings, &info.environment}) {
         for (const Setting& setting : *settings)
             add(setting.key, setting.value);

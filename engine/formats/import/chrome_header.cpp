@@ -131,6 +131,19 @@ std::optional<Interval> readWindow(Cursor& cursor)
     return Interval{ends[0], ends[1]};
 }
 
+SwapUse readSwap(Cursor& cursor)
+{
+    SwapUse use;
+    for (const Setting& member : readSettings(cursor)) {
+        if (member.key == "name")
+            use.name = member.value;
+        else if (member.key == "acted" || member.key == "passed_through")
+            (member.key == "acted" ? use.acted : use.passedThrough) =
+                std::max<std::int64_t>(json::integer(member.value).value_or(0), 0);
+    }
+    return use;
+}
+
 void readRemarks(Raw key, Cursor& cursor, TraceDraft& draft)
 {
     if (key == "warnings") {
@@ -165,6 +178,8 @@ void readOwnMember(Raw key, Cursor& cursor, Header& header, TraceDraft& draft)
         info.toolkitVersion = readText(cursor);
     else if (key == "environment")
         info.environment = readSettings(cursor);
+    else if (key == "swaps")
+        cursor.elements([&] { info.swaps.push_back(readSwap(cursor)); });
     else if (key == "lanes")
         header.lanes = readLanes(cursor);
     else if (key == "processes")

@@ -67,11 +67,15 @@ void Collector::start(const RecordOrder& order)
     m_brief = {order.options, m_listener.name(), monotonicNow()};
     m_program.emplace(order.words, m_brief, std::move(m_lentStreams));
     unsetenv("DEBUGINFOD_URLS"); // Looking up a stack must not go to the network.
+    std::vector<SwapUse> swaps;
+    for (const Swap swap : order.options.swaps.list())
+        swaps.push_back({std::string{nameOf(swap)}});
     m_trace.emplace(
         m_writer,
         TraceInfo{.title = order.title.empty() ? titleOf(order.words) : terminalSafe(order.title),
                   .recordedAt = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()),
-                  .clockOrigin = m_brief.origin});
+                  .clockOrigin = m_brief.origin,
+                  .swaps = swaps});
     if (const auto other = environmentVariable("CUDA_INJECTION64_PATH"))
         m_writer.warn(fmt::format("Another profiler ({}) was set to load into the program, and was left out.",
                                   std::filesystem::path{*other}.filename().string()));
@@ -97,6 +101,8 @@ void Collector::obey(const Command& command)
     } else if (command.verb == signalVerb || command.verb == endVerb) {
         m_isEndedByUser = m_isEndedByUser || command.verb == endVerb;
         m_program->signal(static_cast<int>(parseInteger(command.fields.at(0), 1, NSIG - 1)));
+    } else if (command.verb == swapVerb) {
+        m_wantedSwaps = SwapSet::fromText(command.fields.at(0));
     } else if (command.verb == stopVerb && !m_stoppedAt) {
         stopRecording();
     }
@@ -120,8 +126,10 @@ void Collector::exchange()
                         Watch{m_backlog.empty() ? -1 : m_output.number(), true},
                         m_program->inputWatch()};
     const std::size_t firstConnection = watches.size();
-    for (const Connection& connection : m_connections)
+    for (Connection& connection : m_connections) {
+        tellSwaps(connection);
         watches.push_back({connection.socket.number()});
+    }
     waitFor(watches, m_exitedAt ? 1ms : tick);
 
     if (m_trace)
@@ -148,6 +156,14 @@ void Collector::exchange()
     m_writer.flush();
     if (!m_backlog.empty() && !m_output.writeSome(m_backlog))
         m_output.close();
+}
+
+void Collector::tellSwaps(Connection& connection) const
+{
+    if (connection.unsent.empty() && std::exchange(connection.toldSwaps, m_wantedSwaps) != m_wantedSwaps)
+        connection.unsent = Command{std::string{swapVerb}, {m_wantedSwaps->text()}}.encoded();
+    if (!connection.unsent.empty() && !connection.socket.sendSome(connection.unsent))
+        connection.unsent.clear();
 }
 
 void Collector::receive(Connection& connection)
@@ -214,6 +230,8 @@ void Collector::endTrace()
                 : "The program never used CUDA, or hid the recorder from it by clearing its environment.");
     else if (!m_trace->sawSpan() && !m_brief.options.keepsAll() && !m_trace->sawFailure())
         m_writer.warn("Nothing ran within the delay, duration or range that was chosen.");
+    if (m_trace->sawProcess() && !m_trace->sawFailure())
+        m_trace->remarkOnSwaps();
     if (m_trace->sawFailure())
         m_writer.notify({NoticeKind::Failure, recorderFailure});
     m_writer.end({.ending = ending});

@@ -23,12 +23,15 @@ private:
         Connection(Descriptor accepted, MergedTrace& trace) : socket(std::move(accepted)), feed(trace) {}
         Descriptor socket;
         MergedTrace::Feed feed;
+        std::optional<SwapSet> toldSwaps;
+        std::string unsent;
     };
 
     void start(const RecordOrder& order);
     void obey(const Command& command);
     void readCommands();
     void exchange();
+    void tellSwaps(Connection& connection) const;
     void receive(Connection& connection);
     void forwardOutput(Descriptor& stream, NoticeKind kind);
     bool isOver();
@@ -49,6 +52,7 @@ private:
     std::optional<MergedTrace> m_trace; ///< None once it has ended.
     std::list<Connection> m_connections;
     std::optional<Time> m_stoppedAt;
+    std::optional<SwapSet> m_wantedSwaps; ///< None until the viewer changes them.
     bool m_isEndedByUser = false;
     std::optional<Time> m_exitedAt;
     Time m_lastTick;

@@ -3,6 +3,7 @@
 #include "protocol/raw_stack.h"
 #include "trace/labels.h"
 #include "trace/stacks.h"
+#include "trace/swap_periods.h"
 
 #include <fmt/format.h>
 
@@ -45,6 +46,15 @@ void MergedTrace::setCongested(bool congested)
                       std::exchange(m_dropped, 0));
 }
 
+void MergedTrace::remarkOnSwaps()
+{
+    for (const Swap swap : allSwaps) {
+        if (const SwapUse* use = useOf(m_info, swap); use != nullptr && use->acted == 0)
+            m_writer.warn(
+                fmt::format("The swap '{}' found nothing to act on: {}.", nameOf(swap), whyIdle(swap, *use)));
+    }
+}
+
 bool MergedTrace::admits()
 {
     m_dropped += m_congested ? 1 : 0;
@@ -73,7 +83,24 @@ void MergedTrace::Feed::setInfo(const TraceInfo& info)
     addMissing(merged.environment, info.environment, &Setting::key);
     std::ranges::sort(merged.devices, {}, &DeviceInfo::id);
     merged.driverVersion = std::max(merged.driverVersion, info.driverVersion);
+    addSwapUses(info.swaps);
     m_trace.m_writer.setInfo(merged);
+}
+
+/// A process reports its totals, so what it said before is taken off.
+void MergedTrace::Feed::addSwapUses(const std::vector<SwapUse>& uses)
+{
+    std::vector<SwapUse>& sums = m_trace.m_info.swaps;
+    const auto entryOf = [](std::vector<SwapUse>& list, const std::string& name) -> SwapUse& {
+        const auto found = std::ranges::find(list, name, &SwapUse::name);
+        return found != list.end() ? *found : list.emplace_back(name);
+    };
+    for (const SwapUse& use : uses) {
+        const SwapUse before = std::exchange(entryOf(m_swaps, use.name), use);
+        SwapUse& sum = entryOf(sums, use.name);
+        sum.acted += use.acted - before.acted;
+        sum.passedThrough += use.passedThrough - before.passedThrough;
+    }
 }
 
 void MergedTrace::Feed::add(const Span& span)
@@ -91,12 +118,18 @@ void MergedTrace::Feed::add(const MemoryChange& change)
 
 void MergedTrace::Feed::add(const PoolState& state)
 {
+    PoolState merged = state;
+    if (state.holder == MemoryHolder::Cache)
+        merged.reserved = m_trace.m_cached[state.device] +=
+            state.reserved - std::exchange(m_cached[state.device], state.reserved);
     if (m_trace.admits())
-        m_trace.m_writer.add(state);
+        m_trace.m_writer.add(merged);
 }
 
 void MergedTrace::Feed::end(const Outcome& outcome)
 {
+    for (const auto& [device, held] : std::exchange(m_cached, {}))
+        m_trace.m_cached[device] += -held;
     m_trace.m_ending = std::max(m_trace.m_ending, outcome.ending);
     m_trace.m_sawFailure = m_trace.m_sawFailure || outcome.ending == Ending::Failed;
     if (outcome.ending == Ending::Cut)

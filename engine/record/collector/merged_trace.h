@@ -33,8 +33,12 @@ public:
         void warn(std::string_view message) override { m_trace.m_writer.warn(message); }
         void end(const Outcome& outcome) override;
 
+        void addSwapUses(const std::vector<SwapUse>& uses);
+
         MergedTrace& m_trace;
         std::string m_label = "a process";
+        std::vector<SwapUse> m_swaps;
+        std::map<DeviceId, Bytes> m_cached;
         RecordDecoder m_decoder;
     };
 
@@ -42,6 +46,8 @@ public:
 
     /// While the viewer lags, records are counted instead of sent.
     void setCongested(bool congested);
+    /// Warns of each swap that found nothing to act on.
+    void remarkOnSwaps();
     bool sawProcess() const { return !m_info.processes.empty(); }
     bool sawSpan() const { return m_sawSpan; }
     /// Whether a process could not be recorded.
@@ -55,6 +61,7 @@ private:
     RecordWriter& m_writer;
     TraceInfo m_info;
     StackResolver m_resolver;
+    std::map<DeviceId, Bytes> m_cached; ///< By the caches of all processes.
     bool m_congested = false;
     bool m_sawSpan = false;
     bool m_sawFailure = false;

@@ -1,6 +1,6 @@
 #include "record/collector/output_log.h"
 
-#include "base/installation.h"
+#include "protocol/helper_programs.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -11,10 +11,7 @@ namespace fs = std::filesystem;
 
 fs::path OutputLog::pathFor(const fs::path& program, ProcessId process)
 {
-    const fs::path cache =
-        environmentVariable("XDG_CACHE_HOME").value_or(environmentVariable("HOME").value_or(".") + "/.cache");
-    return cache / "streamscope" /
-           fmt::format("{}-{}.log", program.stem().string(), static_cast<int>(process));
+    return cacheDirectory() / fmt::format("{}-{}.log", program.stem().string(), static_cast<int>(process));
 }
 
 void OutputLog::write(std::string_view text)

@@ -1,6 +1,7 @@
 #include "record/collector/recorded_program.h"
 
 #include "protocol/helper_programs.h"
+#include "protocol/swap_environment.h"
 #include "record/collector/output_log.h"
 
 #include <fmt/format.h>
@@ -22,6 +23,7 @@ std::vector<Setting> recorderEnvironment(const RecorderBrief& brief)
             throw InputError(fmt::format("there is no CUPTI at {}", cupti));
         environment.push_back({"STREAMSCOPE_CUPTI", std::filesystem::absolute(cupti).string()});
     }
+    std::ranges::copy(swapEnvironment(brief.options), std::back_inserter(environment));
     return environment;
 }
 

@@ -33,9 +33,8 @@ bool startsWithAny(std::string_view text, std::span<const std::string_view> pref
 
 bool isPlumbingFile(std::string_view path)
 {
-    return startsWithAny(fileName(path),
-                         nameList("libstreamscope_inject", "libcupti", "libcuda.", "libcudart", "libc.",
-                                  "libstdc++", "libpthread", "libffi", "ld-linux"));
+    return startsWithAny(fileName(path), nameList("libstreamscope_", "libcupti", "libcuda.", "libcudart",
+                                                  "libc.", "libstdc++", "libpthread", "libffi", "ld-linux"));
 }
 
 /// The CUDA runtime and Thrust are linked into the program itself.

@@ -8,6 +8,7 @@
 #include "record/cupti/driver_library.h"
 #include "record/cupti/loaded_objects.h"
 #include "record/inject/process_state.h"
+#include "record/inject/swap_steering.h"
 #include "record/python/pause_sampler.h"
 
 #include <fmt/format.h>
@@ -111,6 +112,7 @@ public:
         m_transcript.renumberDevices(machineDeviceNumbers());
         m_transcript.begin(m_state.brief.options.keepsAll() ? static_cast<TraceSink&>(m_writer) : m_selected,
                            m_state.brief.origin);
+        m_swaps.emplace(m_state.brief, m_writer);
         m_state.recording = true;
         std::thread{[this] { run(); }}.detach();
         watchForClaims(m_cupti->library(), onClaim);
@@ -161,6 +163,8 @@ private:
             describeMachine();
             if (bytesOf(m_unsent.size()) < mostUnsent)
                 collect(CuptiRecorder::Flush::Finished);
+            if (m_swaps->report(m_transcript, m_info.swaps))
+                m_writer.setInfo(m_info);
             sayWhatIsAmiss();
             m_writer.flush();
             send();
@@ -175,10 +179,12 @@ private:
     bool awaitTick()
     {
         std::ignore = m_wakeUp.try_acquire_for(tick);
-        // The collector says nothing, and closes its end when it wants no more.
         std::array watches{Watch{m_socket.number()}};
         waitFor(watches, {});
-        if (Reason none = Reason::None; watches[0].ready)
+        const std::string commands = watches[0].ready ? m_socket.read() : "";
+        m_swaps->obey(commands);
+        // The collector closes its end when it wants no more.
+        if (Reason none = Reason::None; watches[0].ready && commands.empty())
             m_reason.compare_exchange_strong(none, Reason::CollectorLeft);
         return m_reason == Reason::None;
     }
@@ -196,6 +202,8 @@ private:
             m_transcript.expectUnfinishedWork();
         }
         collect(CuptiRecorder::Flush::Everything);
+        if (m_swaps->report(m_transcript, m_info.swaps, true))
+            m_writer.setInfo(m_info);
         sayWhatIsAmiss();
         if (m_reason == Reason::OwnProfiler)
             m_writer.warn(
@@ -269,6 +277,7 @@ private:
     std::optional<PythonProcess> m_python;
     std::optional<CallSites> m_sites;
     std::optional<PauseSampler> m_sampler;
+    std::optional<SwapSteering> m_swaps;
     bool m_toldOfNames = false;
     bool m_toldOfStacks = false;
     std::uint64_t m_libraries = 0;

@@ -127,17 +127,15 @@ inline constexpr std::string_view cache = R"(
 struct Cache {
     using value_type = char;
     std::multimap<size_t, char*> blocks;
-    std::map<char*, size_t> sizes;
 
     char* allocate(size_t size) {
-        if (const auto found = blocks.lower_bound(size); found != blocks.end())
+        if (const auto found = blocks.find(size); found != blocks.end())
             return blocks.extract(found).mapped();
         char* block = nullptr;
         CHECK(cudaMalloc(&block, size));
-        sizes[block] = size;
         return block;
     }
-    void deallocate(char* block, size_t) { blocks.emplace(sizes[block], block); }
+    void deallocate(char* block, size_t size) { blocks.emplace(size, block); }
 };
 )";
 

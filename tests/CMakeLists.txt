@@ -39,6 +39,7 @@ streamscope_tests(test-explain engine/explain LIBRARIES streamscope_lab GTest::g
 add_subdirectory(gpu/advice)
 streamscope_tests(test-compare engine/compare LIBRARIES streamscope_lab GTest::gmock_main)
 streamscope_tests(test-protocol engine/protocol LIBRARIES streamscope_record_client GTest::gmock_main)
+streamscope_tests(test-tryout engine/tryout LIBRARIES streamscope_tryout GTest::gmock_main)
 streamscope_tests(test-lab engine/lab LIBRARIES streamscope_lab GTest::gmock_main)
 add_dependencies(test-lab replay-worker)
 foreach(name accuracy explain)

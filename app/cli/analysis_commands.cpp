@@ -9,6 +9,7 @@
 #include "formats/trace_file.h"
 #include "lab/blocking_lab.h"
 #include "lab/calibration.h"
+#include "steps/settings.h"
 #include "trace/statistics.h"
 #include "workload/knobs.h"
 
@@ -163,8 +164,16 @@ int calibrate(const CalibrateArguments& arguments)
 
 int explainTrace(const TraceArguments& trace, bool json, bool details)
 {
-    const TracePtr opened = trace.open();
-    const Explanation explanation = explain(opened, trace.stepsOf(*opened));
+    TracePtr opened = trace.open();
+    const StepsPtr steps = trace.stepsOf(*opened);
+    if (const auto settings = settingsOf(*opened);
+        settings.size() > 1 && !steps && !trace.whole && !opened->outcome().window) {
+        printWarning(fmt::format(
+            "The swaps were changed in this run. This is of '{}', and --under chooses another setting.",
+            settings.back().label()));
+        opened = partUnder(*opened, settings.back(), nullptr);
+    }
+    const Explanation explanation = explain(opened, steps);
     const Explanation startUp =
         json || details ? explainStartUp(*opened, explanation.overview.steps) : Explanation{};
     for (const std::string& warning : explanation.warnings)

@@ -4,6 +4,7 @@
 #include "base/installation.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/try_command.h"
 #include "protocol/link.h"
 #include "window/launch.h"
 #include "window/password_prompt.h"
@@ -32,6 +33,7 @@ public:
         declareLabCommands();
         declareSweep();
         declareRecord();
+        declareTry();
         declareTraceCommands();
         declareAnalysisCommands();
     }
@@ -109,6 +111,9 @@ private:
         command.add_option("--steps", trace.stepRange, "Take each range of this name for a step")
             ->type_name("NAME")
             ->excludes(whole);
+        command.add_option("--under", trace.under, "Where the swaps were toggled, the setting to judge")
+            ->type_name("as-written|SWAP[,SWAP]")
+            ->excludes("--whole", "--range", "--from", "--to");
     }
 
     static void addRun(CLI::App& command, RunArguments& run)
@@ -191,7 +196,9 @@ private:
         command.add_option("-o,--output", m_record.output, "Where the trace goes; %r is this process's rank")
             ->type_name("OUT.sscope");
         command.add_option("--title", m_record.title, "The trace's title, in place of the program's name");
-        command.add_flag("--live", m_record.live, "Show it in the window as it runs");
+        CLI::Option* live = command.add_flag("--live", m_record.live, "Show it in the window as it runs");
+        command.add_flag("--toggle", m_record.toggle, "Let the window change its allocation as it runs")
+            ->needs(live);
         command.add_flag("--light", m_record.light, "Record GPU work and NVTX ranges, but no calls");
         command
             .add_option("--swap", m_record.swaps,
@@ -210,19 +217,47 @@ private:
         addLauncher(command, m_record.launcher);
     }
 
+    void declareTry()
+    {
+        CLI::App& command =
+            add("try", "Run a program as written and under swaps, and measure what each gains",
+                [this] { return trySwaps(m_try, m_json); });
+        addList(command, "PROGRAM", m_try.words, "The program and its arguments, after --");
+        addList(command, "--swap", m_try.swaps,
+                "A setting to try: cache, keep-pool, queues, no-wait, non-blocking. Without it, the safe "
+                "ones that the findings suggest")
+            ->type_name("NAME[,NAME]");
+        command.add_option("--repeat", m_try.repeat, "Timed runs of each setting; 3 without it")
+            ->type_name("COUNT");
+        command.add_option("--range", m_try.range, "Time the last NVTX range of this name, and not a step")
+            ->type_name("NAME");
+        command.add_option("--duration", m_try.duration, "End each run after this long")->type_name("TIME");
+        command
+            .add_option("--check", m_try.check, "A shell command that judges each run, and reads its output")
+            ->type_name("COMMAND");
+        addJson(command);
+        command.add_option("-o,--output", m_try.output, "A picture or a report")
+            ->type_name("OUT.{png,svg,pdf,html}");
+        command.add_option("--cupti", m_try.cupti, "The CUPTI library to use, or its folder")
+            ->type_name("PATH");
+        addLauncher(command, m_try.launcher);
+    }
+
     /// Returns how many words are left to parse. CLI11 would rewrite some of a program's, such as "[a,b]".
     int takeRecordedProgram(int count, char** values)
     {
-        if (count < 2 || std::string_view{values[1]} != "record")
+        const std::string name = count < 2 ? "" : values[1];
+        if (name != "record" && name != "try")
             return count;
         int ours = 2;
         while (ours < count && values[ours][0] == '-' && std::string_view{values[ours]} != "--") {
-            const CLI::Option* option = m_app.get_subcommand("record")->get_option_no_throw(values[ours]);
+            const CLI::Option* option = m_app.get_subcommand(name)->get_option_no_throw(values[ours]);
             ours =
                 std::min(count, ours + (option != nullptr && option->get_items_expected_min() > 0 ? 2 : 1));
         }
         const bool hasMarker = ours < count && std::string_view{values[ours]} == "--";
-        m_record.words.assign(values + ours + (hasMarker ? 1 : 0), values + count);
+        (name == "try" ? m_try.words : m_record.words)
+            .assign(values + ours + (hasMarker ? 1 : 0), values + count);
         return ours;
     }
 
@@ -322,6 +357,7 @@ private:
     bool m_details = false;
     RunArguments m_run;
     RecordArguments m_record;
+    TryArguments m_try;
     TraceArguments m_trace;
     ExportArguments m_export;
     CompareArguments m_compare;

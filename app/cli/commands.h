@@ -25,6 +25,7 @@ struct TraceArguments {
     std::string to;
     std::string stepRange;
     bool whole = false;
+    std::string under; ///< One setting of the swaps.
 
     std::vector<std::filesystem::path> paths() const;
     TracePtr open() const;
@@ -52,6 +53,7 @@ struct RecordArguments {
     LauncherArguments launcher;
     bool live = false;
     bool light = false;
+    bool toggle = false;
     std::string callbacks = "auto";
     std::string cupti;
     std::vector<std::string> swaps;

@@ -39,6 +39,7 @@ RecordRequest requestOf(const RecordArguments& arguments)
         for (const Swap swap : parseOption("--swap", [&] { return SwapSet::fromText(names); }).list())
             options.swaps = options.swaps.with(swap);
     }
+    options.swapsMayChange = arguments.toggle || (arguments.live && !options.swaps.empty());
     if (!arguments.delay.empty())
         options.delay = parseOption("--delay", [&] { return parseTimeOption(arguments.delay); });
     if (!arguments.duration.empty())

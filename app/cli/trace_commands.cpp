@@ -10,6 +10,7 @@
 #include "formats/output_rule.h"
 #include "formats/statistics_report.h"
 #include "formats/trace_file.h"
+#include "steps/settings.h"
 #include "trace/slicing.h"
 #include "workload/lessons.h"
 
@@ -24,6 +25,15 @@ Time timeFromStart(Interval extent, std::string_view option, std::string_view te
 {
     return extent.start +
            std::min(parseOption(option, [text] { return parseTimeOption(text); }), extent.length());
+}
+
+std::optional<SwapSet> settingIn(const std::string& text)
+{
+    if (text.empty())
+        return std::nullopt;
+    return sameName(text, SwapSet{}.label())
+               ? SwapSet{}
+               : parseOption("--under", [&] { return SwapSet::fromText(text); });
 }
 
 enum class Format : std::uint8_t { Png, Svg, Pdf, Json, Csv, Html, Native };
@@ -104,6 +114,9 @@ TracePtr TraceArguments::open() const
     TracePtr trace = openWithProgress(paths());
     if (!range.empty())
         return launchedInRange(*trace, range);
+    // Steps keep to one setting by themselves.
+    if (const auto swaps = settingIn(under); swaps && !stepsUnder(*trace, *swaps, stepRange))
+        return parseOption("--under", [&] { return partUnder(*trace, *swaps, nullptr); });
     if (from.empty() && to.empty())
         return trace;
 
@@ -119,6 +132,8 @@ TracePtr TraceArguments::open() const
 
 StepsPtr TraceArguments::stepsOf(const Trace& trace) const
 {
+    if (const auto swaps = settingIn(under))
+        return trace.outcome().window ? nullptr : stepsUnder(trace, *swaps, stepRange);
     if (!stepRange.empty())
         return parseOption("--steps", [&] { return stepsOfRange(trace, stepRange); });
     return whole ? nullptr : findSteps(trace);

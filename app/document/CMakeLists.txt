@@ -1,1 +1,1 @@
-streamscope_qt_module(document streamscope_lab streamscope_record_client)
+streamscope_qt_module(document streamscope_lab streamscope_tryout)

@@ -112,8 +112,9 @@ QString stepLine(const Run& run, const Pace& pace)
 {
     if (run.trace().evictedSpans() == 0)
         return printable(stepSentence(run.trace(), pace.overview));
-    return QString{"A step takes %1 (the latest %2)."}.arg(toQt(pace.time()),
-                                                           toQt(counted(pace.overview.stepCount(), "step")));
+    return QString{"A step takes %1 (the latest %2)."}.arg(
+        toQt(pace.time()) + toQt(settingPhrase(run.trace(), *pace.steps())),
+        toQt(counted(pace.overview.stepCount(), "step")));
 }
 
 QString figuresLine(const Run& run, const Pace* pace)

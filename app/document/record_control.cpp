@@ -2,6 +2,7 @@
 
 #include "document/qt_text.h"
 #include "protocol/program_title.h"
+#include "trace/swap_periods.h"
 
 #include <QDateTime>
 #include <QDir>
@@ -46,6 +47,9 @@ void RecordControl::start(RecordRequest request)
     m_output = request.output;
     m_entry = RunNumber::None;
     m_origin.reset();
+    m_request = std::make_shared<const RecordRequest>(request);
+    m_swaps = request.options.swaps;
+    m_swapState = {};
 
     const auto print = [this](std::string_view text) {
         post([text](Mail& mail) {
@@ -77,6 +81,26 @@ void RecordControl::endProgram()
 {
     if (m_recording)
         m_recording->end(std::exchange(m_hasAskedToEnd, true) ? SIGKILL : SIGTERM);
+}
+
+void RecordControl::setSwaps(SwapSet swaps)
+{
+    m_swaps = swaps;
+    if (m_recording)
+        m_recording->setSwaps(swaps);
+    emit swapsChanged();
+}
+
+void RecordControl::noteSwaps(const Trace& trace)
+{
+    const SwapSet inForce = swapPeriodsOf(trace).back().swaps;
+    SwapState state{inForce};
+    std::ranges::copy_if(inForce.list(), std::back_inserter(state.idle), [&trace](Swap swap) {
+        const SwapUse* use = useOf(trace.info(), swap);
+        return use != nullptr && use->acted == 0;
+    });
+    if (std::exchange(m_swapState, state) != state)
+        emit swapsChanged();
 }
 
 void RecordControl::post(const std::function<void(Mail&)>& write)
@@ -130,12 +154,14 @@ void RecordControl::collect()
 
 void RecordControl::show(RunPtr run)
 {
+    noteSwaps(run->trace());
     if (m_entry != RunNumber::None) {
         m_session.change(m_entry, [&run](RunEntry& entry) { entry.run = std::move(run); });
         return;
     }
     m_name = printable(run->trace().info().title); // Only the program's machine can tell its script.
-    m_entry = m_session.add({.name = m_name, .run = std::move(run), .path = m_output, .isLive = true});
+    m_entry = m_session.add(
+        {.name = m_name, .run = std::move(run), .path = m_output, .isLive = true, .program = m_request});
     emit stateChanged();
 }
 

@@ -13,6 +13,14 @@ class RecordControl final : public QObject {
     Q_OBJECT
 
 public:
+    /// What the latest records say of the swaps.
+    struct SwapState {
+        std::optional<SwapSet> inForce;
+        std::vector<Swap> idle; ///< Those of them that have found nothing to act on.
+
+        bool operator==(const SwapState&) const = default;
+    };
+
     explicit RecordControl(Session& session);
 
     /// Only while it canStart(). An earlier program that still runs is let go. Without an output, it chooses
@@ -22,6 +30,13 @@ public:
     void stop();
     /// Asks the program to end, and kills it if it has been asked before.
     void endProgram();
+    /// Changes the running program. Only while it canSwap().
+    void setSwaps(SwapSet swaps);
+
+    bool canSwap() const { return isActive() && m_request->options.swapsMayChange; }
+    /// Those that were last asked for.
+    SwapSet swaps() const { return m_swaps; }
+    const SwapState& swapState() const { return m_swapState; }
 
     bool isActive() const { return m_isActive; }
     /// Also after stop(), until the program ends.
@@ -39,6 +54,7 @@ public:
 
 signals:
     void stateChanged();
+    void swapsChanged();
     /// What the program or its launcher has printed since the last time.
     void printed(const QString& text);
     void remarked(const QString& text);
@@ -60,10 +76,14 @@ private:
     void post(const std::function<void(Mail&)>& write);
     void collect();
     void show(RunPtr run);
+    void noteSwaps(const Trace& trace);
     void finish(const RecordEnd& end);
     void finishProgram(const RecordEnd& end);
 
     Session& m_session;
+    std::shared_ptr<const RecordRequest> m_request;
+    SwapSet m_swaps;
+    SwapState m_swapState;
     QString m_name;
     bool m_isActive = false;
     bool m_passesThrough = false;

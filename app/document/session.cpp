@@ -46,11 +46,17 @@ const RunEntry* Session::baseline() const
 
 RunNumber Session::add(RunEntry entry)
 {
+    const RunNumber number = addAside(std::move(entry));
+    setCurrent(number);
+    return number;
+}
+
+RunNumber Session::addAside(RunEntry entry)
+{
     const RunNumber number{++m_lastNumber};
     entry.number = number;
     m_entries.push_back(std::move(entry));
     emit listChanged();
-    setCurrent(number);
     return number;
 }
 

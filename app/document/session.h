@@ -1,17 +1,25 @@
 #pragma once
 
 #include "document/run.h"
+#include "trace/swaps.h"
 #include "workload/workload.h"
 
 #include <QObject>
 
 namespace streamscope {
 
+struct RecordRequest;
+
 /// Counts from 1, and is never used again.
 enum class RunNumber : int { None = 0 };
 
 /// One line of the list of runs. In Live it is one setting of the knobs, and holds its latest pass.
 struct RunEntry {
+    struct Setting {
+        RunNumber whole = RunNumber::None;
+        SwapSet swaps;
+    };
+
     RunNumber number = RunNumber::None;
     QString name;
     /// What its figures come from: the last complete pass, or else what there is.
@@ -29,13 +37,18 @@ struct RunEntry {
     QString failure;
     /// For a run that tries a fix: what was predicted for it.
     RunPtr prediction;
-    RunNumber predecessor = RunNumber::None; ///< The run that was on show when this one began.
+    RunNumber predecessor = RunNumber::None;      ///< The run that was on show when this one began.
+    std::shared_ptr<const RecordRequest> program; ///< Where this window recorded it.
+    std::optional<Setting> setting; ///< For the part of another line's recording that ran under some swaps.
 
     /// "#3 malloc-free".
     QString title() const;
     /// The lesson or workload file that it comes from. Empty for other traces.
     std::string_view source() const;
-    bool isUnsavedMeasurement() const { return run->provenance() == Provenance::Measured && path.empty(); }
+    bool isUnsavedMeasurement() const
+    {
+        return run->provenance() == Provenance::Measured && path.empty() && !setting;
+    }
 };
 
 inline constexpr std::size_t mostPassesKept = 15;
@@ -60,6 +73,8 @@ public:
 
     /// It becomes the current one. `entry.run` must be set.
     RunNumber add(RunEntry entry);
+    /// The same, but the current one stays.
+    RunNumber addAside(RunEntry entry);
     /// Does nothing for a run that has been removed.
     void change(RunNumber number, const std::function<void(RunEntry&)>& edit);
     void remove(RunNumber number);

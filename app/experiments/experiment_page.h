@@ -1,6 +1,7 @@
 #pragma once
 
 #include "document/lab_control.h"
+#include "document/record_control.h"
 #include "lab/trial.h"
 #include "panels/look.h"
 #include "panels/saver.h"
@@ -20,6 +21,7 @@ struct Workbench {
     WorkloadDraft& draft;
     LabControl& lab;
     Saver& saver;
+    const RecordControl& recorder;
 };
 
 /// A tab beside the timeline: a row of controls, a line of text, and a result that takes a while to get.

@@ -11,6 +11,7 @@ ExperimentPage* makeSweepPage(const Workbench& bench);
 ExperimentPage* makeBlockingPage(const Workbench& bench);
 ExperimentPage* makeSmPage(const Workbench& bench);
 ExperimentPage* makeCodePage(const Workbench& bench);
+ExperimentPage* makeTryPage(const Workbench& bench);
 
 struct Experiment {
     const char* name;
@@ -20,6 +21,9 @@ struct Experiment {
     bool usesKnobs = true;
 };
 
+inline constexpr Experiment tryExperiment{"trySwaps", "Try swaps", "&Try swaps on a program", makeTryPage,
+                                          false};
+
 inline constexpr auto experiments = std::to_array<Experiment>({
     {"compare", "Compare", "&Compare two runs", makeComparePage, false},
     {"allocations", "All allocation modes", "&All allocation modes", makeAllocationPage},
@@ -27,6 +31,7 @@ inline constexpr auto experiments = std::to_array<Experiment>({
     {"blocking", "What blocks", "&What blocks on this GPU?", makeBlockingPage},
     {"blocks", "SM view", "S&M view", makeSmPage},
     {"code", "Code", "Show the c&ode", makeCodePage},
+    tryExperiment,
 });
 
 } // namespace streamscope

@@ -46,6 +46,9 @@ public:
         m_light->setObjectName("light");
         form().addRow("Keep", inRow({m_delay, m_duration, m_range}));
         form().addRow("", m_light);
+        m_toggle->setObjectName("toggle");
+        m_toggle->setToolTip("Loads the swaps into the program. It runs as written until you choose one.");
+        form().addRow("", m_toggle);
         form().addRow("&Title", m_title);
         form().addRow("Save to", withBrowse(m_output, [this] {
                           askWhereToSave(this, "Record into", "recording", {{"Streamscope run", "sscope"}},
@@ -95,7 +98,7 @@ private:
                              .arguments = m_arguments->text().trimmed(),
                              .storesArguments = m_storesArguments->isChecked(),
                              .launcher = m_launcher->launcher(),
-                             .options = {{"light", m_light->isChecked()}}};
+                             .options = {{"light", m_light->isChecked()}, {"toggle", m_toggle->isChecked()}}};
         for (const QLineEdit* edit : {m_delay, m_duration, m_range, m_title})
             command.options[edit->objectName()] = edit->text().trimmed();
         return command;
@@ -108,6 +111,7 @@ private:
         m_storesArguments->setChecked(command.storesArguments);
         m_launcher->setLauncher(command.launcher, command.variablesWithoutValue);
         m_light->setChecked(command.options["light"].toBool());
+        m_toggle->setChecked(command.options["toggle"].toBool());
         for (QLineEdit* edit : {m_delay, m_duration, m_range, m_title})
             edit->setText(command.options[edit->objectName()].toString());
     }
@@ -118,7 +122,8 @@ private:
                 .options = {.light = m_light->isChecked(),
                             .delay = durationIn(*m_delay).value_or(Duration{}),
                             .duration = durationIn(*m_duration),
-                            .range = m_range->text().trimmed().toStdString()},
+                            .range = m_range->text().trimmed().toStdString(),
+                            .swapsMayChange = m_toggle->isChecked()},
                 .launcher = command.launcher,
                 .output = toPath(m_output->text().trimmed()),
                 .title = m_title->text().trimmed().toStdString()};
@@ -133,6 +138,7 @@ private:
     QLineEdit* m_duration = lineEdit("duration", "Keep for", "For: all, or 5 s");
     QLineEdit* m_range = lineEdit("range", "Keep only this NVTX range", "NVTX range: any");
     QCheckBox* m_light = new QCheckBox{"GPU work only: lighter, but no call can be blamed"};
+    QCheckBox* m_toggle = new QCheckBox{"Toggle its allocation while it runs"};
     QLineEdit* m_output = lineEdit("output", "Save to", "A new file in the cache folder");
     LauncherForm* m_launcher = nullptr;
 };

@@ -2,6 +2,7 @@
 
 #include "document/figures.h"
 #include "document/qt_text.h"
+#include "document/setting_rows.h"
 #include "panels/table_view.h"
 
 #include <QTimer>
@@ -23,6 +24,10 @@ QString stateOf(const Session& session, const RunEntry& entry)
         words << toQt(nameOf(ending));
     if (!entry.path.empty() && entry.run->provenance() == Provenance::Measured)
         words << "saved";
+    const std::vector<SwapUse>& swaps = entry.run->info().swaps;
+    if (entry.setting && !swaps.empty() &&
+        std::ranges::count(swaps, 0U, &SwapUse::acted) == std::ssize(swaps))
+        words << "nothing to act on";
     return words.join(", ");
 }
 
@@ -32,7 +37,8 @@ std::vector<TableView::Cell> cellsOf(const Session& session, const RunEntry& ent
     const auto ifRecorded = [&entry](TableView::Cell cell) {
         return entry.run->isOfWallAlone() ? TableView::Cell{"n/a"} : std::move(cell);
     };
-    const PacePtr pace = entry.run->steps() ? entry.run->pace() : nullptr;
+    // Each of several settings has a row with its own step.
+    const PacePtr pace = entry.run->steps() && !hasSettings(entry) ? entry.run->pace() : nullptr;
     const auto timeCell = [&pace](Duration whole, Duration each) {
         TableView::Cell cell = TableView::Cell::of(pace ? each : whole);
         cell.text += pace && each > Duration{} ? " a step" : "";
@@ -42,6 +48,8 @@ std::vector<TableView::Cell> cellsOf(const Session& session, const RunEntry& ent
             timeCell(statistics.wall, pace ? pace->time() : Duration{}),
             ifRecorded({overlapText(statistics), statistics.kernelOverlap}),
             ifRecorded(timeCell(statistics.hostBlocked, pace ? pace->each(pace->hostBlocked) : Duration{})),
+            statistics.peakMemory > Bytes{} ? TableView::Cell::of(statistics.peakMemory)
+                                            : TableView::Cell{"n/a"},
             {toQt(nameOf(entry.run->provenance())).toLower()},
             {stateOf(session, entry)}};
 }
@@ -56,6 +64,7 @@ TableView* makeRunsTable(Session& session)
                        {"Time", 116, true, "The mean step, or the wall time of a run without steps"},
                        {"Overlap", 78},
                        {"Host blocked", 116},
+                       {"Peak memory", 106, true, "In use, and what a cache holds"},
                        {"Source", 120, false},
                        {"State", 84, false}}};
     const auto markCurrent = [table, &session] {

@@ -1,6 +1,7 @@
 #include "timeline/chart_painter.h"
 
 #include "document/qt_text.h"
+#include "trace/swap_periods.h"
 
 #include <QPainter>
 #include <QPainterPath>
@@ -106,6 +107,32 @@ void ChartPainter::paintArrow(const QRectF& plot, QPointF from, QPointF to, cons
         m_painter.setPen(QPen{ink, width - 1, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin});
         m_painter.setBrush(ink);
         m_painter.drawPolygon(head);
+    }
+}
+
+/// A line where the swaps changed, with a flag that names the new setting.
+void ChartPainter::paintSwapChanges(const Geometry& geometry, std::size_t section)
+{
+    constexpr double flagHeight = 18;
+    const Run& run = geometry.run(section);
+    QRectF lanes;
+    for (const Track& track : geometry.visibleTracks())
+        lanes |= track.section == section ? geometry.rectOf(track) & geometry.plot() : QRectF{};
+    const QFont font = appFont(11, QFont::DemiBold);
+    const std::vector<SwapPeriod> periods = swapPeriodsOf(run.trace());
+    for (const SwapPeriod& period :
+         periods | std::views::drop(run.trace().evictedSpans() > 0 && !run.info().swaps.empty() ? 0 : 1)) {
+        const Viewport time = Viewport::of(period.time, run.origin());
+        const double left = std::floor(geometry.xOf(time.start));
+        if (left < lanes.left() || left >= lanes.right())
+            continue;
+        m_painter.fillRect(QRectF{left, lanes.top(), 2, lanes.height()}, m_theme.text);
+        const QString label = toQt(period.swaps.label());
+        const QRectF flag{left, lanes.top(), QFontMetricsF{font}.horizontalAdvance(label) + 14, flagHeight};
+        if (flag.right() <= std::min(geometry.xOf(time.end), lanes.right())) {
+            m_painter.fillRect(flag, m_theme.text);
+            paintText(flag, label, font, m_theme.canvas, Qt::AlignHCenter);
+        }
     }
 }
 

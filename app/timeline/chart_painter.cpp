@@ -95,6 +95,8 @@ void ChartPainter::paintChart(const Geometry& geometry, double left)
         else
             paintName(geometry, track, left);
     }
+    for (std::size_t index = 0; index < geometry.chart().sections.size(); ++index)
+        paintSwapChanges(geometry, index);
     // Last, so that it covers a track that is partly scrolled away.
     paintRuler(geometry, ruler, left);
 }

@@ -44,6 +44,7 @@ private:
     void paintSection(const Geometry& geometry, std::size_t index);
     void paintTrack(const Geometry& geometry, const Track& track, Layer& layer);
     void paintIssued(const Geometry& geometry, const Track& track, const Run& run, IssuedWork work);
+    void paintSwapChanges(const Geometry& geometry, std::size_t section);
     void paintChevron(QPointF centre, bool collapsed);
     void paintArrow(const QRectF& plot, QPointF from, QPointF to, const QColor& colour);
     void paintSelection(const Geometry& geometry, const Annotations& annotations);

@@ -1,7 +1,9 @@
 #include "window/chart_presenter.h"
 
 #include "document/qt_text.h"
+#include "document/setting_rows.h"
 #include "panels/look.h"
+#include "steps/settings.h"
 
 #include <QScopedValueRollback>
 
@@ -38,6 +40,9 @@ ChartPresenter::ChartPresenter(const Session& session, Study& study, Highlighter
     : m_session(session), m_study(study), m_highlighter(highlighter), m_view(view), m_figures(figures)
 {
     connect(&session, &Session::shownChanged, this, &ChartPresenter::present);
+    connect(
+        &session, &Session::listChanged, this, [this] { showFigures(m_session.current()); },
+        Qt::QueuedConnection);
     connect(&study, &Study::previewChanged, this, &ChartPresenter::present);
     connect(&study, &Study::pacedChanged, this, &ChartPresenter::pacesFound);
     connect(&m_paces, &PaceFinder::found, this, &ChartPresenter::pacesFound);
@@ -174,11 +179,26 @@ void ChartPresenter::showFigures(const RunEntry* entry)
         content.run = scope->part;
         content.pace = scope->part->pace();
         content.status = "measured range";
+    } else if (content.pace && content.pace->steps() && hasSettings(*entry)) {
+        keepToOneSetting(content, *entry);
     } else if (const RunEntry* baseline = m_session.baseline()) {
         content.change = m_paces.changeFrom(baseline->run, entry->run, m_study.taken());
         content.baselineName = numberOf(*baseline);
     }
     m_figures.setContent(std::move(content));
+}
+
+void ChartPresenter::keepToOneSetting(FiguresBar::Content& content, const RunEntry& entry) const
+{
+    const SwapSet swaps = settingOf(entry.run->trace(), *content.pace->steps());
+    content.status += (content.status.isEmpty() ? "" : ", ") + toQt(swaps.label());
+    if (const RunEntry* own = rowOfSetting(m_session, entry.number, swaps))
+        content.run = own->run;
+    const RunEntry* written = rowOfSetting(m_session, entry.number, {});
+    if (!swaps.empty() && written != nullptr && written->run->steps()) {
+        content.change = {.before = written->run->pace()->time(), .now = content.pace->time()};
+        content.baselineName = "as written";
+    }
 }
 
 Poster ChartPresenter::poster() const

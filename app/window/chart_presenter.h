@@ -37,6 +37,8 @@ private:
     Section mainSection(const RunEntry& entry) const;
     void addLowerSections(std::vector<Section>& sections, const RunEntry& entry) const;
     void showFigures(const RunEntry* entry);
+    /// The figures of the setting that the steps ran under, set against the program as written.
+    void keepToOneSetting(FiguresBar::Content& content, const RunEntry& entry) const;
     void openOnAStep(const RunEntry& entry);
     bool scrolls(const RunEntry& entry) const;
 

@@ -3,12 +3,14 @@
 #include "document/exit_status.h"
 #include "document/preferences.h"
 #include "document/qt_text.h"
+#include "experiments/try_page.h"
 #include "panels/boxes.h"
 #include "panels/dialogs.h"
 #include "panels/file_dialogs.h"
 #include "panels/gallery.h"
 #include "panels/look.h"
 #include "panels/record_dialog.h"
+#include "panels/swap_panel.h"
 #include "window/recording_news.h"
 #include "window/remembered_look.h"
 #include "window/window_commands.h"
@@ -43,11 +45,13 @@ MainWindow::MainWindow(const WindowStart& start)
       m_notices(new NoticeBar),
       m_search(new SearchBar),
       m_knobs(new WorkloadPanel{m_draft}),
+      m_swaps(new SwapPanel{m_recorder}),
+      m_left(fillFlush(new QWidget, inColumn({m_knobs, m_swaps}))),
       m_page(new RunPage{m_session, m_draft, *m_search}),
       m_pages(new QStackedWidget),
       m_opener(m_session, m_draft, *m_notices),
       m_saver(m_session, *m_notices, *this),
-      m_tabs(new ViewTabs{m_page, {m_session, m_draft, m_lab, m_saver}})
+      m_tabs(new ViewTabs{m_page, {m_session, m_draft, m_lab, m_saver, m_recorder}})
 {
     setWindowIcon(appIcon());
     setAcceptDrops(true);
@@ -95,7 +99,7 @@ void MainWindow::layOut(const QList<QAction*>& waysIn)
 
     connect(m_tabs, &QTabWidget::currentChanged, this, &MainWindow::followPage);
 
-    m_pages->addWidget(makeSplitter("knobsAndViews", Qt::Horizontal, {{m_knobs, 250}, {m_tabs, 1100, 1}}));
+    m_pages->addWidget(makeSplitter("knobsAndViews", Qt::Horizontal, {{m_left, 250}, {m_tabs, 1100, 1}}));
     m_pages->addWidget(gallery);
     connect(m_pages, &QStackedWidget::currentChanged, this, &MainWindow::pageChanged);
 
@@ -128,6 +132,7 @@ void MainWindow::connectLab()
 
 void MainWindow::connectRecorder()
 {
+    connect(m_page, &RunPage::swapsChosen, this, &MainWindow::trySwaps);
     connect(&m_recorder, &RecordControl::printed, &m_page->tables(), &TablesPanel::appendOutput);
     connect(&m_recorder, &RecordControl::remarked, this,
             [this](const QString& text) { m_notices->post({Severity::Warning, text}); });
@@ -255,6 +260,13 @@ void MainWindow::openExperiment(const Experiment& experiment)
         m_tabs->open(experiment);
 }
 
+void MainWindow::trySwaps(CauseSet causes)
+{
+    m_tabs->open(tryExperiment);
+    if (auto* page = qobject_cast<ExperimentPage*>(m_tabs->currentWidget()); !page->isBusy())
+        aimTryPage(*page, causes);
+}
+
 void MainWindow::recordProgram()
 {
     askWhatToRecord(this, m_recentCommands, [this](RecordRequest request) { record(std::move(request)); });
@@ -364,7 +376,10 @@ bool MainWindow::isOnLab() const
 
 void MainWindow::followPage()
 {
+    const bool showsSwaps = m_recorder.isActive() && !isOnLab() && m_tabs->currentExperiment() == nullptr;
     m_knobs->setVisible(isOnLab());
+    m_swaps->setVisible(showsSwaps);
+    m_left->setVisible(isOnLab() || showsSwaps);
     emit pageChanged();
 }
 

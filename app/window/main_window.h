@@ -3,6 +3,7 @@
 #include "document/lab_control.h"
 #include "document/recent_commands.h"
 #include "document/record_control.h"
+#include "document/setting_rows.h"
 #include "panels/saver.h"
 #include "panels/workload_panel.h"
 #include "window/launch.h"
@@ -80,6 +81,7 @@ private:
     void connectRecorder();
     void record(RecordRequest request);
     void finishRecording(RunNumber number, const RecordEnd& end);
+    void trySwaps(CauseSet causes);
     void followPage();
     void followEdit();
     void followCurrentRun();
@@ -91,12 +93,15 @@ private:
     WorkloadDraft m_draft;
     LabControl m_lab{m_session, m_draft};
     RecordControl m_recorder{m_session};
+    SettingRows m_settingRows{m_session};
     RecentCommands m_recentCommands;
     QStringList m_labVariablesWithoutValue;
     const Theme* m_theme; ///< Before the widgets, which take the application's font as they are made.
     NoticeBar* m_notices;
     SearchBar* m_search;
     WorkloadPanel* m_knobs;
+    QWidget* m_swaps;
+    QWidget* m_left; ///< Holds those two.
     RunPage* m_page;
     QStackedWidget* m_pages;
     Opener m_opener;

@@ -1,6 +1,7 @@
 #include "window/run_page.h"
 
 #include "document/qt_text.h"
+#include "experiments/try_page.h"
 #include "lab/remedy.h"
 #include "panels/boxes.h"
 #include "panels/look.h"
@@ -273,14 +274,18 @@ QString RunPage::whyNoAnswer(SpanPlace place)
 
 QString RunPage::describeRemedy(CauseSet causes) const
 {
-    const std::optional<Remedy> remedy = remedyOf(m_session.current(), causes);
-    return remedy ? toQt(remedy->description) : QString{};
+    const RunEntry* entry = m_session.current();
+    if (const std::optional<Remedy> remedy = remedyOf(entry, causes))
+        return toQt(remedy->description);
+    return entry != nullptr ? describeTry(*entry, causes) : QString{};
 }
 
 void RunPage::tryFixes(CauseSet causes)
 {
     const Insight* insight = m_study.insight();
     const std::optional<Remedy> remedy = remedyOf(m_session.current(), causes);
+    if (!remedy && !describeRemedy(causes).isEmpty())
+        emit swapsChosen(causes);
     if (!remedy || insight == nullptr)
         return;
     m_trials.cancel();

@@ -41,6 +41,8 @@ public:
 
 signals:
     void fixChosen(const streamscope::Workload& workload, const streamscope::RunPtr& prediction);
+    /// On a finding of the user's own program.
+    void swapsChosen(streamscope::CauseSet causes);
     void failed(const QString& message);
 
 protected:

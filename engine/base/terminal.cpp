@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdio>
 
 namespace streamscope {
@@ -21,6 +22,11 @@ void ProgressLine::show(double fraction)
     m_due = now + std::chrono::milliseconds{100};
     m_isShown = true;
     std::fputs(fmt::format("\r{} {:.0f}%", m_activity, 100 * fraction).c_str(), stderr);
+}
+
+int redirectedInput()
+{
+    return ::isatty(STDIN_FILENO) == 0 && errno != EBADF ? STDIN_FILENO : -1;
 }
 
 } // namespace streamscope

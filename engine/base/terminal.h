@@ -23,4 +23,7 @@ private:
     bool m_isShown = false;
 };
 
+/// The descriptor of this process's standard input, or -1 where that is a terminal or closed.
+int redirectedInput();
+
 } // namespace streamscope

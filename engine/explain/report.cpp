@@ -6,6 +6,7 @@
 #include "formats/missing_evidence.h"
 #include "formats/overview_report.h"
 #include "formats/statistics_report.h"
+#include "steps/settings.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -138,6 +139,10 @@ std::string explanationJson(const Trace& trace, const Explanation& explanation, 
         json.key("source").value(nameOf(trace.info().source));
         writeSwaps(json, trace.info());
         writeSteps(json, overview);
+        const SwapSet setting =
+            overview.steps ? settingOf(trace, *overview.steps) : settingsOf(trace).front();
+        json.key("setting").value(
+            overview.steps || settingsOf(trace).size() == 1 ? std::optional{setting.label()} : std::nullopt);
         writeBudget(json, overview.budget);
         json.key("bound").value(overview.budget.empty() ? std::nullopt
                                                         : std::optional{nameOf(overview.bound())});

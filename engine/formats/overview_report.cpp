@@ -2,6 +2,7 @@
 
 #include "base/quantities.h"
 #include "base/text.h"
+#include "steps/settings.h"
 #include "trace/tolerances.h"
 
 #include <fmt/format.h>
@@ -122,10 +123,34 @@ std::string lastToArrive(const Overview& overview)
                        percent(share));
 }
 
+std::string otherSettingsSentence(const Trace& trace, const Steps& steps)
+{
+    const SwapSet own = settingOf(trace, steps);
+    std::vector<std::string> others;
+    for (const SwapSet swaps : settingsOf(trace)) {
+        if (const StepsPtr theirs = swaps == own ? nullptr : stepsUnder(trace, swaps, steps.rangeName))
+            others.push_back(formatDuration(theirs->mean()) + settingPhrase(trace, *theirs));
+    }
+    return others.empty()
+               ? ""
+               : fmt::format("A step takes {}. --under chooses the setting.", fmt::join(others, ", and "));
+}
+
 } // namespace
+
+std::string settingPhrase(const Trace& trace, const Steps& steps)
+{
+    if (settingsOf(trace).size() < 2 && (trace.evictedSpans() == 0 || trace.info().swaps.empty()))
+        return {};
+    const SwapSet swaps = settingOf(trace, steps);
+    return (swaps.empty() ? " " : " under ") + swaps.label();
+}
 
 std::string stepSentence(const Trace& trace, const Overview& overview)
 {
+    if (const std::size_t settings = settingsOf(trace).size(); !overview.steps && settings > 1)
+        return fmt::format("Wall time {}, under {} settings of the swaps in turn.",
+                           formatDuration(overview.wall.length()), settings);
     if (!overview.steps)
         return fmt::format("Wall time {}.{}", formatDuration(overview.wall.length()),
                            overview.isMostlyStartUp ? " This run is mostly start-up, which these figures "
@@ -134,7 +159,8 @@ std::string stepSentence(const Trace& trace, const Overview& overview)
     const Steps& steps = *overview.steps;
     const std::string low = formatDuration(steps.p10);
     const std::string high = formatDuration(steps.p90);
-    return fmt::format("A step takes {} ({}{}{}).{}", formatDuration(steps.mean()),
+    return fmt::format("A step takes {}{} ({}{}{}).{}", formatDuration(steps.mean()),
+                       settingPhrase(trace, steps),
                        counted(steps.steady.size(), steps.steady.size() == 1 ? "step" : "steady step"),
                        steps.source == StepSource::Range ? " of " + shortened(steps.rangeName)
                        : steps.areSingleLaunches         ? " of one launch"
@@ -220,7 +246,8 @@ std::string overviewText(const Trace& trace, const Overview& overview)
         text += line + '\n';
     for (const std::string& remark : stepRemarks(overview))
         text += paragraph("", remark);
-    return text;
+    const std::string others = overview.steps ? otherSettingsSentence(trace, *overview.steps) : "";
+    return text + (others.empty() ? "" : paragraph("", others));
 }
 
 std::string paragraph(std::string_view lead, std::string_view text)

@@ -10,6 +10,8 @@ namespace streamscope {
 /// "A step takes 51.6 ms (62 steady steps, 50.9 ms to 53 ms). Start-up, 900 ms, is left out.", or the wall
 /// time.
 std::string stepSentence(const Trace& trace, const Overview& overview);
+/// " as written" or " under cache". Empty unless the trace has several settings.
+std::string settingPhrase(const Trace& trace, const Steps& steps);
 /// "GPU 0", or "GPU 0, rank 3".
 std::string gpuLabel(const GpuBudget& gpu);
 /// "GPU 0   compute 78%   communication 0%   copies 1%   idle 21%". Past eight GPUs, the busiest, the idlest

@@ -106,28 +106,6 @@ std::size_t widthOf(std::string_view utf8)
                                  [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U; });
 }
 
-std::string aligned(FigureTable table)
-{
-    const bool isList = table.headings.empty();
-    if (!isList)
-        table.rows.insert(table.rows.begin(), table.headings);
-    std::vector<std::size_t> widths(table.rows.front().size());
-    for (auto& row : table.rows) {
-        for (std::size_t column = 0; column < row.size(); ++column) {
-            row[column] = terminalSafe(row[column]);
-            widths[column] = std::max(widths[column], widthOf(row[column]));
-        }
-    }
-    std::string text;
-    for (const auto& row : table.rows) {
-        text += row.front() + std::string(widths.front() - widthOf(row.front()), ' ');
-        for (std::size_t column = 1; column < row.size(); ++column)
-            text += std::string(2 + (isList ? 0 : widths[column] - widthOf(row[column])), ' ') + row[column];
-        text += '\n';
-    }
-    return text;
-}
-
 void writeStream(JsonWriter& json, const Lane& lane, const StreamStatistics& stream)
 {
     json.key("name").value(laneLabel(lane));
@@ -175,6 +153,28 @@ void writeOrigin(JsonWriter& json, const Trace& trace)
 }
 
 } // namespace
+
+std::string aligned(FigureTable table)
+{
+    const bool isList = table.headings.empty();
+    if (!isList)
+        table.rows.insert(table.rows.begin(), table.headings);
+    std::vector<std::size_t> widths(table.rows.front().size());
+    for (auto& row : table.rows) {
+        for (std::size_t column = 0; column < row.size(); ++column) {
+            row[column] = terminalSafe(row[column]);
+            widths[column] = std::max(widths[column], widthOf(row[column]));
+        }
+    }
+    std::string text;
+    for (const auto& row : table.rows) {
+        text += row.front() + std::string(widths.front() - widthOf(row.front()), ' ');
+        for (std::size_t column = 1; column < row.size(); ++column)
+            text += std::string(2 + (isList ? 0 : widths[column] - widthOf(row[column])), ' ') + row[column];
+        text += '\n';
+    }
+    return text;
+}
 
 std::vector<FigureTable> statisticsTables(const Trace& trace)
 {

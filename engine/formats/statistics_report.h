@@ -17,6 +17,9 @@ struct FigureTable {
     std::vector<std::vector<std::string>> rows;
 };
 
+/// For a terminal, without its title. It must have a row.
+std::string aligned(FigureTable table);
+
 /// The headline figures, then each stream's, then the callbacks'. A table without rows is left out.
 std::vector<FigureTable> statisticsTables(const Trace& trace);
 

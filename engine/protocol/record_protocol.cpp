@@ -10,7 +10,7 @@ namespace streamscope {
 namespace {
 
 constexpr std::string_view recordVerb = "record";
-constexpr std::size_t optionFields = 9;
+constexpr std::size_t optionFields = 10;
 
 Duration nanosecondsIn(std::string_view field)
 {
@@ -25,6 +25,7 @@ RecordOrder RecordOrder::fromCommand(const Command& command)
     if (command.verb != recordVerb || fields.size() <= optionFields)
         throw InputError(fmt::format("unknown command '{}'", command.verb));
     return {{.light = parseSwitch(fields[0]),
+             .hostOnly = parseSwitch(fields[9]),
              .callbacks = parseEnum<CallbackTiming>(fields[1]),
              .cupti = fields[2],
              .delay = nanosecondsIn(fields[3]),
@@ -42,7 +43,7 @@ Command RecordOrder::command() const
                     {options.light ? "1" : "0", std::string{nameOf(options.callbacks)}, options.cupti,
                      std::to_string(options.delay.count()),
                      options.duration ? std::to_string(options.duration->count()) : "", options.range, title,
-                     options.swaps.text(), options.swapsMayChange ? "1" : "0"}};
+                     options.swaps.text(), options.swapsMayChange ? "1" : "0", options.hostOnly ? "1" : "0"}};
     command.fields.insert(command.fields.end(), words.begin(), words.end());
     return command;
 }

@@ -18,7 +18,8 @@ constexpr auto namesOf(CallbackTiming)
 }
 
 struct RecordOptions {
-    bool light = false; ///< GPU work and NVTX ranges, without the calls.
+    bool light = false;    ///< GPU work and NVTX ranges, without the calls.
+    bool hostOnly = false; ///< Without the GPU's work and the calls' sites, which are most of the cost.
     CallbackTiming callbacks = CallbackTiming::Auto;
     std::string cupti; ///< The library or its folder, on the program's machine. Empty: look for it.
 

@@ -1,19 +1,52 @@
 #include "steps/steps.h"
 
 #include "base/text.h"
+#include "steps/settings.h"
 #include "steps/step_ranges.h"
 #include "steps/step_timing.h"
 #include "trace/range_kinds.h"
 #include "trace/slicing.h"
+#include "trace/swap_periods.h"
 #include "trace/tolerances.h"
 
 #include <fmt/format.h>
 
+#include <set>
+
 namespace streamscope {
 namespace {
 
+/// When one setting of the swaps was in force. Empty for a trace that has no other.
+using Stretches = std::vector<Interval>;
+
+Stretches stretchesOf(const Trace& trace, SwapSet swaps)
+{
+    Stretches stretches;
+    for (const SwapPeriod& period : swapPeriodsOf(trace)) {
+        if (period.swaps == swaps)
+            stretches.push_back(period.time);
+    }
+    return stretches;
+}
+
+/// The loop is found in the whole trace, so that every setting has the same step.
+std::span<const Interval> roundsWithin(std::span<const Interval> rounds, const Stretches& stretches)
+{
+    constexpr std::size_t fewest = 3;
+    if (stretches.empty())
+        return rounds;
+    std::span<const Interval> most;
+    for (const Interval stretch : stretches) {
+        const auto first = std::ranges::lower_bound(rounds, stretch.start, {}, &Interval::start);
+        const std::span own{first,
+                            std::ranges::upper_bound(first, rounds.end(), stretch.end, {}, &Interval::end)};
+        most = own.size() >= std::max(most.size(), fewest) ? own : most;
+    }
+    return most;
+}
+
 std::optional<Steps> stepsByLoop(const Operations& operations, const std::optional<MainLoop>& loop,
-                                 const Operations& all)
+                                 const Operations& all, const Stretches& stretches)
 {
     if (!loop)
         return std::nullopt;
@@ -22,7 +55,7 @@ std::optional<Steps> stepsByLoop(const Operations& operations, const std::option
     for (std::size_t step = 0; step < loop->count(); ++step)
         rounds.push_back(
             {operations[loop->starts[step]].issued, operations.returned(loop->starts[step + 1] - 1)});
-    std::optional<Steps> steps = timeSteps(all, StepSource::Gpu, rounds);
+    std::optional<Steps> steps = timeSteps(all, StepSource::Gpu, roundsWithin(rounds, stretches));
     if (steps) {
         steps->otherLoops = loop->others;
         steps->areSingleLaunches =
@@ -32,30 +65,32 @@ std::optional<Steps> stepsByLoop(const Operations& operations, const std::option
     return steps;
 }
 
-std::optional<Steps> stepsBySeries(const Operations& operations, const RangeSeries& series)
+std::optional<Steps> stepsBySeries(const Operations& operations, const RangeSeries& series,
+                                   const Stretches& stretches)
 {
-    std::optional<Steps> steps = timeSteps(
-        operations, isProfilerStep(series.name) ? StepSource::ProfilerStep : StepSource::Range, series.times);
+    std::optional<Steps> steps =
+        timeSteps(operations, isProfilerStep(series.name) ? StepSource::ProfilerStep : StepSource::Range,
+                  roundsWithin(series.times, stretches));
     if (steps)
         steps->rangeName = steps->source == StepSource::ProfilerStep ? seriesName(series.name) : series.name;
     return steps;
 }
 
 std::optional<Steps> stepsIn(const Operations& operations, std::span<const RangeSeries> ranges,
-                             const std::stop_token& stop)
+                             const Stretches& stretches, const std::stop_token& stop)
 {
     if (const auto marked = std::ranges::find_if(ranges, isProfilerStep, &RangeSeries::name);
         marked != ranges.end()) {
-        if (std::optional<Steps> steps = stepsBySeries(operations, *marked))
+        if (std::optional<Steps> steps = stepsBySeries(operations, *marked, stretches))
             return steps;
     }
     const std::optional<MainLoop> loop = mainLoopOf(operations, stop);
     if (const RangeSeries* series = stepSeriesOf(ranges, operations, loop))
-        return stepsBySeries(operations, *series);
+        return stepsBySeries(operations, *series, stretches);
     // Threads that run side by side shuffle each other's order.
     if (const std::optional<Operations> own = loop ? std::nullopt : operations.ofBusiestThread())
-        return stepsByLoop(*own, mainLoopOf(*own, stop), operations);
-    return stepsByLoop(operations, loop, operations);
+        return stepsByLoop(*own, mainLoopOf(*own, stop), operations, stretches);
+    return stepsByLoop(operations, loop, operations, stretches);
 }
 
 /// The steps that lie mostly in `time`, by when they were issued.
@@ -95,8 +130,66 @@ StepsPtr joined(const Trace& trace, std::vector<Steps> processes)
     }
     job.issued[job.process] = {job.steady.front().issued.start, job.steady.back().issued.end};
     job.startUp = {std::min(trace.extent().start, job.wall().start), job.wall().start};
+    // What comes before a later setting's steps is another setting.
+    if (const auto periods = swapPeriodsOf(trace);
+        periods.size() > 1 && job.wall().start + job.wall().length() / 2 > periods.front().time.end)
+        job.startUp.start = job.startUp.end;
     measureSteps(job);
     return std::make_shared<const Steps>(std::move(job));
+}
+
+StepsPtr foundSteps(const Trace& trace, const Stretches& stretches, const std::stop_token& stop)
+{
+    auto ranges =
+        rangeSeriesOf(trace, [](std::string_view name) { return !isOperator(name) && !isFrame(name); }, stop);
+    std::vector<Steps> processes;
+    for (const auto& [process, operations] : operationsOf(trace, stop)) {
+        if (std::optional<Steps> steps = stepsIn(operations, ranges[process], stretches, stop))
+            processes.push_back(std::move(*steps));
+    }
+    return joined(trace, std::move(processes));
+}
+
+StepsPtr namedSteps(const Trace& trace, std::string_view name, const Stretches& stretches,
+                    const std::stop_token& stop)
+{
+    const std::string wanted = seriesName(name);
+    const auto isWanted = [&wanted](std::string_view known) {
+        const std::string series = seriesName(known);
+        return sameName(series, wanted) || sameName(series, wanted + '#') || sameName(series, wanted + " #");
+    };
+    auto ranges = rangeSeriesOf(trace, isWanted, stop);
+    if (ranges.empty())
+        throw InputError(unknownRange(trace, name));
+    std::vector<Steps> processes;
+    for (const auto& [process, operations] : operationsOf(trace, stop)) {
+        if (ranges[process].empty())
+            continue;
+        const RangeSeries& series =
+            *std::ranges::max_element(ranges[process], {}, [name](const RangeSeries& one) {
+                return std::pair{one.name == name, one.times.size()};
+            });
+        if (std::optional<Steps> steps = stepsBySeries(operations, series, stretches))
+            processes.push_back(std::move(*steps));
+    }
+    return joined(trace, std::move(processes));
+}
+
+StepsPtr ofLastSetting(const Trace& trace, const std::function<StepsPtr(const Stretches&)>& find)
+{
+    const std::vector<SwapPeriod> periods = swapPeriodsOf(trace);
+    // A live view may hold the end of a setting whose period it has let go.
+    if (periods.size() == 1)
+        return find(periods.front().time.start > trace.extent().start && trace.evictedSpans() > 0
+                        ? Stretches{periods.front().time}
+                        : Stretches{});
+    std::set<SwapSet> tried;
+    for (const SwapPeriod& period : periods | std::views::reverse) {
+        if (StepsPtr steps =
+                tried.insert(period.swaps).second ? find(stretchesOf(trace, period.swaps)) : nullptr)
+            return steps;
+    }
+    return nullptr;
 }
 
 } // namespace
@@ -123,40 +216,27 @@ StepsPtr findSteps(const Trace& trace, const std::stop_token& stop)
 {
     if (trace.outcome().window)
         return nullptr;
-    auto ranges =
-        rangeSeriesOf(trace, [](std::string_view name) { return !isOperator(name) && !isFrame(name); }, stop);
-    std::vector<Steps> processes;
-    for (const auto& [process, operations] : operationsOf(trace, stop)) {
-        if (std::optional<Steps> steps = stepsIn(operations, ranges[process], stop))
-            processes.push_back(std::move(*steps));
-    }
-    return joined(trace, std::move(processes));
+    return ofLastSetting(trace,
+                         [&](const Stretches& stretches) { return foundSteps(trace, stretches, stop); });
 }
 
 StepsPtr stepsOfRange(const Trace& trace, std::string_view name, const std::stop_token& stop)
 {
-    const std::string wanted = seriesName(name);
-    const auto isWanted = [&wanted](std::string_view known) {
-        const std::string series = seriesName(known);
-        return sameName(series, wanted) || sameName(series, wanted + '#') || sameName(series, wanted + " #");
-    };
-    auto ranges = rangeSeriesOf(trace, isWanted, stop);
-    if (ranges.empty())
-        throw InputError(unknownRange(trace, name));
-    std::vector<Steps> processes;
-    for (const auto& [process, operations] : operationsOf(trace, stop)) {
-        if (ranges[process].empty())
-            continue;
-        const RangeSeries& series =
-            *std::ranges::max_element(ranges[process], {}, [name](const RangeSeries& one) {
-                return std::pair{one.name == name, one.times.size()};
-            });
-        if (std::optional<Steps> steps = stepsBySeries(operations, series))
-            processes.push_back(std::move(*steps));
-    }
-    if (processes.empty())
+    StepsPtr steps = ofLastSetting(
+        trace, [&](const Stretches& stretches) { return namedSteps(trace, name, stretches, stop); });
+    if (!steps)
         throw InputError(fmt::format("no GPU work is launched in the ranges named '{}'", name));
-    return joined(trace, std::move(processes));
+    return steps;
+}
+
+StepsPtr stepsUnder(const Trace& trace, SwapSet swaps, std::string_view range, const std::stop_token& stop)
+{
+    Stretches stretches = stretchesOf(trace, swaps);
+    if (stretches.empty())
+        return nullptr;
+    if (swapPeriodsOf(trace).size() == 1 && trace.evictedSpans() == 0)
+        stretches.clear();
+    return range.empty() ? foundSteps(trace, stretches, stop) : namedSteps(trace, range, stretches, stop);
 }
 
 std::vector<SpanId> spansOfSteps(const Trace& trace, const Steps& steps)

@@ -102,12 +102,26 @@ void TraceBuilder::keepLatest(std::size_t count)
     if (spanCount() <= count || count == 0)
         return;
     const auto excess = static_cast<std::ptrdiff_t>(spanCount() - count);
+    // The profiler's own running spans say what is in force, such as a swap, and so they stay.
+    const auto isInForce = [this](std::size_t index) {
+        return m_data.certainties[index] == Certainty::Running &&
+               m_catalog.detail(m_data.details[index]).kind == SpanKind::Overhead;
+    };
+    std::vector<Span> inForce;
+    Time earliest = Time::max();
+    for (std::size_t index = 0; index < spanCount(); ++index) {
+        if (isInForce(index) && index + count < spanCount())
+            inForce.push_back(m_data.span(index));
+        else if (!isInForce(index) && index + count >= spanCount())
+            earliest = std::min(earliest, m_data.starts[index]);
+    }
     m_data.forEachColumn([excess](auto& column) { column.erase(column.begin(), column.begin() + excess); });
     m_data.evictedSpans += excess;
     std::erase_if(m_replaceable, [this](const auto& entry) { return entry.second < m_data.evictedSpans; });
-    const Time earliest = std::ranges::min(m_data.starts);
     foldBefore(m_data.memory, earliest);
     foldBefore(m_data.pools, earliest);
+    for (const Span& span : inForce)
+        add(span);
 }
 
 void TraceBuilder::stretchRunningSpans(TraceData& data) const

@@ -157,13 +157,9 @@ FigureTable conditions(const TraceInfo& info)
     return table;
 }
 
-} // namespace
-
-std::string htmlReport(const Trace& trace, const ReportContent& content)
+std::string opening(const std::string& title, const std::string& source)
 {
-    const TraceInfo& info = trace.info();
-    const std::string& title = content.title.empty() ? info.title : content.title;
-    std::string html = fmt::format(R"(<!DOCTYPE html>
+    return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -176,11 +172,48 @@ std::string htmlReport(const Trace& trace, const ReportContent& content)
 <h1>{0}</h1>
 <p class="source">{2}</p>
 )",
-                                   escaped(title.empty() ? "Streamscope report" : title), style,
-                                   escaped(provenanceOf(info)));
+                       escaped(title.empty() ? "Streamscope report" : title), style, escaped(source));
+}
+
+std::string figureHtml(const std::string& svg)
+{
+    const std::size_t root = svg.find("<svg");
+    return root == std::string::npos
+               ? ""
+               : fmt::format("<figure aria-label=\"Timeline\">\n{}\n</figure>\n", svg.substr(root));
+}
+
+std::string notesHtml(std::span<const std::string> notes)
+{
+    std::string items;
+    for (const std::string& note : notes)
+        items += fmt::format("<li>{}</li>\n", withCode(note));
+    return items.empty() ? "" : fmt::format("<h2>Notes</h2>\n<ul>\n{}</ul>\n", items);
+}
+
+std::string closing()
+{
+    return fmt::format("<footer>Made by Streamscope {}.</footer>\n</body>\n</html>\n", productVersion());
+}
+
+} // namespace
+
+std::string htmlReport(const TablePage& page)
+{
+    std::string html = opening(page.title, page.source) + tableHtml(page.table) + figureHtml(page.svg) +
+                       fmt::format("<p><strong>{}</strong></p>\n", escaped(page.verdict));
+    for (const auto& [text, code] : page.advice)
+        html += fmt::format("<article>\n<p>{}</p>\n{}</article>\n", escaped(text),
+                            code.empty() ? "" : fmt::format("<pre>{}</pre>\n", escaped(code)));
+    return html + notesHtml(page.notes) + closing();
+}
+
+std::string htmlReport(const Trace& trace, const ReportContent& content)
+{
+    const TraceInfo& info = trace.info();
+    std::string html = opening(content.title.empty() ? info.title : content.title, provenanceOf(info));
     html += overviewHtml(trace, content.overview);
-    if (const std::size_t root = content.svg.find("<svg"); root != std::string::npos)
-        html += fmt::format("<figure aria-label=\"Timeline\">\n{}\n</figure>\n", content.svg.substr(root));
+    html += figureHtml(content.svg);
 
     if (!content.headline.empty() || !content.findings.empty())
         html += "<h2>Findings</h2>\n";
@@ -194,20 +227,14 @@ std::string htmlReport(const Trace& trace, const ReportContent& content)
         if (std::ranges::find(notes, note) == notes.end())
             notes.push_back(note);
     }
-    if (!notes.empty()) {
-        html += "<h2>Notes</h2>\n<ul>\n";
-        for (const std::string& note : notes)
-            html += fmt::format("<li>{}</li>\n", withCode(note));
-        html += "</ul>\n";
-    }
+    html += notesHtml(notes);
 
     std::vector<FigureTable> tables = statisticsTables(trace);
     tables.push_back(longestKernels(trace));
     tables.push_back(conditions(info));
     for (const FigureTable& table : tables)
         html += table.rows.empty() ? "" : tableHtml(table);
-    return html +
-           fmt::format("<footer>Made by Streamscope {}.</footer>\n</body>\n</html>\n", productVersion());
+    return html + closing();
 }
 
 } // namespace streamscope

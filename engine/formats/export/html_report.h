@@ -1,5 +1,6 @@
 #pragma once
 
+#include "formats/statistics_report.h"
 #include "steps/overview.h"
 
 namespace streamscope {
@@ -28,5 +29,23 @@ struct ReportContent {
 
 /// One page with the picture, the figures and the findings. It loads nothing and runs no script.
 std::string htmlReport(const Trace& trace, const ReportContent& content);
+
+/// A report on several runs.
+struct TablePage {
+    struct Advice {
+        std::string text;
+        std::string code; ///< May be empty.
+    };
+
+    std::string title;
+    std::string source;
+    FigureTable table;
+    std::string svg;
+    std::string verdict;
+    std::vector<Advice> advice;
+    std::vector<std::string> notes;
+};
+
+std::string htmlReport(const TablePage& page);
 
 } // namespace streamscope

@@ -30,19 +30,24 @@ Descriptor standardStream(int number)
 
 } // namespace
 
-void checkRequest(const RecordRequest& request)
+std::vector<std::filesystem::path> filesNamedIn(const RecordRequest& request)
 {
-    if (request.words.empty())
-        throw InputError("no program was given");
-    if (request.output.empty())
-        return;
     std::vector<std::filesystem::path> inputs;
     for (const std::string& word : request.words) {
         const std::filesystem::path file = std::filesystem::path{request.launcher.folder} / word;
         if (std::error_code ignored; std::filesystem::is_regular_file(file, ignored))
             inputs.push_back(file);
     }
-    checkOutput(request.output, OutputKind::Recording, inputs);
+    return inputs;
+}
+
+void checkRequest(const RecordRequest& request)
+{
+    if (request.words.empty())
+        throw InputError("no program was given");
+    if (request.output.empty())
+        return;
+    checkOutput(request.output, OutputKind::Recording, filesNamedIn(request));
     TraceJournal::checkIsFree(request.output);
 }
 
@@ -57,6 +62,8 @@ public:
             m_streams = {standardStream(STDIN_FILENO), standardStream(STDOUT_FILENO),
                          standardStream(STDERR_FILENO)};
             m_relay.emplace(m_doorbell);
+        } else if (m_request.input >= 0) {
+            m_streams[0] = standardStream(m_request.input);
         }
         m_thread = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
     }
@@ -124,7 +131,7 @@ private:
             m_request.launcher, collectorProgram, arguments,
             Link::Listener{[this](std::string_view bytes) { m_intake.feed(bytes); }, m_listener.onChatter},
             lent);
-        if (!m_request.passesThrough || lendsStreams())
+        if (lendsStreams())
             m_streams = {};
     }
 
@@ -157,7 +164,7 @@ private:
         if (!std::exchange(m_hasOrdered, true)) {
             m_link->send(
                 RecordOrder{m_request.options, m_request.words, m_request.title}.command().encoded());
-            if (!m_request.passesThrough)
+            if (!m_request.passesThrough && m_request.input < 0)
                 sendInput({});
         }
         if (const SwapSet wanted = m_wantedSwaps; std::exchange(m_sentSwaps, wanted) != wanted)
@@ -225,7 +232,11 @@ private:
     void handle(const Notice& notice)
     {
         switch (notice.kind) {
-        case NoticeKind::Ready: m_program = {ProcessId{notice.request}, notice.text}; break;
+        case NoticeKind::Ready:
+            m_program = {ProcessId{notice.request}, notice.text};
+            if (m_listener.onStart)
+                m_listener.onStart();
+            break;
         case NoticeKind::Done: --m_blocksUnderway; break;
         case NoticeKind::Output:
         case NoticeKind::Errors: passOutput(notice.text, notice.kind == NoticeKind::Errors); break;

@@ -20,7 +20,11 @@ struct RecordRequest {
     /// The program gets this process's input, output and signals. Otherwise its input is empty and its output
     /// goes to the listener.
     bool passesThrough = false;
+    int input = -1; ///< A descriptor to read that input from instead.
 };
+
+/// Those of its words that are files here, which no output may replace.
+std::vector<std::filesystem::path> filesNamedIn(const RecordRequest& request);
 
 /// Throws InputError if there is no program, or the output may not be written.
 void checkRequest(const RecordRequest& request);
@@ -64,6 +68,8 @@ struct RecordListener {
     std::function<void(std::string_view)> onRemark;
     /// Once, last, unless the program is let go: how it ended, which may be long after the trace.
     std::function<void(const RecordEnd&)> onProgramEnd;
+    /// Once the program has been started.
+    std::function<void()> onStart;
 };
 
 /// Runs a program under the recorder, here or behind a launcher. It starts at once, and no member blocks but

@@ -82,7 +82,7 @@ void CuptiRecorder::attach(const RecorderOptions& options)
         unsubscribe();
         throw;
     }
-    if (!m_cupti.isFragile())
+    if (!m_cupti.isFragile() && options.work)
         m_flusher.emplace([this] { flush(0); });
 }
 
@@ -175,6 +175,8 @@ void CuptiRecorder::enableActivities(const RecorderOptions& options)
         m_cupti.check(m_cupti.setFlushPeriod(static_cast<std::uint32_t>(fragileFlushPeriod.count())),
                       "hand over its records");
 
+    if (!options.work)
+        return;
     // Never CUPTI_ACTIVITY_KIND_KERNEL: it serializes kernels.
     std::vector kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                       CUPTI_ACTIVITY_KIND_MEMCPY,

@@ -10,6 +10,7 @@ namespace streamscope {
 struct RecorderOptions {
     /// False records GPU work alone, which costs a launch least.
     bool calls = true;
+    bool work = true; ///< False records the host alone.
     CallTracerOptions tracer;
 };
 

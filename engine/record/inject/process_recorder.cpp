@@ -41,6 +41,7 @@ RecorderOptions recorderOptionsFor(const RecordOptions& options, CallSites* site
     const bool timesCallbacks =
         options.callbacks == CallbackTiming::Auto ? tried : options.callbacks == CallbackTiming::On;
     return {.calls = !options.light,
+            .work = !options.hostOnly,
             .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks, .sites = sites}};
 }
 
@@ -95,7 +96,7 @@ public:
     void start(void (*onClaim)())
     {
         const AllSignalsBlocked blocked; // CUPTI starts threads too.
-        if (!m_state.brief.options.light) {
+        if (!m_state.brief.options.light && !m_state.brief.options.hostOnly) {
             findPython();
             m_sites.emplace(m_python ? &*m_python : nullptr);
         }

@@ -1,0 +1,1 @@
+streamscope_module(tryout PUBLIC streamscope_compare streamscope_record_client)

@@ -175,6 +175,9 @@ void CallTracer::enter(const Function& function, const CUpti_CallbackData& data,
         log.open({.role = function.role, .name = function.name, .correlation = pending.correlation});
         if (m_options.sites != nullptr)
             m_options.sites->setInCall(true);
+    } else if (pending.correlation == Correlation::None) { // A swap's call has none of its own.
+        pending.correlation = Correlation{data.correlationId};
+        log.setCorrelation(pending.correlation);
     }
     pending.isBystander = pending.isBystander && function.isBystander;
     const bool queuesCallback =

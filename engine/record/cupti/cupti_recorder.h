@@ -31,6 +31,12 @@ public:
     /// After stop() and a last collect(): leaves CUPTI as another profiler expects to find it.
     void giveUp();
 
+    /// A call that never reaches the driver, in the form in which CUPTI would have reported it.
+    void addDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data)
+    {
+        m_tracer.onCall(CUPTI_CB_DOMAIN_DRIVER_API, id, data);
+    }
+
     const CuptiLibrary& library() const { return m_cupti; }
     /// A stream of the newest context, which in the worker is the only one.
     std::optional<StreamRef> identify(CUstream stream) const;

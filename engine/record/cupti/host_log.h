@@ -62,6 +62,13 @@ public:
     void open(const HostEvent& event);
     /// The innermost open event, for its own thread to read. Null if there is none.
     const HostEvent* innermost() const { return m_open.empty() ? nullptr : &m_open.back(); }
+    /// For the innermost one, if it began without.
+    void setCorrelation(Correlation correlation)
+    {
+        const std::scoped_lock lock{m_mutex};
+        if (!m_open.empty())
+            m_open.back().correlation = correlation;
+    }
     /// Ends it now. `finish` completes it, and returns whether it is worth keeping.
     template <typename Finish>
     void close(Finish finish)

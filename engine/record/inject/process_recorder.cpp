@@ -112,7 +112,7 @@ public:
         m_transcript.renumberDevices(machineDeviceNumbers());
         m_transcript.begin(m_state.brief.options.keepsAll() ? static_cast<TraceSink&>(m_writer) : m_selected,
                            m_state.brief.origin);
-        m_swaps.emplace(m_state.brief, m_writer);
+        m_swaps.emplace(m_state.brief, m_writer, *m_cupti);
         m_state.recording = true;
         std::thread{[this] { run(); }}.detach();
         watchForClaims(m_cupti->library(), onClaim);

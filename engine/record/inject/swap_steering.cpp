@@ -10,9 +10,38 @@ namespace {
 
 constexpr Duration reportPeriod = std::chrono::milliseconds{500};
 
+CuptiRecorder* callRecorder = nullptr;
+
+/// So that a program which calls the driver itself shows its allocations and frees, and not the cache's
+/// calls.
+void recordCall(const CachedCall& call)
+{
+    int status = call.status.value_or(0);
+    const auto add = [&](CUpti_CallbackId id, const auto& parameters) {
+        callRecorder->addDriverCall(id, {.callbackSite = call.status ? CUPTI_API_EXIT : CUPTI_API_ENTER,
+                                         .functionParams = &parameters,
+                                         .functionReturnValue = &status});
+    };
+    CUdeviceptr address = call.address;
+    using enum CachedCall::Function;
+    switch (call.function) {
+    case MemAlloc:
+        add(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, cuMemAlloc_v2_params{&address, call.size});
+        break;
+    case MemAllocHost:
+        add(CUPTI_DRIVER_TRACE_CBID_cuMemAllocHost_v2, cuMemAllocHost_v2_params{.bytesize = call.size});
+        break;
+    case MemHostAlloc:
+        add(CUPTI_DRIVER_TRACE_CBID_cuMemHostAlloc, cuMemHostAlloc_params{.bytesize = call.size});
+        break;
+    case MemFree: add(CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, cuMemFree_v2_params{address}); break;
+    case MemFreeHost: add(CUPTI_DRIVER_TRACE_CBID_cuMemFreeHost, cuMemFreeHost_params{}); break;
+    }
+}
+
 } // namespace
 
-SwapSteering::SwapSteering(const RecorderBrief& brief, TraceSink& sink)
+SwapSteering::SwapSteering(const RecorderBrief& brief, TraceSink& sink, CuptiRecorder& recorder)
     : m_options(brief.options),
       m_origin(brief.origin),
       m_sink(sink),
@@ -23,11 +52,14 @@ SwapSteering::SwapSteering(const RecorderBrief& brief, TraceSink& sink)
     if (!m_options.preloadsSwaps())
         return;
     m_control = static_cast<const SwapControl*>(dlsym(RTLD_DEFAULT, SwapControl::symbol));
-    if (m_control == nullptr)
+    if (m_control == nullptr) {
         sink.warn("The swaps did not reach a process of the program, as happens when a script replaces "
                   "LD_PRELOAD.");
-    else
-        m_control->set(m_options.swaps); // A forked child has those that its parent had then.
+        return;
+    }
+    m_control->set(m_options.swaps);
+    callRecorder = &recorder;
+    m_control->setObserver(m_options.light ? nullptr : recordCall);
 }
 
 void SwapSteering::obey(std::string_view bytes)
@@ -67,14 +99,18 @@ bool SwapSteering::report(Transcript& transcript, std::vector<SwapUse>& uses, bo
                                  .reserved = level.held,
                                  .holder = MemoryHolder::Cache});
     }
-    if (!isLast && now() < m_nextReport)
+    const std::vector<SwapUse> current = currentUses();
+    // A program that crashes must not leave a trace which says that a swap did nothing.
+    const auto hasActed = [](const SwapUse& use) { return use.acted > 0; };
+    if (!isLast && now() < m_nextReport && std::ranges::equal(uses, current, {}, hasActed, hasActed))
         return false;
     m_nextReport = now() + reportPeriod;
     // Again and again, since a live view lets its oldest spans go.
     showPeriod(isLast ? Certainty::Exact : Certainty::Running);
-    if (isLast && m_control != nullptr)
+    if (isLast && m_control != nullptr) {
         m_control->set(m_options.swaps); // Nobody could take a swap back after this.
-    const std::vector<SwapUse> current = currentUses();
+        m_control->setObserver(nullptr);
+    }
     return std::exchange(uses, current) != current;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "protocol/swap_environment.h"
-#include "record/cupti/transcript.h"
+#include "record/cupti/cupti_recorder.h"
 #include "record/swap/swap_control.h"
 #include "trace/swap_periods.h"
 
@@ -11,7 +11,7 @@ namespace streamscope {
 /// thread at a time.
 class SwapSteering {
 public:
-    SwapSteering(const RecorderBrief& brief, TraceSink& sink);
+    SwapSteering(const RecorderBrief& brief, TraceSink& sink, CuptiRecorder& recorder);
 
     /// The collector's commands, in any pieces. Throws InputError for others.
     void obey(std::string_view bytes);

@@ -16,11 +16,11 @@ using PFN_cuStreamBeginCapture_v10000_ptsz = PFN_cuStreamBeginCapture_v10000;
 // stream's variant, what takes its place in swapped_calls.h)
 // clang-format off
 #define STREAMSCOPE_HOOKED_FUNCTIONS(HOOK) \
-    HOOK(cuMemAlloc, _v2, 3020, , allocateDevice) \
-    HOOK(cuMemAllocHost, _v2, 3020, , allocatePinned) \
-    HOOK(cuMemHostAlloc, , 2020, , allocatePinned) \
-    HOOK(cuMemFree, _v2, 3020, , freeBlock<MemoryPlace::Device>) \
-    HOOK(cuMemFreeHost, , 2000, , freeBlock<MemoryPlace::Pinned>) \
+    HOOK(cuMemAlloc, _v2, 3020, , allocateBlock<CachedCall::Function::MemAlloc>) \
+    HOOK(cuMemAllocHost, _v2, 3020, , allocateBlock<CachedCall::Function::MemAllocHost>) \
+    HOOK(cuMemHostAlloc, , 2020, , allocateBlock<CachedCall::Function::MemHostAlloc>) \
+    HOOK(cuMemFree, _v2, 3020, , freeBlock<CachedCall::Function::MemFree>) \
+    HOOK(cuMemFreeHost, , 2000, , freeBlock<CachedCall::Function::MemFreeHost>) \
     HOOK(cuMemFreeAsync, , 11020, , freeInStream) \
     HOOK(cuMemFreeAsync, , 11020, _ptsz, freeInStream) \
     HOOK(cuMemAllocAsync, , 11020, , allocateInStream) \

@@ -13,6 +13,9 @@ public:
     SwapSet swaps() const { return m_swaps; }
     void set(SwapSet swaps) { m_swaps = swaps; }
 
+    CallObserver observer() const { return m_observer; }
+    void setObserver(CallObserver next) { m_observer = next; }
+
     /// Cache, NoWait or neither.
     std::optional<Swap> cachingSwap() const
     {
@@ -37,6 +40,7 @@ public:
 
 private:
     std::atomic<SwapSet> m_swaps;
+    std::atomic<CallObserver> m_observer = nullptr;
     std::array<std::atomic<std::uint64_t>, allSwaps.size()> m_acted{};
     std::array<std::atomic<std::uint64_t>, allSwaps.size()> m_passedThrough{};
 };

@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "trace/swaps.h"
 
+#include <optional>
+
 namespace streamscope {
 
 struct SwapCounts {
@@ -17,6 +19,17 @@ struct CacheLevel {
     Bytes held;
 };
 
+/// A call that the cache may answer without the driver, so that no profiler hears of it.
+struct CachedCall {
+    enum class Function : std::uint8_t { MemAlloc, MemAllocHost, MemHostAlloc, MemFree, MemFreeHost };
+
+    Function function = Function::MemAlloc;
+    std::size_t size = 0;
+    unsigned long long address = 0;
+    std::optional<int> status; ///< None as it begins.
+};
+using CallObserver = void (*)(const CachedCall& call);
+
 /// How the recorder steers libstreamscope_swap.so. Each has a C++ library of its own, so only plain data
 /// passes. No function calls CUDA or waits for it.
 struct SwapControl {
@@ -26,6 +39,8 @@ struct SwapControl {
     SwapCounts (*countsOf)(Swap swap);
     /// Hands over the oldest that has not been taken. False if there is none.
     bool (*takeLevel)(CacheLevel* level);
+    /// It hears of each such call as it begins and as it ends, on the calling thread. Null: nobody does.
+    void (*setObserver)(CallObserver observer);
 };
 
 } // namespace streamscope

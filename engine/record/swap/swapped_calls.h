@@ -33,43 +33,54 @@ inline constexpr auto needsMemory = [](SwappedProcess& process, auto real, auto.
     return second;
 };
 
-template <typename Pointer>
-CUresult allocate(SwappedProcess& process, BlockRequest request, auto real, Pointer* result,
-                  auto... arguments)
+/// `make` returns the call's status, and may fill in its address.
+CUresult observed(const SwappedProcess& process, CachedCall call, auto make)
 {
-    if (result == nullptr || request.kind.size <= Bytes{})
-        return real(result, arguments...);
-    if (const CUdeviceptr spare = process.cache.take(request)) {
-        *result = std::bit_cast<Pointer>(spare);
-        return CUDA_SUCCESS;
-    }
-    const CUresult status = needsMemory(process, real, result, arguments...);
-    if (status == CUDA_SUCCESS)
-        process.cache.follow(request, addressOf(*result));
+    const CallObserver observer = process.board.observer();
+    if (observer != nullptr)
+        observer(call);
+    const CUresult status = make(call);
+    call.status = status;
+    if (observer != nullptr)
+        observer(call);
     return status;
 }
 
-inline constexpr auto allocateDevice = [](SwappedProcess& process, auto real, CUdeviceptr* result,
-                                          std::size_t size) {
-    return allocate(process, {MemoryPlace::Device, {bytesOf(size)}}, real, result, size);
+template <CachedCall::Function Function>
+inline constexpr auto allocateBlock = []<typename Pointer>(SwappedProcess& process, auto real,
+                                                           Pointer* result, std::size_t size, auto... flags) {
+    // The two calls for pinned memory are not promised to give the same.
+    const BlockRequest request{std::is_pointer_v<Pointer> ? MemoryPlace::Pinned : MemoryPlace::Device,
+                               {bytesOf(size), (std::uint64_t{sizeof...(flags)} + ... + flags)}};
+    if (result == nullptr || request.kind.size <= Bytes{})
+        return real(result, size, flags...);
+    return observed(process, {Function, size}, [&](CachedCall& call) {
+        call.address = process.cache.take(request);
+        if (call.address != 0) {
+            *result = std::bit_cast<Pointer>(call.address);
+            return CUDA_SUCCESS;
+        }
+        const CUresult status = needsMemory(process, real, result, size, flags...);
+        if (status == CUDA_SUCCESS) {
+            call.address = addressOf(*result);
+            process.cache.follow(request, call.address);
+        }
+        return status;
+    });
 };
 
-/// With flags or without. The two calls are not promised to give the same memory.
-inline constexpr auto allocatePinned = [](SwappedProcess& process, auto real, void** result, std::size_t size,
-                                          auto... flags) {
-    const BlockKind kind{bytesOf(size), (std::uint64_t{sizeof...(flags)} + ... + flags)};
-    return allocate(process, {MemoryPlace::Pinned, kind}, real, result, size, flags...);
-};
-
-template <MemoryPlace Place>
-inline constexpr auto freeBlock = [](SwappedProcess& process, auto real, auto pointer) {
-    if (process.cache.keep(Place, addressOf(pointer)))
-        return CUDA_SUCCESS;
-    const CUresult status = real(pointer);
-    if (const auto swap = process.board.cachingSwap();
-        swap && status == CUDA_SUCCESS && addressOf(pointer) != 0)
-        process.board.countPassedThrough(*swap);
-    return status;
+template <CachedCall::Function Function>
+inline constexpr auto freeBlock = []<typename Pointer>(SwappedProcess& process, auto real, Pointer pointer) {
+    return observed(process, {Function, 0, addressOf(pointer)}, [&](const CachedCall& call) {
+        if (process.cache.keep(std::is_pointer_v<Pointer> ? MemoryPlace::Pinned : MemoryPlace::Device,
+                               call.address))
+            return CUDA_SUCCESS;
+        const CUresult status = real(pointer);
+        if (const auto swap = process.board.cachingSwap();
+            swap && status == CUDA_SUCCESS && call.address != 0)
+            process.board.countPassedThrough(*swap);
+        return status;
+    });
 };
 
 inline constexpr auto freeInStream = [](SwappedProcess& process, auto real, CUdeviceptr address,

@@ -25,6 +25,7 @@ SwapSet swapsNamedIn(std::string_view text)
     const auto startAfresh = [] {
         theProcess = nullptr;
         theBoard.clearCounts();
+        theBoard.setObserver(nullptr);
     };
     const char* names = std::getenv(swapsVariable);
     if (pthread_atfork(nullptr, nullptr, startAfresh) == 0 && names != nullptr)
@@ -59,6 +60,7 @@ SwappedProcess& SwappedProcess::current()
 }
 
 extern "C" constinit const SwapControl streamscopeSwapControl{
-    setSwaps, [](Swap swap) { return theBoard.countsOf(swap); }, takeLevel};
+    setSwaps, [](Swap swap) { return theBoard.countsOf(swap); }, takeLevel,
+    [](CallObserver observer) { theBoard.setObserver(observer); }};
 
 } // namespace streamscope

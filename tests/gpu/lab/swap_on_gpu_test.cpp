@@ -30,6 +30,23 @@ TEST_F(SwapsOnGpu, ReachTheStaticAndTheSharedRuntime)
     expectUnchanged({programDirectory() / "swap-hazards-shared"});
 }
 
+TEST_F(SwapsOnGpu, ARecordingShowsTheProgramsCallsAndNotTheCaches)
+{
+    const ScratchFolder folder;
+    const RecordEnd end = RecordingRun{{.words = {programDirectory() / "swap-hazards", "loop"},
+                                        .options = {.swaps = {Swap::Cache}},
+                                        .output = folder / "t"}}
+                              .end();
+    EXPECT_THAT(end.remarks, testing::IsEmpty());
+    const TracePtr trace = openTrace(folder / "t");
+    EXPECT_THAT(spansOf(*trace, SpanKind::Call, "cuCtxSynchronize"), testing::IsEmpty());
+    const std::vector<SpanId> frees = spansOf(*trace, SpanKind::Call, "cuMemFree");
+    ASSERT_THAT(frees, testing::SizeIs(10));
+    EXPECT_TRUE(trace->isBlocked(frees.back()));
+    EXPECT_EQ(statisticsOf(*trace).peakMemory, mebibyte * 4);
+    EXPECT_THAT(trace->info().swaps, testing::ElementsAre(SwapUse{"cache", 9}));
+}
+
 Bytes residentMemoryOf(const std::string& process)
 {
     const std::string pages = outputOf({"cut", "-d", " ", "-f2", "/proc/" + process + "/statm"});

@@ -547,7 +547,8 @@ void lookUps(const Gpu& /*gpu*/)
 void loop(const Gpu& gpu)
 {
     const char* stopFile = std::getenv("STOP_FILE");
-    for (int step = 0; stopFile != nullptr ? access(stopFile, F_OK) != 0 : step < 10; ++step) {
+    for (int step = 0; stopFile != nullptr ? step < 60'000 && access(stopFile, F_OK) != 0 : step < 10;
+         ++step) {
         CUstream stream = nullptr;
         check(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
         const CUdeviceptr block = allocate();

@@ -1,6 +1,7 @@
 // As hazards.cpp, through the runtime, which is linked to it statically and as a shared library.
 #include "record/swap/swap_control.h"
 
+#include <cudaTypedefs.h>
 #include <cuda_runtime.h>
 #include <dlfcn.h>
 
@@ -32,6 +33,26 @@ void* freedBlock()
         cudaDeviceSynchronize();
     }
     return block;
+}
+
+std::uint64_t cachedCalls()
+{
+    const auto* control = static_cast<const SwapControl*>(dlsym(RTLD_DEFAULT, SwapControl::symbol));
+    return control != nullptr ? control->countsOf(Swap::Cache).acted + control->countsOf(Swap::NoWait).acted
+                              : 0;
+}
+
+/// The runtime's context must be known although it has allocated nothing.
+void besideAnotherContext()
+{
+    void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    say("start", cudaSetDevice(0));
+    CUcontext other = nullptr;
+    say("another context",
+        reinterpret_cast<PFN_cuCtxCreate_v3020>(dlsym(driver, "cuCtxCreate_v2"))(&other, 0, 0));
+    freedBlock();
+    say("cached beside it", static_cast<long long>(cachedCalls()));
+    say("its end", reinterpret_cast<PFN_cuCtxDestroy_v4000>(dlsym(driver, "cuCtxDestroy_v2"))(other));
 }
 
 void errors()
@@ -72,18 +93,13 @@ void reset()
 
 int main()
 {
+    besideAnotherContext();
     errors();
     capture(cudaStreamCaptureModeGlobal);
     capture(cudaStreamCaptureModeRelaxed);
     reset();
-    const auto* control = static_cast<const SwapControl*>(dlsym(RTLD_DEFAULT, SwapControl::symbol));
-    const auto acted = [control] {
-        return control != nullptr
-                   ? control->countsOf(Swap::Cache).acted + control->countsOf(Swap::NoWait).acted
-                   : 0;
-    };
-    const std::uint64_t before = acted();
+    const std::uint64_t before = cachedCalls();
     freedBlock();
-    if (acted() > before)
+    if (cachedCalls() > before)
         std::puts("The cache acted.");
 }

@@ -72,6 +72,8 @@ TEST_F(Swapping, CountsAreSummedOverProcessesAndNamedInEveryReport)
                 ElementsAre(SwapUse{"cache", 18}, SwapUse{"queues", 2}, SwapUse{"non-blocking", 20}));
     EXPECT_EQ(trace->info().environmentValue("CUDA_DEVICE_MAX_CONNECTIONS"), "32");
     EXPECT_THAT(ended.remarks, testing::IsEmpty());
+    EXPECT_THAT(spansOf(*trace, SpanKind::Call, "cuMemFree"), testing::SizeIs(20));
+    EXPECT_EQ(statisticsOf(*trace).peakMemory, mebibyte * 4);
     ASSERT_THAT(trace->poolStates(), testing::SizeIs(2));
     EXPECT_EQ(trace->poolStates().back().reserved, mebibyte * 4) << "the first process's is gone";
     EXPECT_THAT(headingOf(trace->info()),
@@ -133,7 +135,7 @@ TEST_F(Swapping, ARunningProgramFollowsEachToggleAndTheTraceShowsWhen)
     const TracePtr trace = openTrace(file);
     const std::vector<SwapPeriod> periods = swapPeriodsOf(*trace);
     ASSERT_EQ(periods.size(), settings.size());
-    ASSERT_EQ(trace->spanCount(), settings.size());
+    ASSERT_THAT(spansOf(*trace, SpanKind::Overhead), testing::SizeIs(settings.size()));
     EXPECT_EQ(swapNamesOf(trace->info()), "cache, keep-pool, no-wait");
     for (std::size_t index = 0; index < periods.size(); ++index) {
         EXPECT_EQ(periods[index].swaps, settings[index]);

@@ -1,6 +1,7 @@
 #include "protocol/swap_environment.h"
 
 #include "base/installation.h"
+#include "protocol/cache_folder.h"
 #include "protocol/helper_programs.h"
 
 #include <fmt/format.h>
@@ -30,7 +31,7 @@ fs::path preloadablePath()
         return library;
     // It stays, since the program may start others long after the recording.
     fs::path link =
-        fs::absolute(cacheDirectory()) / fmt::format("{:x}", fs::hash_value(library)) / library.filename();
+        fs::absolute(cacheFolder()) / fmt::format("{:x}", fs::hash_value(library)) / library.filename();
     fs::create_directories(link.parent_path(), ignored);
     fs::create_symlink(library, link, ignored);
     if (!canBePreloaded(link) || !fs::equivalent(link, library, ignored))

@@ -1,6 +1,6 @@
 #include "record/collector/output_log.h"
 
-#include "protocol/helper_programs.h"
+#include "protocol/cache_folder.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -11,7 +11,7 @@ namespace fs = std::filesystem;
 
 fs::path OutputLog::pathFor(const fs::path& program, ProcessId process)
 {
-    return cacheDirectory() / fmt::format("{}-{}.log", program.stem().string(), static_cast<int>(process));
+    return cacheFolder() / fmt::format("{}-{}.log", program.stem().string(), static_cast<int>(process));
 }
 
 void OutputLog::write(std::string_view text)

@@ -3,6 +3,7 @@
 #include "base/installation.h"
 #include "formats/native/record_writer.h"
 #include "protocol/local_socket.h"
+#include "protocol/meter_protocol.h"
 #include "record/cupti/cupti_claims.h"
 #include "record/cupti/cupti_recorder.h"
 #include "record/cupti/driver_library.h"
@@ -15,6 +16,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <bit>
 #include <csignal>
 #include <future>
 #include <semaphore>
@@ -41,7 +43,8 @@ RecorderOptions recorderOptionsFor(const RecordOptions& options, CallSites* site
     const bool timesCallbacks =
         options.callbacks == CallbackTiming::Auto ? tried : options.callbacks == CallbackTiming::On;
     return {.calls = !options.light,
-            .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks, .sites = sites}};
+            .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks, .sites = sites},
+            .wholeGraphs = options.graphs == GraphDetail::Whole};
 }
 
 std::string processName()
@@ -165,6 +168,9 @@ private:
                 collect(CuptiRecorder::Flush::Finished);
             if (m_swaps->report(m_transcript, m_info.swaps))
                 m_writer.setInfo(m_info);
+            // A live view gets them early, and a long recording is not filled with them.
+            if (std::has_single_bit(++m_ticks) && m_ticks >= 16)
+                tellSiteCosts();
             sayWhatIsAmiss();
             m_writer.flush();
             send();
@@ -204,6 +210,7 @@ private:
         collect(CuptiRecorder::Flush::Everything);
         if (m_swaps->report(m_transcript, m_info.swaps, true))
             m_writer.setInfo(m_info);
+        tellSiteCosts();
         sayWhatIsAmiss();
         if (m_reason == Reason::OwnProfiler)
             m_writer.warn(
@@ -247,6 +254,24 @@ private:
             m_writer.warn(fmt::format("The GPU's name and limits are unknown: {}.", error.what()));
         }
         m_writer.setInfo(m_info);
+        if (!m_state.brief.options.light)
+            m_writer.notify({NoticeKind::Ready, 0, meterSetup().text()});
+    }
+
+    MeterSetup meterSetup() const
+    {
+        MeterSetup setup{m_cupti->currentGpu(), {{"STREAMSCOPE_CUPTI", m_cupti->library().path.string()}}};
+        for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}) {
+            if (const auto value = environmentVariable(name))
+                setup.environment.push_back({name, *value});
+        }
+        return setup;
+    }
+
+    void tellSiteCosts()
+    {
+        m_info.recorderCosts = m_cupti->siteCosts();
+        m_writer.setInfo(m_info);
     }
 
     void send()
@@ -281,6 +306,7 @@ private:
     bool m_toldOfNames = false;
     bool m_toldOfStacks = false;
     std::uint64_t m_libraries = 0;
+    std::uint64_t m_ticks = 0;
     std::atomic<Reason> m_reason = Reason::None;
     std::counting_semaphore<> m_wakeUp{0};
     std::promise<void> m_finished;

@@ -55,6 +55,7 @@ struct RecordArguments {
     bool light = false;
     bool toggle = false;
     std::string callbacks = "auto";
+    std::string graphs = "nodes";
     std::string cupti;
     std::vector<std::string> swaps;
     std::string delay;

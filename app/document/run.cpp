@@ -5,6 +5,7 @@
 #include "formats/shown_paths.h"
 #include "trace/labels.h"
 #include "trace/stacks.h"
+#include "trace/swap_periods.h"
 
 #include <QHash>
 
@@ -143,6 +144,8 @@ void Run::summarizeRows(const std::stop_token& stop)
 void Run::surveySpans()
 {
     for (const SpanId id : m_trace->spanIds()) {
+        if (m_trace->kind(id) == SpanKind::Overhead && isSwapPeriod(*m_trace, id))
+            continue;
         m_kinds.at(indexOf(m_trace->kind(id))) |= !isSample(m_trace->detail(id));
         m_hasApproximateSpans |= m_trace->certainty(id) != Certainty::Exact;
         if (m_trace->isBlocked(id))
@@ -217,10 +220,17 @@ void Run::profileGpus(const std::stop_token& stop)
             depthOf(kernels.streamsOverlapping.intervals(), stop),
             [trace, gpu = device](Interval range) { return recountOverlap(*trace, gpu, range); }};
     }
-    for (auto& [device, levels] : memoryInUse(*trace)) {
+    const auto profileOf = [trace](std::vector<Level> levels) {
+        if (levels.empty())
+            return LevelProfile{};
         levels.push_back({std::max(levels.back().time, trace->extent().end), 0});
-        m_shared->gpus[device].memory = LevelProfile{std::move(levels)};
+        return LevelProfile{std::move(levels)};
+    };
+    for (auto& [device, levels] : memoryLevelsOf(*trace)) {
+        m_shared->gpus[device].memory = profileOf(std::move(levels.inUse));
+        m_shared->gpus[device].memoryHeld = profileOf(std::move(levels.held));
     }
+    m_memory = memoryPeakOf(*trace).value_or(MemoryPeak{});
 }
 
 QString Run::gpuName() const

@@ -85,7 +85,7 @@ void SettingRows::show(RunNumber whole, const Row& row)
         m_session.change(known->number, [&row](RunEntry& entry) { entry.run = row.run; });
     } else if (recording != nullptr) {
         const RunEntry* written = rowOfSetting(m_session, whole, {});
-        m_session.addAside({.name = recording->name + ", " + toQt(row.swaps.label()),
+        m_session.addAside({.name = toQt(row.swaps.label()) + " · " + recording->name,
                             .run = row.run,
                             .predecessor = written != nullptr ? written->number : RunNumber::None,
                             .program = recording->program,

@@ -44,7 +44,7 @@ class TryPage final : public ExperimentPage {
 public:
     explicit TryPage(const Workbench& workbench) : ExperimentPage(workbench)
     {
-        addButton("runTry", "Run", [this] { run(); }, true);
+        addButton("runTry", "Try", [this] { run(); }, true);
         addExport("exportTryPicture", "Export figure…", [this] { exportFigure(); });
         addExport("exportTryReport", "Export report…", [this] { exportReport(); });
         layOutForm();
@@ -99,8 +99,10 @@ private:
         connect(m_repeats, &QSpinBox::valueChanged, this, &TryPage::announce);
         connect(m_program, &QLineEdit::textEdited, this, &TryPage::announce);
         choices->addStretch();
-        controls().addLayout(inColumn({inRow({{m_program, 3}, {m_check, 2}}),
-                                       inRow({m_repeats, m_duration, m_range}), choices, m_drops}),
+        controls().addLayout(inColumn({inRow({{m_program, 3}, plainLabel("Check"), {m_check, 2}}),
+                                       inRow({m_repeats, plainLabel("End each after"), m_duration,
+                                              plainLabel("Time"), m_range}),
+                                       choices, m_drops}),
                              100);
     }
 
@@ -248,11 +250,9 @@ private:
     RecordRequest m_recorded;
     std::shared_ptr<const Result> m_result;
     QLineEdit* m_program = lineEdit("tryProgram", "Program", "The program and its arguments");
-    QLineEdit* m_check = lineEdit("tryCheck", "Check", "Check: none, or a command");
-    QLineEdit* m_duration =
-        lineEdit("tryDuration", "End each run after", "End each run after: never, or 10 s");
-    QLineEdit* m_range =
-        lineEdit("tryRange", "Time this NVTX range", "Time: a step, or an NVTX range's name");
+    QLineEdit* m_check = lineEdit("tryCheck", "Check", "None, or a command");
+    QLineEdit* m_duration = lineEdit("tryDuration", "End each run after", "Never, or 10 s");
+    QLineEdit* m_range = lineEdit("tryRange", "Time this NVTX range", "A step, or an NVTX range's name");
     QSpinBox* m_repeats = new QSpinBox;
     std::map<Swap, QCheckBox*> m_swaps;
     QLabel* m_drops = paragraph({}, "caution");

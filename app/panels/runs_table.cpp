@@ -48,8 +48,8 @@ std::vector<TableView::Cell> cellsOf(const Session& session, const RunEntry& ent
             timeCell(statistics.wall, pace ? pace->time() : Duration{}),
             ifRecorded({overlapText(statistics), statistics.kernelOverlap}),
             ifRecorded(timeCell(statistics.hostBlocked, pace ? pace->each(pace->hostBlocked) : Duration{})),
-            statistics.peakMemory > Bytes{} ? TableView::Cell::of(statistics.peakMemory)
-                                            : TableView::Cell{"n/a"},
+            entry.run->memory().held > Bytes{} ? TableView::Cell::of(entry.run->memory().held)
+                                               : TableView::Cell{"n/a"},
             {toQt(nameOf(entry.run->provenance())).toLower()},
             {stateOf(session, entry)}};
 }

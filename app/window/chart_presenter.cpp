@@ -197,7 +197,7 @@ void ChartPresenter::keepToOneSetting(FiguresBar::Content& content, const RunEnt
     const RunEntry* written = rowOfSetting(m_session, entry.number, {});
     if (!swaps.empty() && written != nullptr && written->run->steps()) {
         content.change = {.before = written->run->pace()->time(), .now = content.pace->time()};
-        content.baselineName = "as written";
+        content.baselineName = numberOf(*written);
     }
 }
 

@@ -133,6 +133,10 @@ void MainWindow::connectLab()
 void MainWindow::connectRecorder()
 {
     connect(m_page, &RunPage::swapsChosen, this, &MainWindow::trySwaps);
+    connect(&m_recorder, &RecordControl::swapsChanged, this, [this] {
+        if (!m_recorder.swaps().empty() && m_recorder.swapState().inForce != m_recorder.swaps())
+            m_page->tables().setCurrentWidget(&m_page->tables().runs());
+    });
     connect(&m_recorder, &RecordControl::printed, &m_page->tables(), &TablesPanel::appendOutput);
     connect(&m_recorder, &RecordControl::remarked, this,
             [this](const QString& text) { m_notices->post({Severity::Warning, text}); });

@@ -139,8 +139,9 @@ double SwapAdvice::predictedGain(SwapSet swaps) const
             call.tail = std::min(call.tail, graph.typical.wakeUp);
         }
     }
+    replay.leaveOutRecorder(m_stop);
     const Duration predicted = replay.run(m_stop) + unseenWaits(m_explanation.wall, m_explanation.replayWall);
-    return std::max(1 - ratio(predicted, m_explanation.wall), 0.0);
+    return std::max(1 - ratio(predicted, m_explanation.ownWall()), 0.0);
 }
 
 SourceChange SwapAdvice::changeAtCostliestCall(Swap swap) const

@@ -1,6 +1,7 @@
 #include "tryout/tryout.h"
 
 #include "base/quantities.h"
+#include "trace/memory_use.h"
 #include "trace/statistics.h"
 #include "trace/swap_periods.h"
 #include "trace/tolerances.h"
@@ -29,16 +30,6 @@ bool actedIn(const Trace& trace, SwapSet swaps)
         const SwapUse* use = useOf(trace.info(), swap);
         return use != nullptr && use->acted > 0;
     });
-}
-
-std::optional<Bytes> peakMemoryOf(const Trace& trace, const std::stop_token& stop)
-{
-    if (trace.memoryChanges().empty() && trace.poolStates().empty())
-        return std::nullopt;
-    Bytes peak = statisticsOf(trace, stop).peakMemory;
-    for (const PoolState& state : trace.poolStates())
-        peak = std::max(peak, state.reserved);
-    return peak;
 }
 
 std::string lastWordsOf(const ProgramRun& run)
@@ -217,7 +208,8 @@ private:
         SwapTrial& trial = m_result.trials[index];
         if (!take(index, run))
             return;
-        trial.peakMemory = peakMemoryOf(*run.trace, m_stop);
+        if (const std::optional<MemoryPeak> peak = memoryPeakOf(*run.trace))
+            trial.peakMemory = peak->held;
         trial.recording = m_yardstick->partOf(run.trace, m_stop);
         // A gain must not come from the recorder's cost falling on the unchanged program alone.
         trial.isTimedByRecorder =

@@ -3,6 +3,7 @@
 #include "base/installation.h"
 #include "formats/native/record_writer.h"
 #include "protocol/local_socket.h"
+#include "protocol/meter_protocol.h"
 #include "record/cupti/cupti_claims.h"
 #include "record/cupti/cupti_recorder.h"
 #include "record/cupti/driver_library.h"
@@ -15,6 +16,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <bit>
 #include <csignal>
 #include <future>
 #include <semaphore>
@@ -42,7 +44,8 @@ RecorderOptions recorderOptionsFor(const RecordOptions& options, CallSites* site
         options.callbacks == CallbackTiming::Auto ? tried : options.callbacks == CallbackTiming::On;
     return {.calls = !options.light,
             .work = !options.hostOnly,
-            .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks, .sites = sites}};
+            .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks, .sites = sites},
+            .wholeGraphs = options.graphs == GraphDetail::Whole};
 }
 
 std::string processName()
@@ -113,7 +116,7 @@ public:
         m_transcript.renumberDevices(machineDeviceNumbers());
         m_transcript.begin(m_state.brief.options.keepsAll() ? static_cast<TraceSink&>(m_writer) : m_selected,
                            m_state.brief.origin);
-        m_swaps.emplace(m_state.brief, m_writer);
+        m_swaps.emplace(m_state.brief, m_writer, *m_cupti);
         m_state.recording = true;
         std::thread{[this] { run(); }}.detach();
         watchForClaims(m_cupti->library(), onClaim);
@@ -166,6 +169,9 @@ private:
                 collect(CuptiRecorder::Flush::Finished);
             if (m_swaps->report(m_transcript, m_info.swaps))
                 m_writer.setInfo(m_info);
+            // A live view gets them early, and a long recording is not filled with them.
+            if (std::has_single_bit(++m_ticks) && m_ticks >= 16)
+                tellSiteCosts();
             sayWhatIsAmiss();
             m_writer.flush();
             send();
@@ -205,6 +211,7 @@ private:
         collect(CuptiRecorder::Flush::Everything);
         if (m_swaps->report(m_transcript, m_info.swaps, true))
             m_writer.setInfo(m_info);
+        tellSiteCosts();
         sayWhatIsAmiss();
         if (m_reason == Reason::OwnProfiler)
             m_writer.warn(
@@ -248,6 +255,24 @@ private:
             m_writer.warn(fmt::format("The GPU's name and limits are unknown: {}.", error.what()));
         }
         m_writer.setInfo(m_info);
+        if (!m_state.brief.options.light && !m_state.brief.options.hostOnly)
+            m_writer.notify({NoticeKind::Ready, 0, meterSetup().text()});
+    }
+
+    MeterSetup meterSetup() const
+    {
+        MeterSetup setup{m_cupti->currentGpu(), {{"STREAMSCOPE_CUPTI", m_cupti->library().path.string()}}};
+        for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}) {
+            if (const auto value = environmentVariable(name))
+                setup.environment.push_back({name, *value});
+        }
+        return setup;
+    }
+
+    void tellSiteCosts()
+    {
+        m_info.recorderCosts = m_cupti->siteCosts();
+        m_writer.setInfo(m_info);
     }
 
     void send()
@@ -282,6 +307,7 @@ private:
     bool m_toldOfNames = false;
     bool m_toldOfStacks = false;
     std::uint64_t m_libraries = 0;
+    std::uint64_t m_ticks = 0;
     std::atomic<Reason> m_reason = Reason::None;
     std::counting_semaphore<> m_wakeUp{0};
     std::promise<void> m_finished;

@@ -74,7 +74,7 @@ TEST_P(SwapsHereOrThere, AClickChangesTheProgramAndEachSettingHasItsOwnFigures)
                insight->explanation().find(Cause::DeviceFree) == nullptr;
     });
     await("its figures", [this] { return window.page().figures().content().status == "running, no-wait"; });
-    EXPECT_EQ(window.page().figures().content().baselineName, "as written");
+    EXPECT_EQ(window.page().figures().content().change.value().before, awaitRow({}).run->pace()->time());
 
     trigger("stop");
     awaitIdle();

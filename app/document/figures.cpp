@@ -3,6 +3,7 @@
 #include "document/qt_text.h"
 #include "formats/memory_report.h"
 #include "formats/overview_report.h"
+#include "trace/swap_periods.h"
 
 namespace streamscope {
 namespace {
@@ -112,8 +113,9 @@ QString stepLine(const Run& run, const Pace& pace)
 {
     if (run.trace().evictedSpans() == 0)
         return printable(stepSentence(run.trace(), pace.overview));
-    return QString{"A step takes %1 (the latest %2)."}.arg(toQt(pace.time()),
-                                                           toQt(counted(pace.overview.stepCount(), "step")));
+    return QString{"A step takes %1 (the latest %2)."}.arg(
+        toQt(pace.time()) + toQt(settingPhrase(run.trace(), *pace.steps())),
+        toQt(counted(pace.overview.stepCount(), "step")));
 }
 
 QString figuresLine(const Run& run, const Pace* pace)
@@ -135,6 +137,8 @@ QString settingsLine(const Run& run)
 {
     const TraceInfo& info = run.info();
     QStringList parts;
+    if (!info.swaps.empty())
+        parts << "swap = " + printable(swapNamesOf(info));
     for (const Setting& setting : info.settings.empty() ? info.environment : info.settings)
         parts << printable(setting.key) + " = " + printable(setting.value);
     return parts.join("  ·  ");

@@ -5,6 +5,7 @@
 #include "formats/shown_paths.h"
 #include "trace/labels.h"
 #include "trace/stacks.h"
+#include "trace/swap_periods.h"
 
 #include <QHash>
 
@@ -143,6 +144,8 @@ void Run::summarizeRows(const std::stop_token& stop)
 void Run::surveySpans()
 {
     for (const SpanId id : m_trace->spanIds()) {
+        if (m_trace->kind(id) == SpanKind::Overhead && isSwapPeriod(*m_trace, id))
+            continue;
         m_kinds.at(indexOf(m_trace->kind(id))) |= !isSample(m_trace->detail(id));
         m_hasApproximateSpans |= m_trace->certainty(id) != Certainty::Exact;
         if (m_trace->isBlocked(id))

@@ -4,6 +4,7 @@
 #include "document/qt_text.h"
 #include "document/shared_text.h"
 #include "export/picture.h"
+#include "formats/overview_report.h"
 #include "timeline/budget_painter.h"
 
 #include <QPainter>
@@ -72,7 +73,12 @@ Sheet::Sheet(const Poster& poster)
                                      PictureOptions::leastWidth, PictureOptions::mostWidth, poster.width));
     }
     constexpr qsizetype mostCaveats = 4;
-    m_settings = wrapped(poster.subtitle.value_or(settingsLine(m_run)), appFont(12), m_innerWidth);
+    QString settings = settingsLine(m_run);
+    if (const std::string under =
+            m_pace && m_pace->steps() ? settingPhrase(m_run.trace(), *m_pace->steps()) : "";
+        !under.empty())
+        settings += "  ·  the step time is" + toQt(under);
+    m_settings = wrapped(poster.subtitle.value_or(settings), appFont(12), m_innerWidth);
     for (const QString& caveat : m_run.caveats().mid(0, mostCaveats))
         m_caveats << wrapped(caveat, appFont(11), m_innerWidth);
     if (const qsizetype more = m_run.caveats().size() - mostCaveats; more > 0)

@@ -4,6 +4,7 @@
 #include "document/qt_text.h"
 #include "document/shared_text.h"
 #include "formats/memory_report.h"
+#include "trace/swap_periods.h"
 
 #include <QPainter>
 
@@ -107,6 +108,8 @@ void ChartPainter::paintChart(const Geometry& geometry, double left)
         else
             paintName(geometry, track, left);
     }
+    for (std::size_t index = 0; index < geometry.chart().sections.size(); ++index)
+        paintSwapChanges(geometry, index);
     // Last, so that it covers a track that is partly scrolled away.
     paintRuler(geometry, ruler, left);
 }
@@ -151,7 +154,9 @@ void ChartPainter::paintHeading(const Geometry& geometry, const Track& track, do
     rect.adjust(paintText(rect, track.label, appFont(12, QFont::DemiBold), m_theme.text) + 12, 0, 0, 0);
 
     const QString moved = run.origin() == run.ownOrigin() ? "" : " · moved to line up a step";
-    paintText(rect, figuresLine(run, section.pace.get()) + " · " + run.gpuName() + moved, appFont(12),
+    const QString swaps =
+        run.info().swaps.empty() ? "" : "swap = " + printable(swapNamesOf(run.info())) + " · ";
+    paintText(rect, swaps + figuresLine(run, section.pace.get()) + " · " + run.gpuName() + moved, appFont(12),
               m_theme.quietText);
 }
 

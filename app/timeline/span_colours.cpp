@@ -2,6 +2,7 @@
 
 #include "document/qt_text.h"
 #include "trace/stacks.h"
+#include "trace/swap_periods.h"
 
 #include <QHash>
 
@@ -58,7 +59,7 @@ QRgb SpanColours::unfaded(SpanId span, DetailId detail) const
         return cause == CauseColours::none ? m_kinds[indexOf(SpanKind::Range)]
                                            : m_series[cause % m_series.size()];
     }
-    if (isSample(trace.catalog().detail(detail)))
+    if (isSample(trace.catalog().detail(detail)) || (kind == SpanKind::Overhead && isSwapPeriod(trace, span)))
         return m_kinds[indexOf(SpanKind::Range)];
     if (kind == SpanKind::Call && trace.isBlocked(span) && !m_run.isFinalWait(span))
         return m_blocked;

@@ -6,6 +6,7 @@
 #include "formats/table_report.h"
 #include "trace/labels.h"
 #include "trace/statistics.h"
+#include "trace/swap_periods.h"
 
 #include <fmt/format.h>
 
@@ -106,28 +107,6 @@ std::size_t widthOf(std::string_view utf8)
                                  [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U; });
 }
 
-std::string aligned(FigureTable table)
-{
-    const bool isList = table.headings.empty();
-    if (!isList)
-        table.rows.insert(table.rows.begin(), table.headings);
-    std::vector<std::size_t> widths(table.rows.front().size());
-    for (auto& row : table.rows) {
-        for (std::size_t column = 0; column < row.size(); ++column) {
-            row[column] = terminalSafe(row[column]);
-            widths[column] = std::max(widths[column], widthOf(row[column]));
-        }
-    }
-    std::string text;
-    for (const auto& row : table.rows) {
-        text += row.front() + std::string(widths.front() - widthOf(row.front()), ' ');
-        for (std::size_t column = 1; column < row.size(); ++column)
-            text += std::string(2 + (isList ? 0 : widths[column] - widthOf(row[column])), ' ') + row[column];
-        text += '\n';
-    }
-    return text;
-}
-
 void writeStream(JsonWriter& json, const Lane& lane, const StreamStatistics& stream)
 {
     json.key("name").value(laneLabel(lane));
@@ -175,9 +154,32 @@ void writeOrigin(JsonWriter& json, const Trace& trace)
         for (const RecorderCost& cost : info.recorderCosts)
             json.key(cost.kind).value(cost.added);
     });
+    writeSwaps(json, info);
 }
 
 } // namespace
+
+std::string aligned(FigureTable table)
+{
+    const bool isList = table.headings.empty();
+    if (!isList)
+        table.rows.insert(table.rows.begin(), table.headings);
+    std::vector<std::size_t> widths(table.rows.front().size());
+    for (auto& row : table.rows) {
+        for (std::size_t column = 0; column < row.size(); ++column) {
+            row[column] = terminalSafe(row[column]);
+            widths[column] = std::max(widths[column], widthOf(row[column]));
+        }
+    }
+    std::string text;
+    for (const auto& row : table.rows) {
+        text += row.front() + std::string(widths.front() - widthOf(row.front()), ' ');
+        for (std::size_t column = 1; column < row.size(); ++column)
+            text += std::string(2 + (isList ? 0 : widths[column] - widthOf(row[column])), ' ') + row[column];
+        text += '\n';
+    }
+    return text;
+}
 
 std::vector<FigureTable> statisticsTables(const Trace& trace)
 {
@@ -197,13 +199,30 @@ std::string provenanceOf(const TraceInfo& info)
     constexpr auto words = nameList("MEASURED on", "PREDICTED for", "IMPORTED from");
     static_assert(words.size() == enumNames<Source>.size());
     const std::string gpus = gpuNames(info);
-    return fmt::format("{} {}", words.at(indexOf(info.source)),
-                       gpus.empty() ? "an unnamed GPU" : terminalSafe(gpus));
+    const std::string swaps =
+        info.swaps.empty()
+            ? ""
+            : fmt::format(" under the swap{} {}", info.swaps.size() > 1 ? "s" : "", swapNamesOf(info));
+    return terminalSafe(fmt::format("{} {}{}", words.at(indexOf(info.source)),
+                                    gpus.empty() ? "an unnamed GPU" : gpus, swaps));
+}
+
+void writeSwaps(JsonWriter& json, const TraceInfo& info)
+{
+    json.key("swaps").objects(info.swaps, [&json](const SwapUse& use) {
+        json.key("name").value(use.name);
+        json.key("acted").value(use.acted);
+        json.key("passed_through").value(use.passedThrough);
+    });
 }
 
 std::string headingOf(const TraceInfo& info)
 {
-    return terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
+    std::string text =
+        terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
+    for (const SwapUse& use : info.swaps)
+        text += terminalSafe(fmt::format("The swap {} {}.", use.name, doingsOf(use))) + '\n';
+    return text;
 }
 
 std::string statisticsText(const Trace& trace, const StepsPtr& steps, std::optional<Grouping> table,

@@ -10,7 +10,7 @@ namespace streamscope {
 namespace {
 
 constexpr std::string_view recordVerb = "record";
-constexpr std::size_t optionFields = 10;
+constexpr std::size_t optionFields = 11;
 
 Duration nanosecondsIn(std::string_view field)
 {
@@ -25,6 +25,7 @@ RecordOrder RecordOrder::fromCommand(const Command& command)
     if (command.verb != recordVerb || fields.size() <= optionFields)
         throw InputError(fmt::format("unknown command '{}'", command.verb));
     return {{.light = parseSwitch(fields[0]),
+             .hostOnly = parseSwitch(fields[10]),
              .callbacks = parseEnum<CallbackTiming>(fields[1]),
              .graphs = parseEnum<GraphDetail>(fields[9]),
              .cupti = fields[2],
@@ -44,7 +45,7 @@ Command RecordOrder::command() const
                      std::to_string(options.delay.count()),
                      options.duration ? std::to_string(options.duration->count()) : "", options.range, title,
                      options.swaps.text(), options.swapsMayChange ? "1" : "0",
-                     std::string{nameOf(options.graphs)}}};
+                     std::string{nameOf(options.graphs)}, options.hostOnly ? "1" : "0"}};
     command.fields.insert(command.fields.end(), words.begin(), words.end());
     return command;
 }

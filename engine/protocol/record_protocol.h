@@ -25,7 +25,8 @@ constexpr auto namesOf(GraphDetail)
 }
 
 struct RecordOptions {
-    bool light = false; ///< GPU work and NVTX ranges, without the calls.
+    bool light = false;    ///< GPU work and NVTX ranges, without the calls.
+    bool hostOnly = false; ///< Without the GPU's work and the calls' sites, which are most of the cost.
     CallbackTiming callbacks = CallbackTiming::Auto;
     GraphDetail graphs = GraphDetail::Nodes;
     std::string cupti; ///< The library or its folder, on the program's machine. Empty: look for it.
@@ -39,7 +40,7 @@ struct RecordOptions {
     bool swapsMayChange =
         false; ///< While the program runs. With neither of these, no swap is loaded into it.
 
-    bool loadsSwaps() const { return swapsMayChange || !swaps.empty(); }
+    bool preloadsSwaps() const { return swapsMayChange || !swaps.without(Swap::Queues).empty(); }
     bool keepsAll() const { return delay == Duration{} && !duration && range.empty(); }
     friend bool operator==(const RecordOptions&, const RecordOptions&) = default;
 };

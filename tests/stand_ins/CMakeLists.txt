@@ -23,6 +23,12 @@ if(STREAMSCOPE_HAVE_CUDA)
     target_link_options(cupti-toolkit PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/cupti.map")
     target_compile_definitions(cupti-own PRIVATE FAKE_CUPTI_IS_NEWER)
 
+    add_library(fake-driver SHARED fake_driver.cpp)
+    target_include_directories(fake-driver SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+    target_link_options(fake-driver PRIVATE LINKER:-Bsymbolic)
+    set_target_properties(fake-driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/fake-driver"
+                                                 OUTPUT_NAME cuda SUFFIX .so.1)
+
     add_library(fake-framework MODULE fake_framework.cpp)
     target_link_libraries(fake-framework PRIVATE cupti-own)
     set_target_properties(fake-framework PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
@@ -36,6 +42,9 @@ if(STREAMSCOPE_HAVE_CUDA)
     target_include_directories(describing-driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
     set_target_properties(describing-driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/describing-driver"
                                                        OUTPUT_NAME cuda.so.1 SUFFIX "")
+    add_executable(looping-program looping_program.cpp)
+    target_compile_options(looping-program PRIVATE -g)
+    target_link_libraries(looping-program PRIVATE cupti-fake fake-driver)
     add_executable(fake-program fake_program.cpp)
     add_dependencies(fake-program describing-driver)
     target_compile_options(fake-program PRIVATE -g)

@@ -3,9 +3,9 @@
 #include "base/child_process.h"
 #include "base/files.h"
 #include "base/installation.h"
+#include "protocol/cache_folder.h"
 #include "protocol/helper_programs.h"
 #include "protocol/worker_protocol.h"
-#include "record/collector/cache_folder.h"
 
 #include <fmt/format.h>
 #include <sys/utsname.h>

@@ -1,6 +1,6 @@
 #include "record/collector/output_log.h"
 
-#include "record/collector/cache_folder.h"
+#include "protocol/cache_folder.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>

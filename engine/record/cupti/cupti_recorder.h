@@ -10,6 +10,7 @@ namespace streamscope {
 struct RecorderOptions {
     /// False records GPU work alone, which costs a launch least.
     bool calls = true;
+    bool work = true; ///< False records the host alone.
     CallTracerOptions tracer;
     /// A graph launch is one piece of work, without its nodes, and runs at its own speed.
     bool wholeGraphs = false;
@@ -32,6 +33,12 @@ public:
     void stop();
     /// After stop() and a last collect(): leaves CUPTI as another profiler expects to find it.
     void giveUp();
+
+    /// A call that never reaches the driver, in the form in which CUPTI would have reported it.
+    void addDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data)
+    {
+        m_tracer.onCall(CUPTI_CB_DOMAIN_DRIVER_API, id, data);
+    }
 
     const CuptiLibrary& library() const { return m_cupti; }
     /// A stream of the newest context, which in the worker is the only one.

@@ -9,6 +9,7 @@
 #include "record/cupti/driver_library.h"
 #include "record/cupti/loaded_objects.h"
 #include "record/inject/process_state.h"
+#include "record/inject/swap_steering.h"
 #include "record/python/pause_sampler.h"
 
 #include <fmt/format.h>
@@ -42,6 +43,7 @@ RecorderOptions recorderOptionsFor(const RecordOptions& options, CallSites* site
     const bool timesCallbacks =
         options.callbacks == CallbackTiming::Auto ? tried : options.callbacks == CallbackTiming::On;
     return {.calls = !options.light,
+            .work = !options.hostOnly,
             .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks, .sites = sites},
             .wholeGraphs = options.graphs == GraphDetail::Whole};
 }
@@ -97,7 +99,7 @@ public:
     void start(void (*onClaim)())
     {
         const AllSignalsBlocked blocked; // CUPTI starts threads too.
-        if (!m_state.brief.options.light) {
+        if (!m_state.brief.options.light && !m_state.brief.options.hostOnly) {
             findPython();
             m_sites.emplace(m_python ? &*m_python : nullptr);
         }
@@ -114,6 +116,7 @@ public:
         m_transcript.renumberDevices(machineDeviceNumbers());
         m_transcript.begin(m_state.brief.options.keepsAll() ? static_cast<TraceSink&>(m_writer) : m_selected,
                            m_state.brief.origin);
+        m_swaps.emplace(m_state.brief, m_writer, *m_cupti);
         m_state.recording = true;
         std::thread{[this] { run(); }}.detach();
         watchForClaims(m_cupti->library(), onClaim);
@@ -164,6 +167,8 @@ private:
             describeMachine();
             if (bytesOf(m_unsent.size()) < mostUnsent)
                 collect(CuptiRecorder::Flush::Finished);
+            if (m_swaps->report(m_transcript, m_info.swaps))
+                m_writer.setInfo(m_info);
             // A live view gets them early, and a long recording is not filled with them.
             if (std::has_single_bit(++m_ticks) && m_ticks >= 16)
                 tellSiteCosts();
@@ -181,10 +186,12 @@ private:
     bool awaitTick()
     {
         std::ignore = m_wakeUp.try_acquire_for(tick);
-        // The collector says nothing, and closes its end when it wants no more.
         std::array watches{Watch{m_socket.number()}};
         waitFor(watches, {});
-        if (Reason none = Reason::None; watches[0].ready)
+        const std::string commands = watches[0].ready ? m_socket.read() : "";
+        m_swaps->obey(commands);
+        // The collector closes its end when it wants no more.
+        if (Reason none = Reason::None; watches[0].ready && commands.empty())
             m_reason.compare_exchange_strong(none, Reason::CollectorLeft);
         return m_reason == Reason::None;
     }
@@ -202,6 +209,8 @@ private:
             m_transcript.expectUnfinishedWork();
         }
         collect(CuptiRecorder::Flush::Everything);
+        if (m_swaps->report(m_transcript, m_info.swaps, true))
+            m_writer.setInfo(m_info);
         tellSiteCosts();
         sayWhatIsAmiss();
         if (m_reason == Reason::OwnProfiler)
@@ -246,7 +255,7 @@ private:
             m_writer.warn(fmt::format("The GPU's name and limits are unknown: {}.", error.what()));
         }
         m_writer.setInfo(m_info);
-        if (!m_state.brief.options.light && !m_info.devices.empty())
+        if (!m_state.brief.options.light && !m_state.brief.options.hostOnly && !m_info.devices.empty())
             m_writer.notify({NoticeKind::Ready, 0, meterSetup().text()});
     }
 
@@ -294,6 +303,7 @@ private:
     std::optional<PythonProcess> m_python;
     std::optional<CallSites> m_sites;
     std::optional<PauseSampler> m_sampler;
+    std::optional<SwapSteering> m_swaps;
     bool m_toldOfNames = false;
     bool m_toldOfStacks = false;
     std::uint64_t m_libraries = 0;

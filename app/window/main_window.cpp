@@ -11,6 +11,7 @@
 #include "panels/look.h"
 #include "panels/record_dialog.h"
 #include "panels/swap_panel.h"
+#include "panels/table_view.h"
 #include "window/recording_news.h"
 #include "window/remembered_look.h"
 #include "window/window_commands.h"

@@ -150,10 +150,7 @@ void writeOrigin(JsonWriter& json, const Trace& trace)
         for (const Setting& variable : info.environment)
             json.key(variable.key).value(variable.value);
     });
-    json.key("recorder_costs_ns").object([&] {
-        for (const RecorderCost& cost : info.recorderCosts)
-            json.key(cost.kind).value(cost.added);
-    });
+    writeRecorderCosts(json, info);
     writeSwaps(json, info);
 }
 
@@ -213,6 +210,14 @@ void writeSwaps(JsonWriter& json, const TraceInfo& info)
         json.key("name").value(use.name);
         json.key("acted").value(use.acted);
         json.key("passed_through").value(use.passedThrough);
+    });
+}
+
+void writeRecorderCosts(JsonWriter& json, const TraceInfo& info)
+{
+    json.key("recorder_costs_ns").object([&] {
+        for (const RecorderCost& cost : info.recorderCosts)
+            json.key(cost.kind).value(cost.added);
     });
 }
 

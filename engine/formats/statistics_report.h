@@ -28,6 +28,8 @@ std::string provenanceOf(const TraceInfo& info);
 
 /// The key `swaps`.
 void writeSwaps(JsonWriter& json, const TraceInfo& info);
+/// The key `recorder_costs_ns`.
+void writeRecorderCosts(JsonWriter& json, const TraceInfo& info);
 
 /// The title, the provenance and what each swap did, as lines for a terminal.
 std::string headingOf(const TraceInfo& info);

@@ -77,6 +77,7 @@ void writeOwnMembers(JsonWriter& json, const Trace& trace, Time zero)
             json.key(variable.key).value(variable.value);
     });
     writeSwaps(json, info);
+    writeRecorderCosts(json, info);
     json.key("processes").object([&] {
         for (const ProcessInfo& process : info.processes)
             json.key(std::to_string(indexOf(process.id))).value(process.name);

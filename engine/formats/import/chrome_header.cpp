@@ -180,6 +180,9 @@ void readOwnMember(Raw key, Cursor& cursor, Header& header, TraceDraft& draft)
         info.environment = readSettings(cursor);
     else if (key == "swaps")
         cursor.elements([&] { info.swaps.push_back(readSwap(cursor)); });
+    else if (key == "recorder_costs_ns")
+        for (const Setting& cost : readSettings(cursor))
+            info.recorderCosts.push_back({cost.key, Duration{json::integer(cost.value).value_or(0)}});
     else if (key == "lanes")
         header.lanes = readLanes(cursor);
     else if (key == "processes")

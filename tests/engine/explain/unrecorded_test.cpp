@@ -1,5 +1,8 @@
 #include "explain/analysis.h"
+#include "formats/export/chrome_trace.h"
 #include "formats/overview_report.h"
+#include "formats/trace_file.h"
+#include "support/files.h"
 #include "support/host_script.h"
 #include "trace/recorder_costs.h"
 
@@ -60,6 +63,16 @@ TEST(Unrecorded, AGainDoesNotIncludeTheRecordersOwnTime)
     EXPECT_NEAR(ratio(after->predictedWall.value(), before->predictedWall.value()), 1, 0.001);
     EXPECT_NEAR(ratio(before->lost - after->lost, 200us), 22, 0.3);
     EXPECT_EQ(after->lost, alone.ownWall() - after->predictedWall.value());
+}
+
+TEST(Unrecorded, SurvivesSavingAndExport)
+{
+    const ScratchFolder folder;
+    const TracePtr trace = waitingLoop(40, {{"launch", 2us}, {"wait-site", 3us}});
+    saveTrace(*trace, folder / "t.sscope");
+    saveChromeTrace(*trace, folder / "t.json");
+    for (const char* name : {"t.sscope", "t.json"})
+        EXPECT_NEAR(savedInEachRound(explain(openTrace(folder / name))), 5, 0.05) << name;
 }
 
 TEST(Unrecorded, CostsThatCannotBeRightLeaveSomeOfEverything)

@@ -71,7 +71,9 @@ TEST(HelperCommands, CarryAWholeOrder)
     EXPECT_TRUE(order.workload == resolveWorkload("callback-thread"));
     EXPECT_TRUE(order.id == 7 && order.watched && !order.repeat && order.mapsBlocks);
 
-    const RecorderBrief brief{{true, CallbackTiming::Off, "/a b", 1s, 2ms, "x; y"}, "socket", timeAt(5)};
+    const RecordOptions options{
+        true, true, CallbackTiming::Off, GraphDetail::Whole, "/a b", 1s, 2ms, "x; y", {Swap::NoWait}, true};
+    const RecorderBrief brief{options, "socket", timeAt(5)};
     const RecorderBrief read = RecorderBrief::fromText(brief.text());
     EXPECT_TRUE(read.options == brief.options && read.socket == brief.socket && read.origin == brief.origin);
     EXPECT_THROW(RecorderBrief::fromText("record 1;"), InputError);

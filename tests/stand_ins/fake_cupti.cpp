@@ -43,6 +43,8 @@ struct State {
                                                 DRIVER(cuStreamEndCapture),
                                                 DRIVER(cuEventRecord),
                                                 DRIVER(cuStreamWaitEvent),
+                                                DRIVER(cuMemAlloc_v2),
+                                                DRIVER(cuMemFree_v2),
                                                 DRIVER(cuMemCreate),
                                                 DRIVER(cuMemMap),
                                                 DRIVER(cuMemUnmap),
@@ -219,7 +221,8 @@ CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream handle, std::uint8_t 
 
 CUptiResult cuptiGetDeviceId(CUcontext context, std::uint32_t* device)
 {
-    *device = *reinterpret_cast<const std::uint32_t*>(context);
+    // Null stands for the current context.
+    *device = context != nullptr ? *reinterpret_cast<const std::uint32_t*>(context) : 0;
     return CUPTI_SUCCESS;
 }
 

@@ -49,6 +49,8 @@ protected:
         const RecordOptions& options = orders.emplace_back(order).options;
         LoopScript host;
         host.jitter(0.002, static_cast<unsigned>(orders.size()));
+        host.callFor(2, "cudaMalloc", {.bytes = mebibyte});
+        const Time firstBlock = timeAt((host.now - 1) * 1000);
         host.startUp();
         host.inRange("solve", [&] {
             for (int index = 0; index < 40; ++index) {
@@ -61,7 +63,7 @@ protected:
         });
         for (const Swap swap : options.swaps.list())
             host.info.swaps.push_back({std::string{nameOf(swap)}, swap == Swap::KeepPool ? 0U : 80U});
-        host.builder.add(MemoryChange{.change = mebibyte});
+        host.builder.add(MemoryChange{.time = firstBlock, .change = mebibyte});
         if (options.swaps.has(Swap::Cache))
             host.builder.add(PoolState{.reserved = mebibyte * 3, .holder = MemoryHolder::Cache});
         const TracePtr trace = host.finish();

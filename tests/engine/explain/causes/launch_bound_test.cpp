@@ -17,9 +17,13 @@ void tinyKernelsProgram(HostScript& host, bool stalled)
     }
     const Correlation launch = host.nextCorrelation();
     host.callUntil(4, "cudaGraphLaunch", {.stream = host.stream(1)}, launch);
-    for (int turn = 0; turn < kernels; ++turn)
-        host.add(host.stream(1), host.takeTurn(1, 3, 7), "work", {.shape = smallKernel.shape, .graph = 1},
-                 launch);
+    // A graph's nodes follow each other more closely than a stream's kernels.
+    for (int turn = 0; turn < kernels; ++turn) {
+        const std::int64_t start = 7000 + turn * 3200;
+        host.add(host.stream(1), {timeAt(start), timeAt(start + 3000)}, "work",
+                 {.shape = smallKernel.shape, .graph = 1}, launch);
+    }
+    host.ends[1] = 7 + kernels * 3200 / 1000;
 }
 const Stall tinyKernels{"TinyKernels", Cause::LaunchBound, tinyKernelsProgram};
 

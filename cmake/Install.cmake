@@ -2,12 +2,15 @@
 # programs find their files from their own place (engine/base/installation.h).
 
 add_custom_target(programs)
-foreach(target streamscope streamscope-engine streamscope-record streamscope_inject streamscope_swap streamscope-sample)
+foreach(target streamscope streamscope-engine streamscope-record streamscope_inject streamscope_swap)
     if(TARGET ${target})
         add_dependencies(programs ${target})
         install(TARGETS ${target} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
     endif()
 endforeach()
+if(TARGET streamscope-sample)
+    add_dependencies(programs streamscope-sample)
+endif()
 
 install(DIRECTORY resources/ DESTINATION share/streamscope PATTERN CMakeLists.txt EXCLUDE)
 install(FILES CHANGELOG.md LICENSE NOTICE.md README.md DESTINATION share/doc/streamscope OPTIONAL)

@@ -26,3 +26,10 @@ function(streamscope_module name)
     target_link_libraries(streamscope_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
     target_precompile_headers(streamscope_${name} REUSE_FROM ${arg_PCH})
 endfunction()
+
+# Keeps a folder's sources out of a unity build. The recorder takes only some of them, and their neighbours would
+# bring their libraries into other people's programs.
+function(streamscope_compile_apart folder)
+    file(GLOB sources "${folder}/*.cpp")
+    set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()

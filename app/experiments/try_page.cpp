@@ -23,7 +23,7 @@ namespace {
 /// For a program whose recording did not see its end.
 constexpr const char* usualDuration = "10 s";
 
-struct Result {
+struct Tried {
     Tryout tryout;
     TryCommand command;
     Poster poster;
@@ -177,7 +177,7 @@ private:
                     task.deliver([this, text = sentence(progressText(progress))] { setStatus(text); });
                     task.reach(static_cast<double>(progress.run - 1) / static_cast<double>(progress.runs));
                 };
-                Result result{
+                Tried result{
                     tryOut(plan,
                            {std::bind_front(&ProgramRunner::run, &runner), onProgress, !setup.check.empty()},
                            task.stop),
@@ -185,10 +185,10 @@ private:
                 result.poster = posterOf(result.tryout, task.stop);
                 return result;
             },
-            [this](Result result) { showResult(std::make_shared<const Result>(std::move(result))); });
+            [this](Tried result) { showResult(std::make_shared<const Tried>(std::move(result))); });
     }
 
-    void showResult(std::shared_ptr<const Result> result)
+    void showResult(std::shared_ptr<const Tried> result)
     {
         m_result = std::move(result);
         const Tryout& tryout = m_result->tryout;
@@ -248,7 +248,7 @@ private:
     }
 
     RecordRequest m_recorded;
-    std::shared_ptr<const Result> m_result;
+    std::shared_ptr<const Tried> m_result;
     QLineEdit* m_program = lineEdit("tryProgram", "Program", "The program and its arguments");
     QLineEdit* m_check = lineEdit("tryCheck", "Check", "None, or a command");
     QLineEdit* m_duration = lineEdit("tryDuration", "End each run after", "Never, or 10 s");

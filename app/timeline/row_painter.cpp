@@ -14,9 +14,9 @@ constexpr double narrowestLabel = 22;
 constexpr double lowestLabel = 12;
 constexpr double paleShare = 0.62;
 
-double bandHeight(double rowHeight)
+double bandHeight(double heightOfRow)
 {
-    return std::clamp(std::round(rowHeight * 0.17), 2.0, 6.0);
+    return std::clamp(std::round(heightOfRow * 0.17), 2.0, 6.0);
 }
 
 /// In a few steps, so that neighbouring columns merge in a vector picture.

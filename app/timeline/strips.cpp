@@ -8,7 +8,7 @@
 namespace streamscope {
 namespace {
 
-constexpr double leastDrag = 4;
+constexpr double leastFrameDrag = 4;
 constexpr double legendMargin = 12;
 
 /// Summed over the GPUs, and the highest that the sum can be.
@@ -85,7 +85,8 @@ void OverviewStrip::mousePressEvent(QMouseEvent* event)
 {
     m_pressX = event->position().x();
     m_dragged.reset();
-    const bool isOnFrame = frame().adjusted(-leastDrag, -10, leastDrag, 10).contains(event->position());
+    const bool isOnFrame =
+        frame().adjusted(-leastFrameDrag, -10, leastFrameDrag, 10).contains(event->position());
     if (isOnFrame && m_view.viewport() != m_view.bounds())
         m_dragged = m_view.viewport();
 }
@@ -96,14 +97,14 @@ void OverviewStrip::mouseMoveEvent(QMouseEvent* event)
     const double to = timeAt(event->position().x());
     if (m_dragged)
         m_view.setViewport(m_dragged->shifted(to - from));
-    else if (std::abs(event->position().x() - m_pressX) >= leastDrag)
+    else if (std::abs(event->position().x() - m_pressX) >= leastFrameDrag)
         m_view.setViewport({std::max(std::min(from, to), 0.0), std::max(from, to)});
 }
 
 void OverviewStrip::mouseReleaseEvent(QMouseEvent* event)
 {
     const Viewport shown = m_view.viewport();
-    if (!m_dragged && std::abs(event->position().x() - m_pressX) < leastDrag)
+    if (!m_dragged && std::abs(event->position().x() - m_pressX) < leastFrameDrag)
         m_view.setViewport(shown.shifted(timeAt(m_pressX) - shown.start - shown.length() / 2));
 }
 

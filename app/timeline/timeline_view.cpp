@@ -1,5 +1,6 @@
 #include "timeline/timeline_view.h"
 
+#include "protocol/live_view.h"
 #include "timeline/step_strip.h"
 #include "timeline/strips.h"
 #include "timeline/timeline_input.h"
@@ -8,6 +9,7 @@
 #include <QGridLayout>
 #include <QScrollBar>
 
+#include <cmath>
 #include <numeric>
 
 namespace streamscope {
@@ -20,6 +22,24 @@ constexpr double stepMargin = 0.03;
 double lengthOf(const Chart& chart)
 {
     return std::max(static_cast<double>(chart.length().count()), Viewport::shortest);
+}
+
+/// A busy program's live trace reaches back only so far. The view halves until it fits, so that it holds
+/// still while that distance wavers.
+double scrollLengthFor(const Chart& chart, double before)
+{
+    if (chart.sections.empty() || chart.sections[0].run->trace().spanCount() < LiveView::leastSpansKept)
+        return firstScrollLength;
+    const Trace& trace = chart.sections[0].run->trace();
+    const auto ids = trace.spanIds();
+    const auto oldest = std::ranges::find_if(ids, [&trace](SpanId id) { return isGpuWork(trace.kind(id)); });
+    if (oldest == ids.end())
+        return firstScrollLength;
+    const double kept = std::max(static_cast<double>((trace.extent().end - trace.start(*oldest)).count()),
+                                 Viewport::shortest);
+    if (before <= std::min(kept, firstScrollLength) && 4 * before > std::min(kept, 2 * firstScrollLength))
+        return before;
+    return firstScrollLength / std::exp2(std::max(std::ceil(std::log2(firstScrollLength / kept)), 0.0));
 }
 
 } // namespace
@@ -122,7 +142,8 @@ void TimelineView::followRuns()
     const double length = lengthOf(chart());
     const bool isGrowing = !chart().sections.empty() && chart().sections[0].run->isRunning();
     if (m_mode == AxisMode::Scroll) {
-        const double shown = m_userMoved ? viewport().length() : firstScrollLength;
+        const double shown =
+            m_userMoved ? viewport().length() : scrollLengthFor(chart(), viewport().length());
         m_axisEnd = std::max(length, shown);
         m_scene.viewport = {m_axisEnd - shown, m_axisEnd};
         return;

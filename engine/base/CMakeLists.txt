@@ -8,3 +8,4 @@ streamscope_module(base PUBLIC fmt::fmt Threads::Threads PRIVATE "${EDLIB}" PkgC
 target_include_directories(streamscope_base SYSTEM PRIVATE "${RAPIDJSON_INCLUDE}")
 set_source_files_properties(installation.cpp PROPERTIES
     COMPILE_DEFINITIONS STREAMSCOPE_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+streamscope_compile_apart("${CMAKE_CURRENT_SOURCE_DIR}")

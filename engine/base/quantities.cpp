@@ -112,6 +112,11 @@ std::string formatDuration(Duration duration)
     return rounded(duration.count(), shownTimes);
 }
 
+std::string formatShare(double share)
+{
+    return fmt::format("{:.0f}%", share * 100);
+}
+
 std::string formatBytes(Bytes bytes)
 {
     for (const Unit& unit : shownSizes) {

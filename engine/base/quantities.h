@@ -13,6 +13,8 @@ namespace streamscope {
 std::string formatDuration(Duration duration);
 /// Three significant digits: "4 MiB", "38.1 MiB".
 std::string formatBytes(Bytes bytes);
+/// "42%" for 0.42.
+std::string formatShare(double share);
 
 /// The shortest text that parses back to the same value: "1300 ms", "40 MB".
 std::string exactDuration(Duration duration);

@@ -7,7 +7,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// How many calls to look back through. It keeps the answer instant on any trace.
-constexpr int reach = 10'000;
+constexpr int mostCallsBack = 10'000;
 
 /// The stretch of host time that did most to delay a call.
 struct HostDelay {
@@ -32,7 +32,8 @@ HostDelay longestDelay(const Claims& claims, CommandIndex last, Time since)
         }
     };
     CommandIndex index = last;
-    for (int steps = 0; index != noIndex && steps < reach && graph.calls[index].time.end > since; ++steps) {
+    for (int steps = 0; index != noIndex && steps < mostCallsBack && graph.calls[index].time.end > since;
+         ++steps) {
         const CallNode& call = graph.calls[index];
         const HostCommand& command = graph.program.commands[index];
         const Pause pause = graph.pauseBefore(index);

@@ -49,7 +49,8 @@ CodePlace Places::ofCall(CommandIndex index) const
 CodePlace Places::ofPause(CommandIndex index) const
 {
     if (const SpanDetail* sample = m_samples.before(index))
-        return {sample->site, true};
+        return {sample->site, true,
+                stackOf(m_trace.catalog(), *sample).activity == HostActivity::CollectingGarbage};
     const SpanId range = rangeInPause(index);
     const SpanId frame = range == SpanId::None ? range : m_nesting.userFrameOf(range);
     return frame == SpanId::None ? ofRange(range, m_graph.wall.length())

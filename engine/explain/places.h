@@ -11,6 +11,8 @@ namespace streamscope {
 struct CodePlace {
     StringId name = StringId::Empty; ///< A line, or else an operator or a range.
     bool isLine = false;
+    /// Python's garbage collector, which that line only set off. Its cure leaves the line's own work.
+    bool isCollector = false;
 
     friend auto operator<=>(const CodePlace&, const CodePlace&) = default;
 };

@@ -15,11 +15,6 @@ constexpr std::size_t mostGpusListed = 8;
 constexpr std::size_t mostSlowListed = 5;
 constexpr std::size_t widestName = 60;
 
-std::string percent(double share)
-{
-    return fmt::format("{:.0f}%", share * 100);
-}
-
 std::string shortened(std::string_view name)
 {
     const std::string kept = fmt::format("{:.{}}", validUtf8(name), widestName);
@@ -55,8 +50,8 @@ std::string budgetLine(std::string_view label, std::size_t width, auto shareOf)
 {
     using enum BudgetPart;
     return fmt::format("{:<{}}   compute {}   communication {}   copies {}   idle {}", label, width,
-                       percent(shareOf(Compute)), percent(shareOf(Communication)), percent(shareOf(Copy)),
-                       percent(shareOf(Idle)));
+                       formatShare(shareOf(Compute)), formatShare(shareOf(Communication)),
+                       formatShare(shareOf(Copy)), formatShare(shareOf(Idle)));
 }
 
 std::string surplusText(const Surplus& surplus)
@@ -101,7 +96,7 @@ std::string largestText(const Overview& overview, BudgetPart part)
         const double share = work.share * overview.shareOf(part);
         if (work.part != part || share < 0.005)
             continue;
-        items.push_back(fmt::format("{} {}", shortened(work.label), percent(share)));
+        items.push_back(fmt::format("{} {}", shortened(work.label), formatShare(share)));
         if (work.bytes > Bytes{} && work.time > Duration{})
             items.back() += fmt::format(
                 " ({}{} at {:.0f} GB/s)", formatBytes(Bytes{work.bytes.count() / overview.stepCount()}),
@@ -120,7 +115,7 @@ std::string lastToArrive(const Overview& overview)
     if (share == 0 || 2 * share > overview.shareOf(BudgetPart::Communication))
         return {};
     return fmt::format(" {} spends only {} there, so the others probably wait for it.", gpuLabel(least),
-                       percent(share));
+                       formatShare(share));
 }
 
 std::string otherSettingsSentence(const Trace& trace, const Steps& steps)
@@ -227,7 +222,7 @@ std::string boundSentence(const Overview& overview)
         return {};
     const BudgetPart bound = overview.bound();
     const std::string share =
-        fmt::format("{} of {}", percent(overview.shareOf(bound)), overview.steps ? "a step" : "the time");
+        fmt::format("{} of {}", formatShare(overview.shareOf(bound)), overview.steps ? "a step" : "the time");
     const std::string kernels = largestText(overview, BudgetPart::Compute);
     const std::string top = kernels.empty() ? "" : fmt::format(" The top kernels: {}.", kernels);
     switch (bound) {

@@ -13,11 +13,6 @@
 namespace streamscope {
 namespace {
 
-std::string percent(double share)
-{
-    return fmt::format("{:.0f}%", share * 100);
-}
-
 /// Such as "NVIDIA H100" or "2 x NVIDIA A100, NVIDIA T4". Empty where the trace names no GPU.
 std::string gpuNames(const TraceInfo& info)
 {
@@ -52,7 +47,7 @@ FigureTable headlineTable(const Statistics& figures, const MemoryPeak& memory, T
         add("kernel overlap",
             fmt::format("{}{:.2f}x", figures.overlapIsUpperBound ? "at most " : "", figures.kernelOverlap));
     if (figures.copies > 0)
-        add("copy time hidden", percent(figures.hiddenCopyShare));
+        add("copy time hidden", formatShare(figures.hiddenCopyShare));
     add("host blocked", formatDuration(figures.hostBlocked));
     if (memory.held > Bytes{})
         add("peak memory", memoryText(memory.inUse, memory.held, memory.capacity));
@@ -81,9 +76,9 @@ FigureTable streamTable(const Trace& trace, std::span<const StreamStatistics> st
         const auto ifAny = [](std::size_t count, const std::string& text) { return count > 0 ? text : "-"; };
         table.rows.push_back(
             {name, std::to_string(stream.kernels), ifAny(stream.kernels, formatDuration(stream.kernelTime)),
-             ifAny(stream.kernels, percent(stream.overlapShare())), std::to_string(stream.copies),
+             ifAny(stream.kernels, formatShare(stream.overlapShare())), std::to_string(stream.copies),
              ifAny(stream.copies, formatDuration(stream.copyTime)),
-             ifAny(stream.copies, percent(stream.hiddenCopyShare()))});
+             ifAny(stream.copies, formatShare(stream.hiddenCopyShare()))});
     }
     return table;
 }

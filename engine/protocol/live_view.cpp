@@ -17,7 +17,7 @@ TracePtr LiveView::snapshotIfDue(TraceBuilder* builder, bool bounded)
         return nullptr;
     // Letting go moves every span's id, so it is done seldom and in bulk.
     if (bounded && builder->spanCount() > spanLimit)
-        builder->keepLatest(spanLimit * 3 / 4);
+        builder->keepLatest(leastSpansKept);
     TracePtr trace = builder->snapshot();
     const Time end = monotonicNow();
     m_changed = false;

@@ -10,6 +10,7 @@ public:
     /// What a view keeps of a run without end. Every snapshot takes time in proportion, which delays the
     /// chart.
     static constexpr std::size_t spanLimit = 50'000;
+    static constexpr std::size_t leastSpansKept = spanLimit * 3 / 4;
 
     void noteChange() { m_changed = true; }
     /// How long until snapshotIfDue() has one. None if nothing has changed.

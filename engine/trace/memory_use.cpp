@@ -2,7 +2,6 @@
 
 #include "trace/statistics.h"
 #include "trace/stream_ordered_memory.h"
-#include "trace/swap_periods.h"
 
 #include <algorithm>
 
@@ -35,23 +34,20 @@ private:
 /// What one GPU's allocators have handed out, and what they hold.
 class Ledger {
 public:
-    void count(Bytes change, bool isPlain, bool isCached)
+    void count(Bytes change, bool isPlain)
     {
         m_inUse += change;
-        if (!isPlain)
-            return;
-        m_plain = std::max(m_plain + change, Bytes{});
-        m_fromCache = isCached ? std::max(m_fromCache + change, Bytes{})
-                               : std::min(m_fromCache, reservedBy(MemoryHolder::Cache));
+        if (isPlain)
+            m_plain = std::max(m_plain + change, Bytes{});
     }
     void note(const PoolState& state) { m_reserved[indexOf(state.holder)] = state.reserved; }
 
+    /// A cache's figure has the plain blocks in it, also those from before it was switched on.
     Bytes held() const
     {
         const Bytes pooled =
             reservedBy(MemoryHolder::StreamOrderedPool) + reservedBy(MemoryHolder::Framework);
-        return m_plain + std::max(pooled, m_inUse - m_plain) +
-               std::max(reservedBy(MemoryHolder::Cache) - m_fromCache, Bytes{});
+        return pooled + std::max({m_plain, m_inUse - pooled, reservedBy(MemoryHolder::Cache)});
     }
 
 private:
@@ -59,21 +55,12 @@ private:
 
     Bytes m_inUse;
     Bytes m_plain;
-    Bytes m_fromCache; ///< Of the plain blocks.
     std::array<Bytes, enumNames<MemoryHolder>.size()> m_reserved{};
 };
 
 void addHeld(const Trace& trace, std::map<DeviceId, MemoryLevels>& gpus)
 {
     const PlainBlocks plain{trace};
-    const std::vector<SwapPeriod> periods = swapPeriodsOf(trace);
-    // Without swaps, a cache is the program's own, and all its blocks come from there.
-    auto isCachedAt = [&, period = periods.begin()](Time time) mutable {
-        while (period + 1 != periods.end() && (period + 1)->time.start <= time)
-            ++period;
-        return trace.info().swaps.empty() || period->swaps.has(Swap::Cache) ||
-               period->swaps.has(Swap::NoWait);
-    };
     std::map<DeviceId, Ledger> ledgers;
     const auto mark = [&](DeviceId gpu, Time time) {
         std::vector<Level>& levels = gpus[gpu].held;
@@ -92,7 +79,7 @@ void addHeld(const Trace& trace, std::map<DeviceId, MemoryLevels>& gpus)
     };
     for (const MemoryChange& entry : memoryChangesInStreamOrder(trace)) {
         noteUntil(entry.time);
-        ledgers[entry.device].count(entry.change, plain.include(entry), isCachedAt(entry.time));
+        ledgers[entry.device].count(entry.change, plain.include(entry));
         mark(entry.device, entry.time);
     }
     noteUntil(Time::max());

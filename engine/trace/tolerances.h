@@ -112,6 +112,8 @@ inline constexpr Duration usualWakeUp = 5us;
 /// A slower one is the profiler's or the machine's doing.
 inline constexpr Duration slowestTypicalWakeUp = 8us;
 inline constexpr Duration usualGap = 1us;
+/// From Python through a library's operator to its first CUDA call.
+inline constexpr Duration usualOperatorDispatch = 5us;
 /// What a copy takes however small it is.
 inline constexpr Duration shortestCopy = 2us;
 inline constexpr std::uint32_t usualQueueDepth = 1024;

@@ -20,11 +20,6 @@ const TraceInfo& infoOf(const Tryout& tryout)
     return tryout.written().recording.trace->info();
 }
 
-std::string percent(double share)
-{
-    return fmt::format("{:.0f}%", 100 * share);
-}
-
 std::string dropsOf(SwapSet swaps)
 {
     std::vector<std::string_view> sentences;
@@ -176,7 +171,7 @@ FigureTable trialTable(const Tryout& tryout)
             return value ? format(*value) : std::string{none};
         };
         table.rows.push_back({trial.swaps.label(), shown(trial.time(), formatDuration), gainText(trial),
-                              shown(trial.predictedGain, percent), shown(trial.peakMemory, formatBytes),
+                              shown(trial.predictedGain, formatShare), shown(trial.peakMemory, formatBytes),
                               shown(trial.exitStatus, [](int status) { return std::to_string(status); }),
                               std::string{hasRun(trial) ? nameOf(trial.output.sameness) : none}});
     }
@@ -228,7 +223,7 @@ std::vector<std::string> remarksOn(const Tryout& tryout, Audience audience)
 std::string untriedText(const UntriedSwap& untried)
 {
     return fmt::format("{} is predicted to gain {}. It runs only when you name it. {}", untried.swaps.label(),
-                       percent(untried.predictedGain), dropsOf(untried.swaps));
+                       formatShare(untried.predictedGain), dropsOf(untried.swaps));
 }
 
 std::string verdictOf(const Tryout& tryout)
@@ -236,7 +231,7 @@ std::string verdictOf(const Tryout& tryout)
     if (tryout.best) {
         const SwapTrial& best = tryout.trials[*tryout.best];
         return fmt::format("{} gains {}: {} in place of {}. To make that permanent:", best.swaps.label(),
-                           percent(best.gain.value_or(Gain{}).share),
+                           formatShare(best.gain.value_or(Gain{}).share),
                            formatDuration(best.time().value_or(Duration{})),
                            formatDuration(tryout.written().time().value_or(Duration{})));
     }

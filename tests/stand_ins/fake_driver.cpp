@@ -60,7 +60,6 @@ struct Machine {
     std::size_t taken = 0;
     unsigned long long lastId = 0;
     std::multimap<Clock::time_point, std::pair<CUdeviceptr, unsigned>> writes;
-    Clock::time_point busyUntil;
     CUctx_st primary;
     int primaryUses = 0;
     CUstream capturing = nullptr;
@@ -148,9 +147,15 @@ void erase(CUdeviceptr address)
 
 CUresult release(CUdeviceptr address, bool isPinned, bool waits = true)
 {
-    CUresult status = locked([] { return checkCapture(false); });
+    Clock::time_point ownersEnd;
+    CUresult status = locked([&] {
+        const auto found = gpu.blocks.find(address);
+        if (found != gpu.blocks.end() && found->second.context != nullptr)
+            ownersEnd = found->second.context->busyUntil;
+        return checkCapture(false);
+    });
     if (status == CUDA_SUCCESS && waits)
-        status = waitUntil(isPinned ? gpu.busyUntil : current->busyUntil);
+        status = waitUntil(ownersEnd);
     return status != CUDA_SUCCESS || address == 0 ? status : locked([&] {
         const auto found = gpu.blocks.find(address);
         if (found == gpu.blocks.end() || (found->second.kind == Kind::Pinned) != isPinned)
@@ -276,7 +281,6 @@ CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsi
             return;
         stream->busyUntil = std::max(stream->busyUntil, Clock::now()) + *static_cast<Clock::duration*>(arguments[2]);
         current->busyUntil = std::max(current->busyUntil, stream->busyUntil);
-        gpu.busyUntil = std::max(gpu.busyUntil, stream->busyUntil);
         gpu.writes.insert({stream->busyUntil, {place, *static_cast<unsigned*>(arguments[1])}});
     });
 }

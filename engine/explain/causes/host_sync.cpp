@@ -64,7 +64,7 @@ public:
         return foundGpuIdle ? Wait{{NodeKind::Call, index}} : Rule::waitIn(index);
     }
 
-    /// PyTorch's wait for a few values is cured by not copying them at all.
+    /// PyTorch's wait for a few values is cured by not calling that operator at all.
     void fixCall(Replay& replay, CommandIndex index) const override
     {
         replay.unblock(index);
@@ -79,6 +79,8 @@ public:
             replay.unblock(copy);
             replay.command(copy).cost = replay.command(index).gap =
                 replay.work(m_graph.command(copy).firstWork).duration = Duration{};
+            Duration& dispatch = replay.command(copy).gap;
+            dispatch -= std::min(dispatch, tolerance::usualOperatorDispatch);
         }
     }
 

@@ -71,9 +71,17 @@ public:
 
     void fix(Replay& replay) const override
     {
+        // Where most launches follow a set-up, what is typical of the trace is the set-up's too.
+        const bool lacksPlainLaunches = std::ranges::count(m_graph.calls, CallRole::Launch, &CallNode::role) <
+                                        2 * std::ssize(m_firstLaunches);
         for (const CommandIndex launch : m_firstLaunches) {
             replay.unblock(launch);
-            replay.work(m_graph.command(launch).firstWork).loadsCode = false;
+            HostCommand& command = replay.command(launch);
+            replay.work(command.firstWork).loadsCode = false;
+            if (lacksPlainLaunches && m_claims.isPauseOwned(launch)) {
+                command.cost = std::min(command.cost, tolerance::usualLaunch);
+                command.gap = std::min(command.gap, tolerance::usualOperatorDispatch);
+            }
         }
     }
 

@@ -61,11 +61,11 @@ using PFN_cuStreamBeginCapture_v10000_ptsz = PFN_cuStreamBeginCapture_v10000;
     HOOK(cuDevicePrimaryCtxReset, _v2, 11000, , resetPrimary) \
     HOOK(cuMemAllocPitch, _v2, 3020, , needsMemory) \
     HOOK(cuMemAllocManaged, , 6000, , needsMemory) \
-    HOOK(cuMemCreate, , 10020, , needsMemory) \
+    HOOK(cuMemCreate, , 10020, , allocatePastCache) \
     HOOK(cuMemHostRegister, _v2, 6050, , needsMemory) \
-    HOOK(cuArrayCreate, _v2, 3020, , needsMemory) \
-    HOOK(cuArray3DCreate, _v2, 3020, , needsMemory) \
-    HOOK(cuMipmappedArrayCreate, , 5000, , needsMemory) \
+    HOOK(cuArrayCreate, _v2, 3020, , allocatePastCache) \
+    HOOK(cuArray3DCreate, _v2, 3020, , allocatePastCache) \
+    HOOK(cuMipmappedArrayCreate, , 5000, , allocatePastCache) \
     HOOK(cuCtxSetLimit, , 3010, , needsMemory) \
     HOOK(cuModuleLoad, , 2000, , needsMemory) \
     HOOK(cuModuleLoadData, , 2000, , needsMemory) \

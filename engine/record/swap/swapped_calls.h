@@ -33,6 +33,14 @@ inline constexpr auto needsMemory = [](SwappedProcess& process, auto real, auto.
     return second;
 };
 
+/// For memory that no cache serves, and whose free is not one of ours to count.
+inline constexpr auto allocatePastCache = [](SwappedProcess& process, auto real, auto... arguments) {
+    const CUresult status = needsMemory(process, real, arguments...);
+    if (const auto swap = process.board.cachingSwap(); swap && status == CUDA_SUCCESS)
+        process.board.countPassedThrough(*swap);
+    return status;
+};
+
 /// `make` returns the call's status, and may fill in its address.
 CUresult observed(const SwappedProcess& process, CachedCall call, auto make)
 {

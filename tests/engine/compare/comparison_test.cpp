@@ -10,7 +10,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-std::vector<RunSummary> runsOf(std::initializer_list<int> milliseconds)
+std::vector<RunSummary> takingEach(std::initializer_list<int> milliseconds)
 {
     std::vector<RunSummary> runs;
     for (const int wall : milliseconds)
@@ -37,13 +37,13 @@ TEST(Spread, IsTheMedianAndTheSignTestsInterval)
 
 TEST(Comparison, ADifferenceIsNoiseWhileTheIntervalsOverlap)
 {
-    const Comparison noise = compare(runsOf({100, 120, 101}), runsOf({110, 111, 112}));
+    const Comparison noise = compare(takingEach({100, 120, 101}), takingEach({110, 111, 112}));
     EXPECT_EQ(noise.wall.significance, Significance::Noise);
     EXPECT_EQ(noise.before.typicalRun, 2U);
     EXPECT_THAT(verdictOf(noise), HasSubstr("within the noise"));
     EXPECT_THAT(failedGates(noise, {.slowerByPercent = 10}), IsEmpty());
 
-    const Comparison real = compare(runsOf({100, 102, 101}), runsOf({110, 111, 112}));
+    const Comparison real = compare(takingEach({100, 102, 101}), takingEach({110, 111, 112}));
     EXPECT_EQ(verdictOf(real), "Slower by 10.0 ms (+9.9%).");
     EXPECT_THAT(failedGates(real, {.slowerByPercent = 5}), ElementsAre(HasSubstr("the limit is +5%")));
 }
@@ -63,51 +63,53 @@ TEST(Comparison, RepeatsOfOneDistributionAreSeldomCalledDifferent)
 
 TEST(Comparison, SingleRunsGateOnTheirTimesAlone)
 {
-    const Comparison comparison = compare(runsOf({100}), runsOf({105}));
+    const Comparison comparison = compare(takingEach({100}), takingEach({105}));
     EXPECT_EQ(comparison.wall.significance, Significance::Unrepeated);
     EXPECT_THAT(verdictOf(comparison), HasSubstr("3 runs of each"));
     EXPECT_THAT(failedGates(comparison, {.slowerByPercent = 5}), IsEmpty());
     EXPECT_THAT(failedGates(comparison, {.slowerByPercent = 4.9}), testing::SizeIs(1));
-    EXPECT_THAT(failedGates(compare(runsOf({105}), runsOf({100})), {.slowerByPercent = 0}), IsEmpty());
-    EXPECT_THAT([] { compare({}, runsOf({1})); }, refusedWith("at least one run"));
+    EXPECT_THAT(failedGates(compare(takingEach({105}), takingEach({100})), {.slowerByPercent = 0}),
+                IsEmpty());
+    EXPECT_THAT([] { compare({}, takingEach({1})); }, refusedWith("at least one run"));
 }
 
 TEST(Comparison, ARunThatShowsNothingPassesNoGate)
 {
     const Gates slower{.slowerByPercent = 5};
     const Gates cause{.causes = {Cause::HostSync}};
-    std::vector<RunSummary> crashed = runsOf({10, 100, 100});
+    std::vector<RunSummary> crashed = takingEach({10, 100, 100});
     crashed[0].isComplete = false;
     std::vector<RunSummary> empty{{.wall = 10ms}};
     for (const Gates& gates : {slower, cause}) {
-        EXPECT_THAT(failedGates(compare(runsOf({100}), crashed), gates),
+        EXPECT_THAT(failedGates(compare(takingEach({100}), crashed), gates),
                     ElementsAre(HasSubstr("ended early")));
-        EXPECT_THAT(failedGates(compare(runsOf({100}), empty), gates), ElementsAre(HasSubstr("no GPU work")));
+        EXPECT_THAT(failedGates(compare(takingEach({100}), empty), gates),
+                    ElementsAre(HasSubstr("no GPU work")));
     }
-    EXPECT_THAT(failedGates(compare(runsOf({100}), crashed), {}), IsEmpty());
+    EXPECT_THAT(failedGates(compare(takingEach({100}), crashed), {}), IsEmpty());
 
     empty[0].info.timing = Timing::Off;
     EXPECT_THAT(failedGates(compare(empty, empty), slower), IsEmpty()) << "its wall time is all that counts";
     EXPECT_THAT(failedGates(compare(empty, empty), cause), testing::SizeIs(1));
     EXPECT_THAT(compare(empty, empty).warnings, IsEmpty());
-    EXPECT_THAT(failedGates(compare(empty, runsOf({10})), cause), ElementsAre(HasSubstr("timing off")));
-    EXPECT_THAT(comparisonText(compare(runsOf({100}), empty)),
+    EXPECT_THAT(failedGates(compare(empty, takingEach({10})), cause), ElementsAre(HasSubstr("timing off")));
+    EXPECT_THAT(comparisonText(compare(takingEach({100}), empty)),
                 testing::Not(testing::AnyOf(HasSubstr("overlap"), HasSubstr("gone"))));
 }
 
 TEST(Comparison, ShowsNoFigureThatWasNotMeasured)
 {
-    std::vector<RunSummary> untimed = runsOf({100, 100, 100});
+    std::vector<RunSummary> untimed = takingEach({100, 100, 100});
     untimed[2].info.timing = Timing::Off;
-    const std::string json = comparisonJson(compare(runsOf({100}), untimed), {});
+    const std::string json = comparisonJson(compare(takingEach({100}), untimed), {});
     EXPECT_THAT(json, testing::AllOf(HasSubstr(R"("kernel_overlap": null)"),
                                      HasSubstr(R"("host_blocked_ns": null)")));
     untimed[0].info.timing = Timing::Off;
     EXPECT_THAT(comparisonJson(compare(untimed, untimed), {}), HasSubstr(R"("peak_memory_bytes": null)"));
 
-    std::vector<RunSummary> waiting = runsOf({100});
+    std::vector<RunSummary> waiting = takingEach({100});
     waiting[0].findings = {{.cause = Cause::HostSync, .lost = 3ms}};
-    std::vector<RunSummary> withoutCalls = runsOf({100});
+    std::vector<RunSummary> withoutCalls = takingEach({100});
     withoutCalls[0].evidence = {.hasCalls = false, .blindSpots = {{Cause::HostSync, "has no calls"}}};
     for (const Comparison& comparison : {compare(waiting, withoutCalls), compare(withoutCalls, waiting)}) {
         EXPECT_THAT(comparisonJson(comparison, {}), testing::AllOf(HasSubstr(R"("status": "unknown")"),
@@ -119,11 +121,11 @@ TEST(Comparison, ShowsNoFigureThatWasNotMeasured)
 
 TEST(Comparison, ASideHasAFindingIfMostOfItsRunsDo)
 {
-    std::vector<RunSummary> after = runsOf({100, 100, 100});
+    std::vector<RunSummary> after = takingEach({100, 100, 100});
     after[0].findings = {{.cause = Cause::HostBusy, .lost = 3ms}};
-    EXPECT_THAT(failedGates(compare(runsOf({100}), after), {.causes = {Cause::HostBusy}}), IsEmpty());
+    EXPECT_THAT(failedGates(compare(takingEach({100}), after), {.causes = {Cause::HostBusy}}), IsEmpty());
     after[1].findings = after[0].findings;
-    EXPECT_THAT(failedGates(compare(runsOf({100}), after), {.causes = {Cause::HostBusy}}),
+    EXPECT_THAT(failedGates(compare(takingEach({100}), after), {.causes = {Cause::HostBusy}}),
                 testing::SizeIs(1));
 }
 
@@ -151,8 +153,8 @@ TEST(Comparison, TwoRecordingsDifferByTheirFindingAndNotByTheirKernels)
 
 TEST(Comparison, WarnsOfWhatIsNotComparable)
 {
-    std::vector<RunSummary> before = runsOf({100});
-    std::vector<RunSummary> after = runsOf({100});
+    std::vector<RunSummary> before = takingEach({100});
+    std::vector<RunSummary> after = takingEach({100});
     EXPECT_THAT(compare(before, after).warnings, IsEmpty());
     before[0].info.devices = {{.name = "H100"}};
     after[0].info = {.source = Source::Model, .devices = {{.name = "A100"}}};
@@ -160,7 +162,7 @@ TEST(Comparison, WarnsOfWhatIsNotComparable)
     EXPECT_THAT(compare(before, after).warnings,
                 ElementsAre(HasSubstr("a prediction"), HasSubstr("H100 and A100"), HasSubstr("ended early")));
 
-    after = runsOf({100, 100, 100});
+    after = takingEach({100, 100, 100});
     after[1].info.devices = after[2].info.devices = {{.name = "A100"}};
     EXPECT_THAT(compare(before, after).warnings, ElementsAre(HasSubstr("H100 and A100")));
 }

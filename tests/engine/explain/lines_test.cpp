@@ -99,6 +99,19 @@ INSTANTIATE_TEST_SUITE_P(Each, ActivityTest,
                                          std::pair{HostActivity::CollectingGarbage, "garbage collector"}),
                          [](const auto& each) { return std::to_string(each.index); });
 
+TEST_F(LinesTest, TheCollectorsCureLeavesTheWorkOfTheLineThatSetsItOff)
+{
+    for (int step = 0; step < 12; ++step) {
+        step % 4 == 1 ? sampledPause(30'000, at(21, HostActivity::CollectingGarbage))
+                      : sampledPause(3000, at(21));
+        launch(at(22), 10);
+    }
+    const Explanation explanation = explain(finish());
+    ASSERT_THAT(explanation.findings, ElementsAre(isAtLine(21), isAtLine(21)));
+    EXPECT_THAT(explanation.findings[0].title, HasSubstr("garbage collector"));
+    EXPECT_NEAR(ratio(explanation.findings[0].lost, std::chrono::milliseconds{90}), 1, 0.01);
+}
+
 TEST_F(LinesTest, PausesBetweenSamplesGoWithTheirLikeAndCostWhatTheyDoWithoutSamples)
 {
     HostScript plain;

@@ -6,7 +6,6 @@
 #include "support/host_script.h"
 #include "trace/memory_use.h"
 #include "trace/slicing.h"
-#include "trace/swap_periods.h"
 
 namespace streamscope::test {
 namespace {
@@ -48,20 +47,17 @@ TEST(Memory, APoolsSpareRoomComesOnTopOfPlainBlocks)
     EXPECT_EQ(peak.held, mebibyte * 132);
 }
 
-TEST(Memory, ACacheHoldsNoneOfWhatWasAllocatedBeforeIt)
+TEST(Memory, WhatWasAllocatedBeforeACacheCountsOnce)
 {
     MemoryScript script;
-    script.info.swaps = {{"cache", 1}};
-    script.take("cudaMalloc", 100);
-    const std::int64_t toggled = script.now;
+    // A live view has this in place of the calls that it has let go.
+    script.builder.add(MemoryChange{.change = mebibyte * 60});
+    script.take("cudaMalloc", 40);
     script.take("cudaMalloc", 8);
-    script.holds(MemoryHolder::Cache, 8);
+    script.holds(MemoryHolder::Cache, 108);
     script.take("cudaFree", -8);
     script.take("cudaMalloc", 4);
-    script.holds(MemoryHolder::Cache, 12);
-    addSwapPeriod(script.builder, HostScript::process, {micros(0, toggled), {}});
-    addSwapPeriod(script.builder, HostScript::process,
-                  {micros(toggled, script.now), SwapSet::fromText("cache")});
+    script.holds(MemoryHolder::Cache, 112);
     const MemoryPeak peak = memoryPeakOf(*script.finish()).value();
     EXPECT_EQ(peak.inUse, mebibyte * 108);
     EXPECT_EQ(peak.held, mebibyte * 112);

@@ -87,5 +87,35 @@ TEST(Unrecorded, CostsThatCannotBeRightLeaveSomeOfEverything)
     }
 }
 
+/// A Python program's recording, and its step on the same H100 with no recorder, as written and cured.
+struct TimedAlone {
+    const char* name;
+    Cause cause;
+    int line;
+    Duration written;
+    Duration cured;
+    int innerRounds = 1; ///< Where the step that is found is one of an inner loop.
+};
+
+TEST(Unrecorded, RealProgramsGetTheirLineTheirStepAndTheirGain)
+{
+    for (const TimedAlone& right : {TimedAlone{"garbage", Cause::HostBusy, 50, 67'612us, 19'733us},
+                                    TimedAlone{"mask", Cause::HostSync, 88, 5606us, 3214us},
+                                    TimedAlone{"plans", Cause::RepeatedSetup, 153, 8827us, 262us},
+                                    TimedAlone{"recapture", Cause::RepeatedSetup, 120, 3063us, 383us},
+                                    TimedAlone{"tiny", Cause::HostSync, 68, 6620us, 5846us, 30}}) {
+        SCOPED_TRACE(right.name);
+        const TracePtr trace =
+            openTrace(sourcePath(fmt::format("tests/fixtures/loops/{}.sscope", right.name)));
+        const Explanation explanation = explain(trace, findSteps(*trace));
+        const Finding& first = explanation.findings.at(0);
+        EXPECT_EQ(first.cause, right.cause);
+        EXPECT_THAT(first.stack, testing::Contains(testing::Field(&SourceFrame::line, right.line)));
+        EXPECT_NEAR(ratio(first.lost, explanation.ownWall()), 1 - ratio(right.cured, right.written), 0.04);
+        const Duration step = explanation.ownWall() / explanation.overview.stepCount();
+        EXPECT_NEAR(ratio(step * right.innerRounds, right.written), 1, 0.08);
+    }
+}
+
 } // namespace
 } // namespace streamscope::test

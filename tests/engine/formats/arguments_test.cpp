@@ -37,7 +37,7 @@ std::vector<std::string> argumentsOf(const TracePtr& trace, std::string_view spa
     return lines;
 }
 
-std::string exported(const Trace& trace, decltype(&saveCsv) save)
+std::string textFrom(const Trace& trace, decltype(&saveCsv) save)
 {
     const ScratchFolder folder;
     save(trace, folder / "out", {});
@@ -77,7 +77,7 @@ TEST(Arguments, OutlastSavingExportingSlicingAndMerging)
     expectShapes(trace);
     expectShapes(readSscope(savedBytes(*trace)));
     expectShapes(readSscope(streamedBytes(*trace, 1)));
-    expectShapes(readJson(exported(*trace, saveChromeTrace)));
+    expectShapes(readJson(textFrom(*trace, saveChromeTrace)));
     expectShapes(launchedIn(*trace, trace->extent()));
     const ScratchFolder folder;
     expectShapes(openTraces(std::array{
@@ -112,11 +112,11 @@ TEST(Arguments, ReadAlikeHoweverTheFileIsLaidOut)
 TEST(Arguments, AreExportedAsTheirTypesAndInTheCsv)
 {
     const TracePtr trace = readJson(withShapes());
-    EXPECT_THAT(exported(*trace, saveChromeTrace),
+    EXPECT_THAT(textFrom(*trace, saveChromeTrace),
                 AllOf(HasSubstr(R"("Input Dims":[[2,3],[]],"Input type":["float",""])"),
                       HasSubstr(R"("dtype":"Float","In msg nelems":2049000)")));
-    EXPECT_THAT(split(exported(*trace, saveCsv), '\n').size(), 8);
-    EXPECT_THAT(exported(*trace, saveCsv),
+    EXPECT_THAT(split(textFrom(*trace, saveCsv), '\n').size(), 8);
+    EXPECT_THAT(textFrom(*trace, saveCsv),
                 AllOf(HasSubstr(",full_name,arguments,operator,operator_id\r\n"),
                       HasSubstr(R"("aten::full","Input Dims=[[2, 3], []]; Input type=[""float"", """"]",,)"),
                       HasSubstr("\"fill\",,\"aten::full\",0\r\n")));
@@ -133,7 +133,7 @@ TEST(Arguments, AnyValueReadsBackTheSameFromStrictJson)
             value += pieces.at(random() % pieces.size());
         const TracePtr trace =
             readJson(document({operatorEvent("a", 1, fmt::format(R"("shape": "{}")", value))}));
-        const std::string text = exported(*trace, saveChromeTrace);
+        const std::string text = textFrom(*trace, saveChromeTrace);
         EXPECT_TRUE(isStrictJson(text)) << value;
         EXPECT_EQ(argumentsOf(readJson(text), "a"), argumentsOf(trace, "a")) << value;
     }
@@ -175,7 +175,7 @@ TEST(Arguments, AStoredOneCannotPoseAsAnotherKeyOfTheExport)
     sketch.add(
         sketch.stream(7), micros(1, 2), "k",
         {.arguments = sketch.builder.catalog().intern("stream\t9\nno tab\ndtype\tInt\ndtype\tLong\n")});
-    const TracePtr again = readJson(exported(*sketch.trace(), saveChromeTrace));
+    const TracePtr again = readJson(textFrom(*sketch.trace(), saveChromeTrace));
     EXPECT_EQ(again->lane(named(again, "k")).number, 7);
     EXPECT_THAT(argumentsOf(again, "k"), ElementsAre("dtype=Int"));
 }
@@ -196,7 +196,7 @@ TEST(Arguments, XlaKernelsNameTheirOperation)
          kernel("fused", 3, R"("hlo_op": "fusion.2")"),
          kernel("conv", 5, R"("annotation": "net/conv/Conv2D:Conv2D")"),
          kernel("plain", 7, R"("name": "anything")")}));
-    for (const TracePtr& trace : {read, readJson(exported(*read, saveChromeTrace))}) {
+    for (const TracePtr& trace : {read, readJson(textFrom(*read, saveChromeTrace))}) {
         EXPECT_THAT(argumentsOf(trace, "gemm"),
                     ElementsAre("name=jit(f)/dot_general", "hlo_op=custom-call.1"));
         std::vector<std::string_view> operators;

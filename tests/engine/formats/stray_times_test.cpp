@@ -9,9 +9,9 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-constexpr std::int64_t second = 1'000'000;
-constexpr std::int64_t day = 100'000 * second;
-constexpr std::int64_t first = 3 * day;
+constexpr std::int64_t oneSecond = 1'000'000;
+constexpr std::int64_t day = 100'000 * oneSecond;
+constexpr std::int64_t firstTime = 3 * day;
 
 struct Record {
     std::string_view category;
@@ -23,7 +23,7 @@ struct Record {
 using Records = std::vector<Record>;
 
 /// Three kernels and a copy of 1 ms, each after its call, and a wait for them.
-Records step(std::int64_t start = first, int correlation = 1)
+Records step(std::int64_t start = firstTime, int correlation = 1)
 {
     Records records;
     for (std::int64_t index = 0; index < 4; ++index, ++correlation) {
@@ -64,7 +64,7 @@ void expectOneDropped(const Records& records)
 TEST(StrayTimes, AnyLaunchKernelOrCopyOnAnotherClockIsDropped)
 {
     for (std::size_t index = 0; index + 1 < step().size(); ++index) {
-        for (const std::int64_t shift : {-day, day, -3 * second, 3 * second, -step()[index].start}) {
+        for (const std::int64_t shift : {-day, day, -3 * oneSecond, 3 * oneSecond, -step()[index].start}) {
             SCOPED_TRACE(fmt::format("record {} by {}", index, shift));
             Records records = step();
             records[index].start += shift;
@@ -107,7 +107,7 @@ TEST(StrayTimes, AZeroIsFoundWhereTheClockHasOnlyJustBegun)
 {
     for (std::size_t index = 1; index < step().size(); ++index) {
         SCOPED_TRACE(index);
-        Records records = step(second / 20);
+        Records records = step(oneSecond / 20);
         records[index].start = 0;
         expectOneDropped(records);
     }
@@ -120,7 +120,7 @@ TEST(StrayTimes, ARangeThatNeverEndsDoesNotReachToAStray)
     const TracePtr trace =
         read(records,
              {fmt::format(R"({{"ph": "B", "cat": "cpu_op", "name": "open", "pid": 40, "tid": 41, "ts": {}}})",
-                          first)});
+                          firstTime)});
     EXPECT_EQ(trace->time(named(trace, "open")).length(), 4020us);
 }
 
@@ -139,28 +139,29 @@ TEST(StrayTimes, AGpuThatIsWhollyOnAnotherClockIsMovedToItsCalls)
 
 TEST(StrayTimes, TruePausesAreKept)
 {
-    const Record launch{"cuda_runtime", "cudaLaunchKernel", first + 5000, 5, 9};
+    const Record launch{"cuda_runtime", "cudaLaunchKernel", firstTime + 5000, 5, 9};
     const auto wait = [](std::int64_t start, std::int64_t length) {
         return Record{"cuda_runtime", "cudaDeviceSynchronize", start, length, 10};
     };
     const std::map<std::string_view, Records> sequels{
-        {"another step", step(first + day, 6)},
+        {"another step", step(firstTime + day, 6)},
         {"one more kernel",
-         {{"cuda_runtime", "cudaLaunchKernel", first + day, 5, 9}, {"kernel", "k", first + day + 8, 5, 9}}},
-        {"one more call", {{"cuda_runtime", "cudaFree", first + day, 5, 9}}},
-        {"a long kernel", {launch, {"kernel", "k", first + 5010, day, 9}}},
+         {{"cuda_runtime", "cudaLaunchKernel", firstTime + day, 5, 9},
+          {"kernel", "k", firstTime + day + 8, 5, 9}}},
+        {"one more call", {{"cuda_runtime", "cudaFree", firstTime + day, 5, 9}}},
+        {"a long kernel", {launch, {"kernel", "k", firstTime + 5010, day, 9}}},
         {"a long kernel and its wait",
-         {launch, {"kernel", "k", first + 5010, day, 9}, wait(first + 5010, day + 5)}},
+         {launch, {"kernel", "k", firstTime + 5010, day, 9}, wait(firstTime + 5010, day + 5)}},
         {"a kernel behind a long one",
-         {launch, {"kernel", "k", first + 4010, day, 8}, {"kernel", "k", first + 4011 + day, 5, 9}}},
+         {launch, {"kernel", "k", firstTime + 4010, day, 8}, {"kernel", "k", firstTime + 4011 + day, 5, 9}}},
         {"a kernel held while the host waits",
-         {launch, {"kernel", "k", first + day, 5, 9}, wait(first + 5010, day)}},
+         {launch, {"kernel", "k", firstTime + day, 5, 9}, wait(firstTime + 5010, day)}},
         {"a kernel held while the host sleeps",
-         {launch, {"kernel", "k", first + day, 5, 9}, wait(first + day, 9)}},
+         {launch, {"kernel", "k", firstTime + day, 5, 9}, wait(firstTime + day, 9)}},
         {"a long launch",
-         {{"cuda_runtime", "cudaLaunchKernel", first + 5000, day, 9},
-          {"kernel", "k", first + 5000 + day, 5, 9}}},
-        {"an earlier run with higher correlations", step(first - day, 50)},
+         {{"cuda_runtime", "cudaLaunchKernel", firstTime + 5000, day, 9},
+          {"kernel", "k", firstTime + 5000 + day, 5, 9}}},
+        {"an earlier run with higher correlations", step(firstTime - day, 50)},
     };
     for (const auto& [sequel, more] : sequels) {
         Records records = step();
@@ -174,7 +175,7 @@ TEST(StrayTimes, TruePausesAreKept)
     EXPECT_THAT(caveatsOf(*read(fromZero)), IsEmpty());
     Records withoutCalls = step();
     std::erase_if(withoutCalls, isCall);
-    withoutCalls.push_back({"kernel", "k", first + 600 * second, 5, 9});
+    withoutCalls.push_back({"kernel", "k", firstTime + 600 * oneSecond, 5, 9});
     EXPECT_THAT(caveatsOf(*read(withoutCalls)), IsEmpty()) << "ten minutes, with no call to vouch for them";
 }
 

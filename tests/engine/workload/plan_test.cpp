@@ -26,28 +26,28 @@ std::string sequence(const Workload& workload, int thread = 0, int limit = 100)
     return fmt::format("{}", fmt::join(words, " "));
 }
 
-constexpr std::string_view kernel = R"({do = "kernel"})";
+constexpr std::string_view kernelStep = R"({do = "kernel"})";
 
 TEST(Plan, FollowsTheIssueOrder)
 {
-    EXPECT_EQ(sequence(twoStreams(kernel)), "a1 k1 r1 a2 k2 r2 a1 k1 r1 a2 k2 r2");
-    EXPECT_EQ(sequence(twoStreams(kernel, {"issue_order=stream-by-stream"})),
+    EXPECT_EQ(sequence(twoStreams(kernelStep)), "a1 k1 r1 a2 k2 r2 a1 k1 r1 a2 k2 r2");
+    EXPECT_EQ(sequence(twoStreams(kernelStep, {"issue_order=stream-by-stream"})),
               "a1 k1 r1 a1 k1 r1 a2 k2 r2 a2 k2 r2");
-    EXPECT_EQ(sequence(twoStreams(kernel, {"issue_order=step-by-step"})),
+    EXPECT_EQ(sequence(twoStreams(kernelStep, {"issue_order=step-by-step"})),
               "a1 a2 k1 k2 r1 r2 a1 a2 k1 k2 r1 r2");
 }
 
 TEST(Plan, SynchronizesWhereTheKnobSays)
 {
-    EXPECT_EQ(sequence(twoStreams(kernel, {"synchronize=stream", "iterations=1"})),
+    EXPECT_EQ(sequence(twoStreams(kernelStep, {"synchronize=stream", "iterations=1"})),
               "a1 k1 r1 s1 a2 k2 r2 s2");
-    EXPECT_EQ(sequence(twoStreams(kernel, {"synchronize=round"})),
+    EXPECT_EQ(sequence(twoStreams(kernelStep, {"synchronize=round"})),
               "a1 k1 r1 a2 k2 r2 s2 a1 k1 r1 a2 k2 r2 s2");
 }
 
 TEST(Plan, DealsStreamsToThreads)
 {
-    const Workload workload = twoStreams(kernel, {"streams=3", "host_threads=2", "iterations=1"});
+    const Workload workload = twoStreams(kernelStep, {"streams=3", "host_threads=2", "iterations=1"});
     EXPECT_EQ(sequence(workload, 0), "a1 k1 r1 a3 k3 r3");
     EXPECT_EQ(sequence(workload, 1), "a2 k2 r2");
 }
@@ -69,7 +69,7 @@ TEST(Plan, KeepsAnAllocateWhereTheFilePutIt)
 TEST(Plan, WithoutEndReachesEveryStream)
 {
     const Workload workload =
-        twoStreams(kernel, {"iterations=until-stopped", "issue_order=stream-by-stream"});
+        twoStreams(kernelStep, {"iterations=until-stopped", "issue_order=stream-by-stream"});
     EXPECT_THAT(sequence(workload, 0, 603), testing::EndsWith("k2 r2 a1 k1 r1"));
 }
 
@@ -80,7 +80,7 @@ TEST(Plan, AnIterationsGraphHoldsItsStepsAndNothingElse)
     for (const std::string launch : {"launch=graph-kept", "launch=graph-each-time"}) {
         const Workload workload = twoStreams(steps, {launch, "iterations=1", "synchronize=stream"});
         EXPECT_EQ(sequence(workload), "m1 m2 g1 a1 r1 s1 g2 a2 r2 s2");
-        EXPECT_EQ(sequence(twoStreams(kernel, {launch, "issue_order=step-by-step"})),
+        EXPECT_EQ(sequence(twoStreams(kernelStep, {launch, "issue_order=step-by-step"})),
                   "g1 g2 a1 a2 r1 r2 g1 g2 a1 a2 r1 r2");
         const Plan plan{workload};
         const std::vector<Step>& own = plan.workload().steps;
@@ -92,9 +92,9 @@ TEST(Plan, AnIterationsGraphHoldsItsStepsAndNothingElse)
 TEST(Plan, AnIterationsGraphIsRefusedOnlyForWhatCudaCannotDo)
 {
     const std::string eachTime = "launch=graph-each-time";
-    EXPECT_NO_THROW(twoStreams(kernel, {eachTime, "iterations=until-stopped", "synchronize=device"}));
-    EXPECT_NO_THROW(twoStreams(kernel, {"launch=graph-kept", "host_threads=2", "synchronize=round"}));
-    EXPECT_THAT([&] { twoStreams(kernel, {eachTime, "host_threads=2", "synchronize=round"}); },
+    EXPECT_NO_THROW(twoStreams(kernelStep, {eachTime, "iterations=until-stopped", "synchronize=device"}));
+    EXPECT_NO_THROW(twoStreams(kernelStep, {"launch=graph-kept", "host_threads=2", "synchronize=round"}));
+    EXPECT_THAT([&] { twoStreams(kernelStep, {eachTime, "host_threads=2", "synchronize=round"}); },
                 refusedWith("graph-each-time", "one host thread"));
     EXPECT_THAT([&] { twoStreams(R"({do = "sleep"})", {eachTime}); }, refusedWith("cannot go into a graph"));
     EXPECT_THAT([&] { twoStreams(R"({do = "kernel", repeat = 500001})", {eachTime}); },

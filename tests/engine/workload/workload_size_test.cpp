@@ -15,7 +15,7 @@ std::string fileOf(int steps, int variants, std::string_view top = {}, std::stri
     return text + "]\n";
 }
 
-auto reading(std::string text)
+auto readingLarge(std::string text)
 {
     return [text = std::move(text)] { parseWorkloadFile(text, "my.toml"); };
 }
@@ -24,12 +24,12 @@ TEST(WorkloadSize, WhateverTheVariantsWouldCopyCountsTowardsTheLimit)
 {
     const std::string longText((kibibyte * 300).size(), 'x');
     const auto tooLarge = refusedWith("my.toml:", "variants", "256 MiB");
-    EXPECT_THAT(reading(fileOf(2000, 1000)), tooLarge);
-    EXPECT_THAT(reading(fileOf(1, 1000, "title = \"" + longText + '"')), tooLarge);
+    EXPECT_THAT(readingLarge(fileOf(2000, 1000)), tooLarge);
+    EXPECT_THAT(readingLarge(fileOf(1, 1000, "title = \"" + longText + '"')), tooLarge);
     std::string longName = fileOf(1, 1000);
     longName.insert(longName.find("do="), "name=\"" + longText + "\",");
-    EXPECT_THAT(reading(longName), tooLarge);
-    EXPECT_THAT(reading(fileOf(1, 10'001)), refusedWith("there are 10001", "10000"));
+    EXPECT_THAT(readingLarge(longName), tooLarge);
+    EXPECT_THAT(readingLarge(fileOf(1, 10'001)), refusedWith("there are 10001", "10000"));
 }
 
 TEST(WorkloadSize, ManyStepsOrManyVariantsOpen)

@@ -373,20 +373,22 @@ void contextsEnd(const Gpu& /*gpu*/)
 void contexts(const Gpu& gpu)
 {
     warmUp();
-    unsigned* pinned = allocatePinned();
+    const CUdeviceptr block = allocate(2 * size);
     const Gpu other{false};
     CUcontext owner = nullptr;
     check(cuPointerGetAttribute(static_cast<void*>(&owner), CU_POINTER_ATTRIBUTE_CONTEXT, allocate()));
     say("it is this context's", owner == other.context);
 
-    other.writeLate(addressOf(pinned), 1, 200ms, other.streams[0]);
+    // A free waits for the block's own context, whichever is current.
     gpu.use();
-    check(cuMemFreeHost(pinned));
-    check(cuCtxSynchronize());
-    *(pinned = allocatePinned()) = 2;
+    gpu.writeLate(block, 1, 200ms, gpu.streams[0]);
     other.use();
+    say("freed from the other", cuMemFree(block));
+    gpu.use();
+    const CUdeviceptr next = allocate(2 * size);
+    gpu.writeLate(next, 2, {}, gpu.streams[1]);
     check(cuCtxSynchronize());
-    say("after the other context's work", *pinned);
+    say("the next block", valueAt(next, gpu.streams[1]));
 }
 
 /// Threads allocate and free at random, and some free a block that work has yet to write to.
@@ -434,18 +436,16 @@ void toggles(const Gpu& gpu)
         }));
 }
 
-void forks(const Gpu& gpu)
+void forks(const Gpu& /*gpu*/)
 {
-    // Under a swap this thread is nearly always inside the cache.
-    for (std::size_t index = 0; index < 2000; ++index)
-        allocate(256);
     warmUp();
-    const std::jthread busy{[&gpu](const std::stop_token& stop) {
-        for (gpu.use(); !stop.stop_requested();)
-            freeMemory();
+    // It asks what a recorder's thread asks, so under a swap it is often inside the cache.
+    const std::jthread busy{[swaps = control()](const std::stop_token& stop) {
+        for (CacheLevel level; swaps != nullptr && !stop.stop_requested();)
+            swaps->takeLevel(&level);
     }};
     int worst = 0;
-    for (int child = 0; child < 20 && worst == 0; ++child) {
+    for (int child = 0; child < 40 && worst == 0; ++child) {
         if (fork() == 0) {
             alarm(2);
             CUdeviceptr address = 0;

@@ -93,16 +93,34 @@ TEST_F(TogglingOnGpu, TheCacheShortensTheSamplesStep)
     record("toggled.sscope");
     const Duration written = stepUnder({});
     pass(1s);
-    driver->window.grab().save(fromPath(keptIn / "toggling-before.png"));
     driver->click("swap:cache");
     const Duration cached = stepUnder({Swap::Cache});
-    for (const char* name : {"toggling-1.png", "toggling-2.png", "toggling-3.png"}) {
-        driver->window.grab().save(fromPath(keptIn / name));
-        pass(200ms);
-    }
+    driver->window.grab().save(fromPath(keptIn / "toggled.png"));
     fmt::print("A step takes {} as written and {} under cache.\n", formatDuration(written),
                formatDuration(cached));
     EXPECT_LT(ratio(cached, written), 0.9);
+}
+
+TEST_F(TogglingOnGpu, AFreeThatDoesNotWaitLetsTheSamplesStreamsOverlap)
+{
+    record("overlapping.sscope");
+    const Duration written = stepUnder({});
+    driver->click("swap:no-wait");
+    driver->click("acceptSwap");
+    const Duration unwaited = stepUnder({Swap::NoWait});
+    driver->trigger("freeze");
+
+    TimelineView& view = driver->window.page().timeline();
+    const RunPtr run = view.chart().sections.at(0).run;
+    const auto toggled =
+        static_cast<double>((swapPeriodsOf(run->trace()).back().time.start - run->origin()).count());
+    const auto step = static_cast<double>(written.count());
+    view.setViewport({toggled - 1.6 * step, toggled + 1.2 * step});
+    pass(1s); // For the findings.
+    driver->window.grab().save(fromPath(keptIn / "overlapping.png"));
+    fmt::print("A step takes {} as written and {} under no-wait.\n", formatDuration(written),
+               formatDuration(unwaited));
+    EXPECT_LT(ratio(unwaited, written), 0.5);
 }
 
 TEST_F(TogglingOnGpu, AClickShowsOnTheChartWithin200Milliseconds)

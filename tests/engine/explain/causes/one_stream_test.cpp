@@ -5,13 +5,13 @@ namespace {
 
 using OneStreamCause = ScriptTest;
 
-constexpr SpanDetail upload = copyOf(CopyDirection::HostToDevice, mebibyte * 32);
+constexpr SpanDetail chunkUpload = copyOf(CopyDirection::HostToDevice, mebibyte * 32);
 constexpr SpanDetail download = copyOf(CopyDirection::DeviceToHost, mebibyte * 32);
 
 void uploadsInTurnProgram(HostScript& host, bool stalled)
 {
     for (int chunk = 0; chunk < 8; ++chunk) {
-        host.issue("cudaMemcpyAsync", stalled ? 1 : 2, 700, "", upload);
+        host.issue("cudaMemcpyAsync", stalled ? 1 : 2, 700, "", chunkUpload);
         host.run(1, 1000, "work", stalled ? 0 : host.chain(2, 1));
     }
 }
@@ -34,7 +34,7 @@ TEST_F(OneStreamCause, ItHidesAllButTheLastDownload)
 TEST_F(OneStreamCause, KernelsHideNoMoreOfACopyThanTheyLast)
 {
     for (int chunk = 0; chunk < 8; ++chunk) {
-        issue("cudaMemcpyAsync", 1, 3000, "", upload);
+        issue("cudaMemcpyAsync", 1, 3000, "", chunkUpload);
         run(1, 1000);
     }
     EXPECT_THAT(explain(finish()), findsOnly(Cause::OneStream, 7 * 1ms));
@@ -42,7 +42,7 @@ TEST_F(OneStreamCause, KernelsHideNoMoreOfACopyThanTheyLast)
 
 TEST_F(OneStreamCause, OneChunkHasNothingToOverlapWith)
 {
-    issue("cudaMemcpyAsync", 1, 3000, "", upload);
+    issue("cudaMemcpyAsync", 1, 3000, "", chunkUpload);
     run(1, 3000);
     issue("cudaMemcpyAsync", 1, 3000, "", download);
     EXPECT_THAT(explain(finish()), findsNothing());
@@ -51,7 +51,7 @@ TEST_F(OneStreamCause, OneChunkHasNothingToOverlapWith)
 TEST_F(OneStreamCause, AWaitForEachChunkMustGoToo)
 {
     for (int chunk = 0; chunk < 8; ++chunk) {
-        issue("cudaMemcpyAsync", 1, 1000, "", upload);
+        issue("cudaMemcpyAsync", 1, 1000, "", chunkUpload);
         run(1, 1000);
         synchronize(1);
     }

@@ -1,5 +1,6 @@
 add_subdirectory(base)
 add_subdirectory(trace)
+add_subdirectory(ranks)
 add_subdirectory(steps)
 add_subdirectory(formats)
 add_subdirectory(workload)

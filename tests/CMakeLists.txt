@@ -41,7 +41,7 @@ streamscope_tests(test-compare engine/compare LIBRARIES streamscope_lab GTest::g
 streamscope_tests(test-protocol engine/protocol LIBRARIES streamscope_record_client GTest::gmock_main)
 streamscope_tests(test-lab engine/lab LIBRARIES streamscope_lab GTest::gmock_main)
 add_dependencies(test-lab replay-worker)
-foreach(name accuracy explain)
+foreach(name accuracy explain ranks)
     add_executable(bench-${name} benchmarks/${name}/${name}_benchmark.cpp)
     target_link_libraries(bench-${name} PRIVATE streamscope_lab streamscope_support)
     target_precompile_headers(bench-${name} REUSE_FROM test_pch)

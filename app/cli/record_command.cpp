@@ -1,7 +1,7 @@
-#include "base/installation.h"
 #include "base/quantities.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "protocol/launcher_rank.h"
 #include "record/client/program_recording.h"
 #include "window/launch.h"
 
@@ -13,17 +13,11 @@
 namespace streamscope::cli {
 namespace {
 
-/// With this process's rank in place of %r. The launcher that stands nearest to a program comes first.
+/// With this process's rank in place of %r.
 std::string withRank(std::string path)
 {
-    std::string rank = "0";
-    for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-        const std::string value = environmentVariable(name).value_or("");
-        if (!value.empty() && value.find_first_not_of("0123456789") == std::string::npos) {
-            rank = value;
-            break;
-        }
-    }
+    const Rank given = placeFromLauncher().rank;
+    const std::string rank = std::to_string(given == Rank::None ? 0 : indexOf(given));
     for (std::size_t at = path.find("%r"); at != std::string::npos; at = path.find("%r", at))
         path.replace(at, 2, rank);
     return path;

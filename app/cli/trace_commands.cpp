@@ -96,7 +96,7 @@ std::vector<std::filesystem::path> TraceArguments::paths() const
     paths.reserve(traces.size());
     for (const std::string& argument : traces)
         paths.push_back(resolveTracePath(argument));
-    return paths;
+    return withFoldersListed(paths);
 }
 
 TracePtr TraceArguments::open() const

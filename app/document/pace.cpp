@@ -79,7 +79,9 @@ PacePtr paceOf(const Trace& trace, StepsPtr steps, const std::stop_token& stop)
         pace.workingThreads = workingThreadsOf(trace, *steps, stop);
         pace.overview = overviewOf(trace, std::move(steps), stop);
     } else {
-        pace.overview = {.wall = trace.wall(), .budget = budgetOf(trace, trace.wall(), stop)};
+        pace.overview = {.wall = trace.wall(),
+                         .budget = budgetOf(trace, trace.wall(), stop),
+                         .ranks = rankTimesOf(trace, nullptr, stop)};
     }
     return std::make_shared<const Pace>(std::move(pace));
 }

@@ -9,13 +9,18 @@ enum class Taken : std::uint8_t { SteadySteps, Whole };
 
 /// How long a step takes and where that time goes, or the same of a whole trace.
 struct Pace {
-    Overview overview;      ///< Without steps, only its wall time and budget.
+    Overview overview;      ///< Without steps, only its wall time, budget and ranks.
     Duration hostBlocked{}; ///< In all the steps.
     /// For each process, the thread that drives its steps: of those that launch work, the one that is at work
     /// longest.
     std::vector<LaneId> workingThreads;
 
     const StepsPtr& steps() const { return overview.steps; }
+    /// Null unless the collectives of several ranks were matched.
+    const RankTimes* ranks() const
+    {
+        return overview.ranks && !overview.ranks->members.empty() ? overview.ranks.get() : nullptr;
+    }
     /// A mean step's share of a time.
     Duration each(Duration time) const { return time / overview.stepCount(); }
     Duration time() const { return each(overview.wall.length()); }

@@ -201,6 +201,8 @@ void Run::nameDetails()
         }
         m_labelOfDetail.push_back(entry->second);
     }
+    m_parts = budgetPartsOf(catalog);
+    m_hasCommunication = std::ranges::count(m_parts, BudgetPart::Communication) > 0;
 }
 
 void Run::profileGpus(const std::stop_token& stop)

@@ -91,6 +91,11 @@ public:
     const std::map<DeviceId, GpuProfiles>& gpus() const { return m_shared->gpus; }
 
     bool has(SpanKind kind) const { return m_kinds.at(indexOf(kind)); }
+    bool isCommunication(DetailId detail) const
+    {
+        return m_parts[indexOf(detail)] == BudgetPart::Communication;
+    }
+    bool hasCommunication() const { return m_hasCommunication; }
     bool hasBlockedCalls() const { return m_hasBlockedCalls; }
     bool isFinalWait(SpanId span) const { return m_finalWaits.contains(span); }
     bool hasFinalWaits() const { return m_hasFinalWaits; }
@@ -122,10 +127,12 @@ private:
     Time m_ownOrigin;
     std::vector<QString> m_labels;
     std::vector<LabelId> m_labelOfDetail;
+    std::vector<BudgetPart> m_parts; ///< For each detail.
     std::shared_ptr<Shared> m_shared = std::make_shared<Shared>();
     std::array<bool, enumNames<SpanKind>.size()> m_kinds{};
     std::map<LaneId, IssuedWork> m_issued;
     FinalWaits m_finalWaits{*m_trace};
+    bool m_hasCommunication = false;
     bool m_hasBlockedCalls = false;
     bool m_hasFinalWaits = false;
     bool m_hasApproximateSpans = false;

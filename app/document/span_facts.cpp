@@ -64,6 +64,24 @@ void addTransfer(std::vector<Fact>& facts, const SpanDetail& detail, Duration le
         facts.push_back({"Memory", toQt(nameOf(detail.source)) + " → " + toQt(nameOf(detail.destination))});
 }
 
+void addCollective(std::vector<Fact>& facts, const Run& run, SpanId span)
+{
+    const PacePtr pace = run.pace();
+    if (!pace || pace->ranks() == nullptr)
+        return;
+    const Job& job = *pace->ranks()->job;
+    const std::optional<TransferRef> own = job.find(run.trace(), span);
+    if (!own || job[*own].collective == noIndex)
+        return;
+    const Collective& collective = job.collectives[job[*own].collective];
+    facts.push_back(
+        {"Collective", toQt(job.kindOf(*own).text() + " on " + counted(collective.partCount, "rank"))});
+    facts.push_back(
+        {"Arrived last", "rank " + QString::number(indexOf(job.members[collective.last.member].rank))});
+    facts.push_back({"Waiting", toQt(job[*own].waiting())});
+    facts.push_back({"Moving data", toQt(job[*own].moving())});
+}
+
 void addArguments(std::vector<Fact>& facts, const Trace& trace, SpanId span, const QString& indent = {})
 {
     for (const auto& [name, value] : argumentsIn(trace.catalog().string(trace.detail(span).arguments)))
@@ -129,6 +147,7 @@ std::vector<Fact> factsOf(const Run& run, SpanId span)
         {"Duration", exactTime(length) + toQt(qualifiers.at(indexOf(trace.certainty(span))))},
         {"Start", exactTime(trace.start(span) - run.origin())}};
     addTransfer(facts, detail, length);
+    addCollective(facts, run, span);
     addOperator(facts, trace, span);
     addArguments(facts, trace, span);
     addLaunchShape(facts, detail.shape);

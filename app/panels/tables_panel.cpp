@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "document/qt_text.h"
 #include "panels/look.h"
+#include "panels/ranks_page.h"
 #include "panels/runs_table.h"
 #include "panels/table_view.h"
 #include "panels/totals_page.h"
@@ -21,6 +22,7 @@ TablesPanel::TablesPanel(Session& session, const Study& study)
     : m_study(study),
       m_runs(makeRunsTable(session)),
       m_totals(TotalsPage::makeAll()),
+      m_ranks(new RanksPage),
       m_streams(new TableView{
           "Streams",
           {{"Stream", 0, false},
@@ -49,6 +51,8 @@ TablesPanel::TablesPanel(Session& session, const Study& study)
         connect(page, &TotalsPage::nameChosen, this, &TablesPanel::nameChosen);
         connect(page, &TotalsPage::spanChosen, this, &TablesPanel::spanChosen);
     }
+    setTabVisible(addTab(m_ranks, "Ranks"), false);
+    connect(m_ranks, &RanksPage::spanChosen, this, &TablesPanel::spanChosen);
     addTab(m_streams, "Streams");
     addTab(m_callbacks, "Callbacks");
     addTab(m_warnings, "Warnings");
@@ -110,6 +114,7 @@ void TablesPanel::showScope()
     const RunPtr run = scope ? scope->part : nullptr;
     for (TotalsPage* page : m_totals)
         page->showScope(scope);
+    m_ranks->showScope(scope);
     showStreams(run);
     showCallbacks(run);
     const QStringList caveats = run ? run->caveats() : QStringList{};
@@ -121,6 +126,10 @@ void TablesPanel::showScope()
         return;
     setTabText(indexOf(m_warnings), QString{"Warnings (%1)"}.arg(caveats.size()));
     setTabVisible(indexOf(m_warnings), !caveats.isEmpty());
+    const bool hadRanks = isTabVisible(indexOf(m_ranks));
+    setTabVisible(indexOf(m_ranks), m_ranks->hasRanks());
+    if (!hadRanks && m_ranks->hasRanks() && currentWidget() == m_runs)
+        setCurrentWidget(m_ranks);
     const bool hadCallbacks = isTabVisible(indexOf(m_callbacks));
     setTabVisible(indexOf(m_callbacks), run->statistics().callbacks > 0);
     if (!hadCallbacks && run->statistics().callbacks > 0 && run->isLabRun())

@@ -10,11 +10,12 @@ class QPlainTextEdit;
 
 namespace streamscope {
 
+class RanksPage;
 class TableView;
 class TotalsPage;
 
-/// Under the chart: the runs, and the kernels, operators, ranges, calls, streams, callbacks and warnings of
-/// the study's scope.
+/// Under the chart: the runs, and the kernels, operators, ranges, calls, ranks, streams, callbacks and
+/// warnings of the study's scope.
 class TablesPanel final : public QTabWidget {
     Q_OBJECT
 
@@ -44,6 +45,7 @@ private:
     const Study& m_study;
     TableView* m_runs;
     std::vector<TotalsPage*> m_totals;
+    RanksPage* m_ranks;
     TableView* m_streams;
     TableView* m_callbacks;
     TableView* m_warnings;

@@ -20,6 +20,26 @@ QPointF edgeTowards(const QRectF& rect, const QRectF& other, double x)
     return {x, other.bottom() <= rect.top() ? rect.top() : rect.center().y()};
 }
 
+/// The other kernels of a selected collective.
+std::vector<SpanId> partsOnOtherRanks(const Section& section, SpanId span)
+{
+    const Trace& trace = section.run->trace();
+    // In Live the ranks are of an earlier pass, whose ids may have moved.
+    if (section.ranks() == nullptr || trace.evictedSpans() > 0 ||
+        !section.run->isCommunication(trace.detailId(span)))
+        return {};
+    const Job& job = *section.ranks()->job;
+    const std::optional<TransferRef> own = job.find(trace, span);
+    if (!own || job[*own].collective == noIndex)
+        return {};
+    std::vector<SpanId> spans;
+    for (const TransferRef part : job.partsOf(job.collectives[job[*own].collective])) {
+        if (part != *own && indexOf(job[part].span) < trace.spanCount())
+            spans.push_back(job[part].span);
+    }
+    return spans;
+}
+
 } // namespace
 
 void ChartPainter::paintAnnotations(const Geometry& geometry, const Annotations& annotations)
@@ -63,6 +83,10 @@ void ChartPainter::paintSelection(const Geometry& geometry, const Annotations& a
         launchArrow(call, span);
     for (const SpanId work : trace.workOf(span) | std::views::take(mostArrows))
         launchArrow(span, work);
+    for (const SpanId part : partsOnOtherRanks(geometry.chart().sections[section], span)) {
+        if (const auto rect = geometry.rectOf(SpanPlace{section, part}))
+            outline(*rect, m_theme.text, 1.5);
+    }
     if (const auto holder = geometry.rectOf(SpanPlace{section, annotations.heldBy})) {
         // A blocked call was let go at its end; anything else at its start.
         const double released = trace.end(annotations.heldBy) > trace.start(span) && trace.isBlocked(span)

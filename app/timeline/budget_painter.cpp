@@ -53,13 +53,9 @@ void paintBar(QPainter& canvas, ChartPainter& painter, const Theme& theme, const
 
 BudgetBars::BudgetBars(const Overview& overview)
 {
-    std::vector<GpuBudget> listed = overview.budget;
-    if (listed.size() > mostGpusListed) {
-        m_bars.push_back(barOf(QString{"Mean of %1"}.arg(listed.size()), overview));
-        const auto [busiest, idlest] =
-            std::ranges::minmax(listed, {}, [](const GpuBudget& gpu) { return gpu[BudgetPart::Idle]; });
-        listed = {busiest, idlest};
-    }
+    const std::vector<GpuBudget> listed = listedBudgets(overview, mostGpusListed);
+    if (listed.size() < overview.budget.size())
+        m_bars.push_back(barOf(QString{"Mean of %1"}.arg(overview.budget.size()), overview));
     for (const GpuBudget& gpu : listed)
         m_bars.push_back(barOf(toQt(gpuLabel(gpu)), gpu));
 }

@@ -56,6 +56,7 @@ struct Section {
     /// With as much of its pace as has been found.
     static Section of(const RunPtr& run, QString caption, Taken taken = Taken::SteadySteps);
     const Steps* steps() const { return steady ? steady->steps().get() : nullptr; }
+    const RankTimes* ranks() const { return pace ? pace->ranks() : nullptr; }
 };
 
 /// What the user has done to lanes and groups. Their keys hold from run to run.
@@ -64,6 +65,7 @@ struct LaneArrangement {
     std::map<QString, bool> collapsed;
     std::map<QString, QStringList> order; ///< For each group, its lanes' keys.
     bool showsLevels = true;              ///< Kernels running and memory.
+    bool foldsMany = true;                ///< Of many processes or many lanes, only a few start open.
 };
 
 struct Chart {

@@ -26,6 +26,7 @@ SpanColours::SpanColours(const Section& section, const Run& run, ColourBy colour
       m_emphasis(&run == section.run.get() ? section.emphasis.get() : nullptr),
       m_causes(&run == section.run.get() ? section.causes.get() : nullptr),
       m_colourBy(colourBy),
+      m_communication(theme.communication.rgb()),
       m_blocked(theme.blocked.rgb()),
       m_canvas(theme.canvas.rgb())
 {
@@ -70,7 +71,7 @@ QRgb SpanColours::unfaded(SpanId span, DetailId detail) const
         if (const LaneId stream = trace.streamOf(span); stream != LaneId::None)
             return m_streams[indexOf(stream)];
     }
-    return m_kinds[indexOf(kind)];
+    return m_run.isCommunication(detail) ? m_communication : m_kinds[indexOf(kind)];
 }
 
 std::vector<LegendItem> legendOf(const Chart& chart, const Theme& theme)
@@ -99,6 +100,8 @@ std::vector<LegendItem> legendOf(const Chart& chart, const Theme& theme)
         const bool keepsColour = chart.colourBy == ColourBy::Kind || (!byCause && !isStreamWork(kind));
         if (keepsColour && anyRun([kind](const Run& run) { return run.has(kind); }))
             legend.push_back({toQt(names.at(index)), theme.of(kind)});
+        if (kind == SpanKind::Kernel && keepsColour && anyRun(std::mem_fn(&Run::hasCommunication)))
+            legend.push_back({"communication", theme.communication});
         if (kind == SpanKind::Kernel && anyRun([](const Run& run) { return run.has(SpanKind::Kernel); }))
             legend.push_back({"beside another stream (%)", theme.kernel, Swatch::OverlapBand});
         if (kind == SpanKind::Call && anyRun([](const Run& run) { return run.hasBlockedCalls(); }))

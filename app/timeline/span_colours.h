@@ -27,6 +27,7 @@ private:
     std::array<QRgb, enumNames<SpanKind>.size()> m_kinds{};
     std::array<QRgb, 16> m_series{};
     std::vector<QRgb> m_streams; ///< By lane.
+    QRgb m_communication;
     QRgb m_blocked;
     QRgb m_canvas;
 };

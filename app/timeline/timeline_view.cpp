@@ -315,12 +315,12 @@ void TimelineView::unfold(SpanPlace place)
 {
     if (chartGeometry().trackOf(place) != nullptr)
         return;
-    const Chart whole{.sections = chart().sections};
+    const Chart whole{.sections = chart().sections, .lanes = {.foldsMany = false}};
     const std::vector<Track> tracks = layOutTracks(whole, 0);
     if (const Track* track = Geometry{whole, tracks, {}, {}}.trackOf(place)) {
         LaneArrangement lanes = chart().lanes;
         lanes.hidden.erase(track->key);
-        lanes.collapsed.erase(track->group);
+        lanes.collapsed[track->group] = false;
         setLanes(std::move(lanes));
     }
 }

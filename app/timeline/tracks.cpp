@@ -1,6 +1,7 @@
 #include "timeline/tracks.h"
 
 #include "document/qt_text.h"
+#include "ranks/process_ranks.h"
 #include "trace/labels.h"
 #include "trace/stacks.h"
 
@@ -21,9 +22,15 @@ constexpr int mostRowsOpen = 8;
 /// The thread that launches the steps starts open, as far as leaves room for the streams.
 constexpr int mostRowsOfWorkingThread = 12;
 
+/// Of more processes than this only two start open, and of a group with more lanes, half as many.
+constexpr std::size_t mostProcessesOpen = 4;
+constexpr std::size_t mostLanesOpen = 64;
+
 struct Group {
     Track header;
     std::vector<Track> lanes;
+    ProcessId process = ProcessId::Unknown;
+    bool startsCollapsed = false;
 };
 
 QString groupLabel(const Run& run, const Lane& lane, bool namesProcess)
@@ -37,9 +44,13 @@ QString groupLabel(const Run& run, const Lane& lane, bool namesProcess)
     return namesProcess ? printable(processLabel(run.info(), lane.process)) + " · " + label : label;
 }
 
-/// A thread's samples stand just above its calls.
-std::vector<LaneId> lanesInOrder(const Catalog& catalog)
+/// By rank. A thread's samples stand just above its calls.
+std::vector<LaneId> lanesInOrder(const Trace& trace)
 {
+    const Catalog& catalog = trace.catalog();
+    std::map<ProcessId, Rank> ranks;
+    for (const ProcessInfo& process : trace.info().processes)
+        ranks.emplace(process.id, rankOf(process));
     std::vector<LaneId> lanes = displayOrder(catalog);
     std::map<std::pair<ProcessId, std::int64_t>, std::size_t> placeOfOwner;
     std::vector<std::size_t> places(lanes.size());
@@ -54,7 +65,10 @@ std::vector<LaneId> lanesInOrder(const Catalog& catalog)
             lane.kind == LaneKind::Thread && owner != placeOfOwner.end())
             places[indexOf(id)] = owner->second - 1;
     }
-    std::ranges::sort(lanes, {}, [&places](LaneId id) { return places[indexOf(id)]; });
+    std::ranges::sort(lanes, {}, [&](LaneId id) {
+        return std::pair{ranks.try_emplace(catalog.lane(id).process, Rank::None).first->second,
+                         places[indexOf(id)]};
+    });
     return lanes;
 }
 
@@ -62,7 +76,7 @@ std::vector<LaneId> lanesInOrder(const Catalog& catalog)
 std::vector<Group> groupsOf(const Run& run)
 {
     const Catalog& catalog = run.trace().catalog();
-    std::vector<LaneId> lanes = lanesInOrder(catalog);
+    std::vector<LaneId> lanes = lanesInOrder(run.trace());
     std::erase_if(lanes, [&](LaneId id) {
         const bool awaitsWork = run.isRunning() && run.isLabRun() && catalog.lane(id).isStream() &&
                                 catalog.lane(id).flavour != StreamFlavour::LegacyDefault;
@@ -92,7 +106,9 @@ std::vector<Group> groupsOf(const Run& run)
                                .label = groupLabel(run, lane, processes.size() > 1),
                                .device = lane.device,
                                .isOnGpu = lane.isStream(),
-                               .canCollapse = true}});
+                               .canCollapse = true},
+                              {},
+                              lane.process});
         }
         Track track{.group = group,
                     .label = printable(laneLabel(lane)),
@@ -149,7 +165,7 @@ bool isCollapsed(const LaneArrangement& arrangement, const QString& key, bool at
 
 void arrange(Group& group, const LaneArrangement& arrangement, std::span<const LaneId> workingThreads)
 {
-    group.header.collapsed = isCollapsed(arrangement, group.header.key, false);
+    group.header.collapsed = isCollapsed(arrangement, group.header.key, group.startsCollapsed);
     const std::size_t all = group.lanes.size();
     std::erase_if(group.lanes, [&](const Track& lane) {
         return group.header.collapsed || arrangement.hidden.contains(lane.key);
@@ -202,6 +218,84 @@ void addLevelTracks(std::vector<Track>& tracks, const Section& section, const Ch
         add(TrackKind::Memory, "memory", toQt(Bytes{memory}));
 }
 
+/// Moves all but the lanes with the most spans to a group of their own, which starts collapsed.
+std::optional<Group> splitOffQuietLanes(Group& group, const Run& run)
+{
+    if (group.lanes.size() <= mostLanesOpen)
+        return std::nullopt;
+    std::vector<std::pair<std::size_t, QString>> counts;
+    for (const Track& lane : group.lanes) {
+        const std::span<const Row> rows =
+            lane.lane == LaneId::None ? std::span<const Row>{} : run.trace().rows(lane.lane);
+        counts.emplace_back(rows.empty() ? 0 : rows.front().size(), lane.key);
+    }
+    std::ranges::stable_sort(counts, std::greater{}, [](const auto& count) { return count.first; });
+    std::set<QString> open;
+    for (const auto& [count, key] : counts | std::views::take(mostLanesOpen / 2))
+        open.insert(key);
+    Group quiet{group.header, {}, group.process, true};
+    quiet.header.group = quiet.header.key += "/quiet";
+    quiet.header.label += group.header.isOnGpu ? " · other streams" : " · other threads";
+    for (Track& lane : std::exchange(group.lanes, {})) {
+        Group& home = open.contains(lane.key) ? group : quiet;
+        lane.group = home.header.key;
+        home.lanes.push_back(std::move(lane));
+    }
+    return quiet;
+}
+
+/// Leaves two processes open, which in a job are the latest rank and a typical one. One heading stands for
+/// the others, of which only what the user has opened shows.
+void foldProcesses(std::vector<Group>& groups, const Section& section, const LaneArrangement& arrangement)
+{
+    std::vector<ProcessId> processes;
+    for (const Group& group : groups) {
+        if (group.header.isOnGpu && (processes.empty() || processes.back() != group.process))
+            processes.push_back(group.process);
+    }
+    if (!arrangement.foldsMany || processes.size() <= mostProcessesOpen)
+        return;
+    std::set<ProcessId> open{processes[0], processes[1]};
+    const RankTimes* ranks = section.ranks();
+    if (ranks != nullptr)
+        open = {ranks->job->members[ranks->latestFirst().front()].process,
+                ranks->job->members[ranks->typical()].process};
+    const auto others = std::ranges::stable_partition(
+        groups, [&open](const Group& group) { return open.contains(group.process); });
+    const std::size_t count = processes.size() - open.size();
+    Group heading{{.kind = TrackKind::Group,
+                   .key = "others",
+                   .group = "others",
+                   .label = toQt(ranks != nullptr ? counted(count, "other rank")
+                                                  : counted(count, "other process", "other processes")),
+                   .canCollapse = true}};
+    heading.startsCollapsed = true;
+    for (Group& group : others)
+        group.startsCollapsed = true;
+    const auto first = groups.insert(others.begin(), heading) + 1;
+    if (isCollapsed(arrangement, heading.header.key, true)) {
+        const auto isShut = [&](const Group& group) {
+            return isCollapsed(arrangement, group.header.key, true);
+        };
+        groups.erase(std::remove_if(first, groups.end(), isShut), groups.end());
+    }
+}
+
+std::vector<Group> shownGroupsOf(const Section& section, const LaneArrangement& arrangement)
+{
+    std::vector<Group> groups;
+    for (Group& group : groupsOf(section)) {
+        std::optional<Group> quiet = splitOffQuietLanes(group, *section.run);
+        groups.push_back(std::move(group));
+        if (quiet) {
+            quiet->startsCollapsed = arrangement.foldsMany;
+            groups.push_back(std::move(*quiet));
+        }
+    }
+    foldProcesses(groups, section, arrangement);
+    return groups;
+}
+
 void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t index)
 {
     const Section& section = chart.sections[index];
@@ -214,12 +308,18 @@ void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t inde
     if (chart.sections.size() == 1 && section.steady)
         workingThreads = section.steady->workingThreads;
     std::set<DeviceId> levelled;
-    for (Group& group : groupsOf(section)) {
+    for (Group& group : shownGroupsOf(section, chart.lanes)) {
         arrange(group, chart.lanes, workingThreads);
+        if (const RankTimes* ranks = section.ranks();
+            ranks != nullptr && ranks->straggler != noIndex &&
+            ranks->job->members[ranks->straggler].process == group.process)
+            group.header.label += " · late";
         if (!isPlain || !group.header.note.isEmpty())
             tracks.push_back(group.header);
         tracks.insert(tracks.end(), group.lanes.begin(), group.lanes.end());
-        if (group.header.isOnGpu && chart.lanes.showsLevels && levelled.insert(group.header.device).second)
+        const bool isFolded = group.startsCollapsed && group.header.collapsed;
+        if (group.header.isOnGpu && !isFolded && chart.lanes.showsLevels &&
+            levelled.insert(group.header.device).second)
             addLevelTracks(tracks, section, chart, group.header);
     }
     for (Track& track : std::span{tracks}.subspan(first))

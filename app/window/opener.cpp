@@ -31,6 +31,8 @@ std::pair<QString, std::string> splitVariant(const QString& argument)
 
 bool isLesson(const QString& subject)
 {
+    if (QFileInfo{subject}.isDir())
+        return std::ranges::count(lessons(), subject.toStdString(), &WorkloadFile::id) > 0;
     return !QFileInfo{subject}.isFile() && !subject.contains('/') && !subject.contains('.');
 }
 

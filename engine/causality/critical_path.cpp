@@ -36,6 +36,11 @@ std::vector<Node> criticalPathOf(const Graph& graph)
                 break;
             visited[node.index] = true;
             path.push_back(node);
+            if (const TransferNode* transfer = graph.transferOf(node.index);
+                transfer != nullptr && transfer->last != noIndex && !visited[transfer->last]) {
+                node.index = transfer->last;
+                continue;
+            }
             const WorkNode& work = graph.work[node.index];
             cameFromItsWork = work.edge.from == noIndex;
             node = cameFromItsWork ? Node{NodeKind::Call, work.call} : Node{NodeKind::Work, work.edge.from};

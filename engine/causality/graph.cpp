@@ -71,6 +71,12 @@ std::uint32_t Graph::busEngineFor(WorkIndex index) const
     }
 }
 
+const TransferNode* Graph::transferOf(WorkIndex index) const
+{
+    const auto found = std::ranges::lower_bound(transfers, index, {}, &TransferNode::work);
+    return found == transfers.end() || found->work != index ? nullptr : &*found;
+}
+
 bool Graph::handsDataOn(WorkIndex from, WorkIndex to) const
 {
     const bool fromCopyIn = detailOf(from).direction == CopyDirection::HostToDevice;

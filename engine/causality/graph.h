@@ -2,6 +2,7 @@
 
 #include "schedule/program.h"
 #include "steps/budget.h"
+#include "steps/rank_times.h"
 #include "steps/steps.h"
 #include "trace/tolerances.h"
 #include "trace/trace.h"
@@ -94,6 +95,14 @@ struct RoomWait {
     Interval time;
 };
 
+/// A communication kernel.
+struct TransferNode {
+    WorkIndex work = noIndex;
+    TransferRef transfer;
+    Time released;            ///< When it had waited for the other ranks.
+    WorkIndex last = noIndex; ///< The other rank's kernel that it waited for, if the graph has that.
+};
+
 /// What the trace's ordinary calls take, for pricing the calls that a fix puts in.
 struct TypicalCosts {
     Duration launch{};
@@ -120,6 +129,10 @@ struct Graph {
     std::vector<RoomWait> roomWaits;
     /// For each callback, when it could have run but for the callback thread.
     std::map<WorkIndex, Time> callbacksReady;
+    RankTimesPtr ranks;                  ///< Null without communication kernels.
+    std::vector<TransferNode> transfers; ///< In order of work.
+    std::vector<ProcessId> leftOut;      ///< In order: the ranks of a large job that are not in the graph.
+    std::vector<std::uint32_t> members; ///< For each of the program's GPUs, its place in the job, or noIndex.
 
     std::vector<LaneId> streamLanes;
     std::vector<LaneId> threadLanes; ///< None for a thread of stand-ins.
@@ -188,6 +201,8 @@ struct Graph {
         return parts[indexOf(trace->detailId(span))] == BudgetPart::Communication;
     }
     bool isCollective(WorkIndex index) const { return isCollective(work[index].span); }
+    /// Null for any other work.
+    const TransferNode* transferOf(WorkIndex index) const;
     /// Whether `to` all but surely reads what `from` wrote: copy in, then compute, then copy or send out.
     bool handsDataOn(WorkIndex from, WorkIndex to) const;
 };

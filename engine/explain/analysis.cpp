@@ -2,8 +2,8 @@
 
 #include "base/quantities.h"
 #include "explain/attribution.h"
+#include "formats/overview_report.h"
 #include "trace/slicing.h"
-#include "trace/statistics.h"
 
 #include <fmt/ranges.h>
 
@@ -14,12 +14,12 @@ Explanation explanationOf(const Attribution& attribution, const std::stop_token&
 {
     const Graph& graph = attribution.graph();
     Explanation explanation = rankFindings(attribution, stop);
-    explanation.overview = overviewOf(*graph.trace, graph.steps, stop);
+    explanation.overview = overviewOf(*graph.trace, graph.steps, graph.ranks, stop);
     explanation.hasWork = !graph.work.empty();
     std::ranges::move(notesOn(attribution.claims()), std::back_inserter(explanation.notes));
     if (explanation.isMostlyUnexplained())
         explanation.unexplainedHint = hintAtUnexplained(graph, explanation.unexplained);
-    explanation.warnings = caveatsOf(*graph.trace);
+    explanation.warnings = caveatsOf(*graph.trace, explanation.overview);
     std::ranges::copy(graph.warnings, std::back_inserter(explanation.warnings));
     if (std::abs(ratio(explanation.replayWall - explanation.wall, explanation.wall)) >
         tolerance::trustedReplay) {

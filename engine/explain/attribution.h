@@ -47,6 +47,13 @@ inline Duration unseenWaits(Duration wall, Duration replayWall)
 Explanation rankFindings(const Attribution& attribution, const std::stop_token& stop);
 /// Where a finding's waits are, or most of them. Empty where they have no place in common.
 CodePlace placeOf(const Finding& finding, const Attribution& attribution);
+/// How a finding's waits are spread over a job.
+struct RankSpread {
+    std::vector<Rank> late;  ///< As Finding::ranks.
+    bool isOfLateRanks = false;
+    std::size_t sharers = 1; ///< How many ranks have them in one step.
+};
+RankSpread spreadOf(const Finding& finding, const Attribution& attribution);
 /// Fills in a finding's count, site, text and confidence from its fixes and figures.
 void describe(Finding& finding, const Attribution& attribution);
 /// What is worth knowing of a trace besides its findings.

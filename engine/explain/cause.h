@@ -27,6 +27,8 @@ namespace streamscope {
     CAUSE(CopyEngine, "copy-engine")                                                                         \
     CAUSE(OneStream, "one-stream")                                                                           \
     CAUSE(GpuFull, "gpu-full")                                                                               \
+    CAUSE(SlowRank, "slow-rank")                                                                             \
+    CAUSE(ExposedCommunication, "exposed-communication")                                                     \
     CAUSE(HostBusy, "host-busy")                                                                             \
     CAUSE(LaunchBound, "launch-bound")
 

@@ -68,6 +68,17 @@ Claims::Claims(const Graph& graph, const std::stop_token& stop)
     }
 }
 
+void Claims::count(Cause cause, Wait wait)
+{
+    tallyOf(cause).add(wait);
+    if (wait.node.isWork() && wait.length > Duration{}) {
+        std::vector<Duration>& waits = m_workWaits[indexOf(cause)];
+        waits.resize(m_graph.program.gpus.size());
+        Duration& sum = waits[m_graph.program.gpuOf(wait.node.index)];
+        sum += std::min(wait.length, Duration::max() / 2 - sum);
+    }
+}
+
 void Claims::joinCalls(CauseSet causes)
 {
     std::vector<std::vector<CommandIndex>> open(m_graph.program.threadCount);

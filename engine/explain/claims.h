@@ -70,6 +70,8 @@ public:
     /// The pauses that a fix would shorten, each by the length of its wait.
     std::span<const std::pair<Cause, Wait>> pauses() const { return m_pauses; }
     std::optional<Cause> ownerOfWork(WorkIndex index) const { return m_work[index]; }
+    /// For each of the program's GPUs, the waits of its work that a cause has counted. Empty if none are.
+    std::span<const Duration> workWaitsOf(Cause cause) const { return m_workWaits[indexOf(cause)]; }
     const WaitTally& tallyOf(Cause cause) const { return m_tallies[indexOf(cause)]; }
 
     /// An owned call is counted when the claims are closed. Work and pauses are counted by their cause.
@@ -91,7 +93,7 @@ public:
         m_pauses.emplace_back(cause, Wait{{NodeKind::Pause, index}, length, basis});
     }
     WaitTally& tallyOf(Cause cause) { return m_tallies[indexOf(cause)]; }
-    void count(Cause cause, Wait wait) { tallyOf(cause).add(wait); }
+    void count(Cause cause, Wait wait);
 
     /// Removing one of several blocking calls in a row would only move the wait to the next. So where these
     /// causes own such calls, the longest is blamed for all.
@@ -112,6 +114,7 @@ private:
     std::vector<std::optional<Cause>> m_work;
     std::vector<std::vector<CommandIndex>> m_joined;
     std::array<WaitTally, causeCount> m_tallies;
+    std::array<std::vector<Duration>, causeCount> m_workWaits;
     std::vector<std::pair<Cause, Wait>> m_pauses;
 };
 

@@ -141,7 +141,9 @@ void describe(Finding& finding, const Attribution& attribution)
     const Rule& rule = attribution.rule(finding.cause);
     const Waits waits = attribution.waitsOf(finding.cause, finding.fixes);
     const std::optional<Wait> leading = leadingWaitOf(finding, attribution, waits);
-    finding.count = waits.notable;
+    // In a job, each rank's count.
+    const std::size_t sharers = spreadOf(finding, attribution).sharers;
+    finding.count = (waits.notable + sharers - 1) / sharers;
     locate(finding, attribution);
     Words words{finding, attribution.graph(), attribution.places(), waits, leading};
     finding.stack = framesOf(words);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "formats/overview_report.h"
 #include "formats/shown_paths.h"
+#include "ranks/process_ranks.h"
 #include "trace/tolerances.h"
 
 #include <fmt/ranges.h>
@@ -38,14 +39,15 @@ std::string howOften(std::size_t count, const Overview& overview)
 std::string Explanation::placeText(const Finding& finding) const
 {
     const std::string often = howOften(finding.count, overview);
+    const std::string ranks = !finding.ranks.empty() ? " on " + ranksText(finding.ranks) : finding.isOfLateRanks ? " on each step's late rank" : "";
     if (finding.site.empty())
-        return fmt::format("It happens {}.", often);
+        return fmt::format("It happens {}{}.", often, ranks);
     const std::size_t others = finding.otherSites.size();
-    return fmt::format("In {}{}, {}.", shortSite(finding.site),
+    return fmt::format("In {}{}{}, {}.", shortSite(finding.site),
                        others == 0 ? ""
                                    : " and " + (others == 1 ? shortSite(finding.otherSites.front())
                                                             : counted(others, "other place")),
-                       often);
+                       ranks, often);
 }
 
 std::string Explanation::gainText(const Finding& finding) const
@@ -96,15 +98,12 @@ std::string Explanation::headline() const
                            amountText(*this, unexplained), unexplainedHint.empty() ? "" : " ",
                            unexplainedHint);
     }
-    // A wait for another rank is inside a communication kernel, whose time the replay keeps.
-    if (hasWork && findings.empty() && overview.bound() == BudgetPart::Communication)
-        return boundSentence(overview) +
-               " Such kernels also wait for the slowest rank, and no gain is predicted for that.";
     if (hasWork && findings.empty())
         return fmt::format("No findings: no fix would gain {:.0f}%. {}", 100 * leastLoss,
                            boundSentence(overview));
     // What is left after the fixes matters more than they do.
-    if (hasWork && overview.bound() != BudgetPart::Compute && overview.bound() != BudgetPart::Idle &&
+    if (hasWork && overview.bound() != BudgetPart::Compute && find(Cause::ExposedCommunication) == nullptr &&
+        overview.bound() != BudgetPart::Idle &&
         overview.shareOf(overview.bound()) > 2 * ratio(findings.front().lost, wall))
         return boundSentence(overview);
     return {};

@@ -46,6 +46,8 @@ struct Finding {
     std::optional<Duration> predictedWallWithNeeds;
     /// For host time that the waits ahead of it expose: what is left to gain once they are gone.
     std::optional<Duration> gainAfterWaits;
+    std::vector<Rank> ranks; ///< Those of a job that have it and keep the others waiting, the latest first.
+    bool isOfLateRanks = false; ///< Of those, or of another rank in each step.
 };
 
 struct Explanation {

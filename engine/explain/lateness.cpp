@@ -136,6 +136,24 @@ std::string reasonFor(const Graph& graph, WorkIndex index)
         spanLabel(graph.trace->catalog(), graph.trace->detailId(graph.work[work.edge.from].span)));
 }
 
+void addWaitForRanks(Lateness& answer, const Graph& graph, const TransferNode& node)
+{
+    const Job& job = *graph.ranks->job;
+    const Transfer& transfer = job[node.transfer];
+    if (transfer.collective == noIndex)
+        return;
+    const TransferRef last = job.collectives[transfer.collective].last;
+    if (transfer.waiting() < tolerance::noticeable) {
+        answer.sentence += last == node.transfer ? " Its rank was the last to arrive." : "";
+        return;
+    }
+    answer.sentence += fmt::format(" It then waited {} for rank {}, and moved data for {}.",
+                                   formatDuration(transfer.waiting()), indexOf(job.members[last.member].rank),
+                                   formatDuration(transfer.moving()));
+    if (transfer.waiting() > answer.delay)
+        answer = {.sentence = answer.sentence, .heldBy = job[last].span, .delay = transfer.waiting()};
+}
+
 Lateness lateWork(const Claims& claims, WorkIndex index)
 {
     const Graph& graph = claims.graph();
@@ -176,7 +194,9 @@ Lateness lateWork(const Claims& claims, WorkIndex index)
                                                     : "for something that the trace does not show");
     }
     const Duration crowded = work.time.length() - graph.program.work[index].duration;
-    if (crowded > std::max(tolerance::noticeable, work.time.length() / 10))
+    if (const TransferNode* transfer = graph.transferOf(index))
+        addWaitForRanks(answer, graph, *transfer);
+    else if (crowded > std::max(tolerance::noticeable, work.time.length() / 10))
         answer.sentence +=
             fmt::format(" With the {} to itself it would have taken about {} less.",
                         graph.program.work[index].fillsBus ? "bus" : "SMs", formatDuration(crowded));

@@ -35,12 +35,13 @@ std::optional<std::string> collectivesNote(const Graph& graph)
         for (const Interval time : collectives.intervals())
             hidden += compute.within(time);
     }
-    return fmt::format(
-        "{} ran for {}. Compute hid {:.0f}% of that, and {} is exposed. Such a kernel is mostly waiting "
-        "for other ranks, so its time says more of the slowest rank than of this GPU; predictions keep it as "
-        "recorded.",
-        counted(count, "communication kernel"), formatDuration(total), 100 * ratio(hidden, total),
-        formatDuration(total - hidden));
+    return fmt::format("{} ran for {}. Compute hid {:.0f}% of that, and {} is exposed.{}",
+                       counted(count, "communication kernel"), formatDuration(total),
+                       100 * ratio(hidden, total), formatDuration(total - hidden),
+                       graph.program.seats.empty()
+                           ? " Such a kernel also waits for other ranks, and predictions "
+                             "keep that wait as recorded."
+                           : "");
 }
 
 } // namespace
@@ -88,6 +89,11 @@ std::vector<std::string> notesOn(const Claims& claims)
         notes.emplace_back("All the work is in one stream, so none of it can overlap.");
     if (auto note = collectivesNote(graph))
         notes.push_back(std::move(*note));
+    if (!graph.leftOut.empty())
+        notes.push_back(
+            fmt::format("The findings are from {} of the {} ranks: the latest, and then the lowest.",
+                        std::ranges::count_if(graph.members, [](auto member) { return member != noIndex; }),
+                        graph.ranks->members.size()));
     if (graph.trace->info().timing == Timing::Events)
         notes.emplace_back("CUDA events timed this trace. They cannot tell waiting for room from running, so "
                            "gpu-full may be missed.");

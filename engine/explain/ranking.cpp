@@ -21,6 +21,21 @@ double leastLossIn(const StepsPtr& steps)
     return steps ? tolerance::leastStepLoss : tolerance::leastLoss;
 }
 
+/// A late rank need only be like the others, so it goes before a change to all that gains about as much. What
+/// communication costs is only the most that a change could gain.
+void putLateRanksFirst(std::vector<Finding>& findings)
+{
+    for (auto late = findings.begin(); late != findings.end(); ++late) {
+        const auto yields = [lost = late->lost](const Finding& other) {
+            return !other.isOfLateRanks && (other.cause == Cause::ExposedCommunication
+                                                ? lost * tolerance::muchLonger >= other.lost
+                                                : ratio(lost, other.lost) >= tolerance::mostlyHidden);
+        };
+        if (late->isOfLateRanks)
+            std::rotate(std::find_if_not(std::reverse_iterator{late}, findings.rend(), yields).base(), late, late + 1);
+    }
+}
+
 class Ranker {
 public:
     Ranker(const Attribution& attribution, std::stop_token stop)
@@ -61,7 +76,13 @@ public:
         std::vector<Finding>& findings = explanation.findings;
         std::ranges::stable_sort(findings, std::greater{}, &Finding::lost);
         joinByLine(findings);
+        for (Finding& finding : findings) {
+            RankSpread spread = spreadOf(finding, m_attribution);
+            finding.ranks = std::move(spread.late);
+            finding.isOfLateRanks = spread.isOfLateRanks;
+        }
         putWaitsBeforeOwnWork(findings);
+        putLateRanksFirst(findings);
         for (Finding& finding : findings) {
             throwIfStopped(m_stop);
             describe(finding, m_attribution);
@@ -212,7 +233,8 @@ private:
     void putWaitsBeforeOwnWork(std::vector<Finding>& findings)
     {
         const auto isOwnWork = [](const Finding& finding) {
-            return finding.cause == Cause::HostBusy || finding.cause == Cause::LaunchBound;
+            return (finding.cause == Cause::HostBusy || finding.cause == Cause::LaunchBound) &&
+                   !finding.isOfLateRanks; // The other ranks do without it.
         };
         const auto isWait = [this](const Finding& finding) {
             return finding.predictedWall && ruleOf(finding.cause).joinsOtherCalls();
@@ -224,7 +246,7 @@ private:
             return predicted(waits) - predicted(waits | finding.fixes);
         };
         std::erase_if(findings, [&](const Finding& finding) {
-            return finding.cause == Cause::HostBusy && unhidden(finding) < m_leastLoss;
+            return finding.cause == Cause::HostBusy && isOwnWork(finding) && unhidden(finding) < m_leastLoss;
         });
         for (Finding& finding : findings | std::views::filter(isOwnWork)) {
             if (ratio(unhidden(finding), finding.lost) <= 1 - tolerance::mostlyHidden)

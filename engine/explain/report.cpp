@@ -5,6 +5,7 @@
 #include "explain/source_excerpt.h"
 #include "formats/missing_evidence.h"
 #include "formats/overview_report.h"
+#include "formats/rank_report.h"
 #include "formats/statistics_report.h"
 
 #include <fmt/format.h>
@@ -81,6 +82,9 @@ void writeFinding(JsonWriter& json, const Finding& finding, const Explanation& e
     json.key("summary").value(finding.summary);
     json.key("evidence").array(finding.evidence, [&](SpanId span) { json.value(indexOf(span)); });
     json.key("site").value(ifAny(finding.site));
+    json.key("rank").value(finding.ranks.empty() ? std::nullopt
+                                                 : std::optional{indexOf(finding.ranks.front())});
+    json.key("ranks").array(finding.ranks, [&json](Rank rank) { json.value(indexOf(rank)); });
     json.key("other_sites").array(finding.otherSites);
     json.key("stack").objects(finding.stack, [&json](const SourceFrame& frame) {
         json.key("file").value(frame.file);
@@ -138,6 +142,7 @@ std::string explanationJson(const Trace& trace, const Explanation& explanation, 
         json.key("source").value(nameOf(trace.info().source));
         writeSteps(json, overview);
         writeBudget(json, overview.budget);
+        writeRanks(json, trace, overview);
         json.key("bound").value(overview.budget.empty() ? std::nullopt
                                                         : std::optional{nameOf(overview.bound())});
         json.key("top_work").objects(overview.largest, [&json](const WorkShare& work) {

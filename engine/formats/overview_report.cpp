@@ -2,6 +2,8 @@
 
 #include "base/quantities.h"
 #include "base/text.h"
+#include "formats/rank_report.h"
+#include "trace/statistics.h"
 #include "trace/tolerances.h"
 
 #include <fmt/format.h>
@@ -110,18 +112,6 @@ std::string largestText(const Overview& overview, BudgetPart part)
     return fmt::to_string(fmt::join(items, ", "));
 }
 
-/// The rank that the others wait for finds them ready, so its own kernels are short.
-std::string lastToArrive(const Overview& overview)
-{
-    const GpuBudget& least = *std::ranges::min_element(
-        overview.budget, {}, [](const GpuBudget& gpu) { return gpu[BudgetPart::Communication]; });
-    const double share = least.shareOf(BudgetPart::Communication);
-    if (share == 0 || 2 * share > overview.shareOf(BudgetPart::Communication))
-        return {};
-    return fmt::format(" {} spends only {} there, so the others probably wait for it.", gpuLabel(least),
-                       percent(share));
-}
-
 } // namespace
 
 std::string stepSentence(const Trace& trace, const Overview& overview)
@@ -147,17 +137,23 @@ std::string stepSentence(const Trace& trace, const Overview& overview)
 
 std::string gpuLabel(const GpuBudget& gpu)
 {
+    if (gpu.rank && gpu.isRanksOnlyGpu)
+        return fmt::format("Rank {}", *gpu.rank);
     return fmt::format("GPU {}{}", indexOf(gpu.device), gpu.rank ? fmt::format(", rank {}", *gpu.rank) : "");
+}
+
+std::vector<GpuBudget> listedBudgets(const Overview& overview, std::size_t most)
+{
+    if (overview.budget.size() <= most)
+        return overview.budget;
+    const auto [busiest, idlest] =
+        std::ranges::minmax(overview.budget, {}, [](const GpuBudget& gpu) { return gpu[BudgetPart::Idle]; });
+    return {busiest, idlest};
 }
 
 std::vector<std::string> budgetLines(const Overview& overview)
 {
-    std::vector<GpuBudget> listed = overview.budget;
-    if (listed.size() > mostGpusListed) {
-        const auto [busiest, idlest] =
-            std::ranges::minmax(listed, {}, [](const GpuBudget& gpu) { return gpu[BudgetPart::Idle]; });
-        listed = {busiest, idlest};
-    }
+    const std::vector<GpuBudget> listed = listedBudgets(overview, mostGpusListed);
     const std::string all =
         listed.size() < overview.budget.size() ? fmt::format("Mean of {}", overview.budget.size()) : "";
     std::size_t width = all.size();
@@ -202,9 +198,8 @@ std::string boundSentence(const Overview& overview)
     switch (bound) {
     case BudgetPart::Compute: return fmt::format("It is bound by compute: kernels fill {}.{}", share, top);
     case BudgetPart::Communication:
-        return fmt::format(
-            "It is bound by communication, which runs with no compute beside it for {}: {}.{}{}", share,
-            largestText(overview, bound), lastToArrive(overview), top);
+        return fmt::format("It is bound by communication, which runs with no compute beside it for {}: {}.{}",
+                           share, largestText(overview, bound), top);
     case BudgetPart::Copy:
         return fmt::format("It is bound by copies, which run with no kernel beside them for {}: {}.{}", share,
                            largestText(overview, bound), top);
@@ -220,7 +215,17 @@ std::string overviewText(const Trace& trace, const Overview& overview)
         text += line + '\n';
     for (const std::string& remark : stepRemarks(overview))
         text += paragraph("", remark);
+    for (const std::string& remark : rankRemarks(trace, overview))
+        text += paragraph("", remark);
     return text;
+}
+
+std::vector<std::string> caveatsOf(const Trace& trace, const Overview& overview)
+{
+    std::vector<std::string> caveats = caveatsOf(trace);
+    if (overview.ranks)
+        std::ranges::copy(overview.ranks->job->warnings, std::back_inserter(caveats));
+    return caveats;
 }
 
 std::string paragraph(std::string_view lead, std::string_view text)

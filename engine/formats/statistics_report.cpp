@@ -2,6 +2,7 @@
 
 #include "base/quantities.h"
 #include "formats/overview_report.h"
+#include "formats/rank_report.h"
 #include "formats/table_report.h"
 #include "trace/labels.h"
 #include "trace/statistics.h"
@@ -69,7 +70,8 @@ FigureTable streamTable(const Trace& trace, std::span<const StreamStatistics> st
     };
     const bool severalProcesses = differIn(&Lane::process);
     const bool severalGpus = differIn(&Lane::device);
-    for (const StreamStatistics& stream : streams) {
+    constexpr std::size_t mostListed = 64;
+    for (const StreamStatistics& stream : streams | std::views::take(mostListed)) {
         const Lane& lane = catalog.lane(stream.lane);
         std::string name = laneLabel(lane);
         if (severalGpus)
@@ -82,6 +84,11 @@ FigureTable streamTable(const Trace& trace, std::span<const StreamStatistics> st
              ifAny(stream.kernels, percent(stream.overlapShare())), std::to_string(stream.copies),
              ifAny(stream.copies, formatDuration(stream.copyTime)),
              ifAny(stream.copies, percent(stream.hiddenCopyShare()))});
+    }
+    if (streams.size() > mostListed) {
+        table.rows.push_back(
+            {fmt::format("and {} more, which stats --json lists", streams.size() - mostListed)});
+        table.rows.back().resize(table.headings.size());
     }
     return table;
 }
@@ -206,11 +213,13 @@ std::string statisticsText(const Trace& trace, const StepsPtr& steps, std::optio
     if (table) {
         text += '\n' + tableText(trace, steps, *table);
     } else {
+        if (FigureTable ranks = rankTable(trace, overview); !ranks.rows.empty())
+            text += '\n' + aligned(std::move(ranks));
         text += steps ? "\nThe whole trace:" : "";
         for (FigureTable& figures : statisticsTables(trace))
             text += '\n' + aligned(std::move(figures));
     }
-    const std::vector<std::string> caveats = caveatsOf(trace);
+    const std::vector<std::string> caveats = caveatsOf(trace, overview);
     if (!caveats.empty())
         text += '\n';
     for (const std::string& caveat : caveats)
@@ -225,11 +234,14 @@ std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optio
     const auto ifMeasured = [&trace](auto figure) {
         return trace.info().timing == Timing::Off ? std::nullopt : std::optional{figure};
     };
+    const Overview overview =
+        steps ? overviewOf(trace, steps) : Overview{.ranks = rankTimesOf(trace, nullptr)};
     JsonWriter json;
     json.object([&] {
         writeOrigin(json, trace);
-        writeSteps(json, steps ? overviewOf(trace, steps) : Overview{});
+        writeSteps(json, overview);
         writeBudget(json, budgetOf(trace, trace.wall()));
+        writeRanks(json, trace, overview);
         json.key("kernels").value(ifMeasured(figures.kernels));
         json.key("copies").value(ifMeasured(figures.copies));
         json.key("memsets").value(ifMeasured(figures.memsets));
@@ -254,7 +266,7 @@ std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optio
         if (table)
             writeTable(json.key("table"), trace, steps, *table);
         json.key("dropped").value(figures.dropped);
-        json.key("warnings").array(caveatsOf(trace));
+        json.key("warnings").array(caveatsOf(trace, overview));
     });
     return json.text();
 }

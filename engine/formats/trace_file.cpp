@@ -1,6 +1,7 @@
 #include "formats/trace_file.h"
 
 #include "base/files.h"
+#include "base/parallel.h"
 #include "base/temporary_folder.h"
 #include "formats/import/chrome_import.h"
 #include "formats/import/chrome_scanner.h"
@@ -12,6 +13,8 @@
 #include "formats/native/native_file.h"
 
 #include <fmt/format.h>
+
+#include <cstring>
 
 namespace streamscope {
 namespace {
@@ -118,25 +121,57 @@ TracePtr readNamingFaults(const auto& source, const fs::path& path, const LoadCo
     }
 }
 
-std::vector<TraceFile> openEach(std::span<const fs::path> paths, const LoadControl& control,
+/// On all cores. Only the caller's thread reports progress.
+std::vector<TraceFile> openEach(std::span<const fs::path> named, const LoadControl& control,
                                 const std::function<void(const std::string&)>& failed)
 {
+    const std::vector<fs::path> paths = withFoldersListed(named);
     const auto share = [&paths](std::size_t done) {
         return static_cast<double>(done) / static_cast<double>(paths.size());
     };
-    std::vector<TraceFile> files;
-    for (std::size_t index = 0; index < paths.size(); ++index) {
+    const std::thread::id caller = std::this_thread::get_id();
+    std::vector<TraceFile> files(paths.size());
+    std::vector<std::string> faults(paths.size());
+    // Reporting progress may throw too, which the other threads must hear of.
+    std::stop_source ending;
+    const std::stop_callback onStop{control.stop, [&ending] { ending.request_stop(); }};
+    const LoadControl silent{.stop = ending.get_token(), .limits = control.limits};
+    forEachInParallel(paths.size(), [&](std::size_t index) {
+        const bool reports = std::this_thread::get_id() == caller;
         try {
-            TracePtr trace = openTrace(paths[index], partOf(control, share(index), share(index + 1)));
-            files.push_back({paths[index], std::move(trace)});
+            files[index] = {
+                paths[index],
+                openTrace(paths[index], reports ? partOf(control, share(index), share(index + 1)) : silent)};
         } catch (const InputError& error) {
-            failed(error.what());
+            faults[index] = error.what();
+        } catch (const Cancelled&) {
+            ending.request_stop();
+            throw;
         }
+    });
+    control.reach(1);
+    for (const std::string& fault : faults) {
+        if (!fault.empty())
+            failed(fault);
     }
+    std::erase_if(files, [](const TraceFile& file) { return !file.trace; });
     return files;
 }
 
-OpenedRun merged(std::vector<TraceFile> files)
+bool isNamedAsTrace(const fs::path& path)
+{
+    constexpr auto endings = nameList(".sscope", ".json", ".sqlite", ".sqlite3", ".db", ".nsys-rep", ".qdrep",
+                                      ".nvvp", ".nvprof", ".prof", ".sql");
+    const fs::path plain = path.extension() == ".gz" ? path.stem() : path.filename();
+    // Nsight Systems exports a report beside itself.
+    std::error_code ignored;
+    const bool isExported =
+        plain.extension() == ".nsys-rep" && exists(fs::path{path}.replace_extension(".sqlite"), ignored);
+    return !plain.string().starts_with('.') && !isExported &&
+           std::ranges::count(endings, lowercase(plain.extension().string())) > 0;
+}
+
+OpenedRun merged(std::vector<TraceFile> files, const LoadControl& control)
 {
     OpenedRun run;
     std::vector<TracePtr> parts;
@@ -144,7 +179,7 @@ OpenedRun merged(std::vector<TraceFile> files)
         run.paths.push_back(file.path);
         parts.push_back(std::move(file.trace));
     }
-    run.trace = parts.size() == 1 ? parts.front() : mergeTraces(std::move(parts));
+    run.trace = parts.size() == 1 ? parts.front() : mergeTraces(std::move(parts), control.stop);
     return run;
 }
 
@@ -168,19 +203,41 @@ TracePtr readTrace(std::string_view bytes, const fs::path& name, const LoadContr
     return readNamingFaults(bytes, name, control);
 }
 
+std::vector<fs::path> withFoldersListed(std::span<const fs::path> paths)
+{
+    std::vector<fs::path> files;
+    for (const fs::path& path : paths) {
+        std::vector<fs::path> inside;
+        std::error_code error;
+        for (fs::directory_iterator entry{path, error}; !error && entry != fs::directory_iterator{};
+             entry.increment(error)) {
+            if (std::error_code ignored; isNamedAsTrace(*entry) && !entry->is_directory(ignored))
+                inside.push_back(*entry);
+        }
+        std::ranges::sort(inside, [](const fs::path& a, const fs::path& b) {
+            return ::strverscmp(a.c_str(), b.c_str()) < 0;
+        });
+        if (inside.empty() || error)
+            inside = {path};
+        std::ranges::move(inside, std::back_inserter(files));
+    }
+    return files;
+}
+
 TracePtr openTraces(std::span<const fs::path> paths, const LoadControl& control)
 {
     if (paths.empty())
         throw InputError("no trace file was named");
     std::vector<std::vector<TraceFile>> runs =
         groupIntoRuns(openEach(paths, control, [](const std::string& fault) { throw InputError(fault); }));
-    if (runs.size() > 1)
+    if (runs.size() > 1) {
+        const auto [first, second, reason] = separationOf(runs[0], runs[1]);
         throw InputError(fmt::format(
             "{0} and {1} are separate runs, not ranks of one job: {2}. To see what changed, run `streamscope "
             "compare {0} {1}`",
-            shellWord(runs[0].front().path), shellWord(runs[1].front().path),
-            whySeparate(runs[0].front(), runs[1].front())));
-    return merged(std::move(runs.front())).trace;
+            shellWord(first), shellWord(second), reason));
+    }
+    return merged(std::move(runs.front()), control).trace;
 }
 
 std::vector<OpenedRun> openRuns(std::span<const fs::path> paths, const LoadControl& control,
@@ -189,7 +246,11 @@ std::vector<OpenedRun> openRuns(std::span<const fs::path> paths, const LoadContr
     std::vector<OpenedRun> runs;
     for (std::vector<TraceFile>& files : groupIntoRuns(openEach(paths, control, failed))) {
         control.reach(1);
-        runs.push_back(merged(std::move(files)));
+        try {
+            runs.push_back(merged(std::move(files), control));
+        } catch (const InputError& error) {
+            failed(error.what());
+        }
     }
     return runs;
 }

@@ -34,7 +34,10 @@ struct LoadControl {
 /// says so in its warnings. Throws InputError, with the file's name, where nothing can be, and Cancelled.
 TracePtr openTrace(const std::filesystem::path& path, const LoadControl& control = {});
 
-/// Opens the files of one job, such as one for each rank, as one trace on one time axis. Throws like
+/// With the files that are named as traces in place of each folder that has any.
+std::vector<std::filesystem::path> withFoldersListed(std::span<const std::filesystem::path> paths);
+
+/// Opens the files of one job, or their folder, as one trace on one time axis. Throws like
 /// openTrace(), and for files of separate runs.
 TracePtr openTraces(std::span<const std::filesystem::path> paths, const LoadControl& control = {});
 

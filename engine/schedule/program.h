@@ -29,6 +29,15 @@ struct Work {
     bool loadsCode = false; ///< It waits for all that the GPU was given before it.
     bool fillsBus = false;  ///< A copy that goes as fast as the bus lets it.
     bool runsOn = false;    ///< It starts the moment its stream's previous work ends.
+    bool meets = false;     ///< It has a Seat.
+};
+
+/// A kernel's part in a collective. Once started it spins until every seat's work has, and its duration
+/// counts from then.
+struct Seat {
+    WorkIndex work = noIndex;
+    std::uint32_t meeting = 0;
+    bool waits = true; ///< Otherwise the others wait for it, but it goes on at once, as a small send does.
 };
 
 enum class Action : std::uint8_t { None, Issue, RecordEvent, WaitForEvent };
@@ -160,6 +169,7 @@ struct Machine {
     std::vector<Resources> gpus;
     std::vector<Footprint> footprints;
     std::vector<ServerSpec> servers;
+    std::vector<Seat> seats; ///< In order of work.
     std::uint32_t threadCount = 1;
     std::uint32_t eventCount = 0;
     std::uint32_t queueCount = 0;

@@ -2,6 +2,7 @@
 
 #include "base/large_vector.h"
 #include "base/stopping.h"
+#include "schedule/meetings.h"
 #include "schedule/ordering.h"
 #include "schedule/room.h"
 #include "schedule/servers.h"
@@ -95,6 +96,8 @@ private:
     void placeLowerKernels(std::uint32_t gpuIndex);
     void turnServer(std::uint32_t server);
     void watchServer(std::uint32_t server);
+    void leaveMeeting(WorkIndex index);
+    bool breakDeadlock();
     void finish(WorkIndex index, Interval time);
 
     void post(Time time, EventKind kind, std::uint32_t subject)
@@ -116,6 +119,7 @@ private:
     std::vector<GpuState> m_gpus;
     std::vector<bool> m_canFill;
     Servers m_servers;
+    Meetings m_meetings;
     std::vector<Time> m_serverWakesAt;
     std::vector<std::vector<WorkIndex>> m_launches; ///< For each stream, where the launch queue has a depth.
     Room::Placement m_placement;
@@ -131,6 +135,7 @@ Scheduler::Scheduler(const Program& program, Time start, std::stop_token stop, S
       m_nextCommand(program.commands.size()),
       m_canFill(gpusThatCanFill(program)),
       m_servers(program),
+      m_meetings(program),
       m_serverWakesAt(program.servers.size(), Time::max()),
       m_launches(program.streams.size())
 {
@@ -154,7 +159,7 @@ Schedule Scheduler::run() &&
 {
     for (std::uint32_t thread = 0; thread < m_threads.size(); ++thread)
         post(m_now, EventKind::ThreadRuns, thread);
-    while (!m_events.empty()) {
+    while (!m_events.empty() || breakDeadlock()) {
         throwIfStopped(m_stop);
         const Event event = m_events.top();
         m_events.pop();
@@ -301,7 +306,7 @@ void Scheduler::issue(WorkIndex index, Time issued)
     }
     const Time launched = issued + m_program.latency(LinkKind::Launch, noIndex, index);
     const Work& work = m_program.work[index];
-    if (state.pending > 1 || work.server != noIndex || needsRoom(index)) {
+    if (state.pending > 1 || work.server != noIndex || work.meets || needsRoom(index)) {
         satisfy(index, launched);
         return;
     }
@@ -339,7 +344,10 @@ void Scheduler::release(WorkIndex index)
     if (state.behindInQueue != noIndex)
         satisfy(state.behindInQueue, m_now + m_program.latency(LinkKind::Queue, index, state.behindInQueue));
 
-    if (needsRoom(index)) {
+    if (work.meets) {
+        for (const WorkIndex freed : m_meetings.arrive(index))
+            leaveMeeting(freed);
+    } else if (needsRoom(index)) {
         placeKernel(index);
     } else if (work.server != noIndex) {
         m_servers.add(index, m_now);
@@ -347,6 +355,23 @@ void Scheduler::release(WorkIndex index)
     } else {
         finish(index, {m_now, m_now + work.duration});
     }
+}
+
+void Scheduler::leaveMeeting(WorkIndex index)
+{
+    finish(index, {m_work[index].ready, m_now + m_program.work[index].duration});
+}
+
+/// Returns whether there are events again.
+bool Scheduler::breakDeadlock()
+{
+    while (m_events.empty()) {
+        const WorkIndex stuck = m_meetings.abandon();
+        if (stuck == noIndex)
+            return false;
+        leaveMeeting(stuck);
+    }
+    return true;
 }
 
 void Scheduler::turnServer(std::uint32_t server)

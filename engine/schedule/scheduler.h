@@ -15,9 +15,9 @@ struct Schedule {
 };
 
 /// Runs a program from `start` under CUDA's ordering rules and the GPU's limits: SM room, copy engines,
-/// hardware queues, the launch queue's depth and the callback thread. A command's `handedBy` and `follows`
-/// must come before it in the program.
-/// It takes over the memory of `used`, an earlier result. Throws Cancelled if asked to stop.
+/// hardware queues, the launch queue's depth, the callback thread and collectives. A command's `handedBy` and
+/// `follows` must come before it in the program. It takes over the memory of `used`, an earlier result.
+/// Throws Cancelled if asked to stop.
 Schedule schedule(const Program& program, Time start, const std::stop_token& stop = {}, Schedule used = {});
 
 } // namespace streamscope

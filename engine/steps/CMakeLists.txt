@@ -1,1 +1,1 @@
-streamscope_module(steps PUBLIC streamscope_trace)
+streamscope_module(steps PUBLIC streamscope_ranks)

@@ -1,9 +1,9 @@
 #include "steps/budget.h"
 
 #include "base/sorting.h"
+#include "ranks/process_ranks.h"
 #include "trace/communication.h"
 
-#include <charconv>
 #include <map>
 #include <set>
 #include <utility>
@@ -13,7 +13,6 @@ namespace {
 
 struct GpuWork {
     std::array<std::vector<Interval>, indexOf(BudgetPart::Idle)> parts;
-    std::set<ProcessId> processes;
 };
 
 /// `times` is in order of start.
@@ -28,17 +27,24 @@ Duration coveredBy(std::span<const Interval> times)
     return covered;
 }
 
-std::optional<std::int64_t> rankOf(const TraceInfo& info, ProcessId process)
+/// A GPU, or one rank's use of a GPU that only ranks use.
+using Account = std::pair<DeviceId, Rank>;
+
+std::vector<Account> accountsOfLanes(const Trace& trace)
 {
-    constexpr std::string_view prefix = "rank ";
-    const auto known = std::ranges::find(info.processes, process, &ProcessInfo::id);
-    if (known == info.processes.end() || !known->name.starts_with(prefix))
-        return std::nullopt;
-    const std::string& name = known->name;
-    std::int64_t rank = 0;
-    const bool isNumber =
-        std::from_chars(name.data() + prefix.size(), name.data() + name.size(), rank).ec == std::errc{};
-    return isNumber ? std::optional{rank} : std::nullopt;
+    std::map<ProcessId, Rank> ranks;
+    for (const ProcessInfo& process : trace.info().processes)
+        ranks.emplace(process.id, rankOf(process));
+    std::vector<Account> accounts;
+    std::set<DeviceId> usedByOthers;
+    for (std::uint32_t index = 0; const Lane& lane : trace.catalog().lanes()) {
+        accounts.emplace_back(lane.device, ranks.try_emplace(lane.process, Rank::None).first->second);
+        if (!trace.rows(LaneId{index++}).empty() && lane.isStream() && accounts.back().second == Rank::None)
+            usedByOthers.insert(lane.device);
+    }
+    for (auto& [device, rank] : accounts)
+        rank = usedByOthers.contains(device) ? Rank::None : rank;
+    return accounts;
 }
 
 } // namespace
@@ -54,8 +60,8 @@ std::vector<BudgetPart> budgetPartsOf(const Catalog& catalog)
         }
         std::optional<BudgetPart>& part = ofKernel[indexOf(detail.name)];
         if (!part)
-            part = isCommunicationKernel(catalog.string(detail.name)) ? BudgetPart::Communication
-                                                                      : BudgetPart::Compute;
+            part = communicationKernelNamed(catalog.string(detail.name)) ? BudgetPart::Communication
+                                                                         : BudgetPart::Compute;
         parts.push_back(*part);
     }
     return parts;
@@ -64,7 +70,8 @@ std::vector<BudgetPart> budgetPartsOf(const Catalog& catalog)
 std::vector<GpuBudget> budgetOf(const Trace& trace, Interval time, const std::stop_token& stop)
 {
     const std::vector<BudgetPart> parts = budgetPartsOf(trace.catalog());
-    std::map<DeviceId, GpuWork> gpus;
+    const std::vector<Account> accounts = accountsOfLanes(trace);
+    std::map<Account, GpuWork> gpus;
     std::vector<GpuWork*> gpuOfLane(trace.catalog().lanes().size());
     for (const SpanId id : trace.spanIds()) {
         throwIfStopped(stop);
@@ -72,19 +79,23 @@ std::vector<GpuBudget> budgetOf(const Trace& trace, Interval time, const std::st
         if (part == BudgetPart::Idle)
             continue;
         GpuWork*& gpu = gpuOfLane[indexOf(trace.laneId(id))];
-        if (gpu == nullptr) {
-            gpu = &gpus[trace.lane(id).device];
-            gpu->processes.insert(trace.lane(id).process);
-        }
+        if (gpu == nullptr)
+            gpu = &gpus[accounts[indexOf(trace.laneId(id))]];
         if (trace.time(id).overlaps(time))
             gpu->parts[indexOf(part)].push_back(
                 {std::max(trace.start(id), time.start), std::min(trace.end(id), time.end)});
     }
     std::vector<GpuBudget> budgets;
-    for (auto& [device, work] : gpus) {
+    std::map<Rank, std::size_t> gpusOfRank;
+    for (const auto& [device, rank] : gpus | std::views::keys)
+        ++gpusOfRank[rank];
+    for (auto& [account, work] : gpus) {
+        const auto [device, rank] = account;
         GpuBudget& budget = budgets.emplace_back(device);
-        if (work.processes.size() == 1)
-            budget.rank = rankOf(trace.info(), *work.processes.begin());
+        if (rank != Rank::None) {
+            budget.rank = indexOf(rank);
+            budget.isRanksOnlyGpu = gpusOfRank[rank] == 1;
+        }
         std::vector<Interval> busy = std::exchange(work.parts.front(), {});
         for (std::size_t part = 0; part < work.parts.size(); ++part) {
             if (part > 0 && work.parts[part].empty())
@@ -95,6 +106,7 @@ std::vector<GpuBudget> budgetOf(const Trace& trace, Interval time, const std::st
         }
         budget.parts.back() = time.length() - budget.total();
     }
+    std::ranges::stable_sort(budgets, {}, &GpuBudget::rank);
     return budgets;
 }
 

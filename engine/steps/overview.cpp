@@ -104,8 +104,15 @@ BudgetPart Overview::bound() const
 
 Overview overviewOf(const Trace& trace, StepsPtr steps, const std::stop_token& stop)
 {
+    RankTimesPtr ranks = rankTimesOf(trace, steps, stop);
+    return overviewOf(trace, std::move(steps), std::move(ranks), stop);
+}
+
+Overview overviewOf(const Trace& trace, StepsPtr steps, RankTimesPtr ranks, const std::stop_token& stop)
+{
     const Interval wall = steps ? steps->wall() : trace.wall();
     Overview overview{std::move(steps), wall, budgetOf(trace, wall, stop), largestIn(trace, wall, stop)};
+    overview.ranks = std::move(ranks);
     if (overview.steps)
         overview.slow = slowStepsOf(trace, *overview.steps, stop);
     else

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "steps/budget.h"
+#include "steps/rank_times.h"
 #include "steps/slow_steps.h"
 
 namespace streamscope {
@@ -23,6 +24,7 @@ struct Overview {
     SlowSteps slow;
     /// Of a whole run that has no steps: it mostly waits for kernels to run for the first time.
     bool isMostlyStartUp = false;
+    RankTimesPtr ranks; ///< Null without communication kernels.
 
     /// 1 where the trace is taken whole.
     std::int64_t stepCount() const { return steps ? std::ssize(steps->steady) : 1; }
@@ -34,5 +36,7 @@ struct Overview {
 
 /// Linear, but for sorting. Throws Cancelled.
 Overview overviewOf(const Trace& trace, StepsPtr steps, const std::stop_token& stop = {});
+/// For a caller that has the trace's rankTimesOf() already.
+Overview overviewOf(const Trace& trace, StepsPtr steps, RankTimesPtr ranks, const std::stop_token& stop);
 
 } // namespace streamscope

@@ -1,5 +1,6 @@
 #include "steps/steps.h"
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "steps/step_ranges.h"
 #include "steps/step_timing.h"
@@ -125,9 +126,17 @@ StepsPtr findSteps(const Trace& trace, const std::stop_token& stop)
         return nullptr;
     auto ranges =
         rangeSeriesOf(trace, [](std::string_view name) { return !isOperator(name) && !isFrame(name); }, stop);
+    const std::map<ProcessId, Operations> operations = operationsOf(trace, stop);
+    std::vector<std::pair<const Operations*, std::span<const RangeSeries>>> searches;
+    for (const auto& [process, own] : operations)
+        searches.emplace_back(&own, ranges[process]);
+    std::vector<std::optional<Steps>> found(searches.size());
+    forEachInParallel(searches.size(), [&](std::size_t index) {
+        found[index] = stepsIn(*searches[index].first, searches[index].second, stop);
+    });
     std::vector<Steps> processes;
-    for (const auto& [process, operations] : operationsOf(trace, stop)) {
-        if (std::optional<Steps> steps = stepsIn(operations, ranges[process], stop))
+    for (std::optional<Steps>& steps : found) {
+        if (steps)
             processes.push_back(std::move(*steps));
     }
     return joined(trace, std::move(processes));

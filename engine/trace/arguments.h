@@ -15,7 +15,9 @@ inline constexpr auto argumentNames = nameList(
     "Collective name", "dtype", "In msg nelems", "Out msg nelems", "Group size", "Src Rank", "Dst Rank",
     "Process Group Name", "Process Group Description", "Process Group Ranks", "In split size",
     "Out split size",
-    // its operators,
+    // what our recorder has from NCCL besides,
+    "Message bytes", "Group rank",
+    // PyTorch's operators,
     "Input Dims", "Input type", "Input Strides", "num_warps", "num_stages",
     // and XLA's.
     "name", "tf_op", "annotation", "hlo_op", "hlo_module", "shape");

@@ -1,31 +1,46 @@
 #pragma once
 
-#include "base/text.h"
+#include "base/enum_names.h"
 
-#include <algorithm>
-#include <array>
+#include <optional>
 
+// The kernels that move data between ranks. Such a kernel spends much of its time waiting for the others.
 namespace streamscope {
 
-/// Whether a kernel moves data between ranks. Such a kernel spends much of its time waiting for the others.
-inline bool isCommunicationKernel(std::string_view name)
+enum class CommunicationLibrary : std::uint8_t {
+    Nccl, ///< And RCCL.
+    Nvshmem,
+    DeepEp,
+    Custom, ///< A framework's own all-reduce within one machine.
+};
+
+enum class Exchange : std::uint8_t {
+    Unknown,
+    AllReduce,
+    AllGather,
+    ReduceScatter,
+    AllToAll,
+    // In these a rank may be done before another has begun.
+    Broadcast,
+    Reduce,
+    Gather,
+    Scatter,
+    SendReceive,
+};
+constexpr auto namesOf(Exchange)
 {
-    constexpr auto signs = std::to_array<std::string_view>({
-        "ncclDevKernel",
-        "ncclKernel",
-        "ncclSymDevKernel",
-        "ncclSymkDevKernel", // NCCL, and RCCL after it
-        "rcclGenericKernel",
-        "mscclKernel", // RCCL
-        "nvshmemi_",   // NVSHMEM
-        "deep_ep::",
-        "dpsk::ep::",           // DeepEP
-        "cross_device_reduce_", // vLLM and SGLang
-        "_shot_all_reduce_kernel",
-        "multimem_all_", // PyTorch's symmetric memory
-    });
-    return name.starts_with("nccl") || name.starts_with("void nccl") ||
-           std::ranges::any_of(signs, [name](std::string_view sign) { return contains(name, sign); });
+    return nameList("collective", "all-reduce", "all-gather", "reduce-scatter", "all-to-all", "broadcast",
+                    "reduce", "gather", "scatter", "send or receive");
 }
+
+struct CommunicationKernel {
+    CommunicationLibrary library = CommunicationLibrary::Nccl;
+    Exchange exchange = Exchange::Unknown;
+};
+
+/// None for a kernel that computes.
+std::optional<CommunicationKernel> communicationKernelNamed(std::string_view name);
+/// From any library's word for it: "ncclAllGather", "_allgather_base", "all_to_allv".
+Exchange exchangeNamed(std::string_view name);
 
 } // namespace streamscope

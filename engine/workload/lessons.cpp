@@ -94,7 +94,10 @@ std::filesystem::path workloadPath(std::string_view argument)
 std::filesystem::path resolveTracePath(std::string_view argument)
 {
     const auto [subject, variant] = splitVariant(argument);
-    if (meansFile(subject))
+    // A folder of a lesson's name is named as ./NAME.
+    std::error_code ignored;
+    if (meansFile(subject) || (std::filesystem::is_directory(argument, ignored) &&
+                               std::ranges::count(lessons(), subject, &WorkloadFile::id) == 0))
         return argument;
     const WorkloadFile& lesson = lessonNamed(subject);
     return lessonTracePath(lesson.id, lesson.variant(variant).name);

@@ -18,6 +18,7 @@
 #include <map>
 #include <string>
 #include <thread>
+#include <vector>
 
 namespace {
 
@@ -286,6 +287,63 @@ void payloads()
 #endif
 }
 
+#ifdef NVTX_EXT_PAYLOAD_MODULEID
+/// Names a range as NCCL does, with these numbers as its payload.
+void ncclRange(const char* name, const std::map<std::string, std::uint64_t>& numbers,
+               const std::function<void()>& body)
+{
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("NCCL");
+    std::vector<nvtxPayloadSchemaEntry_t> entries;
+    std::vector<std::uint64_t> values;
+    for (const auto& [label, value] : numbers) {
+        entries.push_back(
+            {.type = NVTX_PAYLOAD_ENTRY_TYPE_UINT64, .name = label.c_str(), .offset = 8 * values.size()});
+        values.push_back(value);
+    }
+    const nvtxPayloadSchemaAttr_t schema{.fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
+                                                      NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES,
+                                         .entries = entries.data(),
+                                         .numEntries = entries.size()};
+    const nvtxPayloadData_t data{nvtxPayloadSchemaRegister(domain, &schema), 8 * values.size(),
+                                 values.data()};
+    nvtxEventAttributes_t attributes{
+        .version = NVTX_VERSION, .size = sizeof attributes, .messageType = NVTX_MESSAGE_TYPE_ASCII};
+    attributes.message.ascii = name;
+    // A communicator's numbers are known only as its range ends.
+    const bool makesCommunicator = numbers.contains("Rank");
+    if (!makesCommunicator) {
+        attributes.payloadType = NVTX_PAYLOAD_TYPE_EXT;
+        attributes.reserved0 = 1;
+        attributes.payload.ullValue = reinterpret_cast<std::uintptr_t>(&data);
+    }
+    nvtxDomainRangePushEx(domain, &attributes);
+    body();
+    if (makesCommunicator)
+        nvtxRangePopPayload(domain, &data, 1);
+    else
+        nvtxDomainRangePop(domain);
+}
+#endif
+
+/// Rank 2 of 4 all-reduces, and then sends and receives in a group, whose kernel comes after both calls.
+void nccl()
+{
+#ifdef NVTX_EXT_PAYLOAD_MODULEID
+    const auto communicate = [] {
+        CUpti_ActivityKernel9 kernel = launch();
+        kernel.name = "ncclDevKernel_Generic";
+        run(kernel);
+    };
+    const std::pair<std::string, std::uint64_t> group{"NCCL communicator ID", 0xabc};
+    ncclRange("ncclCommInitRankConfig", {group, {"No. of ranks", 4}, {"Rank", 2}}, [] {});
+    ncclRange("ncclAllReduce", {group, {"Message size [bytes]", 4096}}, communicate);
+    ncclRange("ncclSend", {group, {"Message size [bytes]", 64}, {"Peer rank", 3}}, [] {});
+    ncclRange("ncclRecv", {group, {"Message size [bytes]", 32}, {"Peer rank", 1}}, [] {});
+    communicate();
+    say("has payloads");
+#endif
+}
+
 void unended()
 {
     nvtxRangeStartA("started");
@@ -401,6 +459,7 @@ int main(int count, char** values)
         {"mapping", mapping},
         {"domains", domains},
         {"payloads", payloads},
+        {"nccl", nccl},
         {"unended", unended},
         {"operators", operators},
         {"counters", counters},

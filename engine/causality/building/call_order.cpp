@@ -66,7 +66,8 @@ std::vector<LaneId> CallOrder::lanesInOrder(bool streams) const
 {
     std::vector<LaneId> lanes;
     for (std::uint32_t index = 0; index < m_trace.catalog().lanes().size(); ++index) {
-        if (m_trace.catalog().lane(LaneId{index}).isStream() == streams)
+        if (const Lane& lane = m_trace.catalog().lane(LaneId{index});
+            lane.isStream() == streams && !std::ranges::binary_search(m_graph.leftOut, lane.process))
             lanes.push_back(LaneId{index});
     }
     std::ranges::sort(lanes, {}, [this](LaneId id) {

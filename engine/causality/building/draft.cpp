@@ -40,12 +40,14 @@ std::unique_ptr<const Graph> buildGraph(TracePtr trace, StepsPtr steps, const st
     auto graph = std::make_unique<Graph>(std::move(trace), std::move(steps), wall);
     graph->parts = budgetPartsOf(graph->trace->catalog());
     Draft draft{*graph, stop};
+    chooseRanks(draft);
     addNodes(draft);
     draft.ends = WorkEnds{*graph, stop};
     addOrdering(draft);
     addContention(draft);
     addTiming(draft);
     addHandOffs(draft);
+    addCollectives(draft);
     return graph;
 }
 

@@ -41,6 +41,8 @@ struct Draft {
     void follow(CommandIndex index, CommandIndex earlier);
 };
 
+/// Matches the ranks, and leaves out most of those of a large job that keep nobody waiting.
+void chooseRanks(Draft& draft);
 /// The nodes: the trace's calls and work in order, on one clock.
 void addNodes(Draft& draft);
 /// The edges that CUDA's rules guarantee, into work and into the calls that wait for it.
@@ -53,5 +55,7 @@ void measureBus(Graph& graph);
 void addTiming(Draft& draft);
 /// The inferred edges from one thread's call to another's pause.
 void addHandOffs(Draft& draft);
+/// The waits of each rank's communication kernels for the others'.
+void addCollectives(Draft& draft);
 
 } // namespace streamscope

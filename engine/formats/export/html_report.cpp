@@ -3,6 +3,7 @@
 #include "base/installation.h"
 #include "base/quantities.h"
 #include "formats/overview_report.h"
+#include "formats/rank_report.h"
 #include "formats/shown_paths.h"
 #include "formats/statistics_report.h"
 #include "trace/labels.h"
@@ -82,9 +83,10 @@ std::string tableHtml(const FigureTable& table)
 
 std::string overviewHtml(const Trace& trace, const Overview& overview)
 {
+    constexpr std::size_t mostGpusListed = 16;
     FigureTable budget{overview.steps ? "Where a step's time goes" : "Where the time goes",
                        {"", "compute", "communication", "copies", "idle"}};
-    for (const GpuBudget& gpu : overview.budget) {
+    for (const GpuBudget& gpu : listedBudgets(overview, mostGpusListed)) {
         std::vector<std::string>& row = budget.rows.emplace_back(1, gpuLabel(gpu));
         for (const Duration part : gpu.parts)
             row.push_back(fmt::format("{:.0f}%", 100 * ratio(part, gpu.total())));
@@ -92,7 +94,13 @@ std::string overviewHtml(const Trace& trace, const Overview& overview)
     std::string html = fmt::format("<p><strong>{}</strong></p>\n", escaped(stepSentence(trace, overview)));
     for (const std::string& remark : stepRemarks(overview))
         html += fmt::format("<p>{}</p>\n", escaped(remark));
-    return html + (budget.rows.empty() ? "" : tableHtml(budget));
+    for (const std::string& remark : rankRemarks(trace, overview))
+        html += fmt::format("<p>{}</p>\n", escaped(remark));
+    if (budget.rows.size() < overview.budget.size())
+        budget.title += fmt::format(": the busiest and the idlest of {} GPUs", overview.budget.size());
+    const FigureTable ranks = rankTable(trace, overview, mostGpusListed);
+    return html + (budget.rows.empty() ? "" : tableHtml(budget)) +
+           (ranks.rows.empty() ? "" : tableHtml(ranks));
 }
 
 std::string findingHtml(const ReportFinding& finding)

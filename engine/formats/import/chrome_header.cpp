@@ -194,6 +194,8 @@ void Header::read(Raw key, Raw text, const ImportLimits& limits, TraceDraft& dra
             const Raw number = value.value();
             if (name == "rank")
                 rank = json::integer(number);
+            else if (name == "world_size")
+                rankCount = plausibleCount(json::integer(number).value_or(0));
         });
     } else if (key == "streamscope") {
         isOwnExport = true;

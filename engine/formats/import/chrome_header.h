@@ -9,6 +9,7 @@ namespace streamscope::chrome {
 struct Header {
     Duration baseTime{};
     std::optional<std::int64_t> rank;
+    std::uint32_t rankCount = 0;
     bool isOwnExport = false;
     std::vector<Lane> lanes; ///< Our own export describes each.
 

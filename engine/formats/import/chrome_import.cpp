@@ -8,6 +8,7 @@
 #include "formats/import/chrome_ranks.h"
 #include "formats/import/chrome_rows.h"
 #include "formats/import/chrome_scanner.h"
+#include "ranks/process_ranks.h"
 #include "trace/range_kinds.h"
 
 #include <fmt/format.h>
@@ -99,6 +100,10 @@ public:
         } else {
             info.profiler = isXla ? Profiler::Xla : m_hasCategories ? Profiler::PyTorch : Profiler::Other;
             m_draft.takeSitesFromRanges(isUserFrame);
+        }
+        for (ProcessInfo& process : info.processes) {
+            process.rank = rankOf(process);
+            process.rankCount = m_header.rankCount;
         }
         constexpr std::uint64_t xlaCap = 1'000'000;
         if (isXla && report.events > xlaCap * 99 / 100 && report.events < xlaCap * 102 / 100)

@@ -1,8 +1,8 @@
 #include "formats/import/run_grouping.h"
 
 #include "base/quantities.h"
-#include "formats/import/json_cursor.h"
-#include "formats/import/trace_merge.h"
+#include "formats/import/time_axis.h"
+#include "ranks/process_ranks.h"
 
 #include <fmt/format.h>
 
@@ -25,7 +25,9 @@ struct Identity {
     bool isDated = false;
     /// Our own recordings are dated to the second, but those of one machine share its monotonic clock.
     std::optional<Duration> bootTime;
-    std::set<std::int64_t> ranks;
+    std::set<Rank> ranks;
+    std::uint32_t rankCount = 0;
+    std::string job;
     std::set<ProcessId> processes;
 };
 
@@ -38,7 +40,6 @@ Duration bounded(Duration duration)
 
 Identity identityOf(const TraceFile& file)
 {
-    constexpr std::string_view rankPrefix = "rank ";
     const TraceInfo& info = file.trace->info();
     Identity identity{.path = fs::absolute(file.path).lexically_normal(),
                       .isFromLab =
@@ -59,10 +60,11 @@ Identity identityOf(const TraceFile& file)
     identity.hasClock = identity.isDated || (clock == Clock::Relative && info.profiler != Profiler::Xla);
     identity.time = {Time{origin + start}, Time{origin + bounded(extent.end.time_since_epoch())}};
     for (const ProcessInfo& process : info.processes) {
-        const std::string_view name = std::string_view{process.name}.substr(0, process.name.find(':'));
-        if (const auto rank =
-                name.starts_with(rankPrefix) ? json::integer(name.substr(rankPrefix.size())) : std::nullopt)
-            identity.ranks.insert(*rank);
+        if (const Rank rank = rankOf(process); rank != Rank::None) {
+            identity.ranks.insert(rank);
+            identity.rankCount = std::max(identity.rankCount, process.rankCount);
+            identity.job = std::max(identity.job, process.job);
+        }
     }
     for (const Lane& lane : file.trace->catalog().lanes()) {
         if (lane.isStream() && lane.process != ProcessId::Unknown)
@@ -135,12 +137,25 @@ struct Verdict {
     std::string reason; ///< Why they are not together.
 };
 
+std::string givenTwice(const Identity& a, const Identity& b)
+{
+    std::vector<Rank> both;
+    std::ranges::set_intersection(a.ranks, b.ranks, std::back_inserter(both));
+    return fmt::format("they have the same rank, so {} {} given twice", ranksText(both),
+                       both.size() == 1 ? "is" : "are");
+}
+
 Verdict judge(const Identity& a, const Identity& b)
 {
     if (a.isFromLab || b.isFromLab)
         return {Bond::Apart, "a lesson or workload is a run by itself"};
     if (a.path == b.path)
-        return {Bond::Together};
+        return {a.ranks.empty() ? Bond::Together : Bond::Apart, givenTwice(a, b)};
+    if (!a.job.empty() && !b.job.empty() && a.job != b.job)
+        return {Bond::Apart, fmt::format("one is of the job {}, and the other of {}", a.job, b.job)};
+    if (a.rankCount > 0 && b.rankCount > 0 && a.rankCount != b.rankCount)
+        return {Bond::Apart, fmt::format("one's job has {}, and the other's {}", counted(a.rankCount, "rank"),
+                                         b.rankCount)};
     const std::optional<Duration> gap = gapBetween(a, b);
     const bool sameRank = share(a.ranks, b.ranks);
     const bool sameProcess = share(a.processes, b.processes);
@@ -148,15 +163,15 @@ Verdict judge(const Identity& a, const Identity& b)
         return {gap > Duration{} ? Bond::OtherRanks : Bond::Together, "other files repeat their ranks"};
     if (gap > Duration{})
         return {sameRank || sameProcess ? Bond::Apart : Bond::None,
-                fmt::format("one begins {} after the other ends", formatDuration(*gap))};
-    const std::string sameRankReason = "they have the same rank";
-    if (sameRank && sameProcess)
-        return {Bond::Apart, sameRankReason};
+                fmt::format("one begins {} after the other ends{}", formatDuration(*gap),
+                            sameRank ? ", and " + givenTwice(a, b) : "")};
+    if (sameRank && (sameProcess || a.rankCount > 1))
+        return {Bond::Apart, givenTwice(a, b)};
     // Containers give the ranks of different machines one pid, and a job's replicas each have a rank 0.
     if ((gap && a.isDated && !sameRank && !sameProcess) || areNamedAsRanks(a.path, b.path))
         return {Bond::Together, "other files contradict it"};
     if (sameRank)
-        return {Bond::Apart, sameRankReason};
+        return {Bond::Apart, givenTwice(a, b)};
     return {
         Bond::None,
         fmt::format("they have no ranks and {} (if they are ranks, number their names alike: rank0, rank1)",
@@ -204,9 +219,18 @@ std::vector<std::vector<TraceFile>> groupIntoRuns(std::vector<TraceFile> files)
     return runs;
 }
 
-std::string whySeparate(const TraceFile& a, const TraceFile& b)
+Separation separationOf(std::span<const TraceFile> first, std::span<const TraceFile> second)
 {
-    return judge(identityOf(a), identityOf(b)).reason;
+    std::vector<Identity> others;
+    std::ranges::transform(second, std::back_inserter(others), identityOf);
+    for (const TraceFile& file : first) {
+        const Identity identity = identityOf(file);
+        for (std::size_t other = 0; other < second.size(); ++other) {
+            if (Verdict verdict = judge(identity, others[other]); verdict.bond == Bond::Apart)
+                return {file.path, second[other].path, std::move(verdict.reason)};
+        }
+    }
+    return {first.front().path, second.front().path, judge(identityOf(first.front()), others.front()).reason};
 }
 
 } // namespace streamscope

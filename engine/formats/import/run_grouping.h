@@ -15,7 +15,13 @@ struct TraceFile {
 /// The files of each run. Runs and files keep the order in which they came.
 std::vector<std::vector<TraceFile>> groupIntoRuns(std::vector<TraceFile> files);
 
-/// Why files of two runs are not one job's, as a clause.
-std::string whySeparate(const TraceFile& a, const TraceFile& b);
+/// A file of each of two runs, and why they are not one job's, as a clause.
+struct Separation {
+    std::filesystem::path first;
+    std::filesystem::path second;
+    std::string reason;
+};
+
+Separation separationOf(std::span<const TraceFile> first, std::span<const TraceFile> second);
 
 } // namespace streamscope

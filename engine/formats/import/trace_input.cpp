@@ -115,7 +115,7 @@ TraceInput::TraceInput(const std::filesystem::path& path, const LoadControl& con
     const std::shared_ptr<std::FILE> file{opened, FileCloser{}};
     std::error_code noSize;
     if (std::filesystem::is_directory(path, noSize))
-        throw InputError("it is a folder; name the traces in it, as in FOLDER/*.json.gz (JAX and TensorFlow "
+        throw InputError("it is a folder, and no file in it is named as a trace (JAX and TensorFlow "
                          "put theirs under plugins/profile)");
     const std::uintmax_t size = std::filesystem::file_size(path, noSize);
     m_storedSize = bytesOf(noSize ? 0 : size);

@@ -1,6 +1,9 @@
 #include "formats/import/trace_merge.h"
 
-#include "base/quantities.h"
+#include "base/stopping.h"
+#include "base/text.h"
+#include "formats/import/time_axis.h"
+#include "ranks/process_ranks.h"
 #include "trace/trace_builder.h"
 #include "trace/trace_copy.h"
 
@@ -35,62 +38,24 @@ private:
     std::map<Id, Id> m_ids;
 };
 
-Duration longestGap(std::vector<Interval> intervals)
-{
-    std::ranges::sort(intervals, {}, &Interval::start);
-    Duration longest{};
-    Time reached = intervals.front().end;
-    for (const Interval interval : intervals) {
-        longest = std::max(longest, interval.start - reached);
-        reached = std::max(reached, interval.end);
-    }
-    return longest;
-}
-
 class Merger {
 public:
-    explicit Merger(std::span<const TracePtr> parts) : m_info(parts.front()->info())
+    Merger(std::span<const TracePtr> parts, const TimeAxis& axis) : m_info(parts.front()->info())
     {
         m_info.title = fmt::format("{} and {}", m_info.title, counted(parts.size() - 1, "more file"));
         m_info.devices.clear();
         m_info.processes.clear();
         m_info.workload.clear();
+        m_info.clockOrigin = axis.origin;
+        for (const std::string& warning : axis.warnings)
+            m_builder.warn(warning);
+        std::size_t spans = 0;
+        for (const TracePtr& part : parts)
+            spans += part->spanCount();
+        m_builder.reserve(spans);
     }
 
-    /// Warns where the shifts are a guess.
-    std::vector<Duration> shiftsOf(std::span<const TracePtr> parts)
-    {
-        std::vector<Duration> shifts(parts.size());
-        const Clock clock = clockOf(*parts.front());
-        if (clock == Clock::Own ||
-            std::ranges::any_of(parts, [clock](const TracePtr& part) { return clockOf(*part) != clock; })) {
-            m_builder.warn("The files share no clock, so they are aligned at their starts.");
-            return shifts;
-        }
-        if (clock == Clock::Relative)
-            m_builder.warn(
-                "The files' times count from when each profiler started, so they may be out of step.");
-        const auto originOf = [](const TracePtr& part) { return part->info().clockOrigin; };
-        m_info.clockOrigin = originOf(std::ranges::min(parts, {}, originOf));
-        std::vector<Interval> extents;
-        for (std::size_t index = 0; index < parts.size(); ++index) {
-            shifts[index] = std::min(originOf(parts[index]) - m_info.clockOrigin,
-                                     MagnitudeGuard::latest.time_since_epoch());
-            const Interval extent = parts[index]->extent();
-            extents.push_back({extent.start + shifts[index], extent.end + shifts[index]});
-        }
-        // Ranks wait for each other, so a long time in which none runs is no part of their job.
-        if (const Duration gap = longestGap(std::move(extents)); gap > std::chrono::seconds{1}) {
-            m_builder.warn(
-                fmt::format("One rank begins {} after the others end, so their machines' clocks differ "
-                            "or they are from different runs. They are aligned at their starts.",
-                            formatDuration(gap)));
-            std::ranges::fill(shifts, Duration{});
-        }
-        return shifts;
-    }
-
-    void add(const Trace& part, Duration shift)
+    void add(const Trace& part, Duration shift, Duration correction)
     {
         Renumbering process{m_processes};
         Renumbering device{m_devices};
@@ -110,10 +75,13 @@ public:
         }
         for (const ProcessId id : processes) {
             const auto named = std::ranges::find(info.processes, id, &ProcessInfo::id);
-            const std::string name = named == info.processes.end() ? "" : named->name;
-            m_info.processes.push_back({process(id), name.starts_with("rank ")
-                                                         ? name
-                                                         : info.title + (name.empty() ? "" : ": " + name)});
+            ProcessInfo merged = named == info.processes.end() ? ProcessInfo{} : *named;
+            merged.id = process(id);
+            merged.rank = rankOf(merged);
+            merged.clockShift += correction;
+            if (merged.rank == Rank::None)
+                merged.name = info.title + (merged.name.empty() ? "" : ": " + merged.name);
+            m_info.processes.push_back(std::move(merged));
         }
         for (const Loss& loss : part.losses())
             m_builder.lose(loss.reason, loss.count);
@@ -143,20 +111,20 @@ private:
 
 } // namespace
 
-Clock clockOf(const Trace& trace)
+TracePtr mergeTraces(std::vector<TracePtr> parts, const std::stop_token& stop)
 {
-    constexpr Time year2001{std::chrono::seconds{1'000'000'000}};
-    if (trace.info().source != Source::Imported)
-        return Clock::Own;
-    return trace.info().clockOrigin >= year2001 ? Clock::Calendar : Clock::Relative;
-}
-
-TracePtr mergeTraces(std::vector<TracePtr> parts)
-{
-    Merger merger{parts};
-    const std::vector<Duration> shifts = merger.shiftsOf(parts);
-    for (std::size_t index = 0; index < parts.size(); ++index)
-        merger.add(*std::exchange(parts[index], nullptr), shifts[index]);
+    std::ranges::stable_sort(parts, {}, [](const TracePtr& part) {
+        Rank lowest = Rank::None;
+        for (const ProcessInfo& process : part->info().processes)
+            lowest = std::min(lowest, rankOf(process));
+        return lowest;
+    });
+    const TimeAxis axis = timeAxisOf(parts, stop);
+    Merger merger{parts, axis};
+    for (std::size_t index = 0; index < parts.size(); ++index) {
+        throwIfStopped(stop);
+        merger.add(*std::exchange(parts[index], nullptr), axis.shifts[index], axis.corrections[index]);
+    }
     return std::move(merger).finish();
 }
 

@@ -68,6 +68,9 @@ void MergedTrace::Feed::setInfo(const TraceInfo& info)
         return;
     m_label = processLabel(info, info.processes.front().id);
     TraceInfo& merged = m_trace.m_info;
+    // A process may learn its rank late.
+    for (const ProcessInfo& process : info.processes)
+        std::ranges::replace(merged.processes, process.id, process, &ProcessInfo::id);
     addMissing(merged.processes, info.processes, &ProcessInfo::id);
     addMissing(merged.devices, info.devices, &DeviceInfo::id);
     addMissing(merged.environment, info.environment, &Setting::key);

@@ -36,7 +36,7 @@ struct HostEvent {
     std::uintptr_t address = 0; ///< Device memory that the call took or gave back.
     DeviceId device = DeviceId::First;
     std::uint32_t threadLocalSerial = 0;
-    std::string_view site;
+    std::string_view site;               ///< A range has none, and keeps its arguments here.
     const PythonStack* python = nullptr; ///< If set, it is the site, and `site` adds to it.
 };
 

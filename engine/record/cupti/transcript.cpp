@@ -133,6 +133,8 @@ void Transcript::add(const HostThread& thread, const HostEvent& event)
                       .event = event.event,
                       .threadLocalSerial = event.threadLocalSerial,
                       .site = catalog.intern(event.python != nullptr ? event.python->site : event.site)};
+    if (event.kind == SpanKind::Range && event.python == nullptr)
+        std::swap(detail.site, detail.arguments);
     if (event.python != nullptr) {
         detail.arguments = event.site.empty()
                                ? catalog.intern(event.python->arguments)

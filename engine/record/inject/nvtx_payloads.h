@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace streamscope {
 
@@ -24,5 +25,9 @@ struct NvtxExtension {
 /// Records the payload extension's ranges and marks. Its pushes share their stack with ordinary ones, so a
 /// pop would otherwise close the range around them. Returns false for any other extension.
 bool takeOverNvtxExtension(const NvtxExtension& extension) noexcept;
+
+/// As SpanDetail::arguments: what the payloads of one of NCCL's ranges say. Empty for any others.
+std::string_view argumentsInPayloads(const void* domain, std::string_view range, const void* payloads,
+                                     std::size_t count) noexcept;
 
 } // namespace streamscope

@@ -1,10 +1,13 @@
 #include "record/inject/nvtx_ranges.h"
 
+#include "record/inject/nvtx_payloads.h"
 #include "record/inject/process_state.h"
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 #include <unistd.h>
+
+#include <bit>
 
 namespace streamscope {
 namespace {
@@ -93,6 +96,20 @@ auto inDefaultDomain(Name name) noexcept
     return function(nullptr, textOf(name));
 }
 
+int pushInDomain(RangeDomain domain, const nvtxEventAttributes_t* attributes) noexcept
+{
+    // NVTX_PAYLOAD_TYPE_EXT: the payload is the address of a list, and the field after it is its length.
+    constexpr auto extendedPayload = static_cast<std::int32_t>(0xDFBD0009);
+    HostEvent range = begin(textOf(attributes));
+    if (attributes != nullptr && attributes->payloadType == extendedPayload && attributes->reserved0 > 0 &&
+        attributes->payload.ullValue != 0)
+        range.site =
+            argumentsInPayloads(domain, range.name, std::bit_cast<const void*>(attributes->payload.ullValue),
+                                static_cast<std::size_t>(attributes->reserved0));
+    ThreadLog::current().pushRange(domain, range);
+    return untracked;
+}
+
 class FunctionTable {
 public:
     FunctionTable(const NvtxExportTableCallbacks& callbacks, NvtxCallbackModule module)
@@ -166,7 +183,7 @@ bool takeOverNvtx(const void* (*exportTable)(std::uint32_t)) noexcept
     core.set(NVTX_CBID_CORE_NameOsThreadW, &nameThread<const wchar_t*>);
 
     const FunctionTable domains{*callbacks, NVTX_CB_MODULE_CORE2};
-    domains.set(NVTX_CBID_CORE2_DomainRangePushEx, &inDomain<nvtx::push, Attributes>);
+    domains.set(NVTX_CBID_CORE2_DomainRangePushEx, &pushInDomain);
     domains.set(NVTX_CBID_CORE2_DomainRangePop, &nvtx::pop);
     domains.set(NVTX_CBID_CORE2_DomainRangeStartEx, &inDomain<nvtx::start, Attributes>);
     domains.set(NVTX_CBID_CORE2_DomainRangeEnd, &nvtx::end);

@@ -43,11 +43,12 @@ RecorderOptions recorderOptionsFor(const RecordOptions& options, CallSites* site
             .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks, .sites = sites}};
 }
 
-std::string processName()
+ProcessInfo thisProcessAt(const JobPlace& place)
 {
-    const std::string name = program_invocation_short_name;
-    const auto rank = environmentVariable("RANK");
-    return validUtf8(rank ? fmt::format("rank {}: {}", *rank, name) : name);
+    const std::string name = validUtf8(program_invocation_short_name);
+    return {static_cast<ProcessId>(getpid()),
+            place.rank == Rank::None ? name : fmt::format("rank {}: {}", indexOf(place.rank), name),
+            place.rank, place.rankCount, place.job};
 }
 
 /// A program's signals must go to its own threads.
@@ -84,7 +85,7 @@ public:
           m_transcript(static_cast<ProcessId>(getpid()))
     {
         state.socket = m_socket.number();
-        m_info.processes = {{static_cast<ProcessId>(getpid()), processName()}};
+        m_info.processes = {thisProcessAt(placeFromLauncher())};
         m_info.environment = schedulingEnvironment();
         m_writer.begin(m_info);
         send();
@@ -159,6 +160,7 @@ private:
         pthread_setname_np(pthread_self(), "streamscope");
         while (awaitTick()) {
             describeMachine();
+            takeRankFromNccl();
             if (bytesOf(m_unsent.size()) < mostUnsent)
                 collect(CuptiRecorder::Flush::Finished);
             sayWhatIsAmiss();
@@ -186,6 +188,7 @@ private:
     void conclude()
     {
         describeMachine();
+        takeRankFromNccl();
         m_state.recording = false;
         HostLog::endAllRanges();
         if (m_sampler)
@@ -238,6 +241,19 @@ private:
         } catch (const GpuError& error) {
             m_writer.warn(fmt::format("The GPU's name and limits are unknown: {}.", error.what()));
         }
+        m_writer.setInfo(m_info);
+    }
+
+    /// A program may start its ranks itself, or several for each task of its launcher's.
+    void takeRankFromNccl()
+    {
+        ProcessInfo& process = m_info.processes.front();
+        JobPlace place = m_state.nccl.place();
+        const bool lacksOnlyCount = process.rank != Rank::None && process.rankCount == 0;
+        if (place.rankCount <= std::max(process.rankCount, 1U) || lacksOnlyCount)
+            return;
+        place.job = process.job;
+        process = thisProcessAt(place);
         m_writer.setInfo(m_info);
     }
 

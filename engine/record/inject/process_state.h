@@ -1,5 +1,6 @@
 #pragma once
 
+#include "record/inject/nccl_payloads.h"
 #include "record/inject/range_names.h"
 #include "record/inject/selection.h"
 
@@ -11,6 +12,13 @@ namespace streamscope {
 struct PayloadNaming {
     std::string_view schemaName;
     std::optional<std::size_t> messageOffset;
+
+    /// Where one of NCCL's numbers lies. Its size is 0 where the payload lacks it.
+    struct Number {
+        std::size_t offset = 0;
+        std::size_t size = 0;
+    };
+    std::array<Number, enumNames<NcclField>.size()> numbers{};
 };
 
 /// What the recorder knows from its first moment in a process, which NVTX may bring before CUDA starts.
@@ -27,6 +35,7 @@ struct ProcessState {
     RecorderBrief brief;
     Selection selection;
     RangeNames rangeNames;
+    NcclPayloads nccl;
     std::mutex schemaMutex;
     /// By domain and id.
     std::map<std::pair<const void*, std::uint64_t>, PayloadNaming> schemas;

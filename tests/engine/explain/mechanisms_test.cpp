@@ -15,7 +15,7 @@ using Mechanisms = ScriptTest;
 
 TEST(Stalls, EveryCauseHasOne)
 {
-    CauseSet shown;
+    CauseSet shown{Cause::SlowRank}; // It takes a job: see ranks_test.cpp.
     for (const Stall* stall : Stall::all())
         shown.insert(stall->cause);
     EXPECT_EQ(shown.list().size(), causeCount);

@@ -1,3 +1,4 @@
+#include "ranks/transfers.h"
 #include "recording_fixture.h"
 #include "trace/slicing.h"
 
@@ -40,6 +41,41 @@ TEST_F(Nvtx, PayloadRangesNestWithPlainOnes)
     EXPECT_THAT(launchesIn(*trace, "step"), ElementsAre(1, 2));
     EXPECT_THAT(launchesIn(*trace, "payload"), ElementsAre(1));
     EXPECT_THAT(launchesIn(*trace, "plain"), IsEmpty());
+}
+
+TEST_F(Nvtx, NcclsPayloadsGiveTheRankAndWhatEachKernelMoves)
+{
+    const TracePtr trace = record(fake({"nccl"}));
+    if (output.empty())
+        GTEST_SKIP() << "this toolkit's NVTX has no payload extension";
+    EXPECT_THAT(launchesIn(*trace, "ncclCommInitRankConfig"), IsEmpty());
+    EXPECT_EQ(trace->info().processes.at(0).name, "rank 2: fake-program");
+    EXPECT_EQ(trace->info().processes.at(0).rankCount, 4U);
+    const Participant own = participantsOf(*trace).at(0);
+    ASSERT_THAT(own.transfers, SizeIs(2));
+    EXPECT_EQ(own.kindOf(0).text(), "all-reduce of 4 KiB");
+    EXPECT_EQ(own.kindOf(0).group, "0xabc");
+    EXPECT_EQ(own.kindOf(0).groupSize, 4U);
+    EXPECT_THAT(own.kindOf(1).routes, ElementsAre(Route{2, 3}, Route{1, 2}));
+}
+
+TEST_F(Nvtx, TheNearestLauncherNamesTheRankUnlessNcclKnowsMoreRanks)
+{
+    const auto placeWith = [this](std::vector<std::string> words, const std::string& program = "ranges") {
+        words.insert(words.begin(), "env");
+        words.insert(words.end(), {programDirectory() / "fake-program", program});
+        const ProcessInfo process = record(requestFor(words))->info().processes.at(0);
+        return std::tuple{process.rank, process.rankCount, process.job};
+    };
+    std::vector<std::string> slurm{"SLURM_JOB_ID=7", "SLURM_PROCID=0"};
+    EXPECT_EQ(placeWith(slurm), std::tuple(Rank::None, 0U, "")) << "a batch script is no rank";
+    slurm.insert(slurm.end(), {"SLURM_STEP_ID=1", "SLURM_STEP_NUM_TASKS=2"});
+    EXPECT_EQ(placeWith(slurm), std::tuple(Rank{0}, 2U, "Slurm 7.1"));
+    if (const auto place = placeWith(slurm, "nccl"); !output.empty()) {
+        EXPECT_EQ(place, std::tuple(Rank{2}, 4U, "Slurm 7.1"));
+    }
+    slurm.insert(slurm.end(), {"RANK=5", "WORLD_SIZE=16", "TORCHELASTIC_RUN_ID=none"});
+    EXPECT_EQ(placeWith(slurm, "nccl"), std::tuple(Rank{5}, 16U, ""));
 }
 
 TEST_F(Nvtx, KeepsMarksAndRangesThatNeverEnd)

@@ -1,0 +1,84 @@
+#include "explain/attribution.h"
+#include "ranks/rank_tolerances.h"
+
+namespace streamscope {
+namespace {
+
+/// The time of a finding's waits.
+struct WaitsInJob {
+    std::map<std::uint32_t, Duration> byMember; ///< For each that the graph has.
+    Duration onLateRanks{};                     ///< Of the host's, those on the rank that was late in their step.
+};
+
+void addTo(Duration& sum, Duration time)
+{
+    sum += std::min(time, Duration::max() / 4 - sum);
+}
+
+WaitsInJob waitsOf(const Finding& finding, const Attribution& attribution)
+{
+    const Graph& graph = attribution.graph();
+    const Claims& claims = attribution.claims();
+    WaitsInJob waits;
+    std::map<ProcessId, std::uint32_t> members;
+    const std::span<const Duration> ofWork = claims.workWaitsOf(finding.cause);
+    for (std::size_t gpu = 0; gpu < graph.members.size(); ++gpu) {
+        if (const std::uint32_t member = graph.members[gpu]; member != noIndex) {
+            members.emplace(graph.ranks->job->members[member].process, member);
+            waits.byMember[member] = ofWork.empty() ? Duration{} : ofWork[gpu];
+        }
+    }
+    const auto addOfHost = [&](CommandIndex index, Time end, Duration time) {
+        const auto member = members.find(graph.processOf(index));
+        if (member == members.end())
+            return;
+        addTo(waits.byMember[member->second], time);
+        if (graph.steps && graph.ranks->lateInSteps[graph.steps->indexAt(end - time / 2)] == member->second)
+            addTo(waits.onLateRanks, time);
+    };
+    for (const CommandIndex index : claims.callsBlamedOn(finding.cause)) {
+        if (finding.fixes.covers(finding.cause, attribution.sites().ofCall(index)))
+            addOfHost(index, graph.calls[index].time.end, graph.calls[index].time.length());
+    }
+    for (const auto& [cause, wait] : claims.pauses()) {
+        if (cause == finding.cause && finding.fixes.covers(cause, attribution.sites().ofPause(wait.node.index)))
+            addOfHost(wait.node.index, graph.calls[wait.node.index].time.start, wait.length);
+    }
+    return waits;
+}
+
+} // namespace
+
+RankSpread spreadOf(const Finding& finding, const Attribution& attribution)
+{
+    const Graph& graph = attribution.graph();
+    if (graph.program.seats.empty())
+        return {};
+    const WaitsInJob waits = waitsOf(finding, attribution);
+    std::vector<Duration> times;
+    std::ranges::copy(waits.byMember | std::views::values, std::back_inserter(times));
+    std::ranges::sort(times);
+    const auto shares = [&times](Duration time) { return time >= times.back() / tolerance::muchLonger; };
+    RankSpread spread{.sharers = static_cast<std::size_t>(std::ranges::count_if(times, shares))};
+    if (finding.cause == Cause::ExposedCommunication)
+        return spread;
+
+    const Duration usual = times[(times.size() - 1) / 2];
+    const Duration most = shareOf(finding.lost, tolerance::mostlyOneRank);
+    std::vector<std::pair<Duration, Rank>> late;
+    for (const auto& [member, time] : waits.byMember) {
+        // A rank that is on time has long waits too, in each call that waits for its collectives.
+        const RankTime& own = graph.ranks->members[member];
+        if (time - usual >= most && own.lastArrivals > 0 && own.lateness >= finding.lost / 2)
+            late.emplace_back(-time, graph.ranks->rankOf(member));
+    }
+    std::ranges::sort(late);
+    std::ranges::copy(late | std::views::values, std::back_inserter(spread.late));
+    spread.isOfLateRanks = !late.empty() || waits.onLateRanks - usual >= most / 2;
+    if (spread.isOfLateRanks && late.empty())
+        spread.sharers = std::max<std::size_t>(
+            std::llround(ratio(usual, waits.onLateRanks) * static_cast<double>(times.size())), 1);
+    return spread;
+}
+
+} // namespace streamscope

@@ -1,0 +1,1 @@
+streamscope_module(ranks PUBLIC streamscope_trace)

@@ -1,0 +1,42 @@
+#include "ranks/channels.h"
+
+#include <map>
+
+namespace streamscope {
+
+Channels channelsOf(std::span<const Participant> participants)
+{
+    std::map<std::tuple<bool, std::string_view, Route>, Channel> named;
+    Channels channels;
+    for (std::uint32_t member = 0; member < participants.size(); ++member) {
+        const Participant& participant = participants[member];
+        std::vector<std::vector<Channel*>> ofKind;
+        for (const TransferKind& kind : participant.kinds) {
+            std::vector<Channel*>& own = ofKind.emplace_back();
+            for (const Route route : kind.routes)
+                own.push_back(&named.try_emplace({true, kind.group, route}, Channel{{}, true}).first->second);
+            if (!kind.group.empty() && kind.exchange != Exchange::SendReceive)
+                own.push_back(&named[{false, kind.group, {}}]);
+        }
+        std::map<LaneId, std::vector<std::uint32_t>> unnamed;
+        for (std::uint32_t index = 0; const Transfer& transfer : participant.transfers) {
+            for (Channel* channel : ofKind[transfer.kind]) {
+                if (channel->series.empty() || channel->series.back().member != member)
+                    channel->series.push_back({&participant, member});
+                channel->series.back().transfers.push_back(index);
+            }
+            if (participant.kinds[transfer.kind].group.empty() && ofKind[transfer.kind].empty())
+                unnamed[transfer.stream].push_back(index);
+            ++index;
+        }
+        for (auto& [stream, transfers] : unnamed)
+            channels.unnamed.push_back({&participant, member, std::move(transfers)});
+    }
+    for (auto& [key, channel] : named) {
+        if (channel.series.size() > 1)
+            channels.named.push_back(std::move(channel));
+    }
+    return channels;
+}
+
+} // namespace streamscope

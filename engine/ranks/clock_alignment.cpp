@@ -1,0 +1,246 @@
+#include "ranks/clock_alignment.h"
+
+#include "base/quantile.h"
+#include "base/stopping.h"
+#include "ranks/channels.h"
+#include "ranks/rank_tolerances.h"
+
+#include <deque>
+#include <numeric>
+
+namespace streamscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How one series lies against another, if its kernels are paired with the other's in order from some place.
+struct Fit {
+    Duration offset{};    ///< To add to its times.
+    Duration spread{};    ///< Of the differences between the pairs' ends.
+    double met = 0;       ///< The share of the pairs that then run together.
+    bool isWhole = false; ///< Every kernel of both has its pair.
+
+    /// Steps are alike, so a pairing that is a step off fits too, only less sharply. Where that does not
+    /// tell, the order does, and then the clocks.
+    bool isBetterThan(const Fit& other) const
+    {
+        if (std::abs(met - other.met) > 1 - tolerance::leastMet)
+            return met > other.met;
+        const auto isSharper = [](const Fit& a, const Fit& b) {
+            return (a.spread + tolerance::clock) * tolerance::muchLonger < b.spread;
+        };
+        if (isSharper(*this, other) || isSharper(other, *this))
+            return spread < other.spread;
+        return std::pair{!isWhole, std::chrono::abs(offset)} <
+               std::pair{!other.isWhole, std::chrono::abs(other.offset)};
+    }
+};
+
+using Pairs = std::vector<std::pair<Interval, Interval>>;
+
+/// A sample of the kernels that must have run together, if `own[i]` goes with `other[i + slip]`. Empty if
+/// they are of other kinds.
+Pairs pairsAt(const TransferSeries& other, const TransferSeries& own, std::ptrdiff_t slip)
+{
+    constexpr std::ptrdiff_t mostSampled = 127;
+    const std::ptrdiff_t first = std::max<std::ptrdiff_t>(-slip, 0);
+    const std::ptrdiff_t count = std::min(std::ssize(own), std::ssize(other) - slip) - first;
+    if (2 * count < std::min(std::ssize(own), std::ssize(other)) || count <= 0)
+        return {};
+    Pairs pairs;
+    const std::ptrdiff_t sampled = std::min(count, mostSampled);
+    for (std::ptrdiff_t taken = 0, disagreeing = 0; taken < sampled; ++taken) {
+        const std::size_t at = first + taken * count / sampled;
+        const TransferKind& kind = own.kind(at);
+        const std::pair times{other.time(at + slip), own.time(at)};
+        if (!kind.agreesWith(other.kind(at + slip))) {
+            if (2 * ++disagreeing > sampled)
+                return {};
+        } else if (kind.needsEveryRank() ||
+                   std::min(times.first.length(), times.second.length()) >= tolerance::briefCollective) {
+            pairs.push_back(times);
+        }
+    }
+    return pairs;
+}
+
+Fit fitOf(const Pairs& pairs)
+{
+    std::vector<Duration> differences;
+    for (const auto& [other, own] : pairs)
+        differences.push_back(other.end - own.end);
+    const Duration median = quantileOf(differences, 0.5);
+    const Duration spread = quantileOf(differences, 0.75) - quantileOf(differences, 0.25);
+    const Duration slack =
+        tolerance::clock + shareOf(pairs.back().first.end - pairs.front().first.start, tolerance::clockDrift);
+    const auto metWith = [&](Duration offset) {
+        const auto count = std::ranges::count_if(pairs, [&](const auto& pair) {
+            return gapBetween(pair.first, {pair.second.start + offset, pair.second.end + offset}) <= slack;
+        });
+        return static_cast<double>(count) / static_cast<double>(pairs.size());
+    };
+    // Ranks that take turns on a GPU end far apart on one clock, but not all by the same amount.
+    const bool isSteady = pairs.size() > 2 && std::chrono::abs(median) >
+                                                  tolerance::collectiveEnds + tolerance::muchLonger * spread;
+    if (!isSteady && metWith({}) >= metWith(median))
+        return {{}, spread, metWith({})};
+    return {median, spread, metWith(median)};
+}
+
+/// The files may begin at different collectives, and the clocks may be off by many.
+std::optional<Fit> bestFit(const TransferSeries& other, const TransferSeries& own, double leastMet)
+{
+    constexpr std::ptrdiff_t reach = 24;
+    const std::ptrdiff_t middle = std::ssize(own) / 2;
+    const auto endsSooner = [&](std::uint32_t transfer) {
+        return other.participant->transfers[transfer].time.end < own.time(middle).end;
+    };
+    const std::ptrdiff_t byClock =
+        std::ranges::partition_point(other.transfers, endsSooner) - other.transfers.begin() - middle;
+    std::vector<std::ptrdiff_t> slips;
+    for (std::ptrdiff_t away = 0; away <= reach; ++away) {
+        for (const std::ptrdiff_t centre : {std::ptrdiff_t{0}, std::ssize(other) - std::ssize(own), byClock})
+            slips.insert(slips.end(), {centre + away, centre - away});
+    }
+    std::optional<Fit> best;
+    for (auto slip = slips.begin(); slip != slips.end(); ++slip) {
+        const Pairs pairs =
+            std::find(slips.begin(), slip, *slip) == slip ? pairsAt(other, own, *slip) : Pairs{};
+        if (pairs.empty() || (*slip != 0 && pairs.size() < 3 && best))
+            continue;
+        Fit fit = fitOf(pairs);
+        fit.isWhole = *slip == 0 && own.size() == other.size();
+        if (fit.met >= leastMet && (!best || fit.isBetterThan(*best)))
+            best = fit;
+        if (best && best->isWhole && best->met == 1 &&
+            best->spread <= tolerance::muchLonger * tolerance::clock)
+            break; // None could be better.
+    }
+    return best;
+}
+
+class ClockAligner {
+public:
+    ClockAligner(std::span<const Participant> participants, std::span<const std::uint32_t> clocks,
+                 std::size_t clockCount, std::stop_token stop)
+        : m_channels(channelsOf(participants)),
+          m_clocks(clocks),
+          m_stop(std::move(stop)),
+          m_corrections(clockCount),
+          m_isPlaced(clockCount),
+          m_named(clockCount),
+          m_unnamed(clockCount)
+    {
+        for (const Channel& channel : m_channels.named) {
+            for (const TransferSeries& series : channel.series)
+                m_named[clockOf(series)].emplace_back(&channel, &series);
+        }
+        for (const TransferSeries& series : m_channels.unnamed)
+            m_unnamed[clockOf(series)].push_back(&series);
+    }
+
+    std::vector<ClockCorrection> run() &&
+    {
+        for (std::uint32_t clock = 0; clock < m_corrections.size(); ++clock) {
+            if (m_isPlaced[clock])
+                continue;
+            tieByTiming(clock);
+            spreadFrom(clock);
+        }
+        std::vector<Duration> shifts;
+        for (const ClockCorrection& correction : m_corrections) {
+            if (correction.isTied)
+                shifts.push_back(correction.shift);
+        }
+        // The clock that most ranks have is the right one.
+        const Duration usual = shifts.size() > 2 ? quantileOf(shifts, 0.5) : 0ns;
+        for (ClockCorrection& correction : m_corrections) {
+            correction.isContradicted = correction.isContradicted && !correction.isTied;
+            if (correction.isTied && std::chrono::abs(usual) > tolerance::collectiveEnds)
+                correction.shift -= usual;
+        }
+        return std::move(m_corrections);
+    }
+
+private:
+    std::uint32_t clockOf(const TransferSeries& series) const { return m_clocks[series.member]; }
+
+    void tie(std::uint32_t clock, std::uint32_t placed, Duration offset)
+    {
+        m_corrections[clock].shift = m_corrections[placed].shift + offset;
+        m_corrections[clock].isTied = m_corrections[placed].isTied = true;
+    }
+
+    /// Places every clock that named groups tie to this one.
+    void spreadFrom(std::uint32_t first)
+    {
+        // A series that has lost a kernel fits on one side of the gap only.
+        constexpr double leastMet = 0.5;
+        m_isPlaced[first] = true;
+        for (std::deque<std::uint32_t> due{first}; !due.empty(); due.pop_front()) {
+            const std::uint32_t placed = due.front();
+            m_placed.push_back(placed);
+            for (const auto& [channel, anchor] : m_named[placed]) {
+                // A second try serves where the first rank's file is the odd one.
+                if (++m_tries[channel] > 2)
+                    continue;
+                for (const TransferSeries& series : channel->series) {
+                    throwIfStopped(m_stop);
+                    const std::uint32_t clock = clockOf(series);
+                    if (m_isPlaced[clock])
+                        continue;
+                    if (const std::optional<Fit> fit = bestFit(*anchor, series, leastMet)) {
+                        tie(clock, placed, fit->offset);
+                        m_isPlaced[clock] = true;
+                        due.push_back(clock);
+                    } else if (series.kind(0).needsEveryRank()) {
+                        m_corrections[clock].isContradicted = true;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Without names, a stream's kernels go with those that they fit best, among the first ranks and the
+    /// last.
+    void tieByTiming(std::uint32_t clock)
+    {
+        constexpr std::size_t mostTried = 4;
+        std::optional<Fit> best;
+        for (std::size_t at = 0; at < m_placed.size() && !m_unnamed[clock].empty(); ++at) {
+            if (at >= mostTried && at + mostTried < m_placed.size())
+                continue;
+            for (const TransferSeries* anchor : m_unnamed[m_placed[at]] | std::views::take(2 * mostTried)) {
+                for (const TransferSeries* series : m_unnamed[clock] | std::views::take(2 * mostTried)) {
+                    throwIfStopped(m_stop);
+                    const std::optional<Fit> fit = bestFit(*anchor, *series, tolerance::leastMet);
+                    if (fit && (!best || fit->isBetterThan(*best))) {
+                        best = fit;
+                        tie(clock, m_placed[at], fit->offset);
+                    }
+                }
+            }
+        }
+    }
+
+    Channels m_channels;
+    std::span<const std::uint32_t> m_clocks;
+    std::stop_token m_stop;
+    std::vector<ClockCorrection> m_corrections;
+    std::vector<bool> m_isPlaced;
+    std::vector<std::uint32_t> m_placed; ///< In order.
+    std::vector<std::vector<std::pair<const Channel*, const TransferSeries*>>> m_named;
+    std::vector<std::vector<const TransferSeries*>> m_unnamed;
+    std::map<const Channel*, int> m_tries;
+};
+
+} // namespace
+
+std::vector<ClockCorrection> alignClocks(std::span<const Participant> participants,
+                                         std::span<const std::uint32_t> clocks, std::size_t clockCount,
+                                         const std::stop_token& stop)
+{
+    return ClockAligner{participants, clocks, clockCount, stop}.run();
+}
+
+} // namespace streamscope

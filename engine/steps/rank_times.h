@@ -1,0 +1,45 @@
+#pragma once
+
+#include "ranks/job.h"
+#include "steps/steps.h"
+
+// Who waits for whom in a job of several ranks.
+namespace streamscope {
+
+/// Communication counts while no compute runs beside it, as in a budget.
+struct RankTime {
+    Duration compute{};
+    Duration waiting{}; ///< For other ranks to arrive.
+    Duration moving{};  ///< With any waiting for ranks that the trace lacks.
+    /// How much less time than the median rank it spent in communication, summed over the steps in which it
+    /// did. The rank that the others wait for finds them ready.
+    Duration lateness{};
+    std::size_t lastArrivals = 0; ///< At collectives in which another rank had to wait for it.
+    std::size_t kernels = 0;
+};
+
+struct RankTimes {
+    JobPtr job;
+    Interval wall;
+    std::vector<RankTime> members; ///< Like the job's. Empty, like the next two, unless some have met.
+    /// For each member, its waiting in each step. A trace that is taken whole is one step.
+    std::vector<std::vector<Duration>> waitingInSteps;
+    /// For each step, the member that kept the others waiting. noIndex where none stands out.
+    std::vector<std::uint32_t> lateInSteps;
+    std::uint32_t straggler = noIndex; ///< The member that does so through most of the run.
+    Duration lost{};                   ///< The lateness of each step's late member, summed.
+
+    Rank rankOf(std::uint32_t member) const { return job->members[member].rank; }
+    /// The members that kept the others waiting in some step, the latest first, and then all others by rank.
+    std::vector<std::uint32_t> latestFirst() const;
+    /// One that is as late as most, and is not the latest.
+    std::uint32_t typical() const;
+};
+
+using RankTimesPtr = std::shared_ptr<const RankTimes>;
+
+/// Of the steady steps, or without those of the whole trace. Null for a trace without communication kernels.
+/// Linear, but for sorting. Throws Cancelled.
+RankTimesPtr rankTimesOf(const Trace& trace, const StepsPtr& steps, const std::stop_token& stop = {});
+
+} // namespace streamscope

@@ -1,0 +1,320 @@
+#include "base/files.h"
+#include "engine/explain/stalls.h"
+#include "explain/report.h"
+#include "formats/rank_report.h"
+#include "formats/trace_file.h"
+#include "schedule/scheduler.h"
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/generated_job.h"
+
+namespace streamscope::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::Not;
+
+JobPlan::ByRankAndStep onRank(int chosen, double value, double otherwise = 0)
+{
+    return [=](int rank, int) { return rank == chosen ? value : otherwise; };
+}
+
+class Ranks : public testing::Test {
+protected:
+    void open(const std::vector<fs::path>& paths)
+    {
+        trace = openTraces(paths);
+        found = explain(trace, findSteps(*trace));
+    }
+
+    /// Returns what the job gains where no rank is late or slow.
+    double run(JobPlan plan)
+    {
+        fs::remove_all(job);
+        const Duration step = writeJob(plan, job);
+        open({job});
+        plan.delay = onRank(0, 0);
+        plan.slowness = onRank(0, 1, 1);
+        return 1 - ratio(writeJob(plan, folder / "cured"), step);
+    }
+
+    void expectFirst(Cause cause, const std::vector<Rank>& ranks, double gain)
+    {
+        ASSERT_THAT(found.findings, Not(IsEmpty())) << said();
+        const Finding& first = found.findings.front();
+        EXPECT_EQ(first.cause, cause) << said();
+        EXPECT_EQ(first.ranks, ranks) << said();
+        EXPECT_NEAR(ratio(first.lost, found.wall), gain, 0.03) << said();
+        EXPECT_THAT(found.warnings, IsEmpty());
+    }
+
+    const RankTimes& times() const { return *found.overview.ranks; }
+    Rank straggler() const
+    {
+        return times().straggler == noIndex ? Rank::None : times().rankOf(times().straggler);
+    }
+    std::string said() const { return explanationText(*trace, found, Detail::Brief); }
+
+    /// Replaces the `occurrence`th of a text in a rank's file.
+    void edit(int rank, std::string_view text, int occurrence, std::string_view replacement) const
+    {
+        const fs::path path = job / fmt::format("rank{}.json", rank);
+        std::string json = readFile(path, mebibyte);
+        std::size_t at = 0;
+        while (occurrence-- > 0)
+            at = json.find(text, at + 1);
+        writeFile(path, json.replace(at, text.size(), replacement));
+    }
+
+    ScratchFolder folder;
+    fs::path job = folder / "job";
+    TracePtr trace;
+    Explanation found;
+};
+
+TEST_F(Ranks, ALateRankIsNamedWithItsLineAndTheJobsGain)
+{
+    expectFirst(Cause::HostBusy, {Rank{2}}, run({.delay = onRank(2, 20'000)}));
+    EXPECT_EQ(straggler(), Rank{2});
+    EXPECT_THAT(said(), AllOf(HasSubstr("Rank 2 is late"), HasSubstr("load_batch on rank 2, once a step")));
+    EXPECT_THAT(explanationJson(*trace, found),
+                AllOf(HasSubstr(R"("straggler": 2)"), HasSubstr(R"("rank": 2)")));
+    EXPECT_NEAR(ratio(times().members[0].waiting, 6 * 20ms), 1, 0.03);
+    EXPECT_NEAR(ratio(times().members[0].moving, 6 * 150us), 1, 0.03);
+    EXPECT_EQ(times().members[2].lastArrivals, 6U);
+}
+
+TEST_F(Ranks, TheCriticalPathAndACollectivesWaitLeadToTheLateRank)
+{
+    run({.delay = onRank(1, 20'000)});
+    const Analysis analysis{trace, findSteps(*trace)};
+    const Job& matched = *times().job;
+    for (const SpanId span : analysis.criticalPath()) {
+        if (trace->name(span).starts_with("gemm")) {
+            EXPECT_EQ(trace->lane(span).process, matched.members[1].process);
+        }
+    }
+    const Lateness wait = analysis.whyLate(matched.members[3].transfers[2].span);
+    EXPECT_THAT(wait.sentence, HasSubstr("for rank 1, and moved data for"));
+    EXPECT_EQ(wait.heldBy, matched.members[1].transfers[2].span);
+}
+
+TEST_F(Ranks, WhereNobodyIsLateNobodyIsNamed)
+{
+    for (unsigned seed = 1; seed <= 6; ++seed) {
+        run({.ranks = 2 + 2 * static_cast<int>(seed % 3),
+             .tensorRanks = seed % 3 == 0 ? 1 : 2,
+             .jitter = 0.06,
+             .seed = seed});
+        EXPECT_THAT(found, findsNothing()) << seed;
+        EXPECT_EQ(straggler(), Rank::None) << seed;
+    }
+}
+
+TEST_F(Ranks, APauseThatEveryRankMakesIsNoRanksOwn)
+{
+    expectFirst(Cause::HostBusy, {}, run({.delay = onRank(0, 40'000, 40'000)}));
+    EXPECT_EQ(straggler(), Rank::None);
+    EXPECT_THAT(said(), HasSubstr("load_batch, once a step"));
+}
+
+TEST_F(Ranks, ThePlantedRankIsFoundWhateverTheClocksAndGroups)
+{
+    for (unsigned seed = 1; seed <= 12; ++seed) {
+        SCOPED_TRACE(seed);
+        std::mt19937 random{seed};
+        std::array<std::int64_t, 8> errors{};
+        std::ranges::generate(errors, [&] { return static_cast<std::int64_t>(random() % 100'001) - 50'000; });
+        const auto late = static_cast<std::uint32_t>(random() % errors.size());
+        const double gain =
+            run({.ranks = 8,
+                 .tensorRanks = 1 << (seed % 3),
+                 .jitter = seed % 4 == 0 ? 0 : 0.02,
+                 .seed = seed,
+                 .delay = onRank(static_cast<int>(late), 3000.0 + static_cast<double>(random() % 30'000)),
+                 .clockError = [&](int rank) { return errors.at(rank); }});
+        expectFirst(Cause::HostBusy, {Rank{late}}, gain);
+        EXPECT_EQ(straggler(), Rank{late});
+        const std::vector<ProcessInfo>& processes = trace->info().processes;
+        for (const ProcessInfo& process : processes) {
+            const std::chrono::microseconds planted{errors.at(indexOf(process.rank)) - errors.front()};
+            EXPECT_LT(std::chrono::abs(process.clockShift - processes.front().clockShift + planted), 110us);
+        }
+        EXPECT_THAT(said(), HasSubstr("The clocks differ"));
+    }
+}
+
+TEST_F(Ranks, ALateRankThatMovesIsFoundInEachStepAndNoneIsBlamed)
+{
+    for (unsigned seed = 1; seed <= 6; ++seed) {
+        SCOPED_TRACE(seed);
+        std::mt19937 random{seed};
+        std::vector<std::uint32_t> late{0, 1, 2, 3, 4, 5, 6, 7};
+        std::ranges::shuffle(late, random);
+        late.resize(6);
+        late.back() = late.front();
+        const double gain =
+            run({.ranks = 8,
+                 .tensorRanks = 2,
+                 .seed = seed,
+                 .delay = [&](int rank, int step) { return std::cmp_equal(late[step], rank) ? 15'000 : 0; },
+                 .clockError = [seed](int rank) { return (rank / 4) * 8000 * static_cast<int>(seed); }});
+        expectFirst(Cause::HostBusy, {}, gain);
+        EXPECT_EQ(times().lateInSteps, late);
+        EXPECT_EQ(straggler(), Rank::None);
+        EXPECT_THAT(said(), AllOf(HasSubstr("changes from step to step"), HasSubstr("load_batch on each step's late rank, once a step")));
+    }
+}
+
+TEST_F(Ranks, WithoutNamesGroupsAreFoundByTiming)
+{
+    for (const int tensorRanks : {1, 2}) {
+        SCOPED_TRACE(tensorRanks);
+        expectFirst(Cause::HostBusy, {Rank{3}},
+                    run({.tensorRanks = tensorRanks,
+                         .delay = onRank(3, 20'000),
+                         .clockError = [=](int rank) { return tensorRanks == 1 ? rank * 12'000 : 0; },
+                         .namesGroups = false}));
+    }
+}
+
+TEST_F(Ranks, TwoLateRanksAreBothNamed)
+{
+    const auto delay = [](int rank, int) { return rank == 5 ? 21'000 : rank == 1 ? 19'000 : 0; };
+    expectFirst(Cause::HostBusy, {Rank{5}, Rank{1}}, run({.ranks = 8, .delay = delay}));
+}
+
+TEST_F(Ranks, SlowerKernelsAreNamedAsThat)
+{
+    expectFirst(Cause::SlowRank, {Rank{1}}, run({.tensorRanks = 2, .slowness = onRank(1, 1.4, 1)}));
+    EXPECT_EQ(found.findings.size(), 1U);
+    EXPECT_EQ(found.findings.front().title, "The same kernels are slower on rank 1");
+    EXPECT_EQ(straggler(), Rank{1});
+
+    expectFirst(Cause::SlowRank, {},
+                run({.slowness = [](int rank, int step) { return rank == step % 4 ? 1.5 : 1; }}));
+    EXPECT_THAT(found.findings.front().advice, HasSubstr("Share the work evenly"));
+}
+
+TEST_F(Ranks, SendsMeetTheirReceives)
+{
+    for (const bool namesGroups : {true, false}) {
+        SCOPED_TRACE(namesGroups);
+        expectFirst(Cause::SlowRank, {Rank{2}},
+                    run({.isPipeline = true,
+                         .layers = 8,
+                         .moving = 120,
+                         .slowness = onRank(2, 2, 1),
+                         .clockError = [=](int rank) { return namesGroups ? rank * 9000 : 0; },
+                         .namesGroups = namesGroups}));
+        EXPECT_EQ(times().job->collectives.size(), 6U * (3 * 8 + 1));
+    }
+}
+
+TEST_F(Ranks, FilesMayBeginAndEndAtDifferentSteps)
+{
+    run({.steps = 10,
+         .delay = onRank(2, 20'000),
+         .isRecorded = [](int rank, int step) { return rank == 1 ? step > 0 : step < 9; },
+         .clockError = [](int rank) { return rank == 1 ? 40'000 : 0; }});
+    EXPECT_LT(std::chrono::abs(trace->info().processes.at(1).clockShift + 40ms), 50us);
+    EXPECT_THAT(found.findings.at(0).ranks, ElementsAre(Rank{2})) << said();
+    EXPECT_THAT(found.warnings, IsEmpty());
+}
+
+TEST_F(Ranks, MissingRanksAreNamedAndNobodyTakesTheirBlame)
+{
+    const double gain = run({.delay = onRank(2, 20'000)});
+    open({job / "rank2.json", job / "rank0.json"});
+    expectFirst(Cause::HostBusy, {Rank{2}}, gain);
+    EXPECT_THAT(said(), HasSubstr("lacks ranks 1 and 3"));
+
+    open({job / "rank0.json", job / "rank1.json", job / "rank3.json"});
+    expectFirst(Cause::ExposedCommunication, {}, gain);
+    EXPECT_EQ(straggler(), Rank::None);
+    EXPECT_THAT(said(), HasSubstr("lacks rank 2."));
+    EXPECT_THAT(found.findings.front().summary, HasSubstr("cannot be told apart"));
+}
+
+TEST_F(Ranks, CommunicationIsGivenWithItsSizeCountAndBusBandwidth)
+{
+    run({.moving = 10'000, .jitter = 0});
+    expectFirst(Cause::ExposedCommunication, {}, 10.0 / 22.2);
+    // 4 MB in 10 ms, times 2 * 3/4.
+    EXPECT_THAT(found.findings.front().advice,
+                HasSubstr("1 all-reduce of 3.81 MiB a step, at a bus bandwidth of 0.6 GB/s"));
+    EXPECT_THAT(said(), AllOf(HasSubstr("It happens once a step"), Not(HasSubstr("told apart"))));
+}
+
+TEST_F(Ranks, CollectivesThatDoNotMatchAreNamedAndTheRestStillAre)
+{
+    run({.delay = onRank(2, 20'000)});
+    edit(1, "allreduce", 3, "broadcast");
+    open({job});
+    EXPECT_THAT(found.warnings, ElementsAre(AllOf(HasSubstr("do not match"),
+                                                  HasSubstr("rank 1 has its number 3 (broadcast"))));
+
+    run({.delay = onRank(2, 20'000)});
+    edit(3, "ncclDevKernel", 4, "lost");
+    open({job});
+    EXPECT_THAT(found.warnings, Contains(HasSubstr("number 4 (all-reduce of 3.81 MiB), rank 3 has none")));
+    EXPECT_EQ(times().job->parts.size(), 4U * 6 - 1);
+}
+
+TEST_F(Ranks, FilesThatAreNotOneJobsAreRefusedWithTheReason)
+{
+    writeJob({}, job);
+    writeJob({.ranks = 2}, folder / "small");
+    writeJob({.kernel = 5000, .clockError = [](int) { return 60'000'000; }}, folder / "later");
+    fs::copy_file(job / "rank2.json", folder / "rank9.json");
+    const auto opening = [&](const fs::path& other) {
+        return [&, other] { open({job / "rank0.json", job / "rank2.json", other}); };
+    };
+    EXPECT_THAT(opening(job / "rank2.json"), refusedWith("rank 2 is given twice"));
+    EXPECT_THAT(opening(folder / "rank9.json"), refusedWith("rank9.json", "rank 2 is given twice"));
+    EXPECT_THAT(opening(folder / "small/rank1.json"), refusedWith("has 4 ranks, and the other's 2"));
+    EXPECT_THAT(opening(folder / "later/rank1.json"), refusedWith("separate runs", "do not match"));
+}
+
+TEST_F(Ranks, AFolderIsItsTracesInOrderOfRank)
+{
+    writeJob({.ranks = 12, .steps = 3, .delay = onRank(11, 9000)}, job);
+    writeFile(job / "train.log", "loss 0.5");
+    open({job});
+    ASSERT_EQ(found.overview.budget.size(), 12U);
+    EXPECT_EQ(found.overview.budget[10].rank, 10);
+    const FigureTable table = rankTable(*trace, found.overview, 2);
+    ASSERT_EQ(table.rows.size(), 2U);
+    EXPECT_EQ(table.rows.back().front(), "11 (late)");
+}
+
+TEST(Meetings, EndWhenTheLastHasComeAndNeverHang)
+{
+    // Two ranks, each with two kernels of 1 ms. The second rank begins 5 ms late.
+    Program program;
+    program.gpus.resize(2);
+    program.streams = {{0}, {1}};
+    program.threadCount = 2;
+    for (std::uint32_t index = 0; index < 4; ++index) {
+        program.work.push_back({.duration = 1ms, .stream = index / 2, .meets = true});
+        program.commands.push_back({.gap = index == 2 ? 5ms : 0ms,
+                                    .firstWork = index,
+                                    .workCount = 1,
+                                    .thread = index / 2,
+                                    .action = Action::Issue});
+    }
+    program.seats = {{0, 0}, {1, 1}, {2, 0}, {3, 1}};
+    EXPECT_THAT(schedule(program, {}).work,
+                ElementsAre(micros(0, 6000), micros(6000, 7000), micros(5000, 6000), micros(6000, 7000)));
+    program.seats[0].waits = false;
+    EXPECT_EQ(schedule(program, {}).work[0], micros(0, 1000));
+    program.seats = {{0, 0}, {1, 1}, {2, 1}, {3, 0}};
+    EXPECT_EQ(schedule(program, {}).lastWorkEnd, Time{8ms});
+}
+
+} // namespace
+} // namespace streamscope::test

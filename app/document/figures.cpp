@@ -1,7 +1,9 @@
 #include "document/figures.h"
 
 #include "document/qt_text.h"
+#include "formats/memory_report.h"
 #include "formats/overview_report.h"
+#include "trace/swap_periods.h"
 
 namespace streamscope {
 namespace {
@@ -44,11 +46,13 @@ QString timingText(Timing timing)
     return timing == Timing::Events ? "timed by CUDA events" : "timed by CUPTI";
 }
 
-Bytes mostInPools(const Trace& trace)
+QString peakHelp(const MemoryPeak& memory)
 {
-    return trace.poolStates().empty()
-               ? Bytes{}
-               : std::ranges::max(trace.poolStates(), {}, &PoolState::reserved).reserved;
+    QString help = "The most device memory that the program had in use. A stream-ordered allocation or free "
+                   "counts when its stream reaches it.";
+    for (const std::vector<std::string>& row : ownerRows(memory))
+        help += '\n' + toQt(row[1]) + "  " + printable(row[0]);
+    return help;
 }
 
 } // namespace
@@ -74,16 +78,14 @@ std::vector<Figure> figuresOf(const Run& run, const Pace* pace, std::optional<Ti
                            .help = "The share of copy time during which a kernel ran." + ofWhole});
     }
     if (statistics.peakMemory > Bytes{}) {
-        figures.push_back({.name = "Peak memory",
-                           .value = toQt(statistics.peakMemory),
-                           .help = "The most device memory that the program held at once. A stream-ordered "
-                                   "allocation or free counts when its stream reaches it."});
+        figures.push_back(
+            {.name = "Peak memory", .value = toQt(statistics.peakMemory), .help = peakHelp(run.memory())});
     }
-    if (const Bytes pooled = mostInPools(run.trace()); pooled > Bytes{}) {
-        figures.push_back({.name = "Pool holds",
-                           .value = toQt(pooled),
-                           .help = "The most that a stream-ordered pool took from the device. It grows in "
-                                   "large steps, so it can hold more than is in use."});
+    if (run.memory().held > statistics.peakMemory) {
+        figures.push_back({.name = "Peak held",
+                           .value = toQt(run.memory().held),
+                           .help = "The most that was taken from the device, with what pools, caches and "
+                                   "frameworks keep for the program to use again."});
     }
     return figures;
 }
@@ -111,8 +113,9 @@ QString stepLine(const Run& run, const Pace& pace)
 {
     if (run.trace().evictedSpans() == 0)
         return printable(stepSentence(run.trace(), pace.overview));
-    return QString{"A step takes %1 (the latest %2)."}.arg(toQt(pace.time()),
-                                                           toQt(counted(pace.overview.stepCount(), "step")));
+    return QString{"A step takes %1 (the latest %2)."}.arg(
+        toQt(pace.time()) + toQt(settingPhrase(run.trace(), *pace.steps())),
+        toQt(counted(pace.overview.stepCount(), "step")));
 }
 
 QString figuresLine(const Run& run, const Pace* pace)
@@ -125,8 +128,8 @@ QString figuresLine(const Run& run, const Pace* pace)
         overlapText(statistics), hostBlockedText(run, pace));
     if (statistics.peakMemory > Bytes{})
         line += " · peak " + toQt(statistics.peakMemory);
-    if (const Bytes pooled = mostInPools(run.trace()); pooled > Bytes{})
-        line += " · pool holds " + toQt(pooled);
+    if (run.memory().held > statistics.peakMemory)
+        line += " · held " + toQt(run.memory().held);
     return line;
 }
 
@@ -134,6 +137,8 @@ QString settingsLine(const Run& run)
 {
     const TraceInfo& info = run.info();
     QStringList parts;
+    if (!info.swaps.empty())
+        parts << "swap = " + printable(swapNamesOf(info));
     for (const Setting& setting : info.settings.empty() ? info.environment : info.settings)
         parts << printable(setting.key) + " = " + printable(setting.value);
     return parts.join("  ·  ");

@@ -43,13 +43,19 @@ inline Duration unseenWaits(Duration wall, Duration replayWall)
     return std::max(wall - replayWall, Duration{});
 }
 
+struct UnchangedReplay {
+    Duration recorded{};
+    std::optional<Duration> unrecorded; ///< As in Overview.
+};
+UnchangedReplay replayUnchanged(const Attribution& attribution, Replay& replay, const std::stop_token& stop);
+
 /// Replays each fix, and ranks the findings by what that gains.
 Explanation rankFindings(const Attribution& attribution, const std::stop_token& stop);
 /// Where a finding's waits are, or most of them. Empty where they have no place in common.
 CodePlace placeOf(const Finding& finding, const Attribution& attribution);
 /// How a finding's waits are spread over a job.
 struct RankSpread {
-    std::vector<Rank> late;  ///< As Finding::ranks.
+    std::vector<Rank> late; ///< As Finding::ranks.
     bool isOfLateRanks = false;
     std::size_t sharers = 1; ///< How many ranks have them in one step.
 };

@@ -16,7 +16,7 @@ namespace {
 /// "13%, 6.3 ms a step".
 std::string amountText(const Explanation& explanation, Duration time)
 {
-    return fmt::format("{:.0f}%, {}{}", 100 * ratio(time, explanation.wall),
+    return fmt::format("{:.0f}%, {}{}", 100 * ratio(time, explanation.ownWall()),
                        formatDuration(time / explanation.overview.stepCount()),
                        explanation.overview.steps ? " a step" : "");
 }
@@ -39,7 +39,9 @@ std::string howOften(std::size_t count, const Overview& overview)
 std::string Explanation::placeText(const Finding& finding) const
 {
     const std::string often = howOften(finding.count, overview);
-    const std::string ranks = !finding.ranks.empty() ? " on " + ranksText(finding.ranks) : finding.isOfLateRanks ? " on each step's late rank" : "";
+    const std::string ranks = !finding.ranks.empty()  ? " on " + ranksText(finding.ranks)
+                              : finding.isOfLateRanks ? " on each step's late rank"
+                                                      : "";
     if (finding.site.empty())
         return fmt::format("It happens {}{}.", often, ranks);
     const std::size_t others = finding.otherSites.size();
@@ -54,14 +56,14 @@ std::string Explanation::gainText(const Finding& finding) const
 {
     if (!finding.predictedWall)
         return fmt::format("Work waits for {}. No gain is predicted.", amountText(*this, finding.lost));
-    const std::string alone = amountText(*this, std::max(wall - *finding.predictedWall, Duration{}));
+    const std::string alone = amountText(*this, std::max(ownWall() - *finding.predictedWall, Duration{}));
     if (finding.gainAfterWaits)
         return fmt::format("Predicted gain: {}, or {:.0f}% once the waits above are gone.", alone,
-                           100 * ratio(*finding.gainAfterWaits, wall));
+                           100 * ratio(*finding.gainAfterWaits, ownWall()));
     if (!finding.predictedWallWithNeeds)
         return fmt::format("Predicted gain: {}.", alone);
     return fmt::format("Predicted gain: {}, with {} fixed too. Alone, {}.",
-                       amountText(*this, wall - *finding.predictedWallWithNeeds),
+                       amountText(*this, ownWall() - *finding.predictedWallWithNeeds),
                        finding.needs == CauseSet{finding.cause}
                            ? "its other places"
                            : fmt::to_string(fmt::join(finding.needs.names(), " and ")),
@@ -104,7 +106,7 @@ std::string Explanation::headline() const
     // What is left after the fixes matters more than they do.
     if (hasWork && overview.bound() != BudgetPart::Compute && find(Cause::ExposedCommunication) == nullptr &&
         overview.bound() != BudgetPart::Idle &&
-        overview.shareOf(overview.bound()) > 2 * ratio(findings.front().lost, wall))
+        overview.shareOf(overview.bound()) > 2 * ratio(findings.front().lost, ownWall()))
         return boundSentence(overview);
     return {};
 }

@@ -7,7 +7,7 @@ namespace {
 /// The time of a finding's waits.
 struct WaitsInJob {
     std::map<std::uint32_t, Duration> byMember; ///< For each that the graph has.
-    Duration onLateRanks{};                     ///< Of the host's, those on the rank that was late in their step.
+    Duration onLateRanks{}; ///< Of the host's, those on the rank that was late in their step.
 };
 
 void addTo(Duration& sum, Duration time)
@@ -41,7 +41,8 @@ WaitsInJob waitsOf(const Finding& finding, const Attribution& attribution)
             addOfHost(index, graph.calls[index].time.end, graph.calls[index].time.length());
     }
     for (const auto& [cause, wait] : claims.pauses()) {
-        if (cause == finding.cause && finding.fixes.covers(cause, attribution.sites().ofPause(wait.node.index)))
+        if (cause == finding.cause &&
+            finding.fixes.covers(cause, attribution.sites().ofPause(wait.node.index)))
             addOfHost(wait.node.index, graph.calls[wait.node.index].time.start, wait.length);
     }
     return waits;

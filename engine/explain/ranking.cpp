@@ -32,7 +32,8 @@ void putLateRanksFirst(std::vector<Finding>& findings)
                                                 : ratio(lost, other.lost) >= tolerance::mostlyHidden);
         };
         if (late->isOfLateRanks)
-            std::rotate(std::find_if_not(std::reverse_iterator{late}, findings.rend(), yields).base(), late, late + 1);
+            std::rotate(std::find_if_not(std::reverse_iterator{late}, findings.rend(), yields).base(), late,
+                        late + 1);
     }
 }
 
@@ -40,17 +41,19 @@ class Ranker {
 public:
     Ranker(const Attribution& attribution, std::stop_token stop)
         : m_attribution(attribution),
-          m_wall(attribution.graph().wall.length()),
-          m_leastLoss(std::max(shareOf(m_wall, leastLossIn(attribution.graph().steps)), 1ns)),
           m_stop(std::move(stop)),
-          m_replay(attribution.graph())
+          m_replay(attribution.graph()),
+          m_unchanged(replayUnchanged(attribution, m_replay, m_stop)),
+          m_wall(m_unchanged.unrecorded.value_or(attribution.graph().wall.length())),
+          m_leastLoss(std::max(shareOf(m_wall, leastLossIn(attribution.graph().steps)), 1ns))
     {
     }
 
     Explanation run() &&
     {
-        Explanation explanation{.wall = m_wall,
-                                .replayWall = replayed({}),
+        Explanation explanation{.overview = {.unrecorded = m_unchanged.unrecorded},
+                                .wall = m_attribution.graph().wall.length(),
+                                .replayWall = m_unchanged.recorded,
                                 .idle = m_attribution.graph().idle,
                                 .leastLoss = leastLossIn(m_attribution.graph().steps)};
         std::vector<Finding> causes;
@@ -100,14 +103,15 @@ private:
     Duration replay(const Fixes& fixes)
     {
         m_attribution.applyFixes(fixes, m_replay, m_stop);
-        return m_walls.emplace_back(fixes, m_replay.run(m_stop)).second;
+        m_replay.leaveOutRecorder(m_stop);
+        const Duration unseen = unseenWaits(m_attribution.graph().wall.length(), m_unchanged.recorded);
+        return m_walls.emplace_back(fixes, m_replay.run(m_stop) + unseen).second;
     }
-    Duration replayed(const Fixes& fixes)
+    Duration predicted(const Fixes& fixes)
     {
         const auto known = std::ranges::find(m_walls, fixes, &std::pair<Fixes, Duration>::first);
         return known == m_walls.end() ? replay(fixes) : known->second;
     }
-    Duration predicted(const Fixes& fixes) { return replayed(fixes) + unseenWaits(m_wall, replayed({})); }
 
     void predict(Finding& finding)
     {
@@ -229,9 +233,10 @@ private:
     }
 
     /// The host's own work is presumably needed. Where removing waits would hide most of it behind the GPU's,
-    /// they come first, and where they would hide it all, it is no finding.
+    /// or hide much and gain about as much, they come first. Where they would hide it all, it is no finding.
     void putWaitsBeforeOwnWork(std::vector<Finding>& findings)
     {
+        constexpr double aboutAsMuch = 0.8;
         const auto isOwnWork = [](const Finding& finding) {
             return (finding.cause == Cause::HostBusy || finding.cause == Cause::LaunchBound) &&
                    !finding.isOfLateRanks; // The other ranks do without it.
@@ -249,7 +254,9 @@ private:
             return finding.cause == Cause::HostBusy && isOwnWork(finding) && unhidden(finding) < m_leastLoss;
         });
         for (Finding& finding : findings | std::views::filter(isOwnWork)) {
-            if (ratio(unhidden(finding), finding.lost) <= 1 - tolerance::mostlyHidden)
+            const double hidden = 1 - ratio(unhidden(finding), finding.lost);
+            const bool gainsAsMuch = ratio(m_wall - predicted(waits), finding.lost) >= aboutAsMuch;
+            if (hidden >= (gainsAsMuch ? tolerance::mostlyHidden / 2 : tolerance::mostlyHidden))
                 finding.gainAfterWaits = std::max(unhidden(finding), 0ns);
         }
         std::stable_partition(findings.begin(), std::ranges::find_if(findings, isWait) + 1,
@@ -257,14 +264,25 @@ private:
     }
 
     const Attribution& m_attribution;
-    Duration m_wall;
-    Duration m_leastLoss;
     std::stop_token m_stop;
     Replay m_replay;
+    UnchangedReplay m_unchanged;
+    Duration m_wall; ///< As Explanation::ownWall().
+    Duration m_leastLoss;
     std::vector<std::pair<Fixes, Duration>> m_walls;
 };
 
 } // namespace
+
+UnchangedReplay replayUnchanged(const Attribution& attribution, Replay& replay, const std::stop_token& stop)
+{
+    attribution.applyFixes({}, replay, stop);
+    UnchangedReplay times{replay.run(stop)};
+    if (replay.leaveOutRecorder(stop))
+        times.unrecorded = shareOf(attribution.graph().wall.length(),
+                                   std::min(ratio(replay.run(stop), times.recorded), 1.0));
+    return times;
+}
 
 Explanation rankFindings(const Attribution& attribution, const std::stop_token& stop)
 {

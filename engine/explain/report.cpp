@@ -7,6 +7,7 @@
 #include "formats/overview_report.h"
 #include "formats/rank_report.h"
 #include "formats/statistics_report.h"
+#include "steps/settings.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -72,7 +73,7 @@ void writeFinding(JsonWriter& json, const Finding& finding, const Explanation& e
     const std::int64_t steps = explanation.overview.stepCount();
     json.key("cause").value(nameOf(finding.cause));
     json.key("confidence").value(nameOf(finding.confidence));
-    json.key("gain").value(finding.predictedWall ? ratio(finding.lost, explanation.wall) : 0.0);
+    json.key("gain").value(finding.predictedWall ? ratio(finding.lost, explanation.ownWall()) : 0.0);
     json.key("lost_ns").value(finding.lost);
     json.key("count").value(finding.count);
     json.key("lost_per_step_ns").value(ifSteps(finding.lost / steps));
@@ -140,7 +141,12 @@ std::string explanationJson(const Trace& trace, const Explanation& explanation, 
     JsonWriter json;
     json.object([&] {
         json.key("source").value(nameOf(trace.info().source));
+        writeSwaps(json, trace.info());
         writeSteps(json, overview);
+        const SwapSet setting =
+            overview.steps ? settingOf(trace, *overview.steps) : settingsOf(trace).front();
+        json.key("setting").value(
+            overview.steps || settingsOf(trace).size() == 1 ? std::optional{setting.label()} : std::nullopt);
         writeBudget(json, overview.budget);
         writeRanks(json, trace, overview);
         json.key("bound").value(overview.budget.empty() ? std::nullopt
@@ -151,6 +157,7 @@ std::string explanationJson(const Trace& trace, const Explanation& explanation, 
             json.key("total_ns").value(work.time);
         });
         json.key("wall_ns").value(explanation.wall);
+        json.key("unrecorded_wall_ns").value(overview.unrecorded);
         json.key("replay_wall_ns").value(explanation.replayWall);
         json.key("idle_ns").value(explanation.idle);
         json.key("unexplained_ns").value(explanation.unexplained);

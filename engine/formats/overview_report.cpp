@@ -3,6 +3,7 @@
 #include "base/quantities.h"
 #include "base/text.h"
 #include "formats/rank_report.h"
+#include "steps/settings.h"
 #include "trace/statistics.h"
 #include "trace/tolerances.h"
 
@@ -112,19 +113,49 @@ std::string largestText(const Overview& overview, BudgetPart part)
     return fmt::to_string(fmt::join(items, ", "));
 }
 
+std::string otherSettingsSentence(const Trace& trace, const Steps& steps)
+{
+    const SwapSet own = settingOf(trace, steps);
+    std::vector<std::string> others;
+    for (const SwapSet swaps : settingsOf(trace)) {
+        if (const StepsPtr theirs = swaps == own ? nullptr : stepsUnder(trace, swaps, steps.rangeName))
+            others.push_back(formatDuration(theirs->mean()) + settingPhrase(trace, *theirs));
+    }
+    return others.empty()
+               ? ""
+               : fmt::format("A step takes {}. --under chooses the setting.", fmt::join(others, ", and "));
+}
+
 } // namespace
+
+std::string settingPhrase(const Trace& trace, const Steps& steps)
+{
+    if (settingsOf(trace).size() < 2 && (trace.evictedSpans() == 0 || trace.info().swaps.empty()))
+        return {};
+    const SwapSet swaps = settingOf(trace, steps);
+    return (swaps.empty() ? " " : " under ") + swaps.label();
+}
 
 std::string stepSentence(const Trace& trace, const Overview& overview)
 {
+    if (const std::size_t settings = settingsOf(trace).size(); !overview.steps && settings > 1)
+        return fmt::format("Wall time {}, under {} settings of the swaps in turn.",
+                           formatDuration(overview.wall.length()), settings);
+    const std::string alone =
+        overview.unrecorded && ratio(*overview.unrecorded, overview.wall.length()) <= 0.99
+            ? fmt::format(" About {} without the recorder.",
+                          formatDuration(*overview.unrecorded / overview.stepCount()))
+            : "";
     if (!overview.steps)
-        return fmt::format("Wall time {}.{}", formatDuration(overview.wall.length()),
+        return fmt::format("Wall time {}.{}{}", formatDuration(overview.wall.length()), alone,
                            overview.isMostlyStartUp ? " This run is mostly start-up, which these figures "
                                                       "include: a longer one would show its steps."
                                                     : "");
     const Steps& steps = *overview.steps;
     const std::string low = formatDuration(steps.p10);
     const std::string high = formatDuration(steps.p90);
-    return fmt::format("A step takes {} ({}{}{}).{}", formatDuration(steps.mean()),
+    return fmt::format("A step takes {}{} ({}{}{}).{}{}", formatDuration(steps.mean()),
+                       settingPhrase(trace, steps),
                        counted(steps.steady.size(), steps.steady.size() == 1 ? "step" : "steady step"),
                        steps.source == StepSource::Range ? " of " + shortened(steps.rangeName)
                        : steps.areSingleLaunches         ? " of one launch"
@@ -132,7 +163,7 @@ std::string stepSentence(const Trace& trace, const Overview& overview)
                        steps.overlap ? ", side by side"
                        : low == high ? ""
                                      : fmt::format(", {} to {}", low, high),
-                       startUpSentence(trace, steps));
+                       alone, startUpSentence(trace, steps));
 }
 
 std::string gpuLabel(const GpuBudget& gpu)
@@ -217,7 +248,8 @@ std::string overviewText(const Trace& trace, const Overview& overview)
         text += paragraph("", remark);
     for (const std::string& remark : rankRemarks(trace, overview))
         text += paragraph("", remark);
-    return text;
+    const std::string others = overview.steps ? otherSettingsSentence(trace, *overview.steps) : "";
+    return text + (others.empty() ? "" : paragraph("", others));
 }
 
 std::vector<std::string> caveatsOf(const Trace& trace, const Overview& overview)
@@ -262,7 +294,9 @@ void writeSteps(JsonWriter& json, const Overview& overview)
         json.key("median_ns").value(steps.median);
         json.key("p90_ns").value(steps.p90);
         json.key("startup_ns").value(steps.startUp.length());
-        json.key("unrecorded_mean_ns").null();
+        json.key("unrecorded_mean_ns")
+            .value(overview.unrecorded ? std::optional{*overview.unrecorded / overview.stepCount()}
+                                       : std::nullopt);
         json.key("slow").array(overview.slow.indices | std::views::take(mostSlowWritten),
                                [&json](std::size_t index) { json.value(index + 1); });
         json.key("remarks").array(stepRemarks(overview));

@@ -10,6 +10,8 @@ namespace streamscope {
 /// "A step takes 51.6 ms (62 steady steps, 50.9 ms to 53 ms). Start-up, 900 ms, is left out.", or the wall
 /// time.
 std::string stepSentence(const Trace& trace, const Overview& overview);
+/// " as written" or " under cache". Empty unless the trace has several settings.
+std::string settingPhrase(const Trace& trace, const Steps& steps);
 /// "GPU 0" or "Rank 3", or "GPU 0, rank 3" for a rank with several.
 std::string gpuLabel(const GpuBudget& gpu);
 /// All, or past `most` the busiest and the idlest.

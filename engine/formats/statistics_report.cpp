@@ -1,11 +1,13 @@
 #include "formats/statistics_report.h"
 
 #include "base/quantities.h"
+#include "formats/memory_report.h"
 #include "formats/overview_report.h"
 #include "formats/rank_report.h"
 #include "formats/table_report.h"
 #include "trace/labels.h"
 #include "trace/statistics.h"
+#include "trace/swap_periods.h"
 
 #include <fmt/format.h>
 
@@ -32,7 +34,7 @@ std::string gpuNames(const TraceInfo& info)
     return fmt::to_string(fmt::join(names, ", "));
 }
 
-FigureTable headlineTable(const Statistics& figures, Timing timing)
+FigureTable headlineTable(const Statistics& figures, const MemoryPeak& memory, Timing timing)
 {
     FigureTable table{.title = "The whole trace"};
     const auto add = [&table](std::string name, std::string value) {
@@ -53,8 +55,8 @@ FigureTable headlineTable(const Statistics& figures, Timing timing)
     if (figures.copies > 0)
         add("copy time hidden", percent(figures.hiddenCopyShare));
     add("host blocked", formatDuration(figures.hostBlocked));
-    if (figures.peakMemory > Bytes{})
-        add("peak memory", formatBytes(figures.peakMemory));
+    if (memory.held > Bytes{})
+        add("peak memory", memoryText(memory.inUse, memory.held, memory.capacity));
     return table;
 }
 
@@ -112,28 +114,6 @@ std::size_t widthOf(std::string_view utf8)
                                  [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U; });
 }
 
-std::string aligned(FigureTable table)
-{
-    const bool isList = table.headings.empty();
-    if (!isList)
-        table.rows.insert(table.rows.begin(), table.headings);
-    std::vector<std::size_t> widths(table.rows.front().size());
-    for (auto& row : table.rows) {
-        for (std::size_t column = 0; column < row.size(); ++column) {
-            row[column] = terminalSafe(row[column]);
-            widths[column] = std::max(widths[column], widthOf(row[column]));
-        }
-    }
-    std::string text;
-    for (const auto& row : table.rows) {
-        text += row.front() + std::string(widths.front() - widthOf(row.front()), ' ');
-        for (std::size_t column = 1; column < row.size(); ++column)
-            text += std::string(2 + (isList ? 0 : widths[column] - widthOf(row[column])), ' ') + row[column];
-        text += '\n';
-    }
-    return text;
-}
-
 void writeStream(JsonWriter& json, const Lane& lane, const StreamStatistics& stream)
 {
     json.key("name").value(laneLabel(lane));
@@ -177,15 +157,46 @@ void writeOrigin(JsonWriter& json, const Trace& trace)
         for (const Setting& variable : info.environment)
             json.key(variable.key).value(variable.value);
     });
+    json.key("recorder_costs_ns").object([&] {
+        for (const RecorderCost& cost : info.recorderCosts)
+            json.key(cost.kind).value(cost.added);
+    });
+    writeSwaps(json, info);
 }
 
 } // namespace
 
+std::string aligned(FigureTable table)
+{
+    const bool isList = table.headings.empty();
+    if (!isList)
+        table.rows.insert(table.rows.begin(), table.headings);
+    std::vector<std::size_t> widths(table.rows.front().size());
+    for (auto& row : table.rows) {
+        for (std::size_t column = 0; column < row.size(); ++column) {
+            row[column] = terminalSafe(row[column]);
+            widths[column] = std::max(widths[column], widthOf(row[column]));
+        }
+    }
+    std::string text;
+    for (const auto& row : table.rows) {
+        text += row.front() + std::string(widths.front() - widthOf(row.front()), ' ');
+        for (std::size_t column = 1; column < row.size(); ++column)
+            text += std::string(2 + (isList ? 0 : widths[column] - widthOf(row[column])), ' ') + row[column];
+        text += '\n';
+    }
+    return text;
+}
+
 std::vector<FigureTable> statisticsTables(const Trace& trace)
 {
     const Statistics figures = statisticsOf(trace);
-    std::vector<FigureTable> tables{headlineTable(figures, trace.info().timing),
-                                    streamTable(trace, figures.streams), callbackTable(figures.callbackApis)};
+    const MemoryPeak memory = memoryPeakOf(trace).value_or(MemoryPeak{});
+    std::vector<FigureTable> tables{
+        headlineTable(figures, memory, trace.info().timing),
+        streamTable(trace, figures.streams),
+        callbackTable(figures.callbackApis),
+        {"Memory at its peak", {"allocated in", "at the peak"}, ownerRows(memory)}};
     std::erase_if(tables, [](const FigureTable& table) { return table.rows.empty(); });
     return tables;
 }
@@ -195,18 +206,37 @@ std::string provenanceOf(const TraceInfo& info)
     constexpr auto words = nameList("MEASURED on", "PREDICTED for", "IMPORTED from");
     static_assert(words.size() == enumNames<Source>.size());
     const std::string gpus = gpuNames(info);
-    return fmt::format("{} {}", words.at(indexOf(info.source)),
-                       gpus.empty() ? "an unnamed GPU" : terminalSafe(gpus));
+    const std::string swaps =
+        info.swaps.empty()
+            ? ""
+            : fmt::format(" under the swap{} {}", info.swaps.size() > 1 ? "s" : "", swapNamesOf(info));
+    return terminalSafe(fmt::format("{} {}{}", words.at(indexOf(info.source)),
+                                    gpus.empty() ? "an unnamed GPU" : gpus, swaps));
+}
+
+void writeSwaps(JsonWriter& json, const TraceInfo& info)
+{
+    json.key("swaps").objects(info.swaps, [&json](const SwapUse& use) {
+        json.key("name").value(use.name);
+        json.key("acted").value(use.acted);
+        json.key("passed_through").value(use.passedThrough);
+    });
 }
 
 std::string headingOf(const TraceInfo& info)
 {
-    return terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
+    std::string text =
+        terminalSafe(info.title + (info.title.empty() ? "" : ": ") + provenanceOf(info)) + '\n';
+    for (const SwapUse& use : info.swaps)
+        text += terminalSafe(fmt::format("The swap {} {}.", use.name, doingsOf(use))) + '\n';
+    return text;
 }
 
-std::string statisticsText(const Trace& trace, const StepsPtr& steps, std::optional<Grouping> table)
+std::string statisticsText(const Trace& trace, const StepsPtr& steps, std::optional<Grouping> table,
+                           std::optional<Duration> unrecorded)
 {
-    const Overview overview = overviewOf(trace, steps);
+    Overview overview = overviewOf(trace, steps);
+    overview.unrecorded = unrecorded;
     std::string text = headingOf(trace.info()) + overviewText(trace, overview);
     if (const std::string bound = boundSentence(overview); !bound.empty())
         text += paragraph("", bound);
@@ -227,8 +257,11 @@ std::string statisticsText(const Trace& trace, const StepsPtr& steps, std::optio
     return text;
 }
 
-std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optional<Grouping> table)
+std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optional<Grouping> table,
+                           std::optional<Duration> unrecorded)
 {
+    Overview overview = steps ? overviewOf(trace, steps) : Overview{};
+    overview.unrecorded = unrecorded;
     const Statistics figures = statisticsOf(trace);
     // With timing off a 0 would say that nothing ran.
     const auto ifMeasured = [&trace](auto figure) {
@@ -256,7 +289,7 @@ std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optio
         json.key("overlap_is_upper_bound").value(figures.overlapIsUpperBound);
         json.key("hidden_copy_share").value(ifMeasured(figures.hiddenCopyShare));
         json.key("host_blocked_ns").value(ifMeasured(figures.hostBlocked));
-        json.key("peak_memory_bytes").value(ifMeasured(figures.peakMemory));
+        writeMemory(json, memoryPeakOf(trace));
         json.key("per_stream").objects(figures.streams, [&](const StreamStatistics& stream) {
             writeStream(json, trace.catalog().lane(stream.lane), stream);
         });

@@ -10,7 +10,7 @@ namespace streamscope {
 namespace {
 
 constexpr std::string_view recordVerb = "record";
-constexpr std::size_t optionFields = 7;
+constexpr std::size_t optionFields = 11;
 
 Duration nanosecondsIn(std::string_view field)
 {
@@ -25,11 +25,15 @@ RecordOrder RecordOrder::fromCommand(const Command& command)
     if (command.verb != recordVerb || fields.size() <= optionFields)
         throw InputError(fmt::format("unknown command '{}'", command.verb));
     return {{.light = parseSwitch(fields[0]),
+             .hostOnly = parseSwitch(fields[10]),
              .callbacks = parseEnum<CallbackTiming>(fields[1]),
+             .graphs = parseEnum<GraphDetail>(fields[9]),
              .cupti = fields[2],
              .delay = nanosecondsIn(fields[3]),
              .duration = fields[4].empty() ? std::nullopt : std::optional{nanosecondsIn(fields[4])},
-             .range = fields[5]},
+             .range = fields[5],
+             .swaps = SwapSet::fromText(fields[7]),
+             .swapsMayChange = parseSwitch(fields[8])},
             {fields.begin() + optionFields, fields.end()},
             fields[6]};
 }
@@ -39,8 +43,9 @@ Command RecordOrder::command() const
     Command command{std::string{recordVerb},
                     {options.light ? "1" : "0", std::string{nameOf(options.callbacks)}, options.cupti,
                      std::to_string(options.delay.count()),
-                     options.duration ? std::to_string(options.duration->count()) : "", options.range,
-                     title}};
+                     options.duration ? std::to_string(options.duration->count()) : "", options.range, title,
+                     options.swaps.text(), options.swapsMayChange ? "1" : "0",
+                     std::string{nameOf(options.graphs)}, options.hostOnly ? "1" : "0"}};
     command.fields.insert(command.fields.end(), words.begin(), words.end());
     return command;
 }

@@ -76,6 +76,7 @@ void writeOwnMembers(JsonWriter& json, const Trace& trace, Time zero)
         for (const Setting& variable : info.environment)
             json.key(variable.key).value(variable.value);
     });
+    writeSwaps(json, info);
     json.key("processes").object([&] {
         for (const ProcessInfo& process : info.processes)
             json.key(std::to_string(indexOf(process.id))).value(process.name);
@@ -303,7 +304,8 @@ private:
                 counter("gpu_memory", "memory in use", device, level.time, Bytes{level.value}, {});
         }
         for (const PoolState& pool : m_trace.poolStates())
-            counter("gpu_pool", "pool", pool.device, pool.time, pool.reserved, pool.releaseThreshold);
+            counter("gpu_pool", nameOf(pool.holder), pool.device, pool.time, pool.reserved,
+                    pool.releaseThreshold);
     }
 
     const Trace& m_trace;

@@ -2,7 +2,9 @@
 
 #include "protocol/raw_stack.h"
 #include "trace/labels.h"
+#include "trace/recorder_costs.h"
 #include "trace/stacks.h"
+#include "trace/swap_periods.h"
 
 #include <fmt/format.h>
 
@@ -45,6 +47,32 @@ void MergedTrace::setCongested(bool congested)
                       std::exchange(m_dropped, 0));
 }
 
+void MergedTrace::remarkOnSwaps()
+{
+    for (const Swap swap : allSwaps) {
+        if (const SwapUse* use = useOf(m_info, swap); use != nullptr && use->acted == 0)
+            m_writer.warn(
+                fmt::format("The swap '{}' found nothing to act on: {}.", nameOf(swap), whyIdle(swap, *use)));
+    }
+}
+
+bool MergedTrace::lacksCosts() const
+{
+    return m_machineCosts && m_sawSpan && !RecorderCosts::of(m_info);
+}
+
+void MergedTrace::measureCosts()
+{
+    if (m_machineCosts)
+        addCosts(m_machineCosts->measure());
+}
+
+void MergedTrace::addCosts(std::span<const RecorderCost> costs)
+{
+    update(m_info.recorderCosts, costs);
+    m_writer.setInfo(m_info);
+}
+
 bool MergedTrace::admits()
 {
     m_dropped += m_congested ? 1 : 0;
@@ -54,6 +82,7 @@ bool MergedTrace::admits()
 MergedTrace::Feed::Feed(MergedTrace& trace)
     : m_trace(trace),
       m_decoder({.onBegin = [this]() -> TraceSink& { return *this; },
+                 .onNotice = [this](const Notice& notice) { learnOfGpu(notice); },
                  .reviseText =
                      [this](std::string& text) {
                          if (text.starts_with(rawStackPrefix))
@@ -76,7 +105,31 @@ void MergedTrace::Feed::setInfo(const TraceInfo& info)
     addMissing(merged.environment, info.environment, &Setting::key);
     std::ranges::sort(merged.devices, {}, &DeviceInfo::id);
     merged.driverVersion = std::max(merged.driverVersion, info.driverVersion);
-    m_trace.m_writer.setInfo(merged);
+    addSwapUses(info.swaps);
+    m_process = info;
+    m_trace.addCosts(info.recorderCosts);
+}
+
+void MergedTrace::Feed::learnOfGpu(const Notice& notice)
+{
+    if (notice.kind == NoticeKind::Ready && !m_trace.m_machineCosts)
+        m_trace.addCosts(m_trace.m_machineCosts.emplace(MeterSetup::fromText(notice.text), m_process).kept());
+}
+
+/// A process reports its totals, so what it said before is taken off.
+void MergedTrace::Feed::addSwapUses(const std::vector<SwapUse>& uses)
+{
+    std::vector<SwapUse>& sums = m_trace.m_info.swaps;
+    const auto entryOf = [](std::vector<SwapUse>& list, const std::string& name) -> SwapUse& {
+        const auto found = std::ranges::find(list, name, &SwapUse::name);
+        return found != list.end() ? *found : list.emplace_back(name);
+    };
+    for (const SwapUse& use : uses) {
+        const SwapUse before = std::exchange(entryOf(m_swaps, use.name), use);
+        SwapUse& sum = entryOf(sums, use.name);
+        sum.acted += use.acted - before.acted;
+        sum.passedThrough += use.passedThrough - before.passedThrough;
+    }
 }
 
 void MergedTrace::Feed::add(const Span& span)
@@ -94,12 +147,18 @@ void MergedTrace::Feed::add(const MemoryChange& change)
 
 void MergedTrace::Feed::add(const PoolState& state)
 {
+    PoolState merged = state;
+    if (state.holder == MemoryHolder::Cache)
+        merged.reserved = m_trace.m_cached[state.device] +=
+            state.reserved - std::exchange(m_cached[state.device], state.reserved);
     if (m_trace.admits())
-        m_trace.m_writer.add(state);
+        m_trace.m_writer.add(merged);
 }
 
 void MergedTrace::Feed::end(const Outcome& outcome)
 {
+    for (const auto& [device, held] : std::exchange(m_cached, {}))
+        m_trace.m_cached[device] += -held;
     m_trace.m_ending = std::max(m_trace.m_ending, outcome.ending);
     m_trace.m_sawFailure = m_trace.m_sawFailure || outcome.ending == Ending::Failed;
     if (outcome.ending == Ending::Cut)

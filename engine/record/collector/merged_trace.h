@@ -2,6 +2,7 @@
 
 #include "formats/native/record_decoder.h"
 #include "formats/native/record_writer.h"
+#include "record/collector/machine_costs.h"
 #include "record/collector/stack_resolver.h"
 
 namespace streamscope {
@@ -33,8 +34,14 @@ public:
         void warn(std::string_view message) override { m_trace.m_writer.warn(message); }
         void end(const Outcome& outcome) override;
 
+        void addSwapUses(const std::vector<SwapUse>& uses);
+        void learnOfGpu(const Notice& notice);
+
         MergedTrace& m_trace;
+        TraceInfo m_process;
         std::string m_label = "a process";
+        std::vector<SwapUse> m_swaps;
+        std::map<DeviceId, Bytes> m_cached;
         RecordDecoder m_decoder;
     };
 
@@ -42,19 +49,28 @@ public:
 
     /// While the viewer lags, records are counted instead of sent.
     void setCongested(bool congested);
+    /// Warns of each swap that found nothing to act on.
+    void remarkOnSwaps();
     bool sawProcess() const { return !m_info.processes.empty(); }
     bool sawSpan() const { return m_sawSpan; }
     /// Whether a process could not be recorded.
     bool sawFailure() const { return m_sawFailure; }
     /// The worst of its processes' endings.
     Ending ending() const { return m_ending; }
+    /// Whether the recorder's cost on this machine is unknown, and measureCosts() could find it.
+    bool lacksCosts() const;
+    /// It uses the GPU for a second or two, so the program must have ended.
+    void measureCosts();
 
 private:
     bool admits();
+    void addCosts(std::span<const RecorderCost> costs);
 
     RecordWriter& m_writer;
     TraceInfo m_info;
     StackResolver m_resolver;
+    std::map<DeviceId, Bytes> m_cached; ///< By the caches of all processes.
+    std::optional<MachineCosts> m_machineCosts;
     bool m_congested = false;
     bool m_sawSpan = false;
     bool m_sawFailure = false;

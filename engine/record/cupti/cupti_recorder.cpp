@@ -82,7 +82,7 @@ void CuptiRecorder::attach(const RecorderOptions& options)
         unsubscribe();
         throw;
     }
-    if (!m_cupti.isFragile())
+    if (!m_cupti.isFragile() && options.work)
         m_flusher.emplace([this] { flush(0); });
 }
 
@@ -175,6 +175,8 @@ void CuptiRecorder::enableActivities(const RecorderOptions& options)
         m_cupti.check(m_cupti.setFlushPeriod(static_cast<std::uint32_t>(fragileFlushPeriod.count())),
                       "hand over its records");
 
+    if (!options.work)
+        return;
     // Never CUPTI_ACTIVITY_KIND_KERNEL: it serializes kernels.
     std::vector kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                       CUPTI_ACTIVITY_KIND_MEMCPY,
@@ -184,6 +186,8 @@ void CuptiRecorder::enableActivities(const RecorderOptions& options)
                       CUPTI_ACTIVITY_KIND_CONTEXT};
     if (options.calls)
         kinds.insert(kinds.end(), {CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_KIND_MEMORY2});
+    if (options.wholeGraphs)
+        kinds.push_back(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
     for (const CUpti_ActivityKind kind : kinds) {
         m_cupti.check(m_cupti.enableActivity(kind), "record GPU work");
         m_kinds.push_back(kind);
@@ -215,7 +219,11 @@ void CuptiRecorder::onResource(CUpti_CallbackId id, const CUpti_ResourceData& da
 try {
     StreamDirectory& streams = m_tracer.streams();
     switch (id) {
-    case CUPTI_CBID_RESOURCE_CONTEXT_CREATED: m_context = data.context; break;
+    case CUPTI_CBID_RESOURCE_CONTEXT_CREATED:
+        if (std::uint32_t gpu = 0; m_cupti.getDeviceId(data.context, &gpu) == CUPTI_SUCCESS)
+            m_gpu = static_cast<int>(gpu);
+        m_context = data.context;
+        break;
     case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING: streams.remove(data.context); break;
     case CUPTI_CBID_RESOURCE_STREAM_CREATED: streams.add(data.resourceHandle.stream, data.context); break;
     case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING: streams.remove(data.resourceHandle.stream); break;

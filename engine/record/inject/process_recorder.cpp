@@ -3,17 +3,20 @@
 #include "base/installation.h"
 #include "formats/native/record_writer.h"
 #include "protocol/local_socket.h"
+#include "protocol/meter_protocol.h"
 #include "record/cupti/cupti_claims.h"
 #include "record/cupti/cupti_recorder.h"
 #include "record/cupti/driver_library.h"
 #include "record/cupti/loaded_objects.h"
 #include "record/inject/process_state.h"
+#include "record/inject/swap_steering.h"
 #include "record/python/pause_sampler.h"
 
 #include <fmt/format.h>
 #include <pthread.h>
 #include <unistd.h>
 
+#include <bit>
 #include <csignal>
 #include <future>
 #include <semaphore>
@@ -40,7 +43,9 @@ RecorderOptions recorderOptionsFor(const RecordOptions& options, CallSites* site
     const bool timesCallbacks =
         options.callbacks == CallbackTiming::Auto ? tried : options.callbacks == CallbackTiming::On;
     return {.calls = !options.light,
-            .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks, .sites = sites}};
+            .work = !options.hostOnly,
+            .tracer = {.isUsersProgram = true, .hostFunctions = timesCallbacks, .sites = sites},
+            .wholeGraphs = options.graphs == GraphDetail::Whole};
 }
 
 ProcessInfo thisProcessAt(const JobPlace& place)
@@ -95,7 +100,7 @@ public:
     void start(void (*onClaim)())
     {
         const AllSignalsBlocked blocked; // CUPTI starts threads too.
-        if (!m_state.brief.options.light) {
+        if (!m_state.brief.options.light && !m_state.brief.options.hostOnly) {
             findPython();
             m_sites.emplace(m_python ? &*m_python : nullptr);
         }
@@ -112,6 +117,7 @@ public:
         m_transcript.renumberDevices(machineDeviceNumbers());
         m_transcript.begin(m_state.brief.options.keepsAll() ? static_cast<TraceSink&>(m_writer) : m_selected,
                            m_state.brief.origin);
+        m_swaps.emplace(m_state.brief, m_writer, *m_cupti);
         m_state.recording = true;
         std::thread{[this] { run(); }}.detach();
         watchForClaims(m_cupti->library(), onClaim);
@@ -163,6 +169,11 @@ private:
             takeRankFromNccl();
             if (bytesOf(m_unsent.size()) < mostUnsent)
                 collect(CuptiRecorder::Flush::Finished);
+            if (m_swaps->report(m_transcript, m_info.swaps))
+                m_writer.setInfo(m_info);
+            // A live view gets them early, and a long recording is not filled with them.
+            if (std::has_single_bit(++m_ticks) && m_ticks >= 16)
+                tellSiteCosts();
             sayWhatIsAmiss();
             m_writer.flush();
             send();
@@ -177,10 +188,12 @@ private:
     bool awaitTick()
     {
         std::ignore = m_wakeUp.try_acquire_for(tick);
-        // The collector says nothing, and closes its end when it wants no more.
         std::array watches{Watch{m_socket.number()}};
         waitFor(watches, {});
-        if (Reason none = Reason::None; watches[0].ready)
+        const std::string commands = watches[0].ready ? m_socket.read() : "";
+        m_swaps->obey(commands);
+        // The collector closes its end when it wants no more.
+        if (Reason none = Reason::None; watches[0].ready && commands.empty())
             m_reason.compare_exchange_strong(none, Reason::CollectorLeft);
         return m_reason == Reason::None;
     }
@@ -199,6 +212,9 @@ private:
             m_transcript.expectUnfinishedWork();
         }
         collect(CuptiRecorder::Flush::Everything);
+        if (m_swaps->report(m_transcript, m_info.swaps, true))
+            m_writer.setInfo(m_info);
+        tellSiteCosts();
         sayWhatIsAmiss();
         if (m_reason == Reason::OwnProfiler)
             m_writer.warn(
@@ -241,6 +257,24 @@ private:
         } catch (const GpuError& error) {
             m_writer.warn(fmt::format("The GPU's name and limits are unknown: {}.", error.what()));
         }
+        m_writer.setInfo(m_info);
+        if (!m_state.brief.options.light && !m_state.brief.options.hostOnly && !m_info.devices.empty())
+            m_writer.notify({NoticeKind::Ready, 0, meterSetup().text()});
+    }
+
+    MeterSetup meterSetup() const
+    {
+        MeterSetup setup{m_cupti->currentGpu(), {{"STREAMSCOPE_CUPTI", m_cupti->library().path.string()}}};
+        for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}) {
+            if (const auto value = environmentVariable(name))
+                setup.environment.push_back({name, *value});
+        }
+        return setup;
+    }
+
+    void tellSiteCosts()
+    {
+        m_info.recorderCosts = m_cupti->siteCosts();
         m_writer.setInfo(m_info);
     }
 
@@ -285,9 +319,11 @@ private:
     std::optional<PythonProcess> m_python;
     std::optional<CallSites> m_sites;
     std::optional<PauseSampler> m_sampler;
+    std::optional<SwapSteering> m_swaps;
     bool m_toldOfNames = false;
     bool m_toldOfStacks = false;
     std::uint64_t m_libraries = 0;
+    std::uint64_t m_ticks = 0;
     std::atomic<Reason> m_reason = Reason::None;
     std::counting_semaphore<> m_wakeUp{0};
     std::promise<void> m_finished;

@@ -166,7 +166,8 @@ TEST_F(Ranks, ALateRankThatMovesIsFoundInEachStepAndNoneIsBlamed)
         expectFirst(Cause::HostBusy, {}, gain);
         EXPECT_EQ(times().lateInSteps, late);
         EXPECT_EQ(straggler(), Rank::None);
-        EXPECT_THAT(said(), AllOf(HasSubstr("changes from step to step"), HasSubstr("load_batch on each step's late rank, once a step")));
+        EXPECT_THAT(said(), AllOf(HasSubstr("changes from step to step"),
+                                  HasSubstr("load_batch on each step's late rank, once a step")));
     }
 }
 

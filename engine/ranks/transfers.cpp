@@ -22,6 +22,8 @@ struct Request {
     std::optional<std::uint32_t> source;
     std::optional<std::uint32_t> destination;
     std::optional<std::uint32_t> ownRank;
+
+    bool needsKernel() const { return kind.exchange != Exchange::Unknown && kind.groupSize != 1; }
 };
 
 template <typename Number>
@@ -194,8 +196,7 @@ private:
                 detail.kind == SpanKind::Range && arguments.starts_with("Collective name");
             if ((isKernel || mayBeRequest) && !m_requests.contains(detail.arguments))
                 m_requests[detail.arguments] = requestIn(arguments);
-            matters.push_back(isKernel || (mayBeRequest && m_requests.at(detail.arguments).kind.exchange !=
-                                                               Exchange::Unknown));
+            matters.push_back(isKernel || (mayBeRequest && m_requests.at(detail.arguments).needsKernel()));
         }
         return matters;
     }

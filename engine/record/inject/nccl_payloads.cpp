@@ -19,8 +19,14 @@ void NcclPayloads::learn(const NcclFields& fields)
         return;
     const JobPlace place{static_cast<Rank>(*rank), static_cast<std::uint32_t>(*count)};
     const std::scoped_lock lock{m_mutex};
-    if (m_communicators.size() < mostCommunicators)
-        m_communicators.insert_or_assign(*communicator, place);
+    // The id is 0 while a communicator that is made in the background has none yet.
+    if (m_communicators.size() < mostCommunicators && *communicator != 0) {
+        JobPlace& known = m_communicators.try_emplace(*communicator, place).first->second;
+        if (known.rank != place.rank) {
+            known.rank = Rank::None;
+            m_hasSeveralRanks = true;
+        }
+    }
     if (place.rankCount > m_largest.rankCount)
         m_largest = place;
 }
@@ -44,7 +50,7 @@ std::string_view NcclPayloads::argumentsOf(std::string_view range, const NcclFie
     if (communicator)
         appendArgument(text, {"Process Group Name", fmt::format("{:#x}", *communicator)});
     appendArgument(text, {"Message bytes", fmt::to_string(*size)});
-    if (place.rankCount > 0)
+    if (place.rank != Rank::None)
         appendArgument(text, {"Group rank", fmt::to_string(indexOf(place.rank))});
     const std::string_view kept = m_texts.keep(text);
     return kept == text ? kept : std::string_view{};
@@ -53,7 +59,7 @@ std::string_view NcclPayloads::argumentsOf(std::string_view range, const NcclFie
 JobPlace NcclPayloads::place() const
 {
     const std::scoped_lock lock{m_mutex};
-    return m_largest;
+    return m_hasSeveralRanks ? JobPlace{} : m_largest;
 }
 
 } // namespace streamscope

@@ -27,13 +27,14 @@ public:
     /// For a range such as ncclAllReduce. They last as long as this object. Empty where there is no more
     /// room.
     std::string_view argumentsOf(std::string_view range, const NcclFields& fields);
-    /// In the largest communicator so far.
+    /// In the largest communicator so far. None for a process that is a rank on each of several GPUs.
     JobPlace place() const;
 
 private:
     mutable std::mutex m_mutex;
     std::map<std::uint64_t, JobPlace> m_communicators;
     JobPlace m_largest;
+    bool m_hasSeveralRanks = false;
     RangeNames m_texts;
 };
 

@@ -90,7 +90,7 @@ public:
           m_transcript(static_cast<ProcessId>(getpid()))
     {
         state.socket = m_socket.number();
-        m_info.processes = {thisProcessAt(placeFromLauncher())};
+        m_info.processes = {thisProcessAt(m_launched)};
         m_info.environment = schedulingEnvironment();
         m_writer.begin(m_info);
         send();
@@ -281,12 +281,14 @@ private:
     /// A program may start its ranks itself, or several for each task of its launcher's.
     void takeRankFromNccl()
     {
-        ProcessInfo& process = m_info.processes.front();
         JobPlace place = m_state.nccl.place();
-        const bool lacksOnlyCount = process.rank != Rank::None && process.rankCount == 0;
-        if (place.rankCount <= std::max(process.rankCount, 1U) || lacksOnlyCount)
+        place.job = m_launched.job;
+        const bool lacksOnlyCount = m_launched.rank != Rank::None && m_launched.rankCount == 0;
+        if (place.rankCount <= std::max(m_launched.rankCount, 1U) || lacksOnlyCount)
+            place = m_launched;
+        ProcessInfo& process = m_info.processes.front();
+        if (place.rank == process.rank && place.rankCount == process.rankCount)
             return;
-        place.job = process.job;
         process = thisProcessAt(place);
         m_writer.setInfo(m_info);
     }
@@ -314,6 +316,7 @@ private:
     RecordWriter m_writer;
     SelectedRecords m_selected;
     Transcript m_transcript;
+    JobPlace m_launched = placeFromLauncher();
     TraceInfo m_info;
     CuptiRecorder* m_cupti = nullptr;
     std::optional<PythonProcess> m_python;

@@ -15,6 +15,7 @@
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <string>
 #include <thread>
@@ -325,6 +326,17 @@ void ncclRange(const char* name, const std::map<std::string, std::uint64_t>& num
 }
 #endif
 
+void ncclOnTwoGpus()
+{
+#ifdef NVTX_EXT_PAYLOAD_MODULEID
+    for (const std::uint64_t rank : {2, 3}) {
+        ncclRange("ncclCommInitRank", {{"NCCL communicator ID", 0xabc}, {"No. of ranks", 4}, {"Rank", rank}},
+                  [] {});
+        std::this_thread::sleep_for(40ms); // The recorder may take the first for the process's rank.
+    }
+#endif
+}
+
 /// Rank 2 of 4 all-reduces, and then sends and receives in a group, whose kernel comes after both calls.
 void nccl()
 {
@@ -342,6 +354,31 @@ void nccl()
     communicate();
     say("has payloads");
 #endif
+}
+
+/// One of three ranks, which meet by adding a byte to a file. Rank 1 is slow to load its batch.
+void rank()
+{
+    constexpr std::uintmax_t ranks = 3;
+    const char* number = std::getenv(std::getenv("PMIX_RANK") != nullptr ? "PMIX_RANK" : "SLURM_PROCID");
+    for (std::uintmax_t step = 1; step <= 12; ++step) {
+        nvtxRangePushA("load_batch");
+        std::this_thread::sleep_for(std::stoi(number) == 1 ? 50ms : 0ms);
+        nvtxRangePop();
+        run(launch());
+        CUpti_ActivityKernel9 kernel = launch();
+        kernel.name = "ncclDevKernel_AllReduce_Sum_f32_RING_LL";
+        kernel.start = std::chrono::steady_clock::now().time_since_epoch().count();
+        cudaStreamSynchronize_v3020_params parameters{stream(0)};
+        fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020,
+                 &parameters, [&] {
+                     std::ofstream{"arrivals", std::ios::app} << '.';
+                     while (std::filesystem::file_size("arrivals") < step * ranks)
+                         std::this_thread::sleep_for(100us);
+                     kernel.end = std::chrono::steady_clock::now().time_since_epoch().count();
+                 });
+        reportFakeKernel(kernel);
+    }
 }
 
 void unended()
@@ -460,6 +497,8 @@ int main(int count, char** values)
         {"domains", domains},
         {"payloads", payloads},
         {"nccl", nccl},
+        {"nccl-on-two-gpus", ncclOnTwoGpus},
+        {"rank", rank},
         {"unended", unended},
         {"operators", operators},
         {"counters", counters},

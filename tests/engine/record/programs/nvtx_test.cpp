@@ -74,6 +74,7 @@ TEST_F(Nvtx, TheNearestLauncherNamesTheRankUnlessNcclKnowsMoreRanks)
     if (const auto place = placeWith(slurm, "nccl"); !output.empty()) {
         EXPECT_EQ(place, std::tuple(Rank{2}, 4U, "Slurm 7.1"));
     }
+    EXPECT_EQ(placeWith(slurm, "nccl-on-two-gpus"), std::tuple(Rank{0}, 2U, "Slurm 7.1"));
     slurm.insert(slurm.end(), {"RANK=5", "WORLD_SIZE=16", "TORCHELASTIC_RUN_ID=none"});
     EXPECT_EQ(placeWith(slurm, "nccl"), std::tuple(Rank{5}, 16U, ""));
 }

@@ -260,15 +260,13 @@ std::string statisticsText(const Trace& trace, const StepsPtr& steps, std::optio
 std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optional<Grouping> table,
                            std::optional<Duration> unrecorded)
 {
-    Overview overview = steps ? overviewOf(trace, steps) : Overview{};
+    Overview overview = steps ? overviewOf(trace, steps) : Overview{.ranks = rankTimesOf(trace, nullptr)};
     overview.unrecorded = unrecorded;
     const Statistics figures = statisticsOf(trace);
     // With timing off a 0 would say that nothing ran.
     const auto ifMeasured = [&trace](auto figure) {
         return trace.info().timing == Timing::Off ? std::nullopt : std::optional{figure};
     };
-    const Overview overview =
-        steps ? overviewOf(trace, steps) : Overview{.ranks = rankTimesOf(trace, nullptr)};
     JsonWriter json;
     json.object([&] {
         writeOrigin(json, trace);

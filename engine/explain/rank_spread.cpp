@@ -1,4 +1,5 @@
 #include "explain/attribution.h"
+#include "explain/own_time.h"
 #include "ranks/rank_tolerances.h"
 
 namespace streamscope {
@@ -20,30 +21,29 @@ WaitsInJob waitsOf(const Finding& finding, const Attribution& attribution)
     const Graph& graph = attribution.graph();
     const Claims& claims = attribution.claims();
     WaitsInJob waits;
-    std::map<ProcessId, std::uint32_t> members;
     const std::span<const Duration> ofWork = claims.workWaitsOf(finding.cause);
     for (std::size_t gpu = 0; gpu < graph.members.size(); ++gpu) {
-        if (const std::uint32_t member = graph.members[gpu]; member != noIndex) {
-            members.emplace(graph.ranks->job->members[member].process, member);
+        if (const std::uint32_t member = graph.members[gpu]; member != noIndex)
             waits.byMember[member] = ofWork.empty() ? Duration{} : ofWork[gpu];
-        }
     }
-    const auto addOfHost = [&](CommandIndex index, Time end, Duration time) {
-        const auto member = members.find(graph.processOf(index));
-        if (member == members.end())
+    const OwnTime own{graph};
+    const auto addOfHost = [&](Node node, Time end, Duration length) {
+        const std::uint32_t member = own.memberOf(node.index);
+        if (member == noIndex)
             return;
-        addTo(waits.byMember[member->second], time);
-        if (graph.steps && graph.ranks->lateInSteps[graph.steps->indexAt(end - time / 2)] == member->second)
+        const Duration time = own.in(node, length);
+        addTo(waits.byMember[member], time);
+        if (graph.steps && graph.ranks->lateInSteps[graph.steps->indexAt(end - length / 2)] == member)
             addTo(waits.onLateRanks, time);
     };
     for (const CommandIndex index : claims.callsBlamedOn(finding.cause)) {
         if (finding.fixes.covers(finding.cause, attribution.sites().ofCall(index)))
-            addOfHost(index, graph.calls[index].time.end, graph.calls[index].time.length());
+            addOfHost({NodeKind::Call, index}, graph.calls[index].time.end, graph.calls[index].time.length());
     }
     for (const auto& [cause, wait] : claims.pauses()) {
         if (cause == finding.cause &&
             finding.fixes.covers(cause, attribution.sites().ofPause(wait.node.index)))
-            addOfHost(wait.node.index, graph.calls[wait.node.index].time.start, wait.length);
+            addOfHost(wait.node, graph.calls[wait.node.index].time.start, wait.length);
     }
     return waits;
 }
@@ -68,9 +68,10 @@ RankSpread spreadOf(const Finding& finding, const Attribution& attribution)
     const Duration most = shareOf(finding.lost, tolerance::mostlyOneRank);
     std::vector<std::pair<Duration, Rank>> late;
     for (const auto& [member, time] : waits.byMember) {
-        // A rank that is on time has long waits too, in each call that waits for its collectives.
         const RankTime& own = graph.ranks->members[member];
-        if (time - usual >= most && own.lastArrivals > 0 && own.lateness >= finding.lost / 2)
+        if (finding.isOfLateRanks
+                ? time > Duration{}
+                : time - usual >= most && own.lastArrivals > 0 && own.lateness >= finding.lost / 2)
             late.emplace_back(-time, graph.ranks->rankOf(member));
     }
     std::ranges::sort(late);

@@ -160,6 +160,9 @@ private:
         if (partners.size() < 2)
             return;
         const Fixes together = fixesOf(partners | pointedAt);
+        // A late rank gains what the others wait for it. The rest is for a change to all of them.
+        if (!std::ranges::all_of(partners, &Finding::isOfLateRanks))
+            std::erase_if(partners, std::mem_fn(&Finding::isOfLateRanks));
         for (Finding* finding : partners) {
             finding->lost += joint / std::ssize(partners);
             finding->predictedWall = predicted(finding->fixes);
@@ -179,8 +182,10 @@ private:
         std::vector<Finding> parts;
         for (std::size_t site = 0;
              site < std::min(sites.size(), indexOf(SiteIndex::Rest)) && sites[site].waited >= m_leastLoss / 4;
-             ++site)
+             ++site) {
             predict(parts.emplace_back(whole.cause, Fixes::at(whole.cause, static_cast<SiteIndex>(site))));
+            parts.back().isOfLateRanks = sites[site].isOfLateRanks;
+        }
         std::vector<Finding*> sharers;
         std::ranges::transform(parts, std::back_inserter(sharers), [](Finding& part) { return &part; });
         shareJointGains(sharers);
@@ -193,7 +198,8 @@ private:
         Finding rest{whole.cause, whole.fixes.without(fixesOf(parts))};
         predict(rest);
         // The small sites matter, but only beside the large ones, so all are one finding.
-        if (parts.empty() || (rest.lost < m_leastLoss && 2 * left > whole.lost))
+        if (parts.empty() || (rest.lost < m_leastLoss && 2 * left > whole.lost &&
+                              std::ranges::none_of(parts, &Finding::isOfLateRanks)))
             return {whole};
         if (rest.lost >= m_leastLoss)
             parts.push_back(rest);

@@ -1,6 +1,8 @@
 #include "explain/sites.h"
 
+#include "base/quantile.h"
 #include "base/stopping.h"
+#include "explain/own_time.h"
 
 namespace streamscope {
 namespace {
@@ -9,6 +11,9 @@ struct Located {
     Node node;
     CodePlace place;
     Duration waited{};
+    bool isOfLateRanks = false;
+
+    auto key() const { return std::pair{place, isOfLateRanks}; }
 };
 
 /// The recorder takes no stack of a call that was quick. Such a call is taken to be where most of its like
@@ -35,6 +40,32 @@ void locateQuickCalls(const Claims& claims, std::span<Located> waits)
     }
 }
 
+/// Where a late rank spends more than the others at a place, it need only be like them. That is a change of
+/// its own, with its own gain.
+void setLateRanksApart(const RankTimes& ranks, const OwnTime& own, std::span<Located> waits)
+{
+    std::map<CodePlace, std::map<std::uint32_t, Duration>> totals;
+    for (const Located& wait : waits) {
+        if (const std::uint32_t member = own.memberOf(wait.node.index); member != noIndex) {
+            Duration& total = totals[wait.place][member];
+            total = std::min(total + own.in(wait.node, wait.waited), Duration::max() / 4);
+        }
+    }
+    const Duration lateness = ranks.members[ranks.straggler].lateness;
+    for (auto& [place, ofMembers] : totals) {
+        std::vector<Duration> times;
+        std::ranges::copy(ofMembers | std::views::values, std::back_inserter(times));
+        times.resize(own.members().size());
+        const Duration usual = quantileOf(times, 0.4);
+        std::erase_if(ofMembers, [&](const auto& total) {
+            return ranks.members[total.first].lateness < lateness / 2 ||
+                   total.second - usual < lateness / tolerance::muchLonger;
+        });
+    }
+    for (Located& wait : waits)
+        wait.isOfLateRanks = totals[wait.place].contains(own.memberOf(wait.node.index));
+}
+
 } // namespace
 
 Sites::Sites(const Claims& claims, std::span<const std::unique_ptr<Rule>> rules, const Places& places,
@@ -56,23 +87,30 @@ Sites::Sites(const Claims& claims, std::span<const std::unique_ptr<Rule>> rules,
         if (rules[indexOf(cause)]->isFixedSiteBySite())
             waits[indexOf(cause)].push_back({wait.node, places.ofPause(wait.node.index), wait.length});
     }
+    std::optional<OwnTime> ownTime;
+    if (graph.ranks && graph.ranks->straggler != noIndex)
+        ownTime.emplace(graph);
     for (std::size_t cause = 0; cause < causeCount; ++cause) {
         locateQuickCalls(claims, waits[cause]);
-        std::map<CodePlace, Duration> totals;
+        if (ownTime)
+            setLateRanksApart(*graph.ranks, *ownTime, waits[cause]);
+        std::map<std::pair<CodePlace, bool>, Duration> totals;
         for (const Located& wait : waits[cause]) {
-            Duration& total = totals[wait.place];
+            Duration& total = totals[wait.key()];
             total = std::min(total + wait.waited, Duration::max() / 4);
         }
         std::vector<Site>& sites = m_sites[cause];
-        for (const auto& [place, waited] : totals)
-            sites.push_back({place, waited});
+        for (const auto& [key, waited] : totals)
+            sites.push_back({key.first, waited, key.second});
         std::ranges::sort(sites, {}, [&graph](const Site& site) {
-            return std::pair{-site.waited, graph.trace->catalog().string(site.place.name)};
+            return std::tuple{-site.waited, graph.trace->catalog().string(site.place.name),
+                              site.isOfLateRanks};
         });
         const auto own = std::span{sites}.first(std::min(sites.size(), indexOf(SiteIndex::Rest)));
+        const auto keyOf = [](const Site& site) { return std::pair{site.place, site.isOfLateRanks}; };
         for (const Located& wait : waits[cause])
             (wait.node.kind == NodeKind::Call ? m_calls : m_pauses)[wait.node.index] =
-                static_cast<SiteIndex>(std::ranges::find(own, wait.place, &Site::place) - own.begin());
+                static_cast<SiteIndex>(std::ranges::find(own, wait.key(), keyOf) - own.begin());
     }
 }
 

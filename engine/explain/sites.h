@@ -10,6 +10,7 @@ namespace streamscope {
 struct Site {
     CodePlace place;
     Duration waited{};
+    bool isOfLateRanks = false; ///< The other ranks' waits at that place are another site.
 };
 
 /// Each cause's calls and pauses, grouped by the place that the user would change.

@@ -82,6 +82,20 @@ std::string lateRankSentence(const Overview& overview)
     if (late.size() > 1 && ratio(times.lost, times.wall.length()) >= tolerance::muchUnexplained)
         return fmt::format("The late rank changes from step to step ({}), and the others wait {}.",
                            ranksText({late.begin(), late.end()}), amount(times.lost));
+    std::vector<Rank> together;
+    Duration least = Duration::max();
+    bool isAnyLast = false;
+    for (std::uint32_t member = 0; member < times.members.size(); ++member) {
+        if (const RankTime& own = times.members[member];
+            ratio(own.lateness, times.wall.length()) >= tolerance::muchUnexplained) {
+            together.push_back(times.rankOf(member));
+            least = std::min(least, own.lateness);
+            isAnyLast = isAnyLast || own.lastArrivals > 0;
+        }
+    }
+    if (together.size() > 1 && isAnyLast)
+        return fmt::format("Several are late: the others wait at least {} for {}.", amount(least),
+                           ranksText(together));
     return "No one rank keeps the others waiting.";
 }
 

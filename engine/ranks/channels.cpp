@@ -25,7 +25,8 @@ Channels channelsOf(std::span<const Participant> participants)
                     channel->series.push_back({&participant, member});
                 channel->series.back().transfers.push_back(index);
             }
-            if (participant.kinds[transfer.kind].group.empty() && ofKind[transfer.kind].empty())
+            if (const TransferKind& kind = participant.kinds[transfer.kind];
+                kind.group.empty() && kind.exchange != Exchange::SendReceive)
                 unnamed[transfer.stream].push_back(index);
             ++index;
         }

@@ -23,7 +23,8 @@ struct Channel {
 
 struct Channels {
     std::vector<Channel> named; ///< Those of collectives first. Each has two series or more.
-    /// For each stream, the transfers whose group the trace does not name.
+    /// For each stream, the collectives whose group the trace does not name. Messages without their peers are
+    /// in no channel, since order says nothing of who they are for.
     std::vector<TransferSeries> unnamed;
 };
 

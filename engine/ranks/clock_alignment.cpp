@@ -27,7 +27,8 @@ struct Fit {
         if (std::abs(met - other.met) > 1 - tolerance::leastMet)
             return met > other.met;
         const auto isSharper = [](const Fit& a, const Fit& b) {
-            return (a.spread + tolerance::clock) * tolerance::muchLonger < b.spread;
+            return a.spread <= tolerance::collectiveEnds &&
+                   (a.spread + tolerance::clock) * tolerance::muchLonger < b.spread;
         };
         if (isSharper(*this, other) || isSharper(other, *this))
             return spread < other.spread;
@@ -37,6 +38,13 @@ struct Fit {
 };
 
 using Pairs = std::vector<std::pair<Interval, Interval>>;
+
+/// A buffer lets a send and its receive end far apart, but not where one has waited for the other.
+bool showsWait(Interval a, Interval b)
+{
+    const auto [shorter, longer] = std::minmax({a.length(), b.length()});
+    return longer >= tolerance::waitForPeer && longer / tolerance::muchLonger >= shorter;
+}
 
 /// A sample of the kernels that must have run together, if `own[i]` goes with `other[i + slip]`. Empty if
 /// they are of other kinds.
@@ -56,19 +64,29 @@ Pairs pairsAt(const TransferSeries& other, const TransferSeries& own, std::ptrdi
         if (!kind.agreesWith(other.kind(at + slip))) {
             if (2 * ++disagreeing > sampled)
                 return {};
-        } else if (kind.needsEveryRank() ||
-                   std::min(times.first.length(), times.second.length()) >= tolerance::briefCollective) {
+        } else if (kind.needsEveryRank() || showsWait(times.first, times.second)) {
             pairs.push_back(times);
         }
     }
     return pairs;
 }
 
-Fit fitOf(const Pairs& pairs)
+double shareEndingTogether(const Pairs& pairs, Duration offset)
+{
+    const auto count = std::ranges::count_if(pairs, [offset](const auto& pair) {
+        return std::chrono::abs(pair.first.end - pair.second.end - offset) <= tolerance::collectiveEnds;
+    });
+    return static_cast<double>(count) / static_cast<double>(pairs.size());
+}
+
+Fit fitOf(const Pairs& pairs, bool isOneMachine)
 {
     std::vector<Duration> differences;
-    for (const auto& [other, own] : pairs)
+    std::vector<Duration> moving;
+    for (const auto& [other, own] : pairs) {
         differences.push_back(other.end - own.end);
+        moving.push_back(std::min(other.length(), own.length()));
+    }
     const Duration median = quantileOf(differences, 0.5);
     const Duration spread = quantileOf(differences, 0.75) - quantileOf(differences, 0.25);
     const Duration slack =
@@ -79,16 +97,19 @@ Fit fitOf(const Pairs& pairs)
         });
         return static_cast<double>(count) / static_cast<double>(pairs.size());
     };
-    // Ranks that take turns on a GPU end far apart on one clock, but not all by the same amount.
-    const bool isSteady = pairs.size() > 2 && std::chrono::abs(median) >
-                                                  tolerance::collectiveEnds + tolerance::muchLonger * spread;
-    if (!isSteady && metWith({}) >= metWith(median))
+    // On one clock, ends are apart by at most the time that data takes to move. Ranks that take turns on a
+    // GPU come near that, so less is laid to the clocks only where it is steady and they may differ.
+    Duration explained = quantileOf(moving, 0.5);
+    if (pairs.size() > 2 && !isOneMachine)
+        explained = std::min(explained, tolerance::muchLonger * spread);
+    if (std::chrono::abs(median) <= tolerance::collectiveEnds + explained && metWith({}) >= metWith(median))
         return {{}, spread, metWith({})};
     return {median, spread, metWith(median)};
 }
 
 /// The files may begin at different collectives, and the clocks may be off by many.
-std::optional<Fit> bestFit(const TransferSeries& other, const TransferSeries& own, double leastMet)
+std::optional<Fit> bestFit(const TransferSeries& other, const TransferSeries& own, double leastMet,
+                           bool isOneMachine)
 {
     constexpr std::ptrdiff_t reach = 24;
     const std::ptrdiff_t middle = std::ssize(own) / 2;
@@ -108,12 +129,18 @@ std::optional<Fit> bestFit(const TransferSeries& other, const TransferSeries& ow
             std::find(slips.begin(), slip, *slip) == slip ? pairsAt(other, own, *slip) : Pairs{};
         if (pairs.empty() || (*slip != 0 && pairs.size() < 3 && best))
             continue;
-        Fit fit = fitOf(pairs);
+        Fit fit = fitOf(pairs, isOneMachine);
         fit.isWhole = *slip == 0 && own.size() == other.size();
+        // A stream may serve several groups, of which the two ranks share one. That one vouches for the
+        // clocks.
+        if (fit.isWhole && own.kind(0).group.empty() &&
+            shareEndingTogether(pairs, fit.offset) < tolerance::leastMet &&
+            shareEndingTogether(pairs, {}) >= 1 - tolerance::leastMet)
+            return Fit{.met = 1, .isWhole = true};
         if (fit.met >= leastMet && (!best || fit.isBetterThan(*best)))
             best = fit;
         if (best && best->isWhole && best->met == 1 &&
-            best->spread <= tolerance::muchLonger * tolerance::clock)
+            (best->offset == 0ns || best->spread <= tolerance::muchLonger * tolerance::clock))
             break; // None could be better.
     }
     return best;
@@ -122,14 +149,15 @@ std::optional<Fit> bestFit(const TransferSeries& other, const TransferSeries& ow
 class ClockAligner {
 public:
     ClockAligner(std::span<const Participant> participants, std::span<const std::uint32_t> clocks,
-                 std::size_t clockCount, std::stop_token stop)
+                 std::span<const std::uint32_t> machines, std::stop_token stop)
         : m_channels(channelsOf(participants)),
           m_clocks(clocks),
+          m_machines(machines),
           m_stop(std::move(stop)),
-          m_corrections(clockCount),
-          m_isPlaced(clockCount),
-          m_named(clockCount),
-          m_unnamed(clockCount)
+          m_corrections(machines.size()),
+          m_isPlaced(machines.size()),
+          m_named(machines.size()),
+          m_unnamed(machines.size())
     {
         for (const Channel& channel : m_channels.named) {
             for (const TransferSeries& series : channel.series)
@@ -165,6 +193,12 @@ public:
 private:
     std::uint32_t clockOf(const TransferSeries& series) const { return m_clocks[series.member]; }
 
+    std::optional<Fit> fitTo(const TransferSeries& anchor, const TransferSeries& series,
+                             double leastMet) const
+    {
+        return bestFit(anchor, series, leastMet, m_machines[clockOf(anchor)] == m_machines[clockOf(series)]);
+    }
+
     void tie(std::uint32_t clock, std::uint32_t placed, Duration offset)
     {
         m_corrections[clock].shift = m_corrections[placed].shift + offset;
@@ -189,7 +223,7 @@ private:
                     const std::uint32_t clock = clockOf(series);
                     if (m_isPlaced[clock])
                         continue;
-                    if (const std::optional<Fit> fit = bestFit(*anchor, series, leastMet)) {
+                    if (const std::optional<Fit> fit = fitTo(*anchor, series, leastMet)) {
                         tie(clock, placed, fit->offset);
                         m_isPlaced[clock] = true;
                         due.push_back(clock);
@@ -213,7 +247,7 @@ private:
             for (const TransferSeries* anchor : m_unnamed[m_placed[at]] | std::views::take(2 * mostTried)) {
                 for (const TransferSeries* series : m_unnamed[clock] | std::views::take(2 * mostTried)) {
                     throwIfStopped(m_stop);
-                    const std::optional<Fit> fit = bestFit(*anchor, *series, tolerance::leastMet);
+                    const std::optional<Fit> fit = fitTo(*anchor, *series, tolerance::leastMet);
                     if (fit && (!best || fit->isBetterThan(*best))) {
                         best = fit;
                         tie(clock, m_placed[at], fit->offset);
@@ -225,6 +259,7 @@ private:
 
     Channels m_channels;
     std::span<const std::uint32_t> m_clocks;
+    std::span<const std::uint32_t> m_machines;
     std::stop_token m_stop;
     std::vector<ClockCorrection> m_corrections;
     std::vector<bool> m_isPlaced;
@@ -237,10 +272,10 @@ private:
 } // namespace
 
 std::vector<ClockCorrection> alignClocks(std::span<const Participant> participants,
-                                         std::span<const std::uint32_t> clocks, std::size_t clockCount,
-                                         const std::stop_token& stop)
+                                         std::span<const std::uint32_t> clocks,
+                                         std::span<const std::uint32_t> machines, const std::stop_token& stop)
 {
-    return ClockAligner{participants, clocks, clockCount, stop}.run();
+    return ClockAligner{participants, clocks, machines, stop}.run();
 }
 
 } // namespace streamscope

@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include <utility>
 
 namespace streamscope {
@@ -26,6 +27,7 @@ public:
         for (Place at; at.lead < lead.size() && at.other < other.size() && faults <= mostFaults;) {
             const bool hasBetter = meet({at.lead + 1, at.other}) || meet({at.lead, at.other + 1});
             if (meet(at) || mayMeet(at, hasBetter)) {
+                met += meet(at) ? 1 : 0;
                 pairs.push_back({at.lead++, at.other++});
             } else if (!hasBetter && gapAt(at) <= tolerance::clock) {
                 noteFault({at.lead++, at.other++});
@@ -44,6 +46,7 @@ public:
     };
 
     std::vector<Place> pairs;
+    std::size_t met = 0; ///< The pairs that ran together.
     /// Kernels that differ from the other rank's, or that it lacks although its file covers their time.
     std::size_t faults = 0;
     Place firstFault;
@@ -61,7 +64,7 @@ private:
     {
         if (!agree(at))
             return false;
-        const bool needsBoth = m_lead.kind(at.lead).needsEveryRank() || m_lead.kind(at.lead).group.empty();
+        const bool needsBoth = m_lead.kind(at.lead).needsEveryRank();
         const bool areInStep = m_lead.size() - at.lead == m_other.size() - at.other;
         return (!hasBetter || (areInStep && at.lead == at.other)) && (!needsBoth || gapAt(at) <= m_slack);
     }
@@ -111,8 +114,10 @@ class Matcher {
 public:
     Matcher(Job& job, std::stop_token stop) : m_job(job), m_stop(std::move(stop))
     {
-        for (const Participant& member : job.members)
+        for (const Participant& member : job.members) {
             m_isMatched.emplace_back(member.transfers.size());
+            m_guessOf.emplace_back(member.transfers.size(), noIndex);
+        }
     }
 
     void run()
@@ -121,12 +126,12 @@ public:
         std::ranges::for_each(channels.named, [this](const Channel& channel) { matchNamed(channel); });
         matchUnnamed(channels.unnamed);
         matchByEnds();
+        std::ranges::for_each(m_guesses, [this](const auto& parts) { add(parts); });
         if (m_job.collectives.empty() && m_job.warnings.empty() && !m_job.areRanksNumberedHere &&
             m_job.members.size() > 1 && !channels.unnamed.empty())
             m_job.warnings.emplace_back(
                 "The ranks' collectives do not match: the trace names no groups, and no two ranks' kernels "
-                "run "
-                "together. They are of different groups or runs, and keep their recorded times.");
+                "run together. They are of different groups or runs, and keep their recorded times.");
     }
 
 private:
@@ -156,6 +161,32 @@ private:
         m_job.parts.insert(m_job.parts.end(), parts.begin(), parts.end());
         for (const TransferRef part : parts)
             m_isMatched[part.member][part.transfer] = true;
+    }
+
+    /// Makes one collective of these kernels and all that they were taken to go with, unless a rank would be
+    /// in it twice. A stream may serve several groups, so a kernel's partners by order may be only some of
+    /// its own.
+    void guess(std::span<const TransferRef> parts)
+    {
+        if (parts.size() < 2)
+            return;
+        std::vector<TransferRef> all;
+        std::set<std::uint32_t> earlier;
+        for (const TransferRef part : parts) {
+            if (const std::uint32_t known = m_guessOf[part.member][part.transfer]; known == noIndex)
+                all.push_back(part);
+            else if (earlier.insert(known).second)
+                all.insert(all.end(), m_guesses[known].begin(), m_guesses[known].end());
+        }
+        std::ranges::sort(all);
+        if (std::ranges::adjacent_find(all, {}, &TransferRef::member) != all.end() ||
+            (earlier.size() == 1 && all.size() == m_guesses[*earlier.begin()].size()))
+            return;
+        for (const std::uint32_t known : earlier)
+            m_guesses[known] = std::vector<TransferRef>{};
+        for (const TransferRef part : all)
+            m_guessOf[part.member][part.transfer] = static_cast<std::uint32_t>(m_guesses.size());
+        m_guesses.push_back(std::move(all));
     }
 
     void matchNamed(const Channel& channel)
@@ -195,17 +226,17 @@ private:
                 const auto mostFaults =
                     static_cast<std::size_t>(static_cast<double>(fewer) * (1 - tolerance::leastMet));
                 const Pairing pairing{lead, series, mostFaults};
-                if (pairing.faults <= mostFaults && 2 * pairing.pairs.size() > fewer) {
+                if (pairing.faults <= mostFaults && 2 * pairing.met > fewer) {
                     join(gathered, series, pairing);
                     isTaken[next] = true;
                     joined = series.member;
                 }
             }
-            std::ranges::for_each(gathered, [this](const auto& parts) { add(parts); });
+            std::ranges::for_each(gathered, [this](const auto& parts) { guess(parts); });
         }
     }
 
-    /// What is left, such as sends without a peer's name, goes with what ends at the same moment.
+    /// What no name has matched, such as a send without its peer, goes with what ends at the same moment.
     void matchByEnds()
     {
         std::vector<TransferRef> left;
@@ -230,7 +261,7 @@ private:
                        m_job[part].time.end > end + tolerance::collectiveEnds ||
                        std::exchange(seenIn[part.member], rest.data()) == rest.data();
             });
-            add({rest.begin(), others});
+            guess({rest.begin(), others});
             rest = {others, rest.end()};
         }
     }
@@ -238,6 +269,8 @@ private:
     Job& m_job;
     std::stop_token m_stop;
     std::vector<std::vector<bool>> m_isMatched;
+    Gathered m_guesses; ///< From timing alone. One that has become part of another is empty.
+    std::vector<std::vector<std::uint32_t>> m_guessOf;
 };
 
 } // namespace

@@ -12,6 +12,8 @@ inline constexpr Duration alignedClocks = 100us;
 inline constexpr double clockDrift = 50e-6;
 /// NCCL's buffers take a smaller message before its receiver has come.
 inline constexpr Bytes bufferedMessage = mebibyte * 8;
+/// A send or receive that lasts this long, and much longer than its partner, has waited for it.
+inline constexpr Duration waitForPeer = 1000us;
 /// Without the name of their group, two ranks' kernels are one group's if this share of them meet.
 inline constexpr double leastMet = 0.9;
 /// One rank is to blame where it alone accounts for this share of what lateness costs.

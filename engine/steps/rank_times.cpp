@@ -43,16 +43,19 @@ struct Outlier {
     Duration lead{}; ///< How much less it communicates than most.
 };
 
-/// The member with the least time in communication, if that sets it clearly apart.
-Outlier outlierOf(std::vector<Duration> exposed, Duration whole)
+/// The member of a circle with the least time in communication, if that sets it clearly apart.
+Outlier outlierOf(std::span<const std::uint32_t> circle, std::span<const Duration> exposed, Duration whole)
 {
-    const auto least = std::ranges::min_element(exposed);
-    const auto member = static_cast<std::uint32_t>(least - exposed.begin());
-    const Duration own = *least;
-    exposed.erase(least);
-    const Duration lead = quantileOf(exposed, 0.5) - own;
+    const std::uint32_t member =
+        std::ranges::min(circle, {}, [exposed](std::uint32_t one) { return exposed[one]; });
+    std::vector<Duration> others;
+    for (const std::uint32_t other : circle) {
+        if (other != member)
+            others.push_back(exposed[other]);
+    }
+    const Duration lead = quantileOf(others, 0.5) - exposed[member];
     // A fifth of the others may be late as well.
-    const Duration spread = quantileOf(exposed, 0.9) - quantileOf(exposed, 0.2);
+    const Duration spread = quantileOf(others, 0.9) - quantileOf(others, 0.2);
     const bool standsOut = lead > 2 * spread && ratio(lead, whole) >= tolerance::leastStepLoss;
     return {standsOut ? member : noIndex, lead};
 }
@@ -81,6 +84,7 @@ public:
         m_times.waitingInSteps.resize(m_job.members.size());
         forEachInParallel(m_job.members.size(), [this](std::size_t member) { measure(member); });
         countLastArrivals();
+        findCircles();
         findLateRanks();
     }
 
@@ -128,10 +132,51 @@ private:
         }
     }
 
-    /// A rank can also have less to send than the others, which keeps nobody waiting.
-    bool isEverLast(std::uint32_t member) const
+    void findCircles()
     {
-        return member != noIndex && m_times.members[member].lastArrivals > 0;
+        std::vector<std::uint32_t> parents(m_job.members.size());
+        std::iota(parents.begin(), parents.end(), 0);
+        const auto rootOf = [&parents](std::uint32_t member) {
+            while (parents[member] != member)
+                member = parents[member] = parents[parents[member]];
+            return member;
+        };
+        for (const Collective& collective : m_job.collectives) {
+            for (const TransferRef part : m_job.partsOf(collective)) {
+                const auto [first, second] =
+                    std::minmax({rootOf(part.member), rootOf(collective.last.member)});
+                parents[second] = first;
+            }
+        }
+        for (std::uint32_t member = 0; member < parents.size(); ++member)
+            m_circles[m_times.members[member].circle = rootOf(member)].push_back(member);
+        std::erase_if(m_circles, [](const auto& circle) { return circle.second.size() < 2; });
+    }
+
+    /// Of all circles.
+    Outlier latestOf(std::span<const Duration> exposed, Duration whole) const
+    {
+        Outlier latest;
+        for (const auto& circle : m_circles | std::views::values) {
+            if (const Outlier outlier = outlierOf(circle, exposed, whole); outlier.lead > latest.lead)
+                latest = outlier;
+        }
+        // A rank can also have less to send than the others, which keeps nobody waiting.
+        if (latest.member != noIndex && m_times.members[latest.member].lastArrivals == 0)
+            latest.member = noIndex;
+        return latest;
+    }
+
+    void addLateness(std::span<const Duration> exposed)
+    {
+        for (const auto& circle : m_circles | std::views::values) {
+            std::vector<Duration> times(circle.size());
+            std::ranges::transform(circle, times.begin(),
+                                   [exposed](std::uint32_t member) { return exposed[member]; });
+            const Duration median = quantileOf(times, 0.5);
+            for (const std::uint32_t member : circle)
+                m_times.members[member].lateness += std::max(median - exposed[member], Duration{});
+        }
     }
 
     void findLateRanks()
@@ -141,18 +186,16 @@ private:
         for (std::size_t step = 0; step < m_steps.size(); ++step) {
             throwIfStopped(m_stop);
             std::ranges::transform(m_exposed, exposed.begin(), [step](const auto& own) { return own[step]; });
-            const Outlier outlier = outlierOf(exposed, m_steps[step].length());
-            m_times.lateInSteps.push_back(isEverLast(outlier.member) ? outlier.member : noIndex);
-            m_times.lost += isEverLast(outlier.member) ? outlier.lead : Duration{};
-            leads += outlier.lead;
-            const Duration median = quantileOf(exposed, 0.5);
-            for (std::size_t member = 0; member < exposed.size(); ++member)
-                m_times.members[member].lateness += std::max(median - m_exposed[member][step], Duration{});
+            const Outlier latest = latestOf(exposed, m_steps[step].length());
+            m_times.lateInSteps.push_back(latest.member);
+            m_times.lost += latest.member != noIndex ? latest.lead : Duration{};
+            leads += latest.lead;
+            addLateness(exposed);
         }
         std::ranges::transform(m_exposed, exposed.begin(), sumOf);
-        const Outlier outlier = outlierOf(exposed, m_times.wall.length());
-        if (isEverLast(outlier.member) && ratio(outlier.lead, leads) >= tolerance::mostlyOneRank)
-            m_times.straggler = outlier.member;
+        if (const Outlier latest = latestOf(exposed, m_times.wall.length());
+            ratio(latest.lead, leads) >= tolerance::mostlyOneRank)
+            m_times.straggler = latest.member;
     }
 
     const Trace& m_trace;
@@ -161,6 +204,7 @@ private:
     std::stop_token m_stop;
     std::vector<BudgetPart> m_parts;
     std::vector<Interval> m_steps;
+    std::map<std::uint32_t, std::vector<std::uint32_t>> m_circles; ///< Those of two members or more.
     std::multimap<std::pair<ProcessId, DeviceId>, LaneId> m_streams;
     std::vector<std::vector<Duration>> m_exposed; ///< For each member, in each step.
 };

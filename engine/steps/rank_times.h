@@ -11,11 +11,12 @@ struct RankTime {
     Duration compute{};
     Duration waiting{}; ///< For other ranks to arrive.
     Duration moving{};  ///< With any waiting for ranks that the trace lacks.
-    /// How much less time than the median rank it spent in communication, summed over the steps in which it
-    /// did. The rank that the others wait for finds them ready.
+    /// How much less time than the median rank of its circle it spent in communication, summed over the steps
+    /// in which it did. The rank that the others wait for finds them ready.
     Duration lateness{};
     std::size_t lastArrivals = 0; ///< At collectives in which another rank had to wait for it.
     std::size_t kernels = 0;
+    std::uint32_t circle = 0; ///< The first member of those that collectives tie it to, directly or not.
 };
 
 struct RankTimes {

@@ -143,8 +143,7 @@ std::string ExposedCommunication::adviceOn(const Traffic& traffic, bool areManyA
     };
     if (traffic.library == CommunicationLibrary::Custom)
         return "Each layer waits for its own, as in tensor parallelism. Split the layers over fewer GPUs, or "
-               "run "
-               "larger batches.";
+               "run larger batches.";
     if (traffic.exchange == Exchange::AllToAll)
         return "Split the batch in two, so that one half is computed while the other is exchanged.";
     if (traffic.exchange == Exchange::SendReceive)

@@ -27,25 +27,12 @@ public:
             return;
         gatherKernels();
         const std::size_t steps = m_graph.steps ? m_graph.steps->steady.size() : 1;
-        std::vector<std::pair<Duration, std::uint32_t>> times;
-        for (std::size_t step = 0; step < steps && m_kernels.size() > 1; ++step) {
-            times.clear();
-            for (const auto& [member, kernels] : m_kernels)
-                times.emplace_back(timeOf(partOf(kernels, step, steps)), member);
-            std::ranges::sort(times);
-            const auto [usual, typical] = times[(times.size() - 1) / 2];
-            for (const auto& [time, member] : times) {
-                if (time <= shareOf(usual, tolerance::slowRank) ||
-                    m_graph.ranks->members[member].lastArrivals == 0)
-                    continue;
-                const Excess& excess =
-                    m_excesses.emplace_back(partOf(m_kernels[member], step, steps),
-                                            partOf(m_kernels[typical], step, steps), ratio(usual, time));
-                const WorkIndex longest = std::ranges::max(excess.kernels, {}, [this](WorkIndex index) {
-                    return m_graph.program.work[index].duration;
-                });
-                claims.count(m_cause, {{NodeKind::Work, longest}, time - usual});
-            }
+        std::map<std::uint32_t, std::vector<std::uint32_t>> circles;
+        for (const std::uint32_t member : m_kernels | std::views::keys)
+            circles[m_graph.ranks->members[member].circle].push_back(member);
+        for (const auto& circle : circles | std::views::values) {
+            for (std::size_t step = 0; step < steps; ++step)
+                claimIn(claims, circle, step, steps);
         }
     }
 
@@ -66,6 +53,26 @@ private:
         std::span<const WorkIndex> typical;
         double usualShare = 1;
     };
+
+    void claimIn(Claims& claims, std::span<const std::uint32_t> circle, std::size_t step, std::size_t steps)
+    {
+        std::vector<std::pair<Duration, std::uint32_t>> times;
+        for (const std::uint32_t member : circle)
+            times.emplace_back(timeOf(partOf(m_kernels[member], step, steps)), member);
+        std::ranges::sort(times);
+        const auto [usual, typical] = times[(times.size() - 1) / 2];
+        for (const auto& [time, member] : times) {
+            if (time <= shareOf(usual, tolerance::slowRank) ||
+                m_graph.ranks->members[member].lastArrivals == 0)
+                continue;
+            const Excess& excess =
+                m_excesses.emplace_back(partOf(m_kernels[member], step, steps),
+                                        partOf(m_kernels[typical], step, steps), ratio(usual, time));
+            const WorkIndex longest = std::ranges::max(
+                excess.kernels, {}, [this](WorkIndex index) { return m_graph.program.work[index].duration; });
+            claims.count(m_cause, {{NodeKind::Work, longest}, time - usual});
+        }
+    }
 
     void gatherKernels()
     {
@@ -137,8 +144,7 @@ void SlowRank::describe(Words& words) const
     finding.stack.clear();
     finding.summary = fmt::format(
         "A rank's kernels took longer than the median rank's {}. The most is in {}: {} in {}, against {} in "
-        "{}. "
-        "The prediction is for every rank as quick as the median.",
+        "{}. The prediction is for every rank as quick as the median.",
         words.howOften(),
         spanLabel(m_graph.trace->catalog(), m_graph.trace->detailId(m_graph.work[own.example].span)),
         formatDuration(own.time), counted(own.launches, "launch", "launches"), formatDuration(usual.time),

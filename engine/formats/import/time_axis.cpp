@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 namespace streamscope {
 namespace {
 
@@ -41,6 +43,8 @@ public:
     {
         m_axis.shifts.resize(parts.size());
         m_axis.corrections.resize(parts.size());
+        m_machines.resize(parts.size());
+        std::iota(m_machines.begin(), m_machines.end(), 0);
     }
 
     TimeAxis run() &&
@@ -66,6 +70,7 @@ private:
             const Duration boot = part->info().recordedAt.time_since_epoch() - origin.time_since_epoch();
             const auto same = std::ranges::find_if(
                 boots, [boot](Duration known) { return std::chrono::abs(known - boot) < 1s; });
+            m_machines[origins.size()] = static_cast<std::uint32_t>(same - boots.begin());
             const Duration machines = same == boots.end() ? boots.emplace_back(boot) : *same;
             origins.push_back(origin + std::clamp(machines - boots.front(), -longestShift, longestShift));
         }
@@ -123,7 +128,7 @@ private:
                 clocks.push_back(index);
             }
         }
-        return alignClocks(participants, clocks, m_parts.size(), m_stop);
+        return alignClocks(participants, clocks, m_machines, m_stop);
     }
 
     void placeByCollectives()
@@ -153,7 +158,8 @@ private:
     std::span<const TracePtr> m_parts;
     std::stop_token m_stop;
     TimeAxis m_axis;
-    std::vector<std::string> m_doubts; ///< That the collectives may settle.
+    std::vector<std::uint32_t> m_machines; ///< For each part. Only our own recordings tell.
+    std::vector<std::string> m_doubts;     ///< That the collectives may settle.
     std::string m_gap;
 };
 

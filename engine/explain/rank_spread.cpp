@@ -69,6 +69,9 @@ RankSpread spreadOf(const Finding& finding, const Attribution& attribution)
     std::vector<std::pair<Duration, Rank>> late;
     for (const auto& [member, time] : waits.byMember) {
         const RankTime& own = graph.ranks->members[member];
+        if (graph.ranks->straggler == noIndex &&
+            ratio(own.lateness, graph.wall.length()) < tolerance::notableLateness)
+            continue;
         if (finding.isOfLateRanks
                 ? time > Duration{}
                 : time - usual >= most && own.lastArrivals > 0 && own.lateness >= finding.lost / 2)
@@ -76,7 +79,9 @@ RankSpread spreadOf(const Finding& finding, const Attribution& attribution)
     }
     std::ranges::sort(late);
     std::ranges::copy(late | std::views::values, std::back_inserter(spread.late));
-    spread.isOfLateRanks = !late.empty() || waits.onLateRanks - usual >= most / 2;
+    const bool isAnyLate = graph.ranks->straggler != noIndex ||
+                           ratio(graph.ranks->lost, graph.wall.length()) >= tolerance::notableLateness;
+    spread.isOfLateRanks = !late.empty() || (isAnyLate && waits.onLateRanks - usual >= most / 2);
     if (spread.isOfLateRanks && late.empty())
         spread.sharers = std::max<std::size_t>(
             std::llround(ratio(usual, waits.onLateRanks) * static_cast<double>(times.size())), 1);

@@ -79,7 +79,7 @@ std::string lateRankSentence(const Overview& overview)
         if (member != noIndex)
             late.insert(times.rankOf(member));
     }
-    if (late.size() > 1 && ratio(times.lost, times.wall.length()) >= tolerance::muchUnexplained)
+    if (late.size() > 1 && ratio(times.lost, times.wall.length()) >= tolerance::notableLateness)
         return fmt::format("The late rank changes from step to step ({}), and the others wait {}.",
                            ranksText({late.begin(), late.end()}), amount(times.lost));
     std::vector<Rank> together;
@@ -87,7 +87,7 @@ std::string lateRankSentence(const Overview& overview)
     bool isAnyLast = false;
     for (std::uint32_t member = 0; member < times.members.size(); ++member) {
         if (const RankTime& own = times.members[member];
-            ratio(own.lateness, times.wall.length()) >= tolerance::muchUnexplained) {
+            ratio(own.lateness, times.wall.length()) >= tolerance::notableLateness) {
             together.push_back(times.rankOf(member));
             least = std::min(least, own.lateness);
             isAnyLast = isAnyLast || own.lastArrivals > 0;

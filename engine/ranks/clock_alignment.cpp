@@ -79,14 +79,25 @@ double shareEndingTogether(const Pairs& pairs, Duration offset)
     return static_cast<double>(count) / static_cast<double>(pairs.size());
 }
 
-Fit fitOf(const Pairs& pairs, bool isOneMachine)
+/// What may explain a difference between two series' ends, other than their clocks.
+struct Leeway {
+    Duration moving{}; ///< The usual length of their collectives on the rank that waits least.
+    bool isOneMachine = false;
+};
+
+Duration usualLengthOf(const TransferSeries& series)
+{
+    std::vector<Duration> lengths(series.size());
+    for (std::size_t at = 0; at < series.size(); ++at)
+        lengths[at] = series.time(at).length();
+    return quantileOf(lengths, 0.5);
+}
+
+Fit fitOf(const Pairs& pairs, Leeway leeway)
 {
     std::vector<Duration> differences;
-    std::vector<Duration> moving;
-    for (const auto& [other, own] : pairs) {
+    for (const auto& [other, own] : pairs)
         differences.push_back(other.end - own.end);
-        moving.push_back(std::min(other.length(), own.length()));
-    }
     const Duration median = quantileOf(differences, 0.5);
     const Duration spread = quantileOf(differences, 0.75) - quantileOf(differences, 0.25);
     const Duration slack =
@@ -99,8 +110,8 @@ Fit fitOf(const Pairs& pairs, bool isOneMachine)
     };
     // On one clock, ends are apart by at most the time that data takes to move. Ranks that take turns on a
     // GPU come near that, so less is laid to the clocks only where it is steady and they may differ.
-    Duration explained = quantileOf(moving, 0.5);
-    if (pairs.size() > 2 && !isOneMachine)
+    Duration explained = leeway.moving;
+    if (pairs.size() > 2 && !leeway.isOneMachine)
         explained = std::min(explained, tolerance::muchLonger * spread);
     if (std::chrono::abs(median) <= tolerance::collectiveEnds + explained && metWith({}) >= metWith(median))
         return {{}, spread, metWith({})};
@@ -109,7 +120,7 @@ Fit fitOf(const Pairs& pairs, bool isOneMachine)
 
 /// The files may begin at different collectives, and the clocks may be off by many.
 std::optional<Fit> bestFit(const TransferSeries& other, const TransferSeries& own, double leastMet,
-                           bool isOneMachine)
+                           Leeway leeway)
 {
     constexpr std::ptrdiff_t reach = 24;
     const std::ptrdiff_t middle = std::ssize(own) / 2;
@@ -129,7 +140,7 @@ std::optional<Fit> bestFit(const TransferSeries& other, const TransferSeries& ow
             std::find(slips.begin(), slip, *slip) == slip ? pairsAt(other, own, *slip) : Pairs{};
         if (pairs.empty() || (*slip != 0 && pairs.size() < 3 && best))
             continue;
-        Fit fit = fitOf(pairs, isOneMachine);
+        Fit fit = fitOf(pairs, leeway);
         fit.isWhole = *slip == 0 && own.size() == other.size();
         // A stream may serve several groups, of which the two ranks share one. That one vouches for the
         // clocks.
@@ -160,11 +171,15 @@ public:
           m_unnamed(machines.size())
     {
         for (const Channel& channel : m_channels.named) {
-            for (const TransferSeries& series : channel.series)
+            for (const TransferSeries& series : channel.series) {
                 m_named[clockOf(series)].emplace_back(&channel, &series);
+                noteLength(&channel, series);
+            }
         }
-        for (const TransferSeries& series : m_channels.unnamed)
+        for (const TransferSeries& series : m_channels.unnamed) {
             m_unnamed[clockOf(series)].push_back(&series);
+            noteLength(nullptr, series);
+        }
     }
 
     std::vector<ClockCorrection> run() &&
@@ -193,10 +208,21 @@ public:
 private:
     std::uint32_t clockOf(const TransferSeries& series) const { return m_clocks[series.member]; }
 
-    std::optional<Fit> fitTo(const TransferSeries& anchor, const TransferSeries& series,
-                             double leastMet) const
+    /// Without a channel, series of one length may be one group's.
+    void noteLength(const Channel* channel, const TransferSeries& series)
     {
-        return bestFit(anchor, series, leastMet, m_machines[clockOf(anchor)] == m_machines[clockOf(series)]);
+        const Duration length = usualLengthOf(series);
+        Duration& least =
+            m_moving.try_emplace({channel, channel == nullptr ? series.size() : 0}, length).first->second;
+        least = std::min(least, length);
+    }
+
+    std::optional<Fit> fitTo(const Channel* channel, const TransferSeries& anchor,
+                             const TransferSeries& series, double leastMet) const
+    {
+        return bestFit(anchor, series, leastMet,
+                       {m_moving.at({channel, channel == nullptr ? series.size() : 0}),
+                        m_machines[clockOf(anchor)] == m_machines[clockOf(series)]});
     }
 
     void tie(std::uint32_t clock, std::uint32_t placed, Duration offset)
@@ -223,7 +249,7 @@ private:
                     const std::uint32_t clock = clockOf(series);
                     if (m_isPlaced[clock])
                         continue;
-                    if (const std::optional<Fit> fit = fitTo(*anchor, series, leastMet)) {
+                    if (const std::optional<Fit> fit = fitTo(channel, *anchor, series, leastMet)) {
                         tie(clock, placed, fit->offset);
                         m_isPlaced[clock] = true;
                         due.push_back(clock);
@@ -247,7 +273,7 @@ private:
             for (const TransferSeries* anchor : m_unnamed[m_placed[at]] | std::views::take(2 * mostTried)) {
                 for (const TransferSeries* series : m_unnamed[clock] | std::views::take(2 * mostTried)) {
                     throwIfStopped(m_stop);
-                    const std::optional<Fit> fit = fitTo(*anchor, *series, tolerance::leastMet);
+                    const std::optional<Fit> fit = fitTo(nullptr, *anchor, *series, tolerance::leastMet);
                     if (fit && (!best || fit->isBetterThan(*best))) {
                         best = fit;
                         tie(clock, m_placed[at], fit->offset);
@@ -267,6 +293,7 @@ private:
     std::vector<std::vector<std::pair<const Channel*, const TransferSeries*>>> m_named;
     std::vector<std::vector<const TransferSeries*>> m_unnamed;
     std::map<const Channel*, int> m_tries;
+    std::map<std::pair<const Channel*, std::size_t>, Duration> m_moving;
 };
 
 } // namespace

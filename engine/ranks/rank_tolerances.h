@@ -18,6 +18,8 @@ inline constexpr Duration waitForPeer = 1000us;
 inline constexpr double leastMet = 0.9;
 /// One rank is to blame where it alone accounts for this share of what lateness costs.
 inline constexpr double mostlyOneRank = 0.6;
+/// Where no one rank is, less lateness than this share of the time is the ranks' ordinary unevenness.
+inline constexpr double notableLateness = 0.1;
 /// GPUs of one model differ by a few percent. A rank that takes this many times the usual time is slow.
 inline constexpr double slowRank = 1.05;
 /// A collective of less, or one that moves its data sooner, is mostly latency.

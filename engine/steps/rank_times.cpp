@@ -60,6 +60,21 @@ Outlier outlierOf(std::span<const std::uint32_t> circle, std::span<const Duratio
     return {standsOut ? member : noIndex, lead};
 }
 
+/// Half of how far apart a collective's kernels usually end, which is milliseconds where ranks take turns on
+/// a GPU. A rank that is behind by less in a step is not late.
+Duration noiseOf(const Job& job)
+{
+    std::vector<Duration> spreads;
+    for (const Collective& collective : job.collectives) {
+        if (!job.kindOf(collective.last).needsEveryRank())
+            continue;
+        const auto [first, last] = std::ranges::minmax(
+            job.partsOf(collective), {}, [&job](TransferRef part) { return job[part].time.end; });
+        spreads.push_back(job[last].time.end - job[first].time.end);
+    }
+    return quantileOf(spreads, 0.5) / 2;
+}
+
 class RankTimer {
 public:
     RankTimer(const Trace& trace, const StepsPtr& steps, RankTimes& times, std::stop_token stop)
@@ -68,6 +83,7 @@ public:
           m_times(times),
           m_stop(std::move(stop)),
           m_parts(budgetPartsOf(trace.catalog())),
+          m_noise(noiseOf(m_job)),
           m_exposed(m_job.members.size())
     {
         for (const SteadyStep& step : steps ? steps->steady : std::vector{SteadyStep{.time = times.wall}})
@@ -162,7 +178,8 @@ private:
                 latest = outlier;
         }
         // A rank can also have less to send than the others, which keeps nobody waiting.
-        if (latest.member != noIndex && m_times.members[latest.member].lastArrivals == 0)
+        if (latest.member != noIndex && (m_times.members[latest.member].lastArrivals == 0 ||
+                                         m_times.members[latest.member].lateness < latest.lead / 2))
             latest.member = noIndex;
         return latest;
     }
@@ -174,8 +191,10 @@ private:
             std::ranges::transform(circle, times.begin(),
                                    [exposed](std::uint32_t member) { return exposed[member]; });
             const Duration median = quantileOf(times, 0.5);
-            for (const std::uint32_t member : circle)
-                m_times.members[member].lateness += std::max(median - exposed[member], Duration{});
+            for (const std::uint32_t member : circle) {
+                if (median - exposed[member] > m_noise)
+                    m_times.members[member].lateness += median - exposed[member];
+            }
         }
     }
 
@@ -186,11 +205,12 @@ private:
         for (std::size_t step = 0; step < m_steps.size(); ++step) {
             throwIfStopped(m_stop);
             std::ranges::transform(m_exposed, exposed.begin(), [step](const auto& own) { return own[step]; });
-            const Outlier latest = latestOf(exposed, m_steps[step].length());
+            addLateness(exposed);
+            Outlier latest = latestOf(exposed, m_steps[step].length());
+            latest.member = latest.lead > m_noise ? latest.member : noIndex;
             m_times.lateInSteps.push_back(latest.member);
             m_times.lost += latest.member != noIndex ? latest.lead : Duration{};
             leads += latest.lead;
-            addLateness(exposed);
         }
         std::ranges::transform(m_exposed, exposed.begin(), sumOf);
         if (const Outlier latest = latestOf(exposed, m_times.wall.length());
@@ -203,6 +223,7 @@ private:
     RankTimes& m_times;
     std::stop_token m_stop;
     std::vector<BudgetPart> m_parts;
+    Duration m_noise;
     std::vector<Interval> m_steps;
     std::map<std::uint32_t, std::vector<std::uint32_t>> m_circles; ///< Those of two members or more.
     std::multimap<std::pair<ProcessId, DeviceId>, LaneId> m_streams;

@@ -51,12 +51,14 @@ private:
             m_ranks[rank].host += 2;
             onHost(rank, "python_function", "train.py(12): load_batch",
                    jittered(20 + m_plan.delay(rank, m_step)));
+            if (m_plan.broadcasts)
+                onGpu(rank, "ncclDevKernel_Broadcast_RING_LL", launch(rank), 5);
         }
         if (m_plan.isPipeline)
             writeStages();
         else
             writeLayers();
-        for (int first = 0; first < m_plan.tensorRanks; ++first)
+        for (int first = 0; first < m_plan.tensorRanks && m_plan.averagesGradients; ++first)
             allReduce(first, m_plan.tensorRanks, m_plan.ranks / m_plan.tensorRanks, 1'000'000);
         for (int rank = 0; rank < m_plan.ranks; ++rank) {
             RankState& own = m_ranks[rank];
@@ -120,7 +122,7 @@ private:
         std::ranges::transform(group, arrivals.begin(), [this](int rank) { return launch(rank); });
         const double end = std::ranges::max(arrivals) + jittered(m_plan.moving);
         for (std::size_t at = 0; at < group.size(); ++at)
-            onGpu(group[at], name, arrivals[at], end + jittered(50) - 50 - arrivals[at],
+            onGpu(group[at], name, arrivals[at], end + lag() - arrivals[at],
                   m_plan.namesGroups ? ", " + arguments(group[at]) : "");
     }
 
@@ -158,6 +160,12 @@ private:
             m_ranks[rank].file << fmt::format(",\n{{\"ph\": \"X\", {}, \"ts\": {:.3f}, \"dur\": {:.3f}}}",
                                               members, from + static_cast<double>(m_plan.clockError(rank)),
                                               length);
+    }
+
+    double lag()
+    {
+        return m_plan.lastEnds == 0 ? jittered(50) - 50
+                                    : m_plan.lastEnds * static_cast<double>(m_random() % 4) / 3;
     }
 
     double jittered(double time)

@@ -18,10 +18,13 @@ struct JobPlan {
     int tensorRanks = 1;
     /// Each rank is a stage, which receives from the one before it and sends to the next.
     bool isPipeline = false;
+    bool averagesGradients = true; ///< Without that, only neighbours meet.
+    bool broadcasts = false;       ///< Before the layers, and so little that no rank waits for another.
     int layers = 2;
     int kernelsInLayer = 3;
     double kernel = 2000;
     double moving = 150;
+    double lastEnds = 0;  ///< A collective's kernels end up to so much apart.
     double jitter = 0.02; ///< As a share of each time.
     unsigned seed = 1;
 

@@ -2,6 +2,7 @@
 #include "formats/native/wire.h"
 
 #include "command_fixture.h"
+#include "support/generated_job.h"
 #include "support/import_samples.h"
 
 #include <csignal>
@@ -172,6 +173,20 @@ TEST_F(TraceCommands, FilesPastEachLimitAreRefusedInLittleMemoryAndTime)
 
     fs::resize_file(folder.write("sparse", "["), (gibibyte * 65).size());
     EXPECT_THAT(streamscope({"stats", "sparse"}, caps), refusal("larger than 64 GiB"));
+}
+
+TEST_F(TraceCommands, AReportOrPictureDoesNotGrowWithTheRanks)
+{
+    for (const int ranks : {20, 80})
+        writeJob({.ranks = ranks, .steps = 3, .delay = [](int rank, int) { return rank == 17 ? 9000 : 0; }},
+                 folder / std::to_string(ranks));
+    for (const std::string ending : {".html", ".svg"}) {
+        for (const std::string job : {"20", "80"})
+            ASSERT_EQ(streamscope({"export", job, "-o", job + ending}).status, 0);
+        EXPECT_LT(content("80" + ending).size(), content("20" + ending).size() * 3 / 2) << ending;
+    }
+    EXPECT_THAT(content("80.html"), HasSubstr("Rank 17 is late"));
+    EXPECT_THAT(content("80.svg"), HasSubstr("78 other ranks"));
 }
 
 } // namespace

@@ -48,7 +48,7 @@ void measure(int ranks, const std::filesystem::path& folder)
                secondsOf(after.ru_utime) + secondsOf(after.ru_stime) - secondsOf(before.ru_utime) -
                    secondsOf(before.ru_stime),
                formatBytes(kibibyte * after.ru_maxrss), indexOf(first.ranks.at(0)),
-               100 * ratio(first.lost, explanation.wall), ranks - late,
+               100 * ratio(first.lost, explanation.ownWall()), ranks - late,
                100 * delay * 1000 / static_cast<double>(step.count()));
     std::filesystem::remove_all(folder);
 }

@@ -23,6 +23,14 @@ JobPlan::ByRankAndStep onRank(int chosen, double value, double otherwise = 0)
     return [=](int rank, int) { return rank == chosen ? value : otherwise; };
 }
 
+/// Of up to 50 ms either way.
+std::array<std::int64_t, 8> clockErrorsFrom(std::mt19937& random)
+{
+    std::array<std::int64_t, 8> errors{};
+    std::ranges::generate(errors, [&] { return static_cast<std::int64_t>(random() % 100'001) - 50'000; });
+    return errors;
+}
+
 class Ranks : public testing::Test {
 protected:
     void open(const std::vector<fs::path>& paths)
@@ -127,8 +135,7 @@ TEST_F(Ranks, ThePlantedRankIsFoundWhateverTheClocksAndGroups)
     for (unsigned seed = 1; seed <= 12; ++seed) {
         SCOPED_TRACE(seed);
         std::mt19937 random{seed};
-        std::array<std::int64_t, 8> errors{};
-        std::ranges::generate(errors, [&] { return static_cast<std::int64_t>(random() % 100'001) - 50'000; });
+        const auto errors = clockErrorsFrom(random);
         const auto late = static_cast<std::uint32_t>(random() % errors.size());
         const double gain =
             run({.ranks = 8,
@@ -157,12 +164,13 @@ TEST_F(Ranks, ALateRankThatMovesIsFoundInEachStepAndNoneIsBlamed)
         std::ranges::shuffle(late, random);
         late.resize(6);
         late.back() = late.front();
+        const auto errors = clockErrorsFrom(random);
         const double gain =
             run({.ranks = 8,
                  .tensorRanks = 2,
                  .seed = seed,
                  .delay = [&](int rank, int step) { return std::cmp_equal(late[step], rank) ? 15'000 : 0; },
-                 .clockError = [seed](int rank) { return (rank / 4) * 8000 * static_cast<int>(seed); }});
+                 .clockError = [&](int rank) { return errors.at(rank); }});
         expectFirst(Cause::HostBusy, {}, gain);
         EXPECT_EQ(times().lateInSteps, late);
         EXPECT_EQ(straggler(), Rank::None);
@@ -181,6 +189,85 @@ TEST_F(Ranks, WithoutNamesGroupsAreFoundByTiming)
                          .clockError = [=](int rank) { return tensorRanks == 1 ? rank * 12'000 : 0; },
                          .namesGroups = false}));
     }
+}
+
+TEST_F(Ranks, WithoutNamesAStreamMayServeTwoGroups)
+{
+    for (const double jitter : {0.0, 0.03}) {
+        expectFirst(Cause::HostBusy, {Rank{1}},
+                    run({.tensorRanks = 2,
+                         .layers = 3,
+                         .jitter = jitter,
+                         .delay = onRank(1, 15'000),
+                         .namesGroups = false}));
+        EXPECT_THAT(said(), Not(HasSubstr("The clocks differ")));
+    }
+}
+
+TEST_F(Ranks, WithoutNamesBroadcastsNeedNotRunTogether)
+{
+    expectFirst(Cause::HostBusy, {Rank{2}},
+                run({.broadcasts = true, .delay = onRank(2, 20'000), .namesGroups = false}));
+}
+
+TEST_F(Ranks, EndsThatLieFarApartMoveOnlyAClockThatIsOff)
+{
+    for (unsigned seed = 1; seed <= 12; ++seed) {
+        SCOPED_TRACE(seed);
+        const std::int64_t error = seed % 2 == 0 ? 0 : -30'000;
+        run({.steps = 12,
+             .moving = 9000,
+             .lastEnds = 6000,
+             .seed = seed,
+             .delay = onRank(2, 60'000),
+             .clockError = [=](int rank) { return rank == 2 ? error : 0; }});
+        for (const ProcessInfo& process : trace->info().processes) {
+            const std::chrono::microseconds planted{process.rank == Rank{2} ? error : 0};
+            EXPECT_LE(std::chrono::abs(process.clockShift + planted), planted == 0us ? 0ms : 6ms);
+        }
+    }
+}
+
+TEST_F(Ranks, OneCollectiveIsEnoughToAlignThem)
+{
+    expectFirst(Cause::HostBusy, {Rank{1}},
+                run({.steps = 1, .delay = onRank(1, 15'000), .clockError = [](int rank) {
+                         return rank == 3 ? 12'000 : 0;
+                     }}));
+    EXPECT_LT(std::chrono::abs(trace->info().processes.at(3).clockShift + 12ms), 50us);
+}
+
+TEST_F(Ranks, ARankIsNotLateByLessThanEndsLieApart)
+{
+    run({.moving = 9000, .lastEnds = 9000, .delay = onRank(1, 1000)});
+    EXPECT_EQ(straggler(), Rank::None);
+    EXPECT_THAT(said(), Not(HasSubstr("on rank")));
+}
+
+TEST_F(Ranks, AtALineThatAllPayForTheLateRankGainsOnlyItsExcess)
+{
+    run({.jitter = 0, .delay = onRank(1, 25'000, 10'000)});
+    expectFirst(Cause::HostBusy, {Rank{1}}, 15 / 37.3);
+    const auto others =
+        std::ranges::find(found.findings.begin() + 1, found.findings.end(), Cause::HostBusy, &Finding::cause);
+    ASSERT_NE(others, found.findings.end()) << said();
+    EXPECT_THAT(others->ranks, IsEmpty());
+    EXPECT_NEAR(ratio(others->lost, found.wall), 10 / 37.3, 0.03);
+}
+
+TEST_F(Ranks, GroupsThatNeverMeetAreJudgedApart)
+{
+    expectFirst(Cause::HostBusy, {Rank{1}},
+                run({.tensorRanks = 2, .averagesGradients = false, .delay = onRank(1, 15'000)}));
+    EXPECT_EQ(straggler(), Rank{1});
+    EXPECT_EQ(found.find(Cause::SlowRank), nullptr);
+}
+
+TEST_F(Ranks, AWholeMachineMayBeLate)
+{
+    run({.ranks = 8, .delay = [](int rank, int) { return rank >= 4 ? 20'000 : 0; }});
+    EXPECT_EQ(straggler(), Rank::None);
+    EXPECT_THAT(said(), AllOf(HasSubstr("for ranks 4 to 7."), HasSubstr("load_batch on ranks 4 to 7")));
 }
 
 TEST_F(Ranks, TwoLateRanksAreBothNamed)

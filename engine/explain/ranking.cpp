@@ -21,6 +21,22 @@ double leastLossIn(const StepsPtr& steps)
     return steps ? tolerance::leastStepLoss : tolerance::leastLoss;
 }
 
+/// A late rank need only be like the others, so it goes before a change to all that gains about as much. What
+/// communication costs is only the most that a change could gain.
+void putLateRanksFirst(std::vector<Finding>& findings)
+{
+    for (auto late = findings.begin(); late != findings.end(); ++late) {
+        const auto yields = [lost = late->lost](const Finding& other) {
+            return !other.isOfLateRanks && (other.cause == Cause::ExposedCommunication
+                                                ? lost * tolerance::muchLonger >= other.lost
+                                                : ratio(lost, other.lost) >= tolerance::mostlyHidden);
+        };
+        if (late->isOfLateRanks)
+            std::rotate(std::find_if_not(std::reverse_iterator{late}, findings.rend(), yields).base(), late,
+                        late + 1);
+    }
+}
+
 class Ranker {
 public:
     Ranker(const Attribution& attribution, std::stop_token stop)
@@ -63,7 +79,13 @@ public:
         std::vector<Finding>& findings = explanation.findings;
         std::ranges::stable_sort(findings, std::greater{}, &Finding::lost);
         joinByLine(findings);
+        for (Finding& finding : findings) {
+            RankSpread spread = spreadOf(finding, m_attribution);
+            finding.ranks = std::move(spread.late);
+            finding.isOfLateRanks = spread.isOfLateRanks;
+        }
         putWaitsBeforeOwnWork(findings);
+        putLateRanksFirst(findings);
         for (Finding& finding : findings) {
             throwIfStopped(m_stop);
             describe(finding, m_attribution);
@@ -138,6 +160,9 @@ private:
         if (partners.size() < 2)
             return;
         const Fixes together = fixesOf(partners | pointedAt);
+        // A late rank gains what the others wait for it. The rest is for a change to all of them.
+        if (!std::ranges::all_of(partners, &Finding::isOfLateRanks))
+            std::erase_if(partners, std::mem_fn(&Finding::isOfLateRanks));
         for (Finding* finding : partners) {
             finding->lost += joint / std::ssize(partners);
             finding->predictedWall = predicted(finding->fixes);
@@ -157,8 +182,10 @@ private:
         std::vector<Finding> parts;
         for (std::size_t site = 0;
              site < std::min(sites.size(), indexOf(SiteIndex::Rest)) && sites[site].waited >= m_leastLoss / 4;
-             ++site)
+             ++site) {
             predict(parts.emplace_back(whole.cause, Fixes::at(whole.cause, static_cast<SiteIndex>(site))));
+            parts.back().isOfLateRanks = sites[site].isOfLateRanks;
+        }
         std::vector<Finding*> sharers;
         std::ranges::transform(parts, std::back_inserter(sharers), [](Finding& part) { return &part; });
         shareJointGains(sharers);
@@ -171,7 +198,8 @@ private:
         Finding rest{whole.cause, whole.fixes.without(fixesOf(parts))};
         predict(rest);
         // The small sites matter, but only beside the large ones, so all are one finding.
-        if (parts.empty() || (rest.lost < m_leastLoss && 2 * left > whole.lost))
+        if (parts.empty() || (rest.lost < m_leastLoss && 2 * left > whole.lost &&
+                              std::ranges::none_of(parts, &Finding::isOfLateRanks)))
             return {whole};
         if (rest.lost >= m_leastLoss)
             parts.push_back(rest);
@@ -216,7 +244,8 @@ private:
     {
         constexpr double aboutAsMuch = 0.8;
         const auto isOwnWork = [](const Finding& finding) {
-            return finding.cause == Cause::HostBusy || finding.cause == Cause::LaunchBound;
+            return (finding.cause == Cause::HostBusy || finding.cause == Cause::LaunchBound) &&
+                   !finding.isOfLateRanks; // The other ranks do without it.
         };
         const auto isWait = [this](const Finding& finding) {
             return finding.predictedWall && ruleOf(finding.cause).joinsOtherCalls();
@@ -228,7 +257,7 @@ private:
             return predicted(waits) - predicted(waits | finding.fixes);
         };
         std::erase_if(findings, [&](const Finding& finding) {
-            return finding.cause == Cause::HostBusy && unhidden(finding) < m_leastLoss;
+            return finding.cause == Cause::HostBusy && isOwnWork(finding) && unhidden(finding) < m_leastLoss;
         });
         for (Finding& finding : findings | std::views::filter(isOwnWork)) {
             const double hidden = 1 - ratio(unhidden(finding), finding.lost);

@@ -48,11 +48,12 @@ RecorderOptions recorderOptionsFor(const RecordOptions& options, CallSites* site
             .wholeGraphs = options.graphs == GraphDetail::Whole};
 }
 
-std::string processName()
+ProcessInfo thisProcessAt(const JobPlace& place)
 {
-    const std::string name = program_invocation_short_name;
-    const auto rank = environmentVariable("RANK");
-    return validUtf8(rank ? fmt::format("rank {}: {}", *rank, name) : name);
+    const std::string name = validUtf8(program_invocation_short_name);
+    return {static_cast<ProcessId>(getpid()),
+            place.rank == Rank::None ? name : fmt::format("rank {}: {}", indexOf(place.rank), name),
+            place.rank, place.rankCount, place.job};
 }
 
 /// A program's signals must go to its own threads.
@@ -89,7 +90,7 @@ public:
           m_transcript(static_cast<ProcessId>(getpid()))
     {
         state.socket = m_socket.number();
-        m_info.processes = {{static_cast<ProcessId>(getpid()), processName()}};
+        m_info.processes = {thisProcessAt(m_launched)};
         m_info.environment = schedulingEnvironment();
         m_writer.begin(m_info);
         send();
@@ -165,6 +166,7 @@ private:
         pthread_setname_np(pthread_self(), "streamscope");
         while (awaitTick()) {
             describeMachine();
+            takeRankFromNccl();
             if (bytesOf(m_unsent.size()) < mostUnsent)
                 collect(CuptiRecorder::Flush::Finished);
             if (m_swaps->report(m_transcript, m_info.swaps))
@@ -199,6 +201,7 @@ private:
     void conclude()
     {
         describeMachine();
+        takeRankFromNccl();
         m_state.recording = false;
         HostLog::endAllRanges();
         if (m_sampler)
@@ -275,6 +278,21 @@ private:
         m_writer.setInfo(m_info);
     }
 
+    /// A program may start its ranks itself, or several for each task of its launcher's.
+    void takeRankFromNccl()
+    {
+        JobPlace place = m_state.nccl.place();
+        place.job = m_launched.job;
+        const bool lacksOnlyCount = m_launched.rank != Rank::None && m_launched.rankCount == 0;
+        if (place.rankCount <= std::max(m_launched.rankCount, 1U) || lacksOnlyCount)
+            place = m_launched;
+        ProcessInfo& process = m_info.processes.front();
+        if (place.rank == process.rank && place.rankCount == process.rankCount)
+            return;
+        process = thisProcessAt(place);
+        m_writer.setInfo(m_info);
+    }
+
     void send()
     {
         if (!m_unsent.empty() && !m_socket.sendSome(m_unsent))
@@ -298,6 +316,7 @@ private:
     RecordWriter m_writer;
     SelectedRecords m_selected;
     Transcript m_transcript;
+    JobPlace m_launched = placeFromLauncher();
     TraceInfo m_info;
     CuptiRecorder* m_cupti = nullptr;
     std::optional<PythonProcess> m_python;

@@ -13,7 +13,9 @@ endif()
 # One code model for every target, so that they can share precompiled headers.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fPIC;-fno-semantic-interposition>")
 add_compile_options(
-    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wconversion;-Wno-sign-conversion;-Wno-missing-field-initializers>")
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-Wno-sign-conversion;-Wno-missing-field-initializers>")
+# In a unity build, plain -Wshadow would set one source's locals against another's constants.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wshadow=local>")
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # GCC 12 reports overlaps inside std::string's own operator+ (GCC bug 105329).
     add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>")

@@ -23,7 +23,12 @@ namespace {
 constexpr std::int64_t mostRepeats = 10'000;
 constexpr int calibrationRounds = 3;
 
-using Sides = std::array<std::vector<RunSummary>, 2>;
+struct Side {
+    std::vector<RunSummary> runs;
+    /// Gives each again, for a picture. Files are not all held at once.
+    std::vector<std::function<Pictured()>> sources;
+};
+using Sides = std::array<Side, 2>;
 
 double parsePercent(std::string_view typed)
 {
@@ -86,7 +91,13 @@ Sides openSides(const CompareArguments& arguments)
             const TracePtr trace = one.open();
             for (const std::string& caveat : caveatsOf(*trace))
                 printWarning(fmt::format("{}: {}", file, caveat));
-            sides[side].push_back(summarize(trace, parseOption(file, [&] { return one.stepsOf(*trace); })));
+            const StepsPtr steps = parseOption(file, [&] { return one.stepsOf(*trace); });
+            sides[side].runs.push_back(summarize(trace, steps));
+            // A pipe can be read only once.
+            const bool isKept = !arguments.output.empty() && !is_regular_file(one.paths().front());
+            sides[side].sources.emplace_back([one, steps, kept = isKept ? trace : nullptr] {
+                return Pictured{kept ? kept : one.open(), steps};
+            });
         }
     }
     return sides;
@@ -108,10 +119,39 @@ Sides runSides(const CompareArguments& arguments)
     BlockingLab lab{printChatter};
     Sides sides;
     for (std::int64_t round = 0; round < repeats; ++round) {
-        for (const std::size_t side : {0U, 1U})
-            sides[side].push_back(summarize(lab.measure(requests[side])));
+        for (const std::size_t side : {0U, 1U}) {
+            const TracePtr trace = lab.measure(requests[side]);
+            sides[side].runs.push_back(summarize(trace));
+            if (!arguments.output.empty())
+                sides[side].sources.emplace_back([trace] { return Pictured{trace, StepsPtr{}}; });
+        }
     }
     return sides;
+}
+
+void checkComparisonOutput(const CompareArguments& arguments)
+{
+    const std::filesystem::path output = arguments.output;
+    const std::string extension = lowercase(output.extension().string());
+    const bool isReport = extension == ".html" || extension == ".htm";
+    if (!isReport && extension != ".md" && !isPicturePath(output))
+        throw InputError(fmt::format(
+            "cannot tell the format of {}: its name must end in one of .png, .svg, .pdf, .html, .md",
+            arguments.output));
+    // No input is of these kinds, so the kind alone protects them.
+    checkOutput(output, isReport             ? OutputKind::Report
+                        : extension == ".md" ? OutputKind::Comparison
+                                             : OutputKind::Picture);
+}
+
+void share(const Comparison& comparison, const Sides& sides, const std::string& output,
+           const PictureOptions& options)
+{
+    std::array runs{sides[0].sources.at(comparison.before.typicalRun)(),
+                    sides[1].sources.at(comparison.after.typicalRun)()};
+    if (!comparison.isPerStep)
+        runs[0].steps = runs[1].steps = StepsPtr{};
+    exportComparison(comparison, runs, output, options);
 }
 
 } // namespace
@@ -187,14 +227,19 @@ int explainTrace(const TraceArguments& trace, bool json, bool details)
 int compareRuns(const CompareArguments& arguments, bool json)
 {
     const Gates gates = gatesOf(arguments);
+    const PictureOptions picture = arguments.picture.parsed();
+    if (!arguments.output.empty())
+        checkComparisonOutput(arguments);
     const Sides sides = arguments.repeat ? runSides(arguments) : openSides(arguments);
-    const Comparison comparison = compare(sides[0], sides[1]);
+    const Comparison comparison = compare(sides[0].runs, sides[1].runs);
     const std::vector<std::string> failures = failedGates(comparison, gates);
     for (const std::string& warning : comparison.warnings)
         printWarning(warning);
     printResult(json ? comparisonJson(comparison, failures) : comparisonText(comparison));
     for (const std::string& failure : failures)
         printMessage("gate failed: " + failure);
+    if (!arguments.output.empty())
+        share(comparison, sides, arguments.output, picture);
     return failures.empty() ? exit_status::done : exit_status::gateFailed;
 }
 

@@ -74,6 +74,24 @@ private:
         return name.starts_with('-') ? option->allow_extra_args(false) : option;
     }
 
+    static void addPicture(CLI::App& command, PictureArguments& picture)
+    {
+        command.add_option("--preset", picture.preset, "What a picture is for. A paper has two columns")
+            ->type_name("screen|slide|paper|column");
+        command.add_option("--width", picture.width, "Its width: pixels at scale 1, or such as 120mm")
+            ->type_name("LENGTH");
+        command.add_option("--height", picture.height, "Its height, likewise")->type_name("LENGTH");
+        command.add_option("--type-size", picture.typeSize, "The size of its labels")->type_name("POINTS");
+        command.add_option("--scale", picture.scale, "A PNG's pixels for each of the page's")
+            ->type_name("NUMBER");
+        addList(command, "--lanes", picture.lanes, "The lanes to draw, of host, streams, kernels and memory")
+            ->type_name("NAME[,NAME]...");
+        command.add_option("--theme", picture.theme, "A picture's colours")->type_name("light|dark");
+        command.add_option("--title", picture.title, "A picture's title");
+        addList(command, "--name", picture.names, "What to call the next run, from the top");
+        addList(command, "--note", picture.notes, "A line of your own under the chart");
+    }
+
     void addJson(CLI::App& command) { command.add_flag("--json", m_json, "Print JSON"); }
 
     static void addLauncher(CLI::App& command, LauncherArguments& launcher)
@@ -276,13 +294,15 @@ private:
                             [this] { return exportAs(m_export); });
         addTrace(out, m_export.trace);
         out.add_option("-o,--output", m_export.output, "Its extension gives the format")
-            ->type_name("OUT.{png,svg,pdf,json,csv,html,sscope}")
+            ->type_name("OUT.{png,svg,pdf,gif,json,csv,html,sscope}")
             ->required();
-        out.add_option("--width", m_export.width, "A picture's width in pixels at scale 1")
-            ->type_name("PIXELS");
-        out.add_option("--scale", m_export.scale, "A PNG's pixels for each of those")->type_name("NUMBER");
-        out.add_option("--theme", m_export.theme, "A picture's colours")->type_name("light|dark");
-        out.add_option("--title", m_export.title, "A picture's title");
+        addPicture(out, m_export.picture);
+        addList(out, "--beside", m_export.beside, "Another run to draw under it, on the same axis")
+            ->type_name("TRACE");
+        out.add_flag("--preview", m_export.hasPreview, "Draw the first finding's predicted fix under it");
+        out.add_flag("--no-callout", m_export.hasNoCallout, "Leave the first finding out of a picture");
+        out.add_option("--colour-by", m_export.colourBy, "What a picture's colours stand for")
+            ->type_name("kind|stream|name|cause");
     }
 
     void declareAnalysisCommands()
@@ -301,6 +321,9 @@ private:
         both.add_option("AFTER", m_compare.after, "The same")->required();
         addPart(both, m_compare.part);
         addJson(both);
+        both.add_option("-o,--output", m_compare.output, "Also write a picture, a report or Markdown")
+            ->type_name("OUT.{png,svg,pdf,html,md}");
+        addPicture(both, m_compare.picture);
         both.add_option("--fail-slower", m_compare.failSlower,
                         "Exit with 1 if AFTER's median is slower by more")
             ->type_name("PERCENT");

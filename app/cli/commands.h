@@ -1,6 +1,7 @@
 #pragma once
 
 #include "document/exit_status.h"
+#include "export/picture.h"
 #include "lab/lab.h"
 #include "steps/steps.h"
 
@@ -65,13 +66,29 @@ struct RecordArguments {
     std::string output;
 };
 
+struct PictureArguments {
+    std::optional<std::string> preset;
+    std::optional<std::string> width;
+    std::optional<std::string> height;
+    std::optional<std::string> typeSize;
+    std::optional<std::string> scale;
+    std::vector<std::string> lanes;
+    std::string theme = "light";
+    std::string title;
+    std::vector<std::string> names;
+    std::vector<std::string> notes;
+
+    PictureOptions parsed() const;
+};
+
 struct ExportArguments {
     TraceArguments trace;
     std::string output;
-    std::optional<std::string> width;
-    std::optional<std::string> scale;
-    std::string theme = "light";
-    std::string title;
+    PictureArguments picture;
+    std::vector<std::string> beside;
+    std::string colourBy;
+    bool hasNoCallout = false;
+    bool hasPreview = false;
 };
 
 struct CompareArguments {
@@ -83,6 +100,8 @@ struct CompareArguments {
     std::optional<std::string> failSlower;
     std::vector<std::string> failOn;
     bool failOnNew = false;
+    std::string output;
+    PictureArguments picture;
 };
 
 struct CalibrateArguments {

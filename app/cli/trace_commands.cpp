@@ -37,10 +37,10 @@ std::optional<SwapSet> settingIn(const std::string& text)
                : parseOption("--under", [&] { return SwapSet::fromText(text); });
 }
 
-enum class Format : std::uint8_t { Png, Svg, Pdf, Json, Csv, Html, Native };
+enum class Format : std::uint8_t { Png, Svg, Pdf, Gif, Json, Csv, Html, Native };
 constexpr auto namesOf(Format)
 {
-    return nameList(".png", ".svg", ".pdf", ".json", ".csv", ".html", ".sscope");
+    return nameList(".png", ".svg", ".pdf", ".gif", ".json", ".csv", ".html", ".sscope");
 }
 
 Format formatOf(const std::filesystem::path& output)
@@ -58,7 +58,8 @@ OutputKind kindOf(Format format)
     switch (format) {
     case Format::Png:
     case Format::Svg:
-    case Format::Pdf: return OutputKind::Picture;
+    case Format::Pdf:
+    case Format::Gif: return OutputKind::Picture;
     case Format::Json: return OutputKind::ChromeTrace;
     case Format::Csv: return OutputKind::Table;
     case Format::Html: return OutputKind::Report;
@@ -152,35 +153,64 @@ int stats(const TraceArguments& trace, const std::optional<std::string>& by, boo
     return exit_status::done;
 }
 
+PictureOptions PictureArguments::parsed() const
+{
+    PictureOptions options{
+        .theme = parseEnum<ThemeName>(theme, "theme"), .title = title, .names = names, .notes = notes};
+    const auto lengthOf = [](std::string_view option, const std::optional<std::string>& text, Length unit) {
+        return text ? std::optional{parseOption(option, [&] { return Length::fromText(*text, unit); })}
+                    : std::nullopt;
+    };
+    options.width = lengthOf("--width", width, {1});
+    options.height = lengthOf("--height", height, {1});
+    options.typeSize = lengthOf("--type-size", typeSize, Length::ofPoints(1));
+    if (preset)
+        options.preset = parseEnum<Preset>(*preset, "preset");
+    if (scale)
+        options.scale = parseOption("--scale", [&] { return parseNumber(*scale); });
+    for (const std::string& list : lanes) {
+        for (const std::string_view name : split(list, ','))
+            options.lanes.emplace_back(name);
+    }
+    return options;
+}
+
 int exportAs(const ExportArguments& arguments)
 {
-    PictureOptions options{.theme = parseEnum<ThemeName>(arguments.theme, "theme"), .title = arguments.title};
-    if (arguments.width) {
-        options.width = static_cast<int>(parseOption("--width", [&] {
-            return parseInteger(*arguments.width, PictureOptions::leastWidth, PictureOptions::mostWidth);
-        }));
-    }
-    if (arguments.scale)
-        options.scale = parseOption("--scale", [&] { return parseNumber(*arguments.scale); });
     const std::filesystem::path output = arguments.output;
     const Format format = formatOf(output);
-    checkOutput(output, kindOf(format), arguments.trace.paths());
+    const bool isData = format == Format::Json || format == Format::Csv || format == Format::Native;
+    if (isData && !arguments.beside.empty())
+        throw InputError("--beside is for a picture or a report");
+    PictureOptions options = arguments.picture.parsed();
+    options.colourBy = arguments.colourBy;
+    options.hasCallout = !arguments.hasNoCallout && format != Format::Html;
+    options.hasPreview = arguments.hasPreview;
+    std::vector sources{arguments.trace};
+    for (const std::string& other : arguments.beside)
+        sources.emplace_back(arguments.trace).traces = {other};
+    for (const TraceArguments& source : sources)
+        checkOutput(output, kindOf(format), source.paths());
 
-    const TracePtr trace = arguments.trace.open();
-    printCaveats(*trace);
-    if (format == Format::Json || format == Format::Csv || format == Format::Native)
+    std::vector<Pictured> runs;
+    for (const TraceArguments& source : sources) {
+        const TracePtr opened = source.open();
+        printCaveats(*opened);
+        runs.push_back({opened, isData ? nullptr : source.stepsOf(*opened)});
+    }
+    const TracePtr trace = runs.front().trace;
+    if (isData)
         catchInterrupts();
-    else
-        options.steps = arguments.trace.stepsOf(*trace);
     ProgressLine line{"writing"};
     switch (format) {
     case Format::Png:
     case Format::Svg:
-    case Format::Pdf: exportPicture(trace, output, options); break;
+    case Format::Pdf:
+    case Format::Gif: exportPicture(runs, output, options); break;
     case Format::Json: saveChromeTrace(*trace, output, shownOn(line)); break;
     case Format::Csv: saveCsv(*trace, output, shownOn(line)); break;
     case Format::Html:
-        writeFile(output, reportOf(trace, options.steps.value_or(nullptr), pictureSvg(trace, options), {},
+        writeFile(output, reportOf(trace, runs.front().steps.value_or(nullptr), pictureSvg(runs, options), {},
                                    options.title));
         break;
     case Format::Native:

@@ -67,12 +67,14 @@ std::vector<Figure> figuresOf(const Run& run, const Pace* pace, std::optional<Ti
     if (statistics.overlapIsUpperBound)
         overlapHelp += " This is an upper bound: these kernel times include queueing.";
     const QString ofWhole = hasSteps(pace) ? " It is of the whole trace." : "";
-    figures.push_back({.name = "Overlap", .value = overlapText(statistics), .help = overlapHelp + ofWhole});
+    if (!hasOneStream(run))
+        figures.push_back(
+            {.name = "Overlap", .value = overlapText(statistics), .help = overlapHelp + ofWhole});
     figures.push_back(
         {.name = hasSteps(pace) ? "Blocked a step" : "Host blocked",
          .value = hostBlockedText(run, pace),
          .help = "While a CUDA call kept a thread waiting for the GPU, without the last synchronize."});
-    if (statistics.copies > 0) {
+    if (statistics.copies > 0 && !hasOneStream(run)) {
         figures.push_back({.name = "Copies hidden",
                            .value = percent(statistics.hiddenCopyShare),
                            .help = "The share of copy time during which a kernel ran." + ofWhole});
@@ -123,14 +125,29 @@ QString figuresLine(const Run& run, const Pace* pace)
     const Statistics& statistics = run.statistics();
     if (run.isOfWallAlone())
         return "wall " + toQt(statistics.wall);
-    QString line = QString{"%1 · overlap %2 · host blocked %3"}.arg(
-        hasSteps(pace) ? "step " + toQt(pace->time()) : "wall " + toQt(statistics.wall),
-        overlapText(statistics), hostBlockedText(run, pace));
+    QString line = hasSteps(pace) ? "step " + toQt(pace->time()) : "wall " + toQt(statistics.wall);
+    if (!hasOneStream(run))
+        line += " · overlap " + overlapText(statistics);
+    line += " · host blocked " + hostBlockedText(run, pace);
     if (statistics.peakMemory > Bytes{})
         line += " · peak " + toQt(statistics.peakMemory);
     if (run.memory().held > statistics.peakMemory)
         line += " · held " + toQt(run.memory().held);
     return line;
+}
+
+QString briefLine(const Run& run, const Pace* pace)
+{
+    const std::string& origin = run.info().origin;
+    const std::size_t colon = origin.find(':');
+    return (colon == std::string::npos ? "" : printable(origin.substr(colon + 1)) + ": ") +
+           (run.info().swaps.empty() ? "" : "swap = " + printable(swapNamesOf(run.info())) + " · ") +
+           figuresLine(run, pace);
+}
+
+bool hasOneStream(const Run& run)
+{
+    return !run.isLabRun() && run.statistics().streams.size() == 1;
 }
 
 QString settingsLine(const Run& run)

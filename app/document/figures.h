@@ -41,5 +41,11 @@ QString settingsLine(const Run& run);
 
 /// "NVIDIA H100 · CUDA 13.0 · timed by CUPTI".
 QString machineLine(const Run& run);
+/// The variant or the swaps, and then figuresLine().
+QString briefLine(const Run& run, const Pace* pace);
+
+/// A program in which nothing could overlap, so that figures of overlap say nothing. In the lab they stay,
+/// since a knob may change that.
+bool hasOneStream(const Run& run);
 
 } // namespace streamscope

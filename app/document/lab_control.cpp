@@ -195,8 +195,9 @@ void LabControl::file(const LabUpdate& update, RunNumber number)
 void LabControl::makeRoom()
 {
     if (keepWithin(m_budget, m_session) > 0 && !std::exchange(m_hasRemovedRuns, true))
-        emit warned("The runs have filled their " + toQt(m_budget) +
-                    ", so those not shown for longest are leaving the table. Pin or save one to keep it.");
+        emit warned(
+            "The runs have filled their " + toQt(m_budget) +
+            ", so those not shown for longest are leaving the table. Keep or save those that you need.");
 }
 
 void LabControl::noteWarnings(const Run& run)

@@ -1,5 +1,7 @@
 #include "document/session.h"
 
+#include <QRegularExpression>
+
 #include "document/workload_draft.h"
 
 namespace streamscope {
@@ -12,6 +14,11 @@ std::string_view RunEntry::source() const
 QString RunEntry::title() const
 {
     return '#' + QString::number(indexOf(number)) + ' ' + name;
+}
+
+QString withoutRunNumbers(QString caption)
+{
+    return caption.replace(QRegularExpression{R"(^(\w+: )?#\d+ )"}, R"(\1)");
 }
 
 void addPass(std::vector<TracePtr>& passes, TracePtr pass)
@@ -38,6 +45,8 @@ const RunEntry* Session::baseline() const
     if (m_pinned != RunNumber::None && m_pinned != shown->number)
         return pinned();
     const RunEntry* before = find(shown->predecessor);
+    if (shown->prediction)
+        return before;
     const bool isAlike = before != nullptr && before->source() == shown->source() &&
                          before->run->provenance() == shown->run->provenance() &&
                          before->run->trace().outcome().ending == Ending::Complete;

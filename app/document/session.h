@@ -51,6 +51,9 @@ struct RunEntry {
     }
 };
 
+/// A caption that has a title() in it, for people who have not seen the list.
+QString withoutRunNumbers(QString caption);
+
 inline constexpr std::size_t mostPassesKept = 15;
 
 /// Appends a pass, and lets go of the oldest once they are many or large.

@@ -25,7 +25,7 @@ public:
         m_run = addButton("runAllocations", "Run all six modes", [this] { run(); }, true);
         addExport("exportAllocations", "Export figure…", [this] { exportFigure(); });
         setBody(m_view);
-        m_view->setLanes({.showsLevels = false});
+        m_view->setLanes({.omitted = {LaneSort::Kernels, LaneSort::Memory}});
         followLook(*m_view);
     }
 

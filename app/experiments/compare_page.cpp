@@ -2,6 +2,7 @@
 #include "document/qt_text.h"
 #include "document/study.h"
 #include "experiments/experiments.h"
+#include "export/comparison_picture.h"
 #include "formats/shown_paths.h"
 #include "panels/look.h"
 #include "panels/table_view.h"
@@ -128,6 +129,7 @@ public:
             addButton("repeatBoth", QString{"Repeat both %1 times"}.arg(repeats), [this] { repeatBoth(); });
         m_repeat->setToolTip("Runs the two workloads in turn, to tell a difference from noise");
         addExport("exportComparison", "Export figure…", [this] { exportFigure(); });
+        addExport("shareComparison", "Export report…", [this] { exportReport(); });
         setBody(makeSplitter("comparedCharts", Qt::Vertical, {{m_view, 400, 1}, {m_table, 190}}));
         ComparePage::restyle();
         connect(&bench().session, &Session::listChanged, this, [this] {
@@ -235,8 +237,8 @@ private:
     void showResult(Result result)
     {
         const Comparison& comparison = result.comparison;
-        m_verdict = toQt(verdictOf(comparison)).replace("(-", "(−");
-        QStringList lines{m_verdict};
+        m_comparison = comparison;
+        QStringList lines{toQt(verdictOf(comparison)).replace("(-", "(−")};
         if (comparison.before.runs + comparison.after.runs > 2)
             lines.back() += QString{" Medians of %1 and %2 passes."}
                                 .arg(comparison.before.runs)
@@ -257,14 +259,33 @@ private:
         setHasResult(true);
     }
 
+    Poster poster() const
+    {
+        Poster poster = posterOf(m_comparison, m_view->chart());
+        poster.chart = m_view->chart();
+        poster.viewport = m_view->viewport();
+        for (Section& section : poster.chart.sections)
+            section.caption = withoutRunNumbers(section.caption);
+        return poster;
+    }
+
     void exportFigure()
     {
-        bench().saver.exportPicture({.chart = m_view->chart(),
-                                     .viewport = m_view->viewport(),
-                                     .title = "Before and after",
-                                     .subtitle = m_verdict,
-                                     .theme = &appTheme()},
-                                    "comparison");
+        Poster figure = poster();
+        figure.theme = &appTheme();
+        bench().saver.exportPicture(std::move(figure), "comparison");
+    }
+
+    void exportReport()
+    {
+        askWhereToSave(
+            this, "Export report", "comparison",
+            {{"Web page", "html"}, {"Markdown, for a pull request", "md"}},
+            [this, comparison = m_comparison, figure = poster()](const std::filesystem::path& path) {
+                bench().saver.write(path, [comparison, figure, path](const std::stop_token&) {
+                    return comparisonBytes(comparison, figure, path);
+                });
+            });
     }
 
     std::array<QComboBox*, 2> m_choices{comboBox("before", "Before"), comboBox("after", "After")};
@@ -277,7 +298,7 @@ private:
                        {"Before", 220, true, "For repeats: the median, and its 95% interval"},
                        {"After", 220},
                        {"Change", 130}}};
-    QString m_verdict;
+    Comparison m_comparison;
 };
 
 } // namespace

@@ -32,7 +32,7 @@ public:
                            [this](const std::filesystem::path& path) {
                                bench().saver.write(
                                    path, [drawing = m_chart->drawing(), path](const std::stop_token&) {
-                                       return fileBytes(drawing, path, PictureOptions{}.scale);
+                                       return fileBytes(drawing, path, Page{}.scale);
                                    });
                            });
         });

@@ -365,7 +365,7 @@ std::string SweepChart::picture(const std::filesystem::path& name)
                                   m_plot->toPainter(&painter, pictureSize.width(), pictureSize.height());
                               });
                           }};
-    std::string bytes = fileBytes(drawing, name, PictureOptions{}.scale);
+    std::string bytes = fileBytes(drawing, name, Page{}.scale);
     // Drawing laid the plot out for the picture's size.
     m_plot->replot(QCustomPlot::rpQueuedRefresh);
     return bytes;

@@ -2,6 +2,7 @@
 
 #include "base/installation.h"
 #include "document/shared_text.h"
+#include "export/outlined_text.h"
 #include "export/picture.h"
 
 #include <QBuffer>
@@ -28,9 +29,10 @@ std::string pdfOf(const Drawing& drawing)
     Abandonable<QPdfWriter> writer{&buffer};
     writer.setTitle(withoutHomeFolders(drawing.title));
     writer.setCreator("Streamscope");
-    writer.setResolution(72);
-    writer.setPageLayout({QPageSize{drawing.size, QPageSize::Point, {}, QPageSize::ExactMatch},
-                          QPageLayout::Portrait, QMarginsF{}});
+    writer.setResolution(qRound(Length::pixelsInInch));
+    writer.setPageLayout(
+        {QPageSize{QSizeF{drawing.size} / Length::pixelsInInch, QPageSize::Inch, {}, QPageSize::ExactMatch},
+         QPageLayout::Portrait, QMarginsF{}});
     drawing.paint(writer, 1);
     return buffer.data().toStdString();
 }
@@ -70,10 +72,7 @@ std::string svgOf(const Drawing& drawing)
     generator.setTitle("CUDA stream timeline");
     generator.setDescription("Drawn by Streamscope");
     drawing.paint(generator, 1);
-    // The text stays text, so the viewer needs something to fall back on.
-    return QByteArray{buffer.data()}
-        .replace("font-family=\"Inter\"", "font-family=\"Inter, Helvetica, Arial, sans-serif\"")
-        .toStdString();
+    return withOutlinedText(QString::fromUtf8(buffer.data())).toStdString();
 }
 
 std::string fileBytes(const Drawing& drawing, const std::filesystem::path& name, double scale)
@@ -86,6 +85,10 @@ std::string fileBytes(const Drawing& drawing, const std::filesystem::path& name,
     QBuffer buffer;
     QImage image = imageOf(drawing, scale);
     image.setText("Software", "Streamscope"); // By which a later export knows that it may replace the file.
+    // So that a page of a paper places it at its size.
+    const int dotsInMetre = qRound(Length::ofMillimetres(1000).pixels * scale);
+    image.setDotsPerMeterX(dotsInMetre);
+    image.setDotsPerMeterY(dotsInMetre);
     if (!image.save(&buffer, "PNG"))
         throw InputError("the picture could not be encoded as PNG");
     return buffer.data().toStdString();

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "compare/comparison.h"
+#include "export/page.h"
 #include "steps/steps.h"
 
 #include <filesystem>
 
-// Pictures of a whole trace, for callers that know nothing of Qt. They need no display and no system fonts.
+// Pictures of traces, for callers that know nothing of Qt. They need no display and no system fonts.
 // Call them on the main thread: they make an offscreen QApplication if there is none.
 namespace streamscope {
 
@@ -15,13 +17,26 @@ constexpr auto namesOf(ThemeName)
 }
 
 struct PictureOptions {
-    static constexpr int leastWidth = 480;
-    static constexpr int mostWidth = 20'000;
+    /// Without one, that for a screen. A PDF of no given width is for a paper.
+    std::optional<Preset> preset;
+    // These take the place of the preset's.
+    std::optional<Length> width;
+    std::optional<Length> height;
+    std::optional<Length> typeSize;
+    std::optional<double> scale;
+    std::vector<std::string> lanes; ///< Names of LaneSort.
 
-    int width = 1400; ///< In pixels at scale 1. The height follows from the lanes.
-    double scale = 2; ///< PNG only: image pixels for each of those.
     ThemeName theme = ThemeName::Light;
-    std::string title; ///< Empty: the trace's own.
+    std::string colourBy;           ///< A name of ColourBy. Empty: as the window would.
+    std::string title;              ///< Empty: the trace's own.
+    std::vector<std::string> names; ///< Of the runs, from the top.
+    std::vector<std::string> notes;
+    bool hasCallout = true;
+    bool hasPreview = false; ///< The first finding's fix is drawn under the run.
+};
+
+struct Pictured {
+    TracePtr trace;
     /// What the figures are of, with null for the whole trace. Without it, the steps that findSteps() finds.
     std::optional<StepsPtr> steps;
 };
@@ -29,11 +44,16 @@ struct PictureOptions {
 /// Whether the name ends in .png, .svg or .pdf, in any letter case.
 bool isPicturePath(const std::filesystem::path& path);
 
-/// Writes the format that the extension names, or throws InputError and leaves an earlier file as it was.
-void exportPicture(const TracePtr& trace, const std::filesystem::path& path,
+/// The runs one under another. It writes the format that the extension names, which may also be .gif, or
+/// throws InputError and leaves an earlier file as it was.
+void exportPicture(std::span<const Pictured> runs, const std::filesystem::path& path,
                    const PictureOptions& options = {});
 
 /// The same picture as an SVG document. Throws InputError.
-std::string pictureSvg(const TracePtr& trace, const PictureOptions& options = {});
+std::string pictureSvg(std::span<const Pictured> runs, const PictureOptions& options = {});
+
+/// A picture, a report or Markdown, by the extension. `runs` are the typical one of each side.
+void exportComparison(const Comparison& comparison, std::span<const Pictured, 2> runs,
+                      const std::filesystem::path& path, const PictureOptions& options = {});
 
 } // namespace streamscope

@@ -1,15 +1,34 @@
 #pragma once
 
+#include "document/insight.h"
 #include "export/canvas.h"
+#include "export/page.h"
+#include "formats/statistics_report.h"
 #include "timeline/chart_painter.h"
 
 namespace streamscope {
+
+/// A finding, as a picture says it.
+struct Callout {
+    /// The first finding, if there is one.
+    static std::optional<Callout> of(const Insight& insight);
+
+    QString title;
+    QString gain;
+    QString advice;
+    std::vector<SpanId> waits; ///< In the first section. It points at the first of them that is in view.
+};
 
 /// A chart as a picture that stands by itself: title, settings, figures, the GPU's name and a legend.
 struct Poster {
     /// The whole of one run.
     static Poster of(RunPtr run);
     static Viewport wholeOf(const Chart& chart);
+
+    /// Lines the sections up on a typical step, and shows that. Without steps it shows all.
+    void showTypicalStep();
+    /// With the lanes and, unless it is dark, the theme that suit it.
+    void setPreset(Preset preset);
 
     Chart chart; ///< Not empty.
     Viewport viewport;
@@ -18,7 +37,10 @@ struct Poster {
     /// For runs of equal rank. It takes the place of the first one's settings and figures.
     std::optional<QString> subtitle;
     const Theme* theme = &Theme::light();
-    int width = 1400;
+    Page page;
+    std::optional<Callout> callout;
+    FigureTable table; ///< Above the chart. It may have no rows.
+    QStringList notes; ///< The user's own, under it.
 };
 
 /// Refers to `poster`, which must outlive it. Any thread may call this. Throws InputError.

@@ -8,8 +8,6 @@
 namespace streamscope {
 namespace {
 
-constexpr double stepMargin = 0.02;
-
 QString captionOf(const SwapTrial& trial)
 {
     QString caption = toQt(trial.swaps.label());
@@ -35,12 +33,8 @@ Poster posterOf(const Tryout& tryout, const std::stop_token& stop)
     poster.subtitle =
         printable(methodOf(tryout)) + " Each timeline, and the figures in grey, are of one recorded run.";
     poster.viewport = Poster::wholeOf(poster.chart);
-    if (const StepsPtr steps = written.steps(); steps && tryout.unit == Yardstick::Unit::Step) {
-        const Time origin = written.origin();
-        const Time start = steps->steady[steps->typical].time.start;
-        poster.viewport =
-            Viewport::of({start, start + poster.chart.lineUp(steps->typical)}, origin).padded(stepMargin);
-    }
+    if (tryout.unit == Yardstick::Unit::Step)
+        poster.showTypicalStep();
     return poster;
 }
 
@@ -48,7 +42,7 @@ void exportTryout(const Tryout& tryout, const TryCommand& command, const std::fi
 {
     const auto application = offscreenApplication();
     const Poster poster = posterOf(tryout);
-    writeFile(path, isPicturePath(path) ? fileBytes(drawingOf(poster), path, PictureOptions{}.scale)
+    writeFile(path, isPicturePath(path) ? fileBytes(drawingOf(poster), path, Page{}.scale)
                                         : tryoutHtml(tryout, command, svgOf(drawingOf(poster))));
 }
 

@@ -5,15 +5,16 @@
 
 #include <QDialog>
 
+class QCheckBox;
 class QComboBox;
 class QDoubleSpinBox;
+class QFormLayout;
 class QLabel;
 class QLineEdit;
-class QSpinBox;
 
 namespace streamscope {
 
-/// Shows a picture as it will be, and takes its title, extent, size and format.
+/// Shows a picture as it will be, and takes its words, extent, lanes, size and format.
 class ExportDialog final : public QDialog {
     Q_OBJECT
 
@@ -22,7 +23,6 @@ public:
     ExportDialog(Poster view, QWidget* parent);
 
     Poster poster() const;
-    double scale() const;
     /// "png", "svg" or "pdf".
     QString format() const;
 
@@ -31,14 +31,26 @@ signals:
     void copyRequested();
 
 private:
+    QFormLayout* makeForm();
+    Preset preset() const;
+    /// Of the width and the height.
+    Length unit() const;
+    void showPreset();
     void preview();
 
     Poster m_view;
+    QComboBox* m_preset;
     QLineEdit* m_title;
+    std::vector<QLineEdit*> m_names;
+    QLineEdit* m_note;
+    QCheckBox* m_callout;
+    std::vector<QCheckBox*> m_lanes; ///< By LaneSort.
     QComboBox* m_extent;
     QComboBox* m_format;
     QComboBox* m_theme;
-    QSpinBox* m_width;
+    QDoubleSpinBox* m_width;
+    QDoubleSpinBox* m_height;
+    QDoubleSpinBox* m_typeSize;
     QDoubleSpinBox* m_scale;
     QLabel* m_size;
     QLabel* m_picture;

@@ -3,6 +3,8 @@
 #include "document/qt_text.h"
 #include "panels/boxes.h"
 
+#include <QClipboard>
+#include <QGuiApplication>
 #include <QTextEdit>
 
 namespace streamscope {
@@ -29,7 +31,8 @@ FindingCard::FindingCard()
     for (QAbstractButton* button : std::initializer_list<QAbstractButton*>{m_show, m_preview, m_more})
         button->setCheckable(true);
 
-    addAll(new QVBoxLayout{m_details}, {m_fix, m_ordering, m_summary, m_assumptions})
+    addAll(new QVBoxLayout{m_details},
+           {m_fix, inRow({emptyRoom, m_copy}), m_ordering, m_summary, m_assumptions})
         ->setContentsMargins(0, 3, 0, 0);
     QBoxLayout* column =
         addAll(new QVBoxLayout{this}, {m_title, m_place, m_source, m_gain, m_advice,
@@ -43,6 +46,9 @@ FindingCard::FindingCard()
         m_more->setIcon(themedIcon(open ? "up" : "down"));
     });
     connect(m_more, &QToolButton::clicked, this, [this] { m_userChose = true; });
+    m_copy->setObjectName("copyFix");
+    connect(m_copy, &QPushButton::clicked, this,
+            [this] { QGuiApplication::clipboard()->setText(m_fix->toPlainText()); });
     connect(m_show, &QPushButton::clicked, this, &FindingCard::showToggled);
     connect(m_preview, &QPushButton::clicked, this, &FindingCard::previewToggled);
     connect(m_try, &QPushButton::clicked, this, &FindingCard::tryClicked);
@@ -63,6 +69,7 @@ void FindingCard::showFinding(std::size_t rank, const Finding& finding, const Ex
     if (const QString fix = toQt(finding.fix); fix != m_fix->toPlainText())
         m_fix->setPlainText(fix);
     m_fix->setVisible(!finding.fix.empty());
+    m_copy->setVisible(!finding.fix.empty());
     setParagraph(m_ordering,
                  finding.ordering.empty() ? QString{} : "Take care: " + printable(finding.ordering));
     setParagraph(m_summary, "Evidence: " + printable(finding.summary));

@@ -55,6 +55,7 @@ private:
     QLabel* m_advice = paragraph();
     QWidget* m_details = new QWidget;
     QTextEdit* m_fix = codeBlock("fix", "The fix");
+    QPushButton* m_copy = new QPushButton{"Copy"};
     QLabel* m_ordering = paragraph({}, "caution");
     QLabel* m_summary = paragraph();
     QLabel* m_assumptions = paragraph({}, "quiet");

@@ -15,6 +15,7 @@
 #include <QPainter>
 #include <QRegularExpression>
 #include <QScrollArea>
+#include <QScrollBar>
 #include <QSplitter>
 #include <QStyle>
 #include <QStyledItemDelegate>
@@ -203,10 +204,16 @@ QTextEdit* codeBlock(const char* name, const QString& label)
     block->setFocusPolicy(Qt::ClickFocus);
     block->setMinimumWidth(1);
     block->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    block->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    block->setLineWrapMode(QTextEdit::NoWrap);
     block->document()->setDocumentMargin(6);
+    const auto fit = [block] {
+        const QScrollBar& bar = *block->horizontalScrollBar();
+        block->setFixedHeight(qCeil(block->document()->size().height()) +
+                              (bar.maximum() > 0 ? bar.sizeHint().height() : 0));
+    };
     QObject::connect(block->document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged,
-                     block, [block](QSizeF size) { block->setFixedHeight(qCeil(size.height())); });
+                     block, fit);
+    QObject::connect(block->horizontalScrollBar(), &QScrollBar::rangeChanged, block, fit);
     return block;
 }
 

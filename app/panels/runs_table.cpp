@@ -15,7 +15,7 @@ QString stateOf(const Session& session, const RunEntry& entry)
     QStringList words;
     const Ending ending = entry.run->trace().outcome().ending;
     if (session.pinned() == &entry)
-        words << "pinned";
+        words << "kept";
     if (entry.isLive)
         words << "running";
     else if (!entry.failure.isEmpty())
@@ -60,7 +60,7 @@ TableView* makeRunsTable(Session& session)
 {
     auto* table =
         new TableView{"Runs",
-                      {{"Run", 0, false, "Double-click a run to pin it under the current one"},
+                      {{"Run", 0, false, "Double-click a run to keep it under the current one"},
                        {"Time", 116, true, "The mean step, or the wall time of a run without steps"},
                        {"Overlap", 78},
                        {"Host blocked", 116},

@@ -176,13 +176,13 @@ void Saver::exportPicture(Poster view, const QString& name)
     auto* dialog = new ExportDialog{std::move(view), &m_window};
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &ExportDialog::copyRequested, this, [this, dialog] {
-        copyPicture(dialog->poster(), dialog->scale());
+        copyPicture(dialog->poster());
         dialog->accept();
     });
     connect(dialog, &ExportDialog::saveRequested, this, [this, dialog, name] {
         const auto save = [this, dialog](const std::filesystem::path& path) {
-            write(path, [poster = dialog->poster(), path, scale = dialog->scale()](const std::stop_token&) {
-                return fileBytes(drawingOf(poster), path, scale);
+            write(path, [poster = dialog->poster(), path](const std::stop_token&) {
+                return fileBytes(drawingOf(poster), path, poster.page.scale);
             });
             dialog->accept();
         };
@@ -192,9 +192,9 @@ void Saver::exportPicture(Poster view, const QString& name)
     dialog->open();
 }
 
-void Saver::copyPicture(const Poster& poster, double scale)
+void Saver::copyPicture(const Poster& poster)
 {
-    m_jobs.add([poster, scale](const std::stop_token&) { return imageOf(drawingOf(poster), scale); },
+    m_jobs.add([poster](const std::stop_token&) { return imageOf(drawingOf(poster), poster.page.scale); },
                [this](const QImage& image) {
                    QApplication::clipboard()->setImage(image);
                    m_notices.postBriefly("Copied the picture to the clipboard.");
@@ -216,6 +216,7 @@ void Saver::exportData(const TracePtr& trace, const QString& name)
 void Saver::exportReport(const RunPtr& run, Taken taken, Poster picture, const QString& name)
 {
     picture.theme = &Theme::light();
+    picture.callout.reset(); // The page has the findings.
     askWhereToSave(&m_window, "Export report", name, {{"Web page", "html"}},
                    [this, run, taken, picture](const std::filesystem::path& path) {
                        write(path, [run, taken, picture](const std::stop_token& stop) {

@@ -19,7 +19,7 @@ public:
     /// Every measured run that is not yet saved, into one folder. `saved` is called only if all could be.
     void saveMeasuredRuns(std::function<void()> saved);
     void exportPicture(Poster view, const QString& name);
-    void copyPicture(const Poster& poster, double scale);
+    void copyPicture(const Poster& poster);
     /// Chrome-trace JSON or CSV.
     void exportData(const TracePtr& trace, const QString& name);
     void exportReport(const RunPtr& run, Taken taken, Poster picture, const QString& name);

@@ -4,6 +4,7 @@
 #include "formats/export/spreadsheet_text.h"
 #include "panels/look.h"
 
+#include <QAction>
 #include <QApplication>
 #include <QClipboard>
 #include <QHeaderView>
@@ -47,6 +48,21 @@ public:
     int positionOf(std::size_t row) const
     {
         return static_cast<int>(std::ranges::find(m_order, row) - m_order.begin());
+    }
+
+    /// With its headings, and tabs between the cells.
+    QString copyOfAll() const
+    {
+        QStringList cells;
+        for (int column = 0; column < std::ssize(m_columns); ++column)
+            cells << headerData(column, Qt::Horizontal, Qt::DisplayRole).toString();
+        QString text = cells.join('\t') + '\n';
+        for (int row = 0; row < rowCount({}); ++row) {
+            for (int column = 0; column < cells.size(); ++column)
+                cells[column] = copyOf(index(row, column));
+            text += cells.join('\t') + '\n';
+        }
+        return text;
     }
 
     /// A figure stays a number, and all else is text to a spreadsheet.
@@ -155,6 +171,14 @@ TableView::TableView(const QString& name, std::vector<Column> columns)
     sizeColumns();
     header()->setSortIndicator(-1, Qt::AscendingOrder);
     setSortingEnabled(true);
+    auto* copyAll = new QAction{"Copy the whole table", this};
+    copyAll->setObjectName("copy:" + name);
+    copyAll->setShortcut({"Ctrl+Alt+C"});
+    copyAll->setShortcutContext(Qt::WidgetShortcut);
+    connect(copyAll, &QAction::triggered, this,
+            [this] { QApplication::clipboard()->setText(m_model->copyOfAll()); });
+    addAction(copyAll);
+    setContextMenuPolicy(Qt::ActionsContextMenu);
     connect(this, &QTreeView::activated, this,
             [this](const QModelIndex& index) { emit rowActivated(m_model->rowAt(index.row())); });
 }

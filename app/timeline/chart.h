@@ -59,13 +59,21 @@ struct Section {
     const RankTimes* ranks() const { return pace ? pace->ranks() : nullptr; }
 };
 
+/// Kernels is the count of those that are running.
+enum class LaneSort : std::uint8_t { Host, Streams, Kernels, Memory };
+constexpr auto namesOf(LaneSort)
+{
+    return nameList("host", "streams", "kernels", "memory");
+}
+
 /// What the user has done to lanes and groups. Their keys hold from run to run.
 struct LaneArrangement {
     std::set<QString> hidden;
     std::map<QString, bool> collapsed;
     std::map<QString, QStringList> order; ///< For each group, its lanes' keys.
-    bool showsLevels = true;              ///< Kernels running and memory.
-    bool foldsMany = true;                ///< Of many processes or many lanes, only a few start open.
+    std::set<LaneSort> omitted;
+    bool isPlain = false;  ///< A lab run's groups have no headings.
+    bool foldsMany = true; ///< Of many processes or many lanes, only a few start open.
 };
 
 struct Chart {

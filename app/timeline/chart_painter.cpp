@@ -17,7 +17,6 @@ constexpr Duration quickPass = std::chrono::milliseconds{500};
 constexpr double legendLine = 20;
 constexpr QSizeF swatchSize{16, 11};
 constexpr double swatchGap = 6;
-constexpr double nameIndent = 22;
 
 bool isHeading(const Track& track)
 {
@@ -78,8 +77,8 @@ struct ChartPainter::Layer {
     }
 };
 
-ChartPainter::ChartPainter(QPainter& painter, const Theme& theme, LabelCache& labels)
-    : m_painter(painter), m_theme(theme), m_rows(painter, theme, labels)
+ChartPainter::ChartPainter(QPainter& painter, const Theme& theme, LabelCache& labels, Medium medium)
+    : m_painter(painter), m_theme(theme), m_rows(painter, theme, labels), m_medium(medium)
 {
     m_painter.setRenderHint(QPainter::Antialiasing, false);
 }
@@ -143,7 +142,7 @@ void ChartPainter::paintHeading(const Geometry& geometry, const Track& track, do
     rect.adjust(8, 0, -8, 0);
     if (track.kind == TrackKind::Group) {
         paintChevron({left + 11, rect.center().y()}, track.collapsed);
-        rect.setLeft(left + nameIndent);
+        rect.setLeft(left + nameIndent());
         const double width = paintText(rect, track.label, appFont(11, QFont::DemiBold), m_theme.quietText);
         paintText(rect.adjusted(width + 10, 0, 0, 0), track.note, appFont(11), m_theme.quietText);
         return;
@@ -163,7 +162,7 @@ void ChartPainter::paintHeading(const Geometry& geometry, const Track& track, do
 void ChartPainter::paintName(const Geometry& geometry, const Track& track, double left)
 {
     QRectF rect = geometry.rectOf(track);
-    rect.setLeft(left + nameIndent);
+    rect.setLeft(left + nameIndent());
     rect.setRight(geometry.plot().left() - 8);
     rect.setHeight(track.rowHeight() + 2 * Track::padding);
     if (track.canCollapse)
@@ -276,8 +275,15 @@ void ChartPainter::paintIssued(const Geometry& geometry, const Track& track, con
               m_theme.quietText);
 }
 
+double ChartPainter::nameIndent() const
+{
+    return m_medium == Medium::Window ? 22 : 6;
+}
+
 void ChartPainter::paintChevron(QPointF centre, bool collapsed)
 {
+    if (m_medium == Medium::Picture)
+        return;
     const QPointF along = collapsed ? QPointF{0, 3.5} : QPointF{3.5, 0};
     const QPointF tip = collapsed ? QPointF{1.75, 0} : QPointF{0, 1.75};
     m_painter.setRenderHint(QPainter::Antialiasing, true);
@@ -318,7 +324,8 @@ double ChartPainter::paintLegend(std::span<const LegendItem> legend, QPointF cor
     for (std::size_t index = 0; index < legend.size(); ++index) {
         const QPointF place = corner + places[index];
         m_rows.paintSwatch({place + QPointF{0, 4}, swatchSize}, legend[index].colour, legend[index].swatch);
-        paintText({place + QPointF{swatchSize.width() + swatchGap, 0}, QSizeF{width, legendLine - 1}},
+        paintText({place + QPointF{swatchSize.width() + swatchGap, 0},
+                   QSizeF{width - places[index].x() - swatchSize.width() - swatchGap + 1, legendLine - 1}},
                   legend[index].label, appFont(11), m_theme.quietText);
     }
     return legendHeight(legend, width);

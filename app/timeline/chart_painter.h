@@ -13,10 +13,13 @@ struct Annotations {
     std::optional<Viewport> measured;
 };
 
+/// A picture has nothing to click.
+enum class Medium : std::uint8_t { Window, Picture };
+
 /// The one painter of timelines, for the window and for pictures alike.
 class ChartPainter {
 public:
-    ChartPainter(QPainter& painter, const Theme& theme, LabelCache& labels);
+    ChartPainter(QPainter& painter, const Theme& theme, LabelCache& labels, Medium medium = Medium::Window);
 
     /// The ruler, the lanes and their names. The names begin at `left`.
     void paintChart(const Geometry& geometry, double left);
@@ -46,6 +49,7 @@ private:
     void paintMemory(const Geometry& geometry, const Track& track, const Layer& layer);
     void paintIssued(const Geometry& geometry, const Track& track, const Run& run, IssuedWork work);
     void paintSwapChanges(const Geometry& geometry, std::size_t section);
+    double nameIndent() const;
     void paintChevron(QPointF centre, bool collapsed);
     void paintArrow(const QRectF& plot, QPointF from, QPointF to, const QColor& colour);
     void paintSelection(const Geometry& geometry, const Annotations& annotations);
@@ -54,6 +58,7 @@ private:
     QPainter& m_painter;
     const Theme& m_theme;
     RowPainter m_rows;
+    Medium m_medium;
 };
 
 } // namespace streamscope

@@ -22,7 +22,7 @@ double bandHeight(double heightOfRow)
 /// In a few steps, so that neighbouring columns merge in a vector picture.
 int alphaFor(float share, int faintest)
 {
-    constexpr int steps = 4;
+    constexpr int steps = 8;
     const int step = std::min(qRound(share * steps), steps);
     return faintest + (255 - faintest) * step / steps;
 }
@@ -115,7 +115,7 @@ void RowPainter::paintRow(const RowJob& job)
 void RowPainter::paintCells(const RowJob& job)
 {
     // A nearly empty column is paler, but never so pale that its span is lost.
-    constexpr int faintest = 135;
+    constexpr int faintest = 80;
     m_pixels.resize(m_folded.cells.size());
     std::ranges::transform(m_folded.cells, m_pixels.begin(), [&job](const FoldedRow::Cell& cell) {
         if (cell.span == SpanId::None)

@@ -1,5 +1,6 @@
 #include "timeline/span_colours.h"
 
+#include "document/figures.h"
 #include "document/qt_text.h"
 #include "trace/stacks.h"
 #include "trace/swap_periods.h"
@@ -100,13 +101,15 @@ std::vector<LegendItem> legendOf(const Chart& chart, const Theme& theme)
         const auto kind = static_cast<SpanKind>(index);
         const bool keepsColour = chart.colourBy == ColourBy::Kind || (!byCause && !isStreamWork(kind));
         if (keepsColour && anyRun([kind](const Run& run) { return run.has(kind); }))
-            legend.push_back({toQt(names.at(index)), theme.of(kind)});
+            legend.push_back({toQt(names.at(index)), theme.of(kind), Swatch::Solid, kind});
         if (kind == SpanKind::Kernel && keepsColour && anyRun(std::mem_fn(&Run::hasCommunication)))
             legend.push_back({"communication", theme.communication});
-        if (kind == SpanKind::Kernel && anyRun([](const Run& run) { return run.has(SpanKind::Kernel); }))
+        if (kind == SpanKind::Kernel &&
+            anyRun([](const Run& run) { return run.has(SpanKind::Kernel) && !hasOneStream(run); }))
             legend.push_back({"beside another stream (%)", theme.kernel, Swatch::OverlapBand});
         if (kind == SpanKind::Call && anyRun([](const Run& run) { return run.hasBlockedCalls(); }))
-            legend.push_back({"host blocked", byCause ? theme.call : theme.blocked, Swatch::Hatched});
+            legend.push_back(
+                {"host blocked", byCause ? theme.call : theme.blocked, Swatch::Hatched, {}, true});
         if (kind == SpanKind::Call && !byCause && anyRun([](const Run& run) { return run.hasFinalWaits(); }))
             legend.push_back({"final synchronize", theme.call, Swatch::Hatched});
     }

@@ -38,6 +38,8 @@ struct LegendItem {
     QString label;
     QColor colour;
     Swatch swatch = Swatch::Solid;
+    std::optional<SpanKind> kind; ///< Where it stands for the spans of one.
+    bool isOfBlockedCalls = false;
 };
 
 /// Only what the chart has.

@@ -69,6 +69,26 @@ const Theme& Theme::dark()
     return theme;
 }
 
+const Theme& Theme::print()
+{
+    static const Theme theme = [] {
+        Theme inks = light();
+        inks.text = 0x000000;
+        inks.quietText = 0x333a45;
+        inks.stripe = inks.canvas;
+        inks.kernel = 0x14477d;
+        inks.communication = 0x3f93cf;
+        inks.overlap = 0x7fe8c5;
+        inks.copy = 0xf0b436;
+        inks.memset = 0xf7ee9a;
+        inks.callback = 0xc4689b;
+        inks.call = 0x9aa4b2;
+        inks.blocked = 0xa83f00;
+        return inks;
+    }();
+    return theme;
+}
+
 QColor Theme::of(SpanKind kind) const
 {
     const std::array colours{kernel, copy, memset, callback, call, range, overhead};

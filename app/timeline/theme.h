@@ -12,6 +12,8 @@ namespace streamscope {
 struct Theme {
     static const Theme& light();
     static const Theme& dark();
+    /// The light one, with colours that stay apart in grey.
+    static const Theme& print();
 
     bool isDark = false;
     QColor canvas; ///< Behind the chart and lists.

@@ -1,5 +1,6 @@
 #include "timeline/tracks.h"
 
+#include "document/figures.h"
 #include "document/qt_text.h"
 #include "ranks/process_ranks.h"
 #include "trace/labels.h"
@@ -87,7 +88,7 @@ std::vector<Group> groupsOf(const Run& run)
         processes.try_emplace(catalog.lane(id).process, processes.size());
     std::map<LaneId, double> overlapShares;
     for (const StreamStatistics& stream : run.statistics().streams) {
-        if (stream.kernels > 0)
+        if (stream.kernels > 0 && !hasOneStream(run))
             overlapShares[stream.lane] = stream.overlapShare();
     }
 
@@ -213,9 +214,9 @@ void addLevelTracks(std::vector<Track>& tracks, const Section& section, const Ch
                               .device = header.device});
         }
     };
-    if (kernels > 0)
+    if (kernels > 0 && !chart.lanes.omitted.contains(LaneSort::Kernels))
         add(TrackKind::KernelsRunning, "kernels running", QString::number(kernels));
-    if (memory > 0 && !header.collapsed)
+    if (memory > 0 && !header.collapsed && !chart.lanes.omitted.contains(LaneSort::Memory))
         add(TrackKind::Memory, "memory", toQt(Bytes{memory}));
 }
 
@@ -304,12 +305,19 @@ void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t inde
     if (chart.sections.size() > 1)
         tracks.push_back({.kind = TrackKind::Caption, .label = section.caption});
     // Stacked passes need the room, and their lanes' names say enough.
-    const bool isPlain = chart.sections.size() > 1 && section.run->isLabRun();
+    const bool isPlain = (chart.sections.size() > 1 || chart.lanes.isPlain) && section.run->isLabRun();
     std::span<const LaneId> workingThreads;
-    if (chart.sections.size() == 1 && section.steady)
+    if (chart.sections.size() == 1 && section.steady && !chart.lanes.isPlain)
         workingThreads = section.steady->workingThreads;
     std::set<DeviceId> levelled;
     for (Group& group : shownGroupsOf(section, chart.lanes)) {
+        const bool isOmitted =
+            !group.lanes.empty() &&
+            chart.lanes.omitted.contains(group.header.isOnGpu ? LaneSort::Streams : LaneSort::Host);
+        if (isOmitted && !group.header.isOnGpu)
+            continue;
+        if (isOmitted)
+            group.lanes.clear();
         arrange(group, chart.lanes, workingThreads);
         if (const RankTimes* ranks = section.ranks();
             ranks != nullptr && ranks->straggler != noIndex &&
@@ -319,8 +327,7 @@ void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t inde
             tracks.push_back(group.header);
         tracks.insert(tracks.end(), group.lanes.begin(), group.lanes.end());
         const bool isFolded = group.startsCollapsed && group.header.collapsed;
-        if (group.header.isOnGpu && !isFolded && chart.lanes.showsLevels &&
-            levelled.insert(group.header.device).second)
+        if (group.header.isOnGpu && !isFolded && levelled.insert(group.header.device).second)
             addLevelTracks(tracks, section, chart, group.header);
     }
     for (Track& track : std::span{tracks}.subspan(first))

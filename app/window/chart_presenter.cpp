@@ -4,6 +4,7 @@
 #include "document/setting_rows.h"
 #include "panels/look.h"
 #include "steps/settings.h"
+#include "timeline/finding_view.h"
 
 #include <QScopedValueRollback>
 
@@ -25,12 +26,16 @@ QString statusOf(const RunEntry& entry, bool isFrozen)
     return pass == 0 ? "running" : "pass " + grouped(pass + 1);
 }
 
-QString trialCaption(const RunEntry& entry)
+QString trialCaption(const RunEntry& entry, const RunEntry& before)
 {
     if (entry.run->trace().outcome().ending != Ending::Complete)
-        return "before the run";
-    const QString change = changeText(entry.run->statistics().wall, entry.prediction->statistics().wall);
-    return "before the run, which came out " + (change == "same" ? "the same" : "at " + change);
+        return entry.title();
+    const Duration slow = before.run->statistics().wall;
+    const auto gainOf = [slow](const Run& run) { return 1 - ratio(run.statistics().wall, slow); };
+    const double gain = gainOf(*entry.run);
+    return QString{"%1: %2 %3, where %4 was predicted"}.arg(entry.title(), gain < 0 ? "loses" : "gains",
+                                                            percent(std::abs(gain)),
+                                                            percent(gainOf(*entry.prediction)));
 }
 
 } // namespace
@@ -43,6 +48,7 @@ ChartPresenter::ChartPresenter(const Session& session, Study& study, Highlighter
     connect(
         &session, &Session::listChanged, this, [this] { showFigures(m_session.current()); },
         Qt::QueuedConnection);
+    connect(&study, &Study::insightChanged, this, &ChartPresenter::openOnThePoint, Qt::QueuedConnection);
     connect(&study, &Study::previewChanged, this, &ChartPresenter::present);
     connect(&study, &Study::pacedChanged, this, &ChartPresenter::pacesFound);
     connect(&m_paces, &PaceFinder::found, this, &ChartPresenter::pacesFound);
@@ -80,6 +86,7 @@ void ChartPresenter::present()
     if (isOtherRun) {
         m_view.setMeasured({});
         m_awaitsSteps = true;
+        m_awaitsPoint = entry != nullptr && entry->source() != m_source;
     }
     study(entry);
     m_paces.follow();
@@ -104,6 +111,21 @@ void ChartPresenter::present()
         m_view.fitAll();
     if (mode != AxisMode::Scroll)
         openOnAStep(*entry);
+}
+
+void ChartPresenter::openOnThePoint()
+{
+    const RunEntry* entry = m_session.current();
+    const Insight* insight = m_study.insight();
+    if (entry == nullptr || insight == nullptr || insight->scope->whole != entry->run ||
+        !std::exchange(m_awaitsPoint, false))
+        return;
+    const std::vector<Finding>& findings = insight->explanation().findings;
+    if (!entry->run->isLabRun() || entry->wasRunHere || findings.empty() || m_view.isMoved() ||
+        m_view.chart().sections.size() > 1)
+        return;
+    if (const std::optional<Viewport> closeUp = closeUpOf(*insight, findings.front()))
+        m_view.setViewport(*closeUp);
 }
 
 void ChartPresenter::openOnAStep(const RunEntry& entry)
@@ -159,10 +181,14 @@ void ChartPresenter::addLowerSections(std::vector<Section>& sections, const RunE
     if (const Insight* insight = m_study.insight(); insight && m_study.preview())
         sections.push_back(
             Section::of(m_study.preview(), "with " + insight->describe(m_study.previewed()) + " fixed"));
-    else if (entry.prediction)
-        sections.push_back({.run = entry.prediction, .caption = trialCaption(entry)});
-    if (const RunEntry* pinned = m_session.pinned(); pinned && pinned->number != entry.number)
-        sections.push_back(Section::of(pinned->run, pinned->title() + ", pinned", m_study.taken()));
+    const RunEntry* kept = m_session.pinned();
+    if (const RunEntry* slow = entry.prediction ? m_session.find(entry.predecessor) : nullptr) {
+        sections.front().caption = trialCaption(entry, *slow);
+        if (slow != kept && sections.size() == 1)
+            sections.push_back(Section::of(slow->run, slow->title() + ", before the fix", m_study.taken()));
+    }
+    if (kept != nullptr && kept->number != entry.number)
+        sections.push_back(Section::of(kept->run, kept->title(), m_study.taken()));
 }
 
 void ChartPresenter::showFigures(const RunEntry* entry)
@@ -201,7 +227,7 @@ void ChartPresenter::keepToOneSetting(FiguresBar::Content& content, const RunEnt
     }
 }
 
-Poster ChartPresenter::poster() const
+Poster ChartPresenter::poster(bool showsFindings) const
 {
     const RunEntry& entry = *m_session.current();
     Poster poster{.chart = m_view.chart(),
@@ -210,6 +236,11 @@ Poster ChartPresenter::poster() const
                   .title = entry.run->info().title.empty() ? entry.name : printable(entry.run->info().title),
                   .theme = &appTheme()};
     poster.annotations.hovered = {};
+    for (Section& section : poster.chart.sections)
+        section.caption = withoutRunNumbers(section.caption);
+    if (const Insight* insight = m_study.insight();
+        insight && insight->scope->whole == entry.run && showsFindings)
+        poster.callout = Callout::of(*insight);
     if (Section& main = poster.chart.sections.front(); main.afterglow) {
         main = {.run = main.afterglow, .caption = main.caption};
         poster.annotations = {};

@@ -23,7 +23,7 @@ public:
     void setLive(bool live);
 
     /// The chart as it is on screen, but of whole passes. Only while there is a run.
-    Poster poster() const;
+    Poster poster(bool showsFindings = true) const;
 
 signals:
     /// Some open run's steps are now known.
@@ -39,6 +39,8 @@ private:
     void showFigures(const RunEntry* entry);
     /// The figures of the setting that the steps ran under, set against the program as written.
     void keepToOneSetting(FiguresBar::Content& content, const RunEntry& entry) const;
+    /// A lesson with too many waits to make one out opens on a few of them.
+    void openOnThePoint();
     void openOnAStep(const RunEntry& entry);
     bool scrolls(const RunEntry& entry) const;
 
@@ -53,6 +55,7 @@ private:
     bool m_scrolls = false;
     bool m_isLive = false;
     bool m_awaitsSteps = false;
+    bool m_awaitsPoint = false;
     bool m_isPresenting = false;
 };
 

@@ -1,7 +1,7 @@
 #include "window/highlighter.h"
 
 #include "base/overloaded.h"
-#include "document/qt_text.h"
+#include "timeline/finding_view.h"
 
 namespace streamscope {
 namespace {
@@ -24,25 +24,6 @@ std::vector<SpanId> criticalPathOf(const Insight& insight)
     for (const SpanId span : insight.ofPart->criticalPath())
         spans.push_back(insight.scope->inWhole(span));
     return spans;
-}
-
-CauseColours causeColoursOf(const Insight& insight)
-{
-    CauseColours colours;
-    std::array<std::uint8_t, causeCount> places{};
-    places.fill(CauseColours::none);
-    for (const Finding& finding : insight.explanation().findings) {
-        if (places.at(indexOf(finding.cause)) != CauseColours::none)
-            continue;
-        places.at(indexOf(finding.cause)) = static_cast<std::uint8_t>(colours.names.size());
-        colours.names << toQt(nameOf(finding.cause));
-    }
-    colours.ofSpan.assign(insight.scope->whole->trace().spanCount(), CauseColours::none);
-    for (const SpanId span : insight.scope->part->trace().spanIds()) {
-        if (const std::optional<Cause> cause = insight.ofPart->causeOf(span))
-            colours.ofSpan[indexOf(insight.scope->inWhole(span))] = places.at(indexOf(*cause));
-    }
-    return colours;
 }
 
 } // namespace

@@ -19,6 +19,7 @@
 #include <QApplication>
 #include <QBoxLayout>
 #include <QCloseEvent>
+#include <QInputDialog>
 #include <QMimeData>
 #include <QScreen>
 #include <QSplitter>
@@ -384,7 +385,7 @@ void MainWindow::followPage()
     const bool showsSwaps = m_recorder.isActive() && !isOnLab() && m_tabs->currentExperiment() == nullptr;
     m_knobs->setVisible(isOnLab());
     m_swaps->setVisible(showsSwaps);
-    m_left->setVisible(isOnLab() || showsSwaps);
+    m_left->setVisible(m_showsControls && (isOnLab() || showsSwaps));
     emit pageChanged();
 }
 
@@ -447,7 +448,29 @@ void MainWindow::setTheme(const QString& name)
 void MainWindow::setPresenting(bool presenting)
 {
     m_page->setPresenting(presenting);
+    setShowsControls(!presenting);
     applyLook();
+}
+
+void MainWindow::setShowsControls(bool shows)
+{
+    m_showsControls = shows;
+    followPage();
+}
+
+void MainWindow::renameCurrentRun()
+{
+    auto* dialog = new QInputDialog{this};
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle("Rename run");
+    dialog->setLabelText("Its name in the list, on the chart and in pictures:");
+    dialog->setTextValue(m_session.current()->name);
+    connect(dialog, &QInputDialog::textValueSelected, this,
+            [this, number = m_session.currentNumber()](const QString& name) {
+                if (!name.trimmed().isEmpty())
+                    m_session.change(number, [&name](RunEntry& entry) { entry.name = name.simplified(); });
+            });
+    dialog->open();
 }
 
 void MainWindow::applyLook()
@@ -462,6 +485,7 @@ void MainWindow::resetLayout()
 {
     restoreLayout(*centralWidget(), m_firstLayout);
     m_page->timeline().setLanes({});
+    setPresenting(m_page->isPresenting());
 }
 
 void MainWindow::closeEvent(QCloseEvent* event)

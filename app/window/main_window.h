@@ -51,7 +51,12 @@ public:
     bool isBusy() const;
     void stop();
     /// Can be undone for a measurement that is not saved.
+    bool hasWorkloadOnShow() const { return isOnLab() || m_lab.isActive(); }
     void removeCurrentRun();
+    void renameCurrentRun();
+    /// The panel on the left, where there is anything to control.
+    bool showsControls() const { return m_showsControls; }
+    void setShowsControls(bool shows);
     void openExperiment(const Experiment& experiment);
     void recordProgram();
     /// Asks first.
@@ -112,6 +117,7 @@ private:
     bool m_isOpeningWorkload = false;
     bool m_closesWhenIdle = false;
     bool m_mayDiscard = false;
+    bool m_showsControls = true;
     int m_exitStatus = 0;
 };
 

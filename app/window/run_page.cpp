@@ -6,6 +6,7 @@
 #include "panels/boxes.h"
 #include "panels/look.h"
 #include "panels/table_view.h"
+#include "timeline/finding_view.h"
 
 #include <QBoxLayout>
 #include <QKeyEvent>
@@ -61,6 +62,8 @@ RunPage::RunPage(Session& session, const WorkloadDraft& draft, SearchBar& search
             qOverload<>(&QWidget::update));
     connect(&session, &Session::currentChanged, this, [this] {
         m_findings->setConcealed(m_isPresenting);
+        if (const RunEntry* entry = m_session.current(); entry && !m_hasChosenColours)
+            m_timeline->setColourBy(usualColoursOf(*entry->run));
         showPlaceholder();
     });
     connect(m_findings, &FindingsPanel::concealedChanged, this, &RunPage::showSelection,
@@ -92,10 +95,10 @@ void RunPage::layOut()
     QSplitter* middle = makeSplitter("chartAndTables", Qt::Vertical, {{chart, 520, 1}, {m_tables, 160}});
     QSplitter* panels =
         makeSplitter("findingsAndSelection", Qt::Vertical, {{m_findings, 390, 1}, {m_corner, 290, 1}});
-    QWidget* side = fillFlush(new QWidget, inColumn({{panels, 1}, m_hint}));
+    m_side = fillFlush(new QWidget, inColumn({{panels, 1}, m_hint}));
     m_findings->setMinimumWidth(leastSideWidth);
     fillFlush(this,
-              inRow({makeSplitter("chartAndFindings", Qt::Horizontal, {{middle, 800, 1}, {side, 320}})}));
+              inRow({makeSplitter("chartAndFindings", Qt::Horizontal, {{middle, 800, 1}, {m_side, 320}})}));
     setFocusProxy(m_timeline);
 }
 
@@ -145,8 +148,20 @@ void RunPage::showFinding(std::optional<FindingKey> finding)
     const Insight* insight = m_study.insight();
     if (!finding || insight == nullptr || m_timeline->chart().sections.front().run != insight->scope->whole)
         return;
-    if (const std::vector<SpanId> evidence = insight->evidenceOf(*finding); !evidence.empty())
-        m_timeline->reveal({0, evidence.front()});
+    const std::vector<SpanId> evidence = insight->evidenceOf(*finding);
+    if (evidence.empty())
+        return;
+    // From wherever the user has zoomed to: a few waits of many, or else the longest in its step or its run.
+    const Run& run = *insight->scope->whole;
+    const std::optional<Viewport> closeUp = closeUpOf(*insight, *insight->find(*finding));
+    const SpanId wait = closeUp ? evidence.back() : evidence.front();
+    if (const Steps* steps = m_timeline->chart().steps(); closeUp)
+        m_timeline->setViewport(*closeUp);
+    else if (steps != nullptr && insight->scope->steps && !finding->isOfStartUp)
+        m_timeline->showStep(steps->indexAt(run.trace().start(wait)));
+    else if (!insight->scope->range)
+        m_timeline->fitAll();
+    m_timeline->reveal({0, wait});
 }
 
 void RunPage::revealInScope(SpanId span)
@@ -190,6 +205,7 @@ void RunPage::showPlaceholder()
 
 void RunPage::setColourBy(ColourBy colourBy)
 {
+    m_hasChosenColours = true;
     m_timeline->setColourBy(colourBy);
     m_highlighter.setColoursCauses(colourBy == ColourBy::Cause);
 }
@@ -201,6 +217,7 @@ void RunPage::setPresenting(bool presenting)
     m_findings->setConcealed(presenting);
     m_findings->setMinimumWidth(presenting ? leastSideWidthPresenting : leastSideWidth);
     m_tables->setVisible(!presenting);
+    m_side->setVisible(!presenting);
     m_timeline->setMagnification(magnification);
     m_figures->setMagnification(magnification);
 }

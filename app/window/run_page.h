@@ -27,6 +27,10 @@ public:
     FindingsPanel& findings() const { return *m_findings; }
     const DetailsPanel& details() const { return *m_details; }
     TablesPanel& tables() const { return *m_tables; }
+    /// The findings, and what is under them.
+    QWidget& side() const { return *m_side; }
+    /// As the picture should have it: without findings that are being held back.
+    Poster poster() const { return m_presenter.poster(!m_findings->isConcealed()); }
     ChartPresenter& presenter() { return m_presenter; }
     Highlighter& highlighter() { return m_highlighter; }
 
@@ -76,6 +80,8 @@ private:
     ChartPresenter m_presenter;
     QTimer m_selectionPause;
     bool m_isPresenting = false;
+    bool m_hasChosenColours = false;
+    QWidget* m_side = nullptr;
     bool m_awaitsProgram = false;
     JobQueue m_searches;
     JobQueue m_trials;

@@ -20,8 +20,6 @@
 namespace streamscope {
 namespace {
 
-constexpr double clipboardScale = 2;
-
 QString machineText(const LabControl& lab)
 {
     const std::optional<Diagnosis>& diagnosis = lab.diagnosis();
@@ -127,7 +125,7 @@ void WindowCommands::addFileMenu()
     QMenu* menu = m_window.menuBar()->addMenu("&File");
     Saver& saver = m_window.saver();
     const auto shown = [this] { return m_window.session().current(); };
-    const auto poster = [this] { return m_window.page().presenter().poster(); };
+    const auto poster = [this] { return m_window.page().poster(); };
     const auto studied = [this, shown] {
         const ScopePtr& scope = m_window.page().study().scope();
         return scope && scope->range ? scope->part : shown()->run;
@@ -166,7 +164,7 @@ void WindowCommands::addFileMenu()
         [&saver, shown, poster](bool) { saver.exportPicture(poster(), shown()->name); });
     add(menu,
         {.name = "copyPicture", .text = "&Copy picture", .keys = {"Ctrl+Shift+C"}, .isEnabled = m_hasRun},
-        [&saver, poster](bool) { saver.copyPicture(poster(), clipboardScale); });
+        [&saver, poster](bool) { saver.copyPicture(poster()); });
     add(menu,
         {.name = "exportReport", .text = "Export re&port…", .keys = {"Ctrl+Shift+E"}, .isEnabled = m_hasRun},
         [this, &saver, shown, poster, studied](bool) {
@@ -201,8 +199,15 @@ void WindowCommands::addRunMenu()
     QMenu* menu = m_window.menuBar()->addMenu("&Run");
     LabControl& lab = m_window.lab();
     Session& session = m_window.session();
-    add(menu, {"run", "&Run", {Qt::Key_F5}, "run", "Make one timed pass"}, [this](bool) { m_window.run(); });
-    add(menu, {"repeat", QString{"Run %1 &times"}.arg(mostPassesKept), {"Ctrl+F5"}},
+    // With a trace on show, they would replace it with a workload that the user cannot see.
+    const auto hasWorkload = [this] { return m_window.hasWorkloadOnShow(); };
+    add(menu, {"run", "&Run", {Qt::Key_F5}, "run", "Make one timed pass", hasWorkload},
+        [this](bool) { m_window.run(); });
+    add(menu,
+        {.name = "repeat",
+         .text = QString{"Run %1 &times"}.arg(mostPassesKept),
+         .keys = {"Ctrl+F5"},
+         .isEnabled = hasWorkload},
         [this](bool) { m_window.run(static_cast<int>(mostPassesKept)); });
     add(menu,
         {.name = "live",
@@ -210,6 +215,7 @@ void WindowCommands::addRunMenu()
          .keys = {Qt::Key_F6},
          .icon = "live",
          .help = "Repeat the workload, and follow the knobs",
+         .isEnabled = hasWorkload,
          .isOn = [&lab] { return lab.isLive(); }},
         [this](bool on) { m_window.setLive(on); });
     add(menu,
@@ -376,7 +382,7 @@ void WindowCommands::addPinning(QMenu* menu)
     Session& session = m_window.session();
     add(menu,
         {.name = "pin",
-         .text = "&Pin this run",
+         .text = "Kee&p this run",
          .keys = {"Ctrl+P"},
          .icon = "pin",
          .help = "Keep this run under the others, on one time axis",
@@ -386,13 +392,14 @@ void WindowCommands::addPinning(QMenu* menu)
         [&session](bool on) { session.setPinned(on ? session.currentNumber() : RunNumber::None); });
     add(menu,
         {.name = "unpin",
-         .text = "&Unpin",
+         .text = "Let the kept r&un go",
          .keys = {"Ctrl+Shift+P"},
          .isEnabled = [&session] { return session.pinned() != nullptr; }},
         [&session](bool) { session.setPinned(RunNumber::None); });
+    add(menu, {.name = "rename", .text = "R&ename this run…", .keys = {Qt::Key_F2}, .isEnabled = m_hasRun},
+        [this](bool) { m_window.renameCurrentRun(); });
     TableView& runs = m_window.page().tables().runs();
-    runs.setContextMenuPolicy(Qt::ActionsContextMenu);
-    runs.addActions({named("pin"), named("unpin"), named("save"), named("closeRun")});
+    runs.addActions({named("pin"), named("unpin"), named("rename"), named("save"), named("closeRun")});
 }
 
 void WindowCommands::addColourMenu(QMenu* menu)
@@ -420,6 +427,23 @@ void WindowCommands::addAppearance(QMenu* menu)
             {.name = name, .text = text, .isOn = [theme] { return preferences::theme.get() == theme; }},
             [this, theme](bool) { m_window.setTheme(theme); });
     }
+    QMenu* panels = menu->addMenu("P&anels");
+    add(panels,
+        {.name = "panel:controls",
+         .text = "&Knobs and allocation",
+         .keys = {Qt::Key_F7},
+         .help = "Show the knobs, or a program's allocation",
+         .isOn = [this] { return m_window.showsControls(); }},
+        [this](bool on) { m_window.setShowsControls(on); });
+    const auto addPanel = [&](Command command, QWidget& panel) {
+        command.isOn = [&panel] { return !panel.isHidden(); };
+        add(panels, std::move(command), [&panel](bool on) { panel.setVisible(on); });
+    };
+    addPanel({.name = "panel:tables", .text = "&Tables", .keys = {Qt::Key_F8}, .help = "Show the tables"},
+             m_window.page().tables());
+    addPanel(
+        {.name = "panel:findings", .text = "&Findings", .keys = {Qt::Key_F9}, .help = "Show the findings"},
+        m_window.page().side());
     add(menu,
         {.name = "present",
          .text = "Presentation &mode",
@@ -462,7 +486,7 @@ void WindowCommands::addToolBar()
     addButton("freeze");
     bar->addSeparator();
     m_machine = menuButton(m_machineMenu, "Where workloads run");
-    bar->addWidget(m_machine);
+    m_labTools = {named("run"), named("live"), bar->addWidget(m_machine)};
     bar->addWidget(menuButton(m_experimentMenu, "Experiments"));
     m_activity = plainLabel({}, "quiet");
     bar->addWidget(m_activity);
@@ -512,6 +536,8 @@ void WindowCommands::refresh()
     }
     const LabControl& lab = m_window.lab();
     m_window.search().setEnabled(m_hasRun());
+    for (QAction* tool : m_labTools)
+        tool->setVisible(m_window.hasWorkloadOnShow());
     m_machine->setText(literalMenuText(machineText(lab)));
     const QString obstacle = lab.diagnosis() ? sentence(lab.diagnosis()->obstacle()) : QString{};
     m_machine->setToolTip(

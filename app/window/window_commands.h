@@ -68,6 +68,7 @@ private:
     QMenu* m_machineMenu = nullptr;
     QComboBox* m_lessons = nullptr;
     QToolButton* m_machine = nullptr;
+    std::vector<QAction*> m_labTools;
     QLabel* m_activity = nullptr;
 };
 

@@ -1,6 +1,6 @@
 #include "base/quantities.h"
 #include "base/text.h"
-#include "compare/comparison.h"
+#include "compare/shared_comparison.h"
 #include "formats/json_writer.h"
 #include "formats/shown_paths.h"
 #include "formats/statistics_report.h"
@@ -11,7 +11,8 @@ namespace streamscope {
 namespace {
 
 constexpr std::size_t mostWorkRows = 15;
-constexpr std::size_t widestLabel = 44;
+constexpr std::size_t widestLabel = 72;
+constexpr std::size_t widestPlace = 88;
 
 using TextRow = std::array<std::string, 4>;
 
@@ -37,16 +38,6 @@ std::string alignedText(std::span<const TextRow> rows)
 std::string noiseMark(Significance significance)
 {
     return significance == Significance::Noise ? " (noise)" : "";
-}
-
-std::string sideText(std::string_view which, const Comparison::Side& side)
-{
-    const std::string& name = side.info.origin.empty() ? side.info.title : side.info.origin;
-    return terminalSafe(fmt::format("{:<8}{}{}{}{}{}", which, name, name.empty() ? "" : ", ",
-                                    provenanceOf(side.info),
-                                    side.steps > 0 ? ", " + counted(side.steps, "step") : "",
-                                    side.runs > 1 ? fmt::format(", median of {} runs", side.runs) : "")) +
-           '\n';
 }
 
 TextRow rowOf(std::string_view label, const Change<Duration>& change)
@@ -127,8 +118,7 @@ void addFindingRows(std::vector<TextRow>& rows, const FindingChange& finding)
     if (!isSingle)
         rows.push_back(findingRow(cause, finding.lost, changeText(finding)));
     for (const SiteChange& site : finding.sites) {
-        const std::string place =
-            fmt::format("{:.{}}", terminalSafe(shortSite(site.site())), 2 * widestLabel);
+        const std::string place = fmt::format("{:.{}}", terminalSafe(shortSite(site.site())), widestPlace);
         rows.push_back(findingRow(!isSingle       ? "  " + (place.empty() ? "at no known site" : place)
                                   : place.empty() ? cause
                                                   : fmt::format("{} in {}", cause, place),
@@ -213,28 +203,60 @@ std::vector<std::array<std::string, 4>> memoryRows(const Comparison& comparison)
     return rows;
 }
 
-std::string comparisonText(const Comparison& comparison)
+std::string describe(const Comparison::Side& side)
 {
-    std::vector<TextRow> rows{{comparison.isPerStep ? "For each step" : "", "Before", "After", "Change"},
-                              rowOf(comparison.isPerStep ? "Step time" : "Wall time", comparison.wall)};
+    const std::string& name = side.info.origin.empty() ? side.info.title : side.info.origin;
+    return terminalSafe(fmt::format("{}{}{}{}{}", name, name.empty() ? "" : ", ", provenanceOf(side.info),
+                                    side.steps > 0 ? ", " + counted(side.steps, "step") : "",
+                                    side.runs > 1 ? fmt::format(", median of {} runs", side.runs) : ""));
+}
+
+std::vector<FigureTable> comparisonTables(const Comparison& comparison)
+{
+    std::vector<FigureTable> tables;
+    const auto add = [&tables](const char* title, std::vector<std::string> headings,
+                               std::span<const TextRow> rows) {
+        if (rows.empty())
+            return;
+        tables.push_back({title, std::move(headings)});
+        for (const TextRow& row : rows)
+            tables.back().rows.emplace_back(row.begin(), row.end());
+    };
+    std::vector rows{rowOf(comparison.isPerStep ? "Step time" : "Wall time", comparison.wall)};
     if (comparison.kernelOverlap)
         rows.push_back(overlapRow(*comparison.kernelOverlap));
     if (comparison.hostBlocked)
         rows.push_back(rowOf("Host blocked", *comparison.hostBlocked));
     std::ranges::move(memoryRows(comparison), std::back_inserter(rows));
-    if (!comparison.findings.empty())
-        rows.insert(rows.end(), {{}, {"Findings", "Cost before", "Cost after", "Change"}});
+    add("Figures", {comparison.isPerStep ? "For each step" : "", "Before", "After", "Change"}, rows);
+
+    rows.clear();
     for (const FindingChange& finding : comparison.findings)
         addFindingRows(rows, finding);
-    if (!comparison.work.empty())
-        rows.insert(rows.end(), {{}, {"Work", "Time before", "Time after", "Change"}});
+    add("Findings", {"Findings", "Cost before", "Cost after", "Change"}, rows);
+
+    rows.clear();
     for (const WorkChange& work : comparison.work | std::views::take(mostWorkRows)) {
         rows.push_back({fmt::format("{:.{}}", terminalSafe(work.label), widestLabel),
                         workCell(work.countBefore, work.total.before.median),
                         workCell(work.countAfter, work.total.after.median), changeText(work.total)});
     }
-    std::string text = sideText("Before", comparison.before) + sideText("After", comparison.after) + '\n' +
-                       verdictOf(comparison) + "\n\n" + alignedText(rows);
+    add("The work that changed most", {"Work", "Time before", "Time after", "Change"}, rows);
+    return tables;
+}
+
+std::string comparisonText(const Comparison& comparison)
+{
+    std::vector<TextRow> rows;
+    for (FigureTable& table : comparisonTables(comparison)) {
+        if (!rows.empty())
+            rows.emplace_back();
+        table.rows.insert(table.rows.begin(), table.headings);
+        for (const std::vector<std::string>& row : table.rows)
+            rows.push_back({row[0], row[1], row[2], row[3]});
+    }
+    std::string text = fmt::format("Before  {}\nAfter   {}\n\n{}\n\n{}", describe(comparison.before),
+                                   describe(comparison.after), verdictOf(comparison), alignedText(rows));
     if (comparison.work.size() > mostWorkRows)
         text += fmt::format("and {} more, which --json lists\n", comparison.work.size() - mostWorkRows);
     return text;

@@ -68,8 +68,11 @@ OutputKind outputKindOf(std::string_view head)
                          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
                          "style-src 'unsafe-inline'; img-src data:; font-src data:\">\n"))
         return OutputKind::Report;
-    if (isPng(head) || isSvg(head) || isPdf(head))
+    if (isPng(head) || isSvg(head) || isPdf(head) ||
+        (head.starts_with("GIF89a") && contains(head.substr(0, 40), "Drawn by Streamscope")))
         return OutputKind::Picture;
+    if (head.starts_with(markdownSignature))
+        return OutputKind::Comparison;
     if (head.starts_with("// \"") && before(head, "\n").ends_with(" Written by Streamscope."))
         return OutputKind::Source;
     if ((head.starts_with("## What blocks\n") && contains(head, "| Blocks the host | Waits for other")) ||

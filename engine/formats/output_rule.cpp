@@ -25,6 +25,7 @@ std::string_view describe(OutputKind kind)
     case OutputKind::Picture: return "a picture";
     case OutputKind::Source: return "a CUDA program";
     case OutputKind::Survey: return "a survey of what blocks";
+    case OutputKind::Comparison: return "a comparison";
     case OutputKind::Profile: return "a device profile";
     case OutputKind::Workload: return "a workload";
     case OutputKind::Foreign: break;

@@ -94,7 +94,7 @@ public:
             break;
         case Cause::DeviceFree:
             if (knobs.allocation == Allocation::MallocFree)
-                turn("allocation", "pool");
+                turn("allocation", "async");
             if (knobs.thrustScratch == ThrustScratch::Default)
                 turn("thrust_scratch", "caching");
             drop(StepKind::DeviceVector);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <charconv>
 #include <cstring>
 
 namespace streamscope {
@@ -57,10 +58,54 @@ std::string withoutArguments(std::string_view name)
     return bare;
 }
 
-} // namespace
-
-std::string shortKernelName(std::string_view fullName)
+/// CUTLASS and its like launch everything through one template, whose argument is the kernel.
+bool isLauncher(std::string_view function)
 {
+    return function == "Kernel" || function == "Kernel2" || function == "device_kernel";
+}
+
+std::string lastPartOf(const std::string& qualified)
+{
+    return qualified.substr(qualified.find_last_of(": ") + 1);
+}
+
+/// Takes one name, plain or nested, from the front of a mangled symbol. Returns its last part.
+std::string_view takeMangledName(std::string_view& rest)
+{
+    std::string_view last;
+    const bool isNested = rest.starts_with('N');
+    rest.remove_prefix(isNested ? 1 : 0);
+    while (last.empty() || isNested) {
+        if (rest.starts_with('S') && rest.find('_') < 4) // A part that the symbol has had before.
+            rest.remove_prefix(rest.find('_') + 1);
+        rest.remove_prefix(rest.starts_with('L') ? 1 : 0);
+        std::size_t length = 0;
+        const auto [next, error] = std::from_chars(rest.begin(), rest.end(), length);
+        if (error != std::errc{} || length == 0 || length > static_cast<std::size_t>(rest.end() - next))
+            break;
+        last = {next, length};
+        rest = {last.end(), rest.end()};
+    }
+    return last;
+}
+
+/// For a symbol that is too long or too new to demangle.
+std::string_view functionInSymbol(std::string_view symbol)
+{
+    std::string_view rest = symbol.substr(2);
+    const std::string_view function = takeMangledName(rest);
+    if (isLauncher(function) && rest.starts_with('I')) {
+        rest.remove_prefix(1);
+        if (const std::string_view launched = takeMangledName(rest); !launched.empty())
+            return launched;
+    }
+    return function.empty() ? symbol : function;
+}
+
+std::string functionIn(std::string_view fullName)
+{
+    if (fullName.starts_with("_Z"))
+        return std::string{functionInSymbol(fullName)};
     // Only a C++ signature is taken apart: a name that a person chose stays whole.
     if (!fullName.ends_with(')') && !fullName.starts_with("void "))
         return std::string{fullName};
@@ -74,8 +119,30 @@ std::string shortKernelName(std::string_view fullName)
     }
     if (bare.ends_with(')'))
         return std::string{fullName};
-    const std::string function = bare.substr(bare.find_last_of(": ") + 1);
+    const std::string function = lastPartOf(bare);
+    if (const std::size_t at = fullName.find(function + '<');
+        isLauncher(function) && at != std::string_view::npos) {
+        const std::string_view arguments = fullName.substr(at + function.size() + 1);
+        const std::string launched =
+            lastPartOf(withoutArguments(trimmed(arguments.substr(0, arguments.find_first_of("<,>")))));
+        // A user's own Kernel<float> or Kernel<256> is better known as that.
+        if (contains(bare, "cutlass") || contains(bare, "cudnn"))
+            return launched.empty() ? function : launched;
+    }
     return function.empty() ? std::string{fullName} : function;
+}
+
+} // namespace
+
+std::string shortKernelName(std::string_view fullName)
+{
+    constexpr std::size_t longest = 120;
+    const std::string name = functionIn(fullName);
+    if (name.size() <= longest)
+        return name;
+    // Generated names differ anywhere, so a mark of the whole keeps them apart.
+    return fmt::format("{:.{}}…{:04x}", validUtf8(name), longest / 2,
+                       std::hash<std::string>{}(name) & 0xffffU);
 }
 
 std::string spanLabel(const Catalog& catalog, DetailId detail)

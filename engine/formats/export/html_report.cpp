@@ -213,7 +213,10 @@ std::string htmlReport(const TablePage& page)
     for (const auto& [text, code] : page.advice)
         html += fmt::format("<article>\n<p>{}</p>\n{}</article>\n", escaped(text),
                             code.empty() ? "" : fmt::format("<pre>{}</pre>\n", escaped(code)));
-    return html + notesHtml(page.notes) + closing();
+    html += notesHtml(page.notes);
+    for (const FigureTable& table : page.details)
+        html += tableHtml(table);
+    return html + closing();
 }
 
 std::string htmlReport(const Trace& trace, const ReportContent& content)

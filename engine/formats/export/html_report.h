@@ -44,6 +44,7 @@ struct TablePage {
     std::string verdict;
     std::vector<Advice> advice;
     std::vector<std::string> notes;
+    std::vector<FigureTable> details;
 };
 
 std::string htmlReport(const TablePage& page);

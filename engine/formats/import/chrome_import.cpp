@@ -400,7 +400,7 @@ private:
 
     void addMemoryChanges(chrome::Ranks& ranks)
     {
-        for (chrome::Allocation& event : m_memory)
+        for (chrome::MemoryEvent& event : m_memory)
             event.device = ranks.gpuOf(event.thread == LaneId::None ? ProcessId::Unknown
                                                                     : m_draft.lane(event.thread).process,
                                        event.device);
@@ -414,7 +414,7 @@ private:
     std::map<LaneId, std::vector<Span>> m_open;
     chrome::Notation m_notation;
     chrome::ArgumentReader m_arguments{m_draft};
-    std::vector<chrome::Allocation> m_memory;
+    std::vector<chrome::MemoryEvent> m_memory;
     std::vector<CallNote> m_callNotes;
     std::vector<Overhead> m_overheads;
     std::vector<Span> m_untimed;

@@ -64,14 +64,14 @@ struct Allocator {
 
 } // namespace
 
-void addAllocations(std::vector<Allocation> allocations, TraceDraft& draft)
+void addAllocations(std::vector<MemoryEvent> allocations, TraceDraft& draft)
 {
     if (allocations.empty())
         return;
-    std::ranges::stable_sort(allocations, {}, &Allocation::time);
+    std::ranges::stable_sort(allocations, {}, &MemoryEvent::time);
     SiteFinder finder{draft};
     std::map<DeviceId, Allocator> allocators;
-    for (const Allocation& event : allocations) {
+    for (const MemoryEvent& event : allocations) {
         Allocator& allocator = allocators[event.device];
         StringId site = StringId::Empty;
         if (event.change > Bytes{} && event.address != 0)

@@ -5,7 +5,7 @@
 namespace streamscope::chrome {
 
 /// An event of PyTorch's allocator, or a counter of our own export.
-struct Allocation {
+struct MemoryEvent {
     Time time;
     LaneId thread = LaneId::None;
     DeviceId device = DeviceId::First;
@@ -17,6 +17,6 @@ struct Allocation {
 
 /// Adds memory changes and the allocator's states. A block's site is the user's innermost frame around its
 /// allocation, or else the outermost operator.
-void addAllocations(std::vector<Allocation> allocations, TraceDraft& draft);
+void addAllocations(std::vector<MemoryEvent> allocations, TraceDraft& draft);
 
 } // namespace streamscope::chrome

@@ -3,9 +3,14 @@
 #include "base/files.h"
 #include "export/picture.h"
 #include "export/poster.h"
+#include "formats/output_kind.h"
+#include "formats/trace_file.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "workload/lessons.h"
 
+#include <QImageReader>
+#include <QSvgRenderer>
 #include <QXmlStreamReader>
 
 namespace streamscope::test {
@@ -27,6 +32,22 @@ std::vector<std::string> textsOf(const std::string& svg)
     }
     EXPECT_FALSE(reader.hasError()) << reader.errorString().toStdString();
     return texts;
+}
+
+std::string pictureSvg(const TracePtr& trace, const PictureOptions& options = {})
+{
+    return streamscope::pictureSvg(std::array{Pictured{trace}}, options);
+}
+
+void exportPicture(const TracePtr& trace, const std::filesystem::path& path,
+                   const PictureOptions& options = {})
+{
+    streamscope::exportPicture(std::array{Pictured{trace}}, path, options);
+}
+
+TracePtr lesson(std::string_view id, std::string_view variant)
+{
+    return openTrace(lessonTracePath(id, variant));
 }
 
 int pixelsOf(const QImage& image, const QColor& colour)
@@ -51,7 +72,8 @@ TEST(Picture, LeadsWithTheStepTimeAndTheBudget)
     const std::vector<std::string> texts = textsOf(pictureSvg(trace));
     EXPECT_THAT(texts, IsSupersetOf({"Step time", "11.0 ms", "compute 73%", "idle 27%"}));
     EXPECT_THAT(texts, Not(Contains("GPU busy")));
-    EXPECT_THAT(textsOf(pictureSvg(trace, {.steps = StepsPtr{}})), Contains("Wall time"));
+    EXPECT_THAT(textsOf(streamscope::pictureSvg(std::array{Pictured{trace, StepsPtr{}}})),
+                Contains("Wall time"));
 }
 
 TEST(Picture, APredictionSaysSo)
@@ -111,6 +133,101 @@ TEST(Picture, TheExtensionChoosesTheFormatInAnyCase)
     }
 }
 
+TEST(Picture, SaysItsFirstFindingUnlessToldNotTo)
+{
+    const TracePtr trace = lesson("malloc-free", "malloc-free");
+    EXPECT_THAT(textsOf(pictureSvg(trace, {.preset = Preset::Slide})),
+                testing::AllOf(Contains(HasSubstr("cudaFree waits")), Contains(HasSubstr("Predicted gain"))));
+    EXPECT_THAT(textsOf(pictureSvg(trace, {.hasCallout = false})),
+                Not(Contains(HasSubstr("Predicted gain"))));
+    EXPECT_THAT(textsOf(pictureSvg(trace, {.hasPreview = true})),
+                IsSupersetOf({"PREDICTED", "with device-free fixed"}));
+}
+
+TEST(Picture, NamesInItsLegendWhatIsTooNarrowForALabel)
+{
+    TraceSketch sketch;
+    for (std::int64_t index = 0; index < 1000; ++index)
+        sketch.kernel(1, micros(index * 10, index * 10 + 8), "narrow");
+    sketch.kernel(2, micros(0, 10'000), "wide");
+    EXPECT_THAT(textsOf(pictureSvg(sketch.trace())), IsSupersetOf({"kernel: narrow", "wide"}));
+}
+
+TEST(Picture, APresetHasItsSizeAndItsTextIsWhole)
+{
+    Poster poster = Poster::of(makeRun(lesson("sandbox", "malloc-free"), Arrival::Opened));
+    poster.setPreset(Preset::Slide);
+    EXPECT_EQ(imageOf(drawingOf(poster), poster.page.scale).size(), QSize(1920, 1080));
+    poster.setPreset(Preset::Column);
+    poster.title = "A title that is far too long for one line of a single column of a paper, and must wrap";
+    std::string words;
+    for (const std::string& text : textsOf(svgOf(drawingOf(poster))))
+        words += text + ' ';
+    EXPECT_THAT(words, testing::AllOf(HasSubstr(poster.title.toStdString()), HasSubstr("RECORDED EARLIER"),
+                                      Not(HasSubstr("memory"))));
+    EXPECT_THAT(fileBytes(drawingOf(poster), "a.pdf", 1),
+                testing::ContainsRegex(R"(/MediaBox \[0 0 24[01][. ])"))
+        << "85 mm";
+}
+
+TEST(Picture, TypeShrinksToFitAHeightAsFarAsItCanBeRead)
+{
+    Poster poster = Poster::of(makeRun(randomKernels(2000, 40, 1), Arrival::Opened));
+    poster.setPreset(Preset::Slide);
+    EXPECT_THAT(textsOf(svgOf(drawingOf(poster))), IsSupersetOf({"stream 1", "stream 39"}));
+    poster.page.height = Length{130};
+    EXPECT_THAT([&] { drawingOf(poster); }, refusedWith("fewer lanes"));
+}
+
+TEST(Picture, PrintsColoursThatShareALaneAsDifferentGreys)
+{
+    const Theme& theme = Theme::print();
+    for (const std::vector<QColor>& lane :
+         {std::vector{theme.kernel, theme.communication, theme.copy, theme.memset, theme.canvas},
+          {theme.kernel, theme.overlap},
+          {theme.blocked, theme.call, theme.range}}) {
+        for (std::size_t index = 1; index < lane.size(); ++index)
+            EXPECT_GE(qGray(lane[index].rgb()) - qGray(lane[index - 1].rgb()), 24) << index;
+    }
+}
+
+TEST(Picture, AnSvgDrawsItsLettersWithNoFont)
+{
+    const Poster poster = Poster::of(BlockedFree{}.run());
+    const Drawing drawing = drawingOf(poster);
+    QString svg = QString::fromStdString(svgOf(drawing));
+    svg.remove(QRegularExpression{"<text [^>]*>[^<]*</text>"});
+    QImage drawn{drawing.size * 2, QImage::Format_RGB32};
+    paintOn(drawn, [&svg](QPainter& painter) { QSvgRenderer{svg.toUtf8()}.render(&painter); });
+    const QRect title{0, 0, 500, 90};
+    const int ink = pixelsOf(imageOf(drawing, 2).copy(title), Theme::light().text);
+    ASSERT_GT(ink, 300);
+    EXPECT_NEAR(pixelsOf(drawn.copy(title), Theme::light().text), ink, ink * 0.3);
+}
+
+TEST(Picture, AnAnimationHasAFrameForEachRunAndMayBeReplaced)
+{
+    const ScratchFolder folder;
+    const std::array runs{Pictured{lesson("sandbox", "malloc-free")}, Pictured{lesson("sandbox", "pool")}};
+    streamscope::exportPicture(runs, folder / "a.gif", {.width = Length{600}});
+    QImageReader reader{QString::fromStdString(folder / "a.gif")};
+    EXPECT_EQ(reader.imageCount(), 2);
+    const QImage first = reader.read();
+    EXPECT_EQ(first.width(), 600);
+    EXPECT_GT(pixelsOf(first, Theme::light().kernel), 1000);
+    EXPECT_NE(reader.read(), first);
+    EXPECT_EQ(outputKindOf(readFile(folder / "a.gif", mebibyte)), OutputKind::Picture);
+    EXPECT_THAT([&] { exportPicture(runs[0].trace, folder / "b.gif"); }, refusedWith("toggled", "--beside"));
+}
+
+TEST(Lengths, AreReadInAnyUnit)
+{
+    for (const char* text : {"96", "25.4mm", "2.54 CM", " 1in", "72pt", "96px"})
+        EXPECT_NEAR(Length::fromText(text).pixels, 96, 1e-9) << text;
+    EXPECT_THROW(Length::fromText("3 furlongs"), InputError);
+    EXPECT_THROW(Length::fromText("mm"), InputError);
+}
+
 TEST(Picture, AnEmptyTraceSaysSo)
 {
     EXPECT_THAT(textsOf(pictureSvg(TraceSketch{}.trace())), Contains("Nothing was recorded."));
@@ -123,7 +240,7 @@ TEST(Picture, ARefusalNamesItsCauseAndKeepsTheEarlierFile)
     const auto path = folder.write("a.png", "earlier");
     EXPECT_THAT([&] { exportPicture(trace, path, {.scale = 500}); }, refusedWith("too large", "SVG"));
     EXPECT_THAT([&] { exportPicture(trace, path, {.scale = 0}); }, refusedWith("scale"));
-    EXPECT_THAT([&] { exportPicture(trace, path, {.width = 10}); }, refusedWith("width"));
+    EXPECT_THAT([&] { exportPicture(trace, path, {.width = Length{10}}); }, refusedWith("width"));
     EXPECT_THAT([&] { exportPicture(trace, folder / "a.bmp"); }, refusedWith("a.bmp", ".png"));
     EXPECT_THAT([&] { exportPicture(trace, folder / "missing/a.png"); }, refusedWith("missing"));
     EXPECT_EQ(readFile(path, kibibyte), "earlier");

@@ -77,7 +77,7 @@ TEST(SharedFiles, ShowNoHomeFolder)
     script.run(1, 100);
     script.builder.warn(R"(cannot read C:\Users\ann lee\x)");
     const TracePtr trace = script.finish();
-    const std::string svg = pictureSvg(trace);
+    const std::string svg = pictureSvg(std::array{Pictured{trace}});
     EXPECT_THAT(svg, testing::AllOf(HasSubstr("python ~/train.py"), HasSubstr("~/data.py(3): load")));
     EXPECT_THAT(reportOf(trace, nullptr, svg, {}, {}), Not(testing::ContainsRegex("/ann[/ ]|/root|lee.x")));
 }

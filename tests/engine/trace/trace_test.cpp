@@ -331,6 +331,23 @@ TEST(Labels, KernelsGoByTheNamesThatPeopleKnow)
     EXPECT_EQ(shortKernelName("my kernel (fast)"), "my kernel (fast)");
 }
 
+TEST(Labels, KernelsBehindALauncherOrInLongSymbolsStayShortAndApart)
+{
+    EXPECT_EQ(shortKernelName("void cutlass::Kernel2<cutlass_80_sgemm_nn>(cutlass_80_sgemm_nn::Params)"),
+              "cutlass_80_sgemm_nn");
+    EXPECT_EQ(shortKernelName(
+                  "void cutlass::device_kernel<flash::Forward<int, 64> >(flash::Forward<int, 64>::Params)"),
+              "Forward");
+    EXPECT_EQ(shortKernelName("void Kernel<float>(float*)"), "Kernel");
+    EXPECT_EQ(shortKernelName("_ZN2ck6device12_GLOBAL__N_111conv_kernelIDF16bLi4EEEvv"), "conv_kernel");
+    EXPECT_EQ(shortKernelName("_ZN7cutlass6KernelINS_4conv12ImplicitGemmILi4EEEEEvv"), "ImplicitGemm");
+    for (const char* broken : {"_Z", "_ZN", "_Z99999999999999999999x", "_ZN9ab", "_ZNS"})
+        EXPECT_EQ(shortKernelName(broken), broken);
+    const std::string stem = "triton_" + std::string(3000, 'x');
+    EXPECT_LT(shortKernelName(stem + "_1").size(), 80);
+    EXPECT_NE(shortKernelName(stem + "_1"), shortKernelName(stem + "_2"));
+}
+
 TEST(Labels, LanesSortByProcessThenKindThenNumber)
 {
     TraceSketch sketch;

@@ -282,6 +282,14 @@ void foldProcesses(std::vector<Group>& groups, const Section& section, const Lan
     }
 }
 
+bool isOfLateRank(const Group& group, const Section& section)
+{
+    const RankTimes* ranks = section.ranks();
+    return ranks != nullptr && ranks->straggler != noIndex &&
+           ranks->job->members[ranks->straggler].process == group.process;
+}
+
+/// The late rank comes first.
 std::vector<Group> shownGroupsOf(const Section& section, const LaneArrangement& arrangement)
 {
     std::vector<Group> groups;
@@ -294,6 +302,8 @@ std::vector<Group> shownGroupsOf(const Section& section, const LaneArrangement& 
         }
     }
     foldProcesses(groups, section, arrangement);
+    std::ranges::stable_partition(groups,
+                                  [&section](const Group& group) { return isOfLateRank(group, section); });
     return groups;
 }
 
@@ -310,10 +320,11 @@ void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t inde
         workingThreads = section.steady->workingThreads;
     std::set<DeviceId> levelled;
     for (Group& group : shownGroupsOf(section, chart.lanes)) {
-        arrange(group, chart.lanes, workingThreads);
-        if (const RankTimes* ranks = section.ranks();
-            ranks != nullptr && ranks->straggler != noIndex &&
-            ranks->job->members[ranks->straggler].process == group.process)
+        // In a job, each rank's stacks would push the next rank out of sight.
+        const bool isLate = isOfLateRank(group, section);
+        arrange(group, chart.lanes,
+                isLate || section.ranks() == nullptr ? workingThreads : std::span<const LaneId>{});
+        if (isLate)
             group.header.label += " · late";
         if (!isPlain || !group.header.note.isEmpty())
             tracks.push_back(group.header);

@@ -54,7 +54,9 @@ std::string clockSentence(const Trace& trace, const Job& job)
     }
     if (moved.empty())
         return {};
-    return fmt::format("The clocks differ. To make the collectives end together, {} {} {}.", ranksText(moved),
+    constexpr std::size_t mostNamed = 8;
+    return fmt::format("The clocks differ. To make the collectives end together, {} {} {}.",
+                       moved.size() > mostNamed ? counted(moved.size(), "rank") : ranksText(moved),
                        moved.size() == 1 ? "was moved by" : "were moved by up to",
                        moved.size() == 1 ? signedDuration(most) : formatDuration(std::chrono::abs(most)));
 }

@@ -15,10 +15,11 @@ using namespace std::chrono_literals;
 
 /// How one series lies against another, if its kernels are paired with the other's in order from some place.
 struct Fit {
-    Duration offset{};    ///< To add to its times.
-    Duration spread{};    ///< Of the differences between the pairs' ends.
-    double met = 0;       ///< The share of the pairs that then run together.
-    bool isWhole = false; ///< Every kernel of both has its pair.
+    Duration offset{};     ///< To add to its times.
+    Duration spread{};     ///< Of the differences between the pairs' ends.
+    double met = 0;        ///< The share of the pairs that then run together.
+    bool isWhole = false;  ///< Every kernel of both has its pair.
+    bool keepsPace = true; ///< The ends lie no further apart than moving data and the clocks' drift explain.
 
     /// Steps are alike, so a pairing that is a step off fits too, only less sharply. Where that does not
     /// tell, the order does, and then the clocks.
@@ -115,7 +116,10 @@ Fit fitOf(const Pairs& pairs, Leeway leeway)
         explained = std::min(explained, tolerance::muchLonger * spread);
     if (std::chrono::abs(median) <= tolerance::collectiveEnds + explained && metWith({}) >= metWith(median))
         return {{}, spread, metWith({})};
-    return {median, spread, metWith(median)};
+    return {.offset = median,
+            .spread = spread,
+            .met = metWith(median),
+            .keepsPace = spread <= leeway.moving + tolerance::collectiveEnds + slack};
 }
 
 /// The files may begin at different collectives, and the clocks may be off by many.
@@ -198,7 +202,6 @@ public:
         // The clock that most ranks have is the right one.
         const Duration usual = shifts.size() > 2 ? quantileOf(shifts, 0.5) : 0ns;
         for (ClockCorrection& correction : m_corrections) {
-            correction.isContradicted = correction.isContradicted && !correction.isTied;
             if (correction.isTied && std::chrono::abs(usual) > tolerance::collectiveEnds)
                 correction.shift -= usual;
         }
@@ -252,6 +255,8 @@ private:
                     if (const std::optional<Fit> fit = fitTo(channel, *anchor, series, leastMet)) {
                         tie(clock, placed, fit->offset);
                         m_isPlaced[clock] = true;
+                        m_corrections[clock].isContradicted =
+                            fit->met < tolerance::leastMet || !fit->keepsPace;
                         due.push_back(clock);
                     } else if (series.kind(0).needsEveryRank()) {
                         m_corrections[clock].isContradicted = true;

@@ -49,7 +49,7 @@ public:
 TEST_F(RanksInWindow, AFolderOpensOnTheLateRankAndATypicalOne)
 {
     open();
-    EXPECT_THAT(openRanks(), ElementsAre(testing::Lt(9U), 9U));
+    EXPECT_THAT(openRanks(), ElementsAre(9U, testing::Lt(9U)));
     EXPECT_EQ(view().scene().tracks.back().label, "10 other ranks");
     EXPECT_THAT(shownText(window.page().findings()), HasSubstr("on rank 9"));
     EXPECT_THAT(legendOf(chart(), Theme::light()),
@@ -61,7 +61,7 @@ TEST_F(RanksInWindow, ACellOfTheMapShowsThatRanksCollective)
     open();
     auto& map = find<RankMap>("rankMap");
     QTest::mouseClick(&map, Qt::LeftButton, {}, map.rectOf(1, 3).center().toPoint());
-    EXPECT_THAT(openRanks(), ElementsAre(testing::_, 9U, 1U));
+    EXPECT_THAT(openRanks(), ElementsAre(9U, testing::_, 1U));
     const Section& section = chart().sections.at(0);
     const SpanId chosen = view().selection().span;
     EXPECT_EQ(chosen, section.ranks()->job->members[1].transfers[3].span);

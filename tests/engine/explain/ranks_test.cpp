@@ -358,6 +358,15 @@ TEST_F(Ranks, FilesThatAreNotOneJobsAreRefusedWithTheReason)
     writeJob({}, job);
     writeJob({.ranks = 2}, folder / "small");
     writeJob({.kernel = 5000, .clockError = [](int) { return 60'000'000; }}, folder / "later");
+    // Long waits overlap even where the paces differ.
+    writeJob({.delay = onRank(3, 60'000)}, folder / "late");
+    writeJob({.delay = onRank(1, 55'000), .clockError = [](int) { return 60'000'000; }},
+             folder / "late-later");
+    EXPECT_THAT(
+        [&] {
+            open({folder / "late/rank0.json", folder / "late/rank3.json", folder / "late-later/rank2.json"});
+        },
+        refusedWith("separate runs", "do not match"));
     fs::copy_file(job / "rank2.json", folder / "rank9.json");
     const auto opening = [&](const fs::path& other) {
         return [&, other] { open({job / "rank0.json", job / "rank2.json", other}); };

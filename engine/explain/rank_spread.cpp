@@ -66,15 +66,15 @@ RankSpread spreadOf(const Finding& finding, const Attribution& attribution)
 
     const Duration usual = times[(times.size() - 1) / 2];
     const Duration most = shareOf(finding.lost, tolerance::mostlyOneRank);
+    const std::vector<Site> sites = attribution.sites().in(finding.cause, finding.fixes);
+    const bool isSetApart = !sites.empty() && std::ranges::all_of(sites, &Site::isOfLateRanks);
     std::vector<std::pair<Duration, Rank>> late;
     for (const auto& [member, time] : waits.byMember) {
         const RankTime& own = graph.ranks->members[member];
         if (graph.ranks->straggler == noIndex &&
             ratio(own.lateness, graph.wall.length()) < tolerance::notableLateness)
             continue;
-        if (finding.isOfLateRanks
-                ? time > Duration{}
-                : time - usual >= most && own.lastArrivals > 0 && own.lateness >= finding.lost / 2)
+        if (isSetApart ? time > Duration{} : time - usual >= most && own.lateness >= finding.lost / 2)
             late.emplace_back(-time, graph.ranks->rankOf(member));
     }
     std::ranges::sort(late);

@@ -38,6 +38,8 @@ struct Fit {
     }
 };
 
+constexpr std::ptrdiff_t mostSampled = 127;
+
 using Pairs = std::vector<std::pair<Interval, Interval>>;
 
 /// A buffer lets a send and its receive end far apart, but not where one has waited for the other.
@@ -51,7 +53,6 @@ bool showsWait(Interval a, Interval b)
 /// they are of other kinds.
 Pairs pairsAt(const TransferSeries& other, const TransferSeries& own, std::ptrdiff_t slip)
 {
-    constexpr std::ptrdiff_t mostSampled = 127;
     const std::ptrdiff_t first = std::max<std::ptrdiff_t>(-slip, 0);
     const std::ptrdiff_t count = std::min(std::ssize(own), std::ssize(other) - slip) - first;
     if (2 * count < std::min(std::ssize(own), std::ssize(other)) || count <= 0)
@@ -113,7 +114,8 @@ Fit fitOf(const Pairs& pairs, Leeway leeway)
     // GPU come near that, so less is laid to the clocks only where it is steady and they may differ.
     Duration explained = leeway.moving;
     if (pairs.size() > 2 && !leeway.isOneMachine)
-        explained = std::min(explained, tolerance::muchLonger * spread);
+        explained = std::min(explained, tolerance::muchLonger *
+                                            (quantileOf(differences, 0.9) - quantileOf(differences, 0.1)));
     if (std::chrono::abs(median) <= tolerance::collectiveEnds + explained && metWith({}) >= metWith(median))
         return {{}, spread, metWith({})};
     return {.offset = median,
@@ -122,10 +124,32 @@ Fit fitOf(const Pairs& pairs, Leeway leeway)
             .keepsPace = spread <= leeway.moving + tolerance::collectiveEnds + slack};
 }
 
+/// Whether each of a sample of `own` ends with some kernel of `other`, whatever their order.
+bool allEndWithSome(const TransferSeries& other, const TransferSeries& own)
+{
+    const std::size_t sampled = std::min<std::size_t>(own.size(), mostSampled);
+    const auto endOf = [&other](std::uint32_t transfer) {
+        return other.participant->transfers[transfer].time.end;
+    };
+    for (std::size_t taken = 0; taken < sampled; ++taken) {
+        const Time end = own.time(taken * own.size() / sampled).end;
+        const auto next = std::ranges::partition_point(other.transfers, [&](std::uint32_t transfer) {
+            return endOf(transfer) < end - tolerance::collectiveEnds;
+        });
+        if (next == other.transfers.end() || endOf(*next) > end + tolerance::collectiveEnds)
+            return false;
+    }
+    return true;
+}
+
 /// The files may begin at different collectives, and the clocks may be off by many.
 std::optional<Fit> bestFit(const TransferSeries& other, const TransferSeries& own, double leastMet,
                            Leeway leeway)
 {
+    // Where a file has lost a kernel, no one pairing by order fits both sides of the gap.
+    const auto& [fewer, more] = own.size() < other.size() ? std::tie(own, other) : std::tie(other, own);
+    if (fewer.size() < more.size() && allEndWithSome(more, fewer))
+        return Fit{.met = 1};
     constexpr std::ptrdiff_t reach = 24;
     const std::ptrdiff_t middle = std::ssize(own) / 2;
     const auto endsSooner = [&](std::uint32_t transfer) {

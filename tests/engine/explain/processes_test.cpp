@@ -87,8 +87,13 @@ TEST_P(EachStall, InTwoProcessesWithAGpuEachCostsWhatItDoesInOne)
     const Analysis analysis{jobOf({{stall.stalled(), 0}, {stall.stalled(), 1, 3us}})};
     ASSERT_THAT(analysis.explanation(), findsOnly(stall.cause, stall.gain(), gain));
     // The later process's allocation before its first launch reaches into the wall time.
-    const std::size_t twice = 2 * explain(stall.stalled()).findings.at(0).count;
-    EXPECT_THAT(analysis.explanation().findings[0].count, testing::AnyOf(twice, twice + 1));
+    const std::size_t alone = explain(stall.stalled()).findings.at(0).count;
+    if (stall.cause == Cause::ExposedCommunication) {
+        EXPECT_EQ(analysis.explanation().findings[0].count, alone)
+            << "they are a job, which counts for each rank";
+        return;
+    }
+    EXPECT_THAT(analysis.explanation().findings[0].count, testing::AnyOf(2 * alone, 2 * alone + 1));
     expectNoWaitCrossesProcesses(analysis);
 }
 

@@ -15,10 +15,11 @@ using namespace std::chrono_literals;
 
 /// How one series lies against another, if its kernels are paired with the other's in order from some place.
 struct Fit {
-    Duration offset{};    ///< To add to its times.
-    Duration spread{};    ///< Of the differences between the pairs' ends.
-    double met = 0;       ///< The share of the pairs that then run together.
-    bool isWhole = false; ///< Every kernel of both has its pair.
+    Duration offset{};     ///< To add to its times.
+    Duration spread{};     ///< Of the differences between the pairs' ends.
+    double met = 0;        ///< The share of the pairs that then run together.
+    bool isWhole = false;  ///< Every kernel of both has its pair.
+    bool keepsPace = true; ///< The ends lie no further apart than moving data and the clocks' drift explain.
 
     /// Steps are alike, so a pairing that is a step off fits too, only less sharply. Where that does not
     /// tell, the order does, and then the clocks.
@@ -37,6 +38,8 @@ struct Fit {
     }
 };
 
+constexpr std::ptrdiff_t mostSampled = 127;
+
 using Pairs = std::vector<std::pair<Interval, Interval>>;
 
 /// A buffer lets a send and its receive end far apart, but not where one has waited for the other.
@@ -50,7 +53,6 @@ bool showsWait(Interval a, Interval b)
 /// they are of other kinds.
 Pairs pairsAt(const TransferSeries& other, const TransferSeries& own, std::ptrdiff_t slip)
 {
-    constexpr std::ptrdiff_t mostSampled = 127;
     const std::ptrdiff_t first = std::max<std::ptrdiff_t>(-slip, 0);
     const std::ptrdiff_t count = std::min(std::ssize(own), std::ssize(other) - slip) - first;
     if (2 * count < std::min(std::ssize(own), std::ssize(other)) || count <= 0)
@@ -112,16 +114,42 @@ Fit fitOf(const Pairs& pairs, Leeway leeway)
     // GPU come near that, so less is laid to the clocks only where it is steady and they may differ.
     Duration explained = leeway.moving;
     if (pairs.size() > 2 && !leeway.isOneMachine)
-        explained = std::min(explained, tolerance::muchLonger * spread);
+        explained = std::min(explained, tolerance::muchLonger *
+                                            (quantileOf(differences, 0.9) - quantileOf(differences, 0.1)));
     if (std::chrono::abs(median) <= tolerance::collectiveEnds + explained && metWith({}) >= metWith(median))
         return {{}, spread, metWith({})};
-    return {median, spread, metWith(median)};
+    return {.offset = median,
+            .spread = spread,
+            .met = metWith(median),
+            .keepsPace = spread <= leeway.moving + tolerance::collectiveEnds + slack};
+}
+
+/// Whether each of a sample of `own` ends with some kernel of `other`, whatever their order.
+bool allEndWithSome(const TransferSeries& other, const TransferSeries& own)
+{
+    const std::size_t sampled = std::min<std::size_t>(own.size(), mostSampled);
+    const auto endOf = [&other](std::uint32_t transfer) {
+        return other.participant->transfers[transfer].time.end;
+    };
+    for (std::size_t taken = 0; taken < sampled; ++taken) {
+        const Time end = own.time(taken * own.size() / sampled).end;
+        const auto next = std::ranges::partition_point(other.transfers, [&](std::uint32_t transfer) {
+            return endOf(transfer) < end - tolerance::collectiveEnds;
+        });
+        if (next == other.transfers.end() || endOf(*next) > end + tolerance::collectiveEnds)
+            return false;
+    }
+    return true;
 }
 
 /// The files may begin at different collectives, and the clocks may be off by many.
 std::optional<Fit> bestFit(const TransferSeries& other, const TransferSeries& own, double leastMet,
                            Leeway leeway)
 {
+    // Where a file has lost a kernel, no one pairing by order fits both sides of the gap.
+    const auto& [fewer, more] = own.size() < other.size() ? std::tie(own, other) : std::tie(other, own);
+    if (fewer.size() < more.size() && allEndWithSome(more, fewer))
+        return Fit{.met = 1};
     constexpr std::ptrdiff_t reach = 24;
     const std::ptrdiff_t middle = std::ssize(own) / 2;
     const auto endsSooner = [&](std::uint32_t transfer) {
@@ -198,7 +226,6 @@ public:
         // The clock that most ranks have is the right one.
         const Duration usual = shifts.size() > 2 ? quantileOf(shifts, 0.5) : 0ns;
         for (ClockCorrection& correction : m_corrections) {
-            correction.isContradicted = correction.isContradicted && !correction.isTied;
             if (correction.isTied && std::chrono::abs(usual) > tolerance::collectiveEnds)
                 correction.shift -= usual;
         }
@@ -252,6 +279,8 @@ private:
                     if (const std::optional<Fit> fit = fitTo(channel, *anchor, series, leastMet)) {
                         tie(clock, placed, fit->offset);
                         m_isPlaced[clock] = true;
+                        m_corrections[clock].isContradicted =
+                            fit->met < tolerance::leastMet || !fit->keepsPace;
                         due.push_back(clock);
                     } else if (series.kind(0).needsEveryRank()) {
                         m_corrections[clock].isContradicted = true;

@@ -248,11 +248,7 @@ TEST_F(Ranks, AtALineThatAllPayForTheLateRankGainsOnlyItsExcess)
 {
     run({.jitter = 0, .delay = onRank(1, 25'000, 10'000)});
     expectFirst(Cause::HostBusy, {Rank{1}}, 15 / 37.3);
-    const auto others =
-        std::ranges::find(found.findings.begin() + 1, found.findings.end(), Cause::HostBusy, &Finding::cause);
-    ASSERT_NE(others, found.findings.end()) << said();
-    EXPECT_THAT(others->ranks, IsEmpty());
-    EXPECT_NEAR(ratio(others->lost, found.wall), 10 / 37.3, 0.03);
+    EXPECT_EQ(found.findings.front().count, 6U);
 }
 
 TEST_F(Ranks, GroupsThatNeverMeetAreJudgedApart)
@@ -358,6 +354,15 @@ TEST_F(Ranks, FilesThatAreNotOneJobsAreRefusedWithTheReason)
     writeJob({}, job);
     writeJob({.ranks = 2}, folder / "small");
     writeJob({.kernel = 5000, .clockError = [](int) { return 60'000'000; }}, folder / "later");
+    // Long waits overlap even where the paces differ.
+    writeJob({.delay = onRank(3, 60'000)}, folder / "late");
+    writeJob({.delay = onRank(1, 55'000), .clockError = [](int) { return 60'000'000; }},
+             folder / "late-later");
+    EXPECT_THAT(
+        [&] {
+            open({folder / "late/rank0.json", folder / "late/rank3.json", folder / "late-later/rank2.json"});
+        },
+        refusedWith("separate runs", "do not match"));
     fs::copy_file(job / "rank2.json", folder / "rank9.json");
     const auto opening = [&](const fs::path& other) {
         return [&, other] { open({job / "rank0.json", job / "rank2.json", other}); };

@@ -28,6 +28,7 @@ inline const Preference<QVariantMap> splitters{"layout/splitters"};
 inline const Preference<QString> folder{"files/folder"};
 inline const Preference<QStringList> recentFiles{"files/recent"};
 inline const Preference<bool> runsOnChange{"lab/runsOnChange", true};
+inline const Preference<bool> showsAllKnobs{"lab/showsAllKnobs"};
 inline const Preference<bool> scrollsInLive{"lab/scrollsInLive"};
 inline const Preference<QVariantMap> labLauncher{"lab/launcher"};
 inline const Preference<QVariantList> recentCommands{"record/recent"};

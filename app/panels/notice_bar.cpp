@@ -31,6 +31,7 @@ NoticeBar::NoticeBar()
         action();
     });
     setAccessibleName("Message");
+    setMinimumHeight(m_button->sizeHint().height() + 8);
     hide();
 }
 

@@ -1,5 +1,6 @@
 #include "panels/workload_panel.h"
 
+#include "document/preferences.h"
 #include "document/qt_text.h"
 #include "panels/look.h"
 
@@ -52,6 +53,26 @@ QStringList suggestionsFor(const Knob& knob)
     return {first, last, last + ", " + first, first + ", " + last};
 }
 
+/// Those that the variants are about, and then the usual ones.
+std::vector<const Knob*> mainKnobsOf(const WorkloadFile& file, const Workload& workload)
+{
+    constexpr std::size_t count = 3;
+    std::vector<const Knob*> knobs;
+    for (const Knob& knob : allKnobs()) {
+        if (std::ranges::any_of(file.variants, [&](const Variant& variant) {
+                return knob.get(variant.workload.knobs) != knob.get(file.variants.front().workload.knobs);
+            }))
+            knobs.push_back(&knob);
+    }
+    for (const char* key : {"streams", "buffer_size", "allocation", "iterations"}) {
+        if (std::ranges::count(knobs, &knobNamed(key)) == 0)
+            knobs.push_back(&knobNamed(key));
+    }
+    std::erase_if(knobs, [&workload](const Knob* knob) { return !knob->bearsOn(workload); });
+    knobs.resize(std::min(knobs.size(), count));
+    return knobs;
+}
+
 /// Variants that only name the values of a knob would be the same buttons twice.
 bool variantsRepeatAKnob(const WorkloadFile& file)
 {
@@ -65,7 +86,8 @@ WorkloadPanel::WorkloadPanel(WorkloadDraft& draft)
       m_variantBox(new QWidget),
       m_variantColumn(new QVBoxLayout{m_variantBox}),
       m_variants(new QButtonGroup{this}),
-      m_variantSummary(paragraph({}, "quiet"))
+      m_variantSummary(paragraph({}, "quiet")),
+      m_showsAll(new QCheckBox{"All the knobs"})
 {
     setAccessibleName("Workload");
     setMagnification(1);
@@ -85,7 +107,15 @@ WorkloadPanel::WorkloadPanel(WorkloadDraft& draft)
     grid->setHorizontalSpacing(8);
     grid->setColumnStretch(1, 1);
     column->addLayout(grid);
+    column->addSpacing(6);
+    column->addWidget(m_showsAll);
     column->addStretch();
+    m_showsAll->setObjectName("allKnobs");
+    m_showsAll->setChecked(preferences::showsAllKnobs.get());
+    connect(m_showsAll, &QCheckBox::toggled, this, [this](bool on) {
+        preferences::showsAllKnobs.set(on);
+        showDraft();
+    });
     for (const Knob& knob : allKnobs())
         addKnob(grid, knob);
     connect(&draft, &WorkloadDraft::changed, this, &WorkloadPanel::showDraft);
@@ -95,7 +125,7 @@ WorkloadPanel::WorkloadPanel(WorkloadDraft& draft)
 void WorkloadPanel::addKnob(QGridLayout* grid, const Knob& knob)
 {
     if (const QString section = sectionBegunBy(knob); !section.isEmpty()) {
-        QLabel* title = heading(section);
+        QLabel* title = m_headings.emplace_back(heading(section));
         title->setContentsMargins(0, m_editors.empty() ? 0 : 12, 0, 1);
         grid->addWidget(title, grid->rowCount(), 0, 1, 2);
     }
@@ -250,10 +280,22 @@ bool WorkloadPanel::commitTyping()
 void WorkloadPanel::showDraft()
 {
     const Workload& workload = m_draft.workload();
+    const bool showsAll = m_showsAll->isChecked() || !m_draft.isLesson();
+    const std::vector<const Knob*> main = mainKnobsOf(m_draft.file(), workload);
+    m_showsAll->setVisible(m_draft.isLesson());
+    for (QLabel* title : m_headings | std::views::drop(1))
+        title->setVisible(showsAll);
     for (const Editor& editor : m_editors) {
         const QSignalBlocker quiet{editor.widget};
         editor.show(toQt(editor.knob->get(workload.knobs)));
-        const bool bears = editor.knob->bearsOn(workload);
+        // One that has been turned stays in sight, since it bears on the result.
+        const bool isTurned =
+            m_draft.variant() == nullptr &&
+            std::ranges::none_of(m_draft.file().variants, [&](const Variant& variant) {
+                return editor.knob->get(variant.workload.knobs) == editor.knob->get(workload.knobs);
+            });
+        const bool bears = editor.knob->bearsOn(workload) &&
+                           (showsAll || isTurned || std::ranges::count(main, editor.knob) > 0);
         editor.label->setVisible(bears);
         editor.widget->setVisible(bears);
         setParagraph(editor.refusal, {});

@@ -6,6 +6,7 @@
 #include <QScrollArea>
 
 class QButtonGroup;
+class QCheckBox;
 class QGridLayout;
 class QLabel;
 class QVBoxLayout;
@@ -50,6 +51,8 @@ private:
     QVBoxLayout* m_variantColumn;
     QButtonGroup* m_variants;
     QLabel* m_variantSummary;
+    QCheckBox* m_showsAll;
+    std::vector<QLabel*> m_headings;
     QStringList m_variantNames;
     std::vector<Editor> m_editors;
     int m_refusalCount = 0;

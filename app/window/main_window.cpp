@@ -105,7 +105,11 @@ void MainWindow::layOut(const QList<QAction*>& waysIn)
     m_pages->addWidget(gallery);
     connect(m_pages, &QStackedWidget::currentChanged, this, &MainWindow::pageChanged);
 
-    setCentralWidget(fillFlush(new QWidget, inColumn({m_notices, {m_pages, 1}})));
+    // At the bottom, in room that is kept for it, so that a message moves nothing.
+    QSizePolicy keepsRoom = m_notices->sizePolicy();
+    keepsRoom.setRetainSizeWhenHidden(true);
+    m_notices->setSizePolicy(keepsRoom);
+    setCentralWidget(fillFlush(new QWidget, inColumn({{m_pages, 1}, m_notices})));
 }
 
 void MainWindow::connectLab()

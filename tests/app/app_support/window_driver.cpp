@@ -4,6 +4,7 @@
 
 #include <QAbstractButton>
 #include <QAction>
+#include <QCheckBox>
 #include <QEventLoop>
 #include <QFileDialog>
 #include <QLabel>
@@ -50,6 +51,7 @@ WindowDriver::WindowDriver(const WindowStart& start) : window(start)
     window.resize(1366, 740);
     window.show();
     await("the window to be active", [this] { return window.isActiveWindow(); });
+    window.findChild<QCheckBox*>("allKnobs")->setChecked(true);
 }
 
 void WindowDriver::await(const std::string& what, const std::function<bool()>& condition) const

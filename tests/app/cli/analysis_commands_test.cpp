@@ -54,6 +54,27 @@ TEST_F(AnalysisCommands, EveryAnswerBeginsWithTheStepUnlessTheWholeIsAskedFor)
     EXPECT_EQ(streamscope({"compare", loader, loader, "--fail-on", "lazy-loading", "--whole"}).status, 1);
 }
 
+TEST_F(AnalysisCommands, AComparisonIsWrittenToShareAlsoWhereItsGateFails)
+{
+    for (const char* name : {"both.svg", "both.html", "both.md", "both.md"}) {
+        EXPECT_EQ(
+            streamscope({"compare", "sandbox:pool", "sandbox:malloc-free", "--fail-slower", "5", "-o", name})
+                .status,
+            1);
+        EXPECT_THAT(content(name), AllOf(HasSubstr("Slower by"), HasSubstr("Kernel overlap"))) << name;
+    }
+    ASSERT_EQ(streamscope({"export", "sandbox:pool", "--beside", "sandbox:malloc-free", "--name", "Pooled",
+                           "--note", "By us", "--preset", "paper", "--width", "120mm", "--lanes",
+                           "streams,memory", "-o", "both.svg"})
+                  .status,
+              0);
+    EXPECT_THAT(content("both.svg"),
+                AllOf(HasSubstr(">Pooled<"), HasSubstr(">sandbox:malloc-free<"), HasSubstr(">By us<"),
+                      HasSubstr(">memory<"), Not(HasSubstr(">kernels running<")), HasSubstr("width=\"120")));
+    EXPECT_THAT(streamscope({"compare", "sandbox", "sandbox", "-o", "both.csv"}), refusal(".md"));
+    EXPECT_THAT(streamscope({"export", "sandbox", "--lanes", "stream", "-o", "a.svg"}), refusal("streams"));
+}
+
 TEST_F(AnalysisCommands, CompareIsAGate)
 {
     const std::string fast = "host-sync:at-the-end";

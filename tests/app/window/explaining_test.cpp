@@ -4,6 +4,8 @@
 #include "workload/lessons.h"
 
 #include <QAbstractButton>
+#include <QClipboard>
+#include <QInputDialog>
 #include <QLineEdit>
 #include <QTest>
 #include <QTextEdit>
@@ -100,9 +102,12 @@ TEST_F(Explaining, PreviewDrawsThePredictionAndTryItRunsTheFix)
     click("try:device-free");
     await("the trial", [this] { return current().prediction != nullptr; });
     awaitIdle();
-    EXPECT_NE(window.draft().workload().knobs.allocation, Allocation::MallocFree);
+    EXPECT_EQ(window.draft().workload().knobs.allocation, Allocation::Async) << "as its snippet has it";
     ASSERT_EQ(chart().sections.size(), 2U);
-    EXPECT_EQ(chart().sections[1].run, current().prediction);
+    EXPECT_EQ(chart().sections[1].run->statistics().wall, slow);
+    EXPECT_THAT(chart().sections[0].caption.toStdString(),
+                testing::ContainsRegex("gains 4[0-9]%, where 4[0-9]% was predicted"));
+    EXPECT_EQ(window.page().figures().figures()[0].trend, 1);
     EXPECT_NEAR(ratio(current().run->statistics().wall, current().prediction->statistics().wall), 1, 0.1);
 }
 
@@ -142,6 +147,9 @@ TEST_F(Explaining, PresentationHidesFindingsUntilRevealedAndStillHitsSpans)
 {
     trigger("present");
     pass(std::chrono::milliseconds{20});
+    EXPECT_GT(view().width(), window.width() - 20);
+    trigger("panel:findings");
+    pass(std::chrono::milliseconds{20});
     EXPECT_THAT(findings(), Not(HasSubstr("device-free")));
     clickSpan("fast", 1);
     EXPECT_EQ(current().run->label(view().selection().span), "fast");
@@ -150,6 +158,43 @@ TEST_F(Explaining, PresentationHidesFindingsUntilRevealedAndStillHitsSpans)
     pass({});
     EXPECT_THAT(findings(), HasSubstr("device-free"));
     EXPECT_THAT(shownText(window.page().details()), HasSubstr("cudaFree"));
+}
+
+TEST_F(Explaining, ALessonOpensOnAFewOfManyWaitsAndShowReturnsThere)
+{
+    openLesson("thrust-streams:par");
+    const auto whole = static_cast<double>(current().run->length().count());
+    await("the close-up", [&] { return view().viewport().length() < whole / 10; });
+    const Viewport point = view().viewport();
+    view().fitAll();
+    click("show:host-sync");
+    EXPECT_EQ(view().viewport(), point);
+}
+
+TEST_F(Explaining, APictureHasTheFindingAndTheUsersNamesWithoutNumbers)
+{
+    awaitFindings();
+    trigger("pin");
+    trigger("rename");
+    find<QInputDialog>().setTextValue("Frees each time");
+    find<QInputDialog>().accept();
+    EXPECT_EQ(current().name, "Frees each time");
+    EXPECT_THAT(window.page().poster().callout.value().title.toStdString(), HasSubstr("cudaFree"));
+    openLesson("malloc-free:async");
+    EXPECT_EQ(window.page().poster().chart.sections.at(1).caption, "Frees each time");
+}
+
+TEST_F(Explaining, TheSnippetAndWholeTablesAreCopied)
+{
+    awaitFindings();
+    window.findChild<QPushButton*>("copyFix")->click();
+    EXPECT_THAT(QGuiApplication::clipboard()->text().toStdString(), HasSubstr("cudaFreeAsync("));
+    window.page().tables().setCurrentIndex(1);
+    await("the kernels", [this] { return find<TableView>("Kernels").model()->rowCount() == 2; });
+    window.findChild<QAction*>("copy:Kernels")->trigger();
+    const QStringList lines = QGuiApplication::clipboard()->text().trimmed().split('\n');
+    ASSERT_EQ(lines.size(), 3);
+    EXPECT_EQ(lines[2].count('\t'), find<TableView>("Kernels").model()->columnCount() - 1);
 }
 
 TEST_F(Explaining, TheSelectionsFactsFollowTheTheme)

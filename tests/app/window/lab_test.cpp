@@ -4,6 +4,7 @@
 #include "document/qt_text.h"
 #include "formats/trace_file.h"
 #include "panels/table_view.h"
+#include "workload/knobs.h"
 #include "workload/lessons.h"
 
 #include <QComboBox>
@@ -37,6 +38,37 @@ TEST_F(Lab, AKnobShowsItsVariantsRecordingUntilSomethingIsRun)
     type("streams", "7");
     awaitNotice("The knobs have changed");
     EXPECT_FALSE(window.isBusy());
+}
+
+TEST_F(Lab, ALessonFirstShowsThreeKnobs)
+{
+    const auto shown = [this] {
+        std::vector<std::string_view> keys;
+        for (const Knob& knob : allKnobs()) {
+            if (window.findChild<QWidget*>(toQt(knob.key))->isVisible())
+                keys.push_back(knob.key);
+        }
+        return keys;
+    };
+    EXPECT_GT(shown().size(), 6);
+    click("allKnobs");
+    EXPECT_THAT(shown(), testing::ElementsAre("streams", "buffer_size", "allocation"));
+}
+
+TEST_F(Lab, RunCannotReplaceATraceAndAMessageMovesNothing)
+{
+    window.notices().clear();
+    pass(20ms);
+    const QRect before = window.page().geometry().translated(window.page().mapTo(&window, QPoint{}));
+    window.notices().post({.text = "Look", .actionName = "Act", .action = [] {}});
+    pass(20ms);
+    EXPECT_EQ(window.page().geometry().translated(window.page().mapTo(&window, QPoint{})), before);
+
+    EXPECT_TRUE(action("run").isEnabled());
+    window.opener().open({fromPath(sourcePath("tests/fixtures/loops/brief.sscope"))});
+    await("the trace", [this] { return !current().workload; });
+    for (const char* name : {"run", "repeat", "live"})
+        EXPECT_FALSE(action(name).isEnabled()) << name;
 }
 
 TEST_F(Lab, RunMeasuresOnePassAndAChangedKnobRunsAnother)

@@ -4,6 +4,8 @@
 #include "formats/memory_report.h"
 #include "formats/overview_report.h"
 #include "trace/swap_periods.h"
+#include "workload/knobs.h"
+#include "workload/lessons.h"
 
 namespace streamscope {
 namespace {
@@ -44,6 +46,14 @@ QString timingText(Timing timing)
     if (timing == Timing::Off)
         return "wall time only";
     return timing == Timing::Events ? "timed by CUDA events" : "timed by CUPTI";
+}
+
+bool hasKnobsOf(const TraceInfo& info, const Workload& workload)
+{
+    return std::ranges::all_of(allKnobs(), [&](const Knob& knob) {
+        const auto setting = std::ranges::find(info.settings, knob.key, &Setting::key);
+        return setting == info.settings.end() || setting->value == knob.get(workload.knobs);
+    });
 }
 
 QString peakHelp(const MemoryPeak& memory)
@@ -138,11 +148,16 @@ QString figuresLine(const Run& run, const Pace* pace)
 
 QString briefLine(const Run& run, const Pace* pace)
 {
-    const std::string& origin = run.info().origin;
-    const std::size_t colon = origin.find(':');
-    return (colon == std::string::npos ? "" : printable(origin.substr(colon + 1)) + ": ") +
-           (run.info().swaps.empty() ? "" : "swap = " + printable(swapNamesOf(run.info())) + " · ") +
-           figuresLine(run, pace);
+    QStringList parts;
+    for (const WorkloadFile& lesson : lessons()) {
+        for (const Variant& variant : lesson.variants) {
+            if (variant.workload.origin == run.info().origin && hasKnobsOf(run.info(), variant.workload))
+                parts << printable(variant.summary);
+        }
+    }
+    if (!run.info().swaps.empty())
+        parts << "swap = " + printable(swapNamesOf(run.info()));
+    return (parts << figuresLine(run, pace)).join(" · ");
 }
 
 bool hasOneStream(const Run& run)

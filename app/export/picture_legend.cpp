@@ -52,8 +52,9 @@ QStringList unlabelledIn(const BarsByName& names)
     for (const auto& [name, bars] : ranked | std::views::take(mostNamed)) {
         if (bars.total >= leastShare * all &&
             bars.widest < std::min(metrics.horizontalAdvance(name), widestName) + labelMargins)
-            unlabelled << metrics.elidedText(name, Qt::ElideRight, widestName);
+            unlabelled << metrics.elidedText(name, Qt::ElideMiddle, widestName);
     }
+    unlabelled.removeDuplicates();
     return unlabelled;
 }
 
@@ -71,7 +72,7 @@ std::vector<LegendItem> pictureLegendOf(const Geometry& geometry, const Theme& t
         if (!item.kind && !item.isOfBlockedCalls)
             continue;
         if (const QStringList names = unlabelledIn(sorts[item.kind]); !names.isEmpty())
-            item.label += ": " + names.join(", ");
+            item.label = (item.kind == SpanKind::Copy ? "" : item.label + ": ") + names.join(", ");
     }
     return legend;
 }

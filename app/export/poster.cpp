@@ -49,6 +49,10 @@ Drawing drawingOf(const Poster& poster)
 std::optional<Callout> Callout::of(const Insight& insight)
 {
     const Explanation& explanation = insight.explanation();
+    // That nothing waits is the point of a lesson's cure.
+    if (explanation.findings.empty() && insight.scope->whole->isLabRun() && explanation.hasWork &&
+        !explanation.isMostlyUnexplained())
+        return Callout{"No call holds the streams up"};
     if (explanation.findings.empty())
         return std::nullopt;
     const Finding& first = explanation.findings.front();

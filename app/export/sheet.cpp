@@ -40,6 +40,26 @@ QStringList wrapped(const QString& text, const QFont& font, double width)
     return lines;
 }
 
+/// A few lanes fill a page, up to twice their height in the window.
+void stretch(std::vector<Track>& tracks, double height)
+{
+    constexpr double mostAdded = 38;
+    const auto rowsOf = [](const Track& track) {
+        return track.kind == TrackKind::Caption || track.kind == TrackKind::Group ? 0 : track.rows;
+    };
+    int rows = 0;
+    for (const Track& track : tracks)
+        rows += rowsOf(track);
+    const double added =
+        std::clamp(std::floor((height - tracks.back().bottom()) / std::max(rows, 1)), 0.0, mostAdded);
+    double top = 0;
+    for (Track& track : tracks) {
+        track.top = top;
+        track.height += added * rowsOf(track);
+        top = track.bottom();
+    }
+}
+
 /// Only as wide as the names, since a page has no room to spare.
 double briefGutterFor(std::span<const Track> tracks, double most)
 {
@@ -226,8 +246,9 @@ void Sheet::addCallout()
     m_calloutBottom = m_top += padding;
     const QRectF card{m_margin, top, m_width, m_top - top};
     m_parts.emplace(m_parts.begin() + behind, [this, card](QPainter& canvas, ChartPainter&) {
-        canvas.fillRect(card, mixed(m_theme.worse, m_theme.canvas, 0.07));
-        canvas.setPen(QPen{m_theme.worse, 1});
+        const QColor& ink = m_poster.callout->gain.isEmpty() ? m_theme.better : m_theme.worse;
+        canvas.fillRect(card, mixed(ink, m_theme.canvas, 0.07));
+        canvas.setPen(QPen{ink, 1});
         canvas.setBrush(Qt::NoBrush);
         canvas.drawRect(card);
     });
@@ -236,6 +257,8 @@ void Sheet::addCallout()
 void Sheet::addChart(double height)
 {
     m_tracks = layOutTracks(m_poster.chart, height);
+    if (m_poster.page.height && !m_tracks.empty())
+        stretch(m_tracks, height);
     const double gutter =
         m_poster.page.isBrief ? briefGutterFor(m_tracks, m_width / 3) : Geometry::gutterFor(m_tracks);
     m_plot = {m_margin + gutter, std::ceil(m_top) + 4 + Geometry::rulerHeight, m_width - gutter,

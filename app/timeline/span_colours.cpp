@@ -94,7 +94,8 @@ std::vector<LegendItem> legendOf(const Chart& chart, const Theme& theme)
     if (byCause)
         legend.push_back({"part of no finding", theme.range});
     else if (chart.colourBy != ColourBy::Kind)
-        legend.push_back({"a colour for each " + toQt(nameOf(chart.colourBy)).toLower(), theme.series(0)});
+        legend.push_back({"a colour for each " + toQt(nameOf(chart.colourBy)).toLower(), theme.series(0),
+                          Swatch::Solid, SpanKind::Kernel});
 
     constexpr auto names = nameList("kernel", "copy", "memset", "callback", "CUDA call", "range", "overhead");
     for (std::size_t index = 0; index < names.size(); ++index) {

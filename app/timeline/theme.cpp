@@ -73,7 +73,7 @@ const Theme& Theme::print()
 {
     static const Theme theme = [] {
         Theme inks = light();
-        inks.text = 0x000000;
+        inks.text = Qt::black;
         inks.quietText = 0x333a45;
         inks.stripe = inks.canvas;
         inks.kernel = 0x14477d;

@@ -68,7 +68,9 @@ void HostCallback::describe(Words& words) const
         });
     words.assume("A trace cannot show whether later work needs what a callback does. The prediction takes it "
                  "that none does.");
-    words.finding.title = "Host callbacks hold their streams";
+    words.finding.title = 2 * queued > std::ssize(m_graph.callbacksReady)
+                              ? "Callbacks take turns on the driver's one thread, and hold their streams"
+                              : "Host callbacks hold their streams";
     words.finding.summary = fmt::format("A callback held its stream {}.", words.howOften());
     if (queued > 0)
         words.finding.summary +=

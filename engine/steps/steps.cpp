@@ -145,6 +145,7 @@ StepsPtr foundSteps(const Trace& trace, const Stretches& stretches, const std::s
         rangeSeriesOf(trace, [](std::string_view name) { return !isOperator(name) && !isFrame(name); }, stop);
     const std::map<ProcessId, Operations> operations = operationsOf(trace, stop);
     std::vector<std::pair<const Operations*, std::span<const RangeSeries>>> searches;
+    searches.reserve(operations.size());
     for (const auto& [process, own] : operations)
         searches.emplace_back(&own, ranges[process]);
     std::vector<std::optional<Steps>> found(searches.size());

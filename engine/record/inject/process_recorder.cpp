@@ -172,7 +172,7 @@ private:
             if (m_swaps->report(m_transcript, m_info.swaps))
                 m_writer.setInfo(m_info);
             // A live view gets them early, and a long recording is not filled with them.
-            if (std::has_single_bit(++m_ticks) && m_ticks >= 16)
+            if (++m_ticks; std::has_single_bit(m_ticks) && m_ticks >= 16)
                 tellSiteCosts();
             sayWhatIsAmiss();
             m_writer.flush();

@@ -84,7 +84,8 @@ void ChartPainter::paintSelection(const Geometry& geometry, const Annotations& a
         launchArrow(call, span);
     for (const SpanId work : trace.workOf(span) | std::views::take(mostArrows))
         launchArrow(span, work);
-    for (const SpanId part : partsOnOtherRanks(geometry.chart().sections[section], span)) {
+    const std::vector<SpanId> parts = partsOnOtherRanks(geometry.chart().sections[section], span);
+    for (const SpanId part : parts) {
         if (const auto rect = geometry.rectOf(SpanPlace{section, part}))
             outline(*rect, m_theme.text, 1.5);
     }
@@ -94,8 +95,13 @@ void ChartPainter::paintSelection(const Geometry& geometry, const Annotations& a
                                     ? selected->right()
                                     : selected->left();
         outline(*holder, m_theme.worse, 2);
-        paintArrow(geometry.plot(), holder->center() + QPointF{holder->width() / 2, 0},
-                   edgeTowards(*selected, *holder, released), m_theme.worse);
+        // The last rank lets a collective go on by starting.
+        if (std::ranges::count(parts, annotations.heldBy) > 0)
+            paintArrow(geometry.plot(), edgeTowards(*holder, *selected, holder->left()),
+                       edgeTowards(*selected, *holder, holder->left()), m_theme.worse);
+        else
+            paintArrow(geometry.plot(), holder->center() + QPointF{holder->width() / 2, 0},
+                       edgeTowards(*selected, *holder, released), m_theme.worse);
     }
     outline(*selected, m_theme.text, 2);
     m_painter.setRenderHint(QPainter::Antialiasing, false);

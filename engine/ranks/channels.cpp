@@ -6,21 +6,22 @@ namespace streamscope {
 
 Channels channelsOf(std::span<const Participant> participants)
 {
-    std::map<std::tuple<bool, std::string_view, Route>, Channel> named;
+    std::map<std::tuple<bool, std::string_view, Route>, TransferChannel> named;
     Channels channels;
     for (std::uint32_t member = 0; member < participants.size(); ++member) {
         const Participant& participant = participants[member];
-        std::vector<std::vector<Channel*>> ofKind;
+        std::vector<std::vector<TransferChannel*>> ofKind;
         for (const TransferKind& kind : participant.kinds) {
-            std::vector<Channel*>& own = ofKind.emplace_back();
+            std::vector<TransferChannel*>& own = ofKind.emplace_back();
             for (const Route route : kind.routes)
-                own.push_back(&named.try_emplace({true, kind.group, route}, Channel{{}, true}).first->second);
+                own.push_back(
+                    &named.try_emplace({true, kind.group, route}, TransferChannel{{}, true}).first->second);
             if (!kind.group.empty() && kind.exchange != Exchange::SendReceive)
                 own.push_back(&named[{false, kind.group, {}}]);
         }
         std::map<LaneId, std::vector<std::uint32_t>> unnamed;
         for (std::uint32_t index = 0; const Transfer& transfer : participant.transfers) {
-            for (Channel* channel : ofKind[transfer.kind]) {
+            for (TransferChannel* channel : ofKind[transfer.kind]) {
                 if (channel->series.empty() || channel->series.back().member != member)
                     channel->series.push_back({&participant, member});
                 channel->series.back().transfers.push_back(index);

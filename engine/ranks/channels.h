@@ -16,13 +16,13 @@ struct TransferSeries {
 };
 
 /// A group's collectives, or its messages from one rank to another: a series for each rank in the trace.
-struct Channel {
+struct TransferChannel {
     std::vector<TransferSeries> series;
     bool isOfMessages = false;
 };
 
 struct Channels {
-    std::vector<Channel> named; ///< Those of collectives first. Each has two series or more.
+    std::vector<TransferChannel> named; ///< Those of collectives first. Each has two series or more.
     /// For each stream, the collectives whose group the trace does not name. Messages without their peers are
     /// in no channel, since order says nothing of who they are for.
     std::vector<TransferSeries> unnamed;

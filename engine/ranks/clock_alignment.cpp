@@ -198,7 +198,7 @@ public:
           m_named(machines.size()),
           m_unnamed(machines.size())
     {
-        for (const Channel& channel : m_channels.named) {
+        for (const TransferChannel& channel : m_channels.named) {
             for (const TransferSeries& series : channel.series) {
                 m_named[clockOf(series)].emplace_back(&channel, &series);
                 noteLength(&channel, series);
@@ -236,7 +236,7 @@ private:
     std::uint32_t clockOf(const TransferSeries& series) const { return m_clocks[series.member]; }
 
     /// Without a channel, series of one length may be one group's.
-    void noteLength(const Channel* channel, const TransferSeries& series)
+    void noteLength(const TransferChannel* channel, const TransferSeries& series)
     {
         const Duration length = usualLengthOf(series);
         Duration& least =
@@ -244,7 +244,7 @@ private:
         least = std::min(least, length);
     }
 
-    std::optional<Fit> fitTo(const Channel* channel, const TransferSeries& anchor,
+    std::optional<Fit> fitTo(const TransferChannel* channel, const TransferSeries& anchor,
                              const TransferSeries& series, double leastMet) const
     {
         return bestFit(anchor, series, leastMet,
@@ -319,10 +319,10 @@ private:
     std::vector<ClockCorrection> m_corrections;
     std::vector<bool> m_isPlaced;
     std::vector<std::uint32_t> m_placed; ///< In order.
-    std::vector<std::vector<std::pair<const Channel*, const TransferSeries*>>> m_named;
+    std::vector<std::vector<std::pair<const TransferChannel*, const TransferSeries*>>> m_named;
     std::vector<std::vector<const TransferSeries*>> m_unnamed;
-    std::map<const Channel*, int> m_tries;
-    std::map<std::pair<const Channel*, std::size_t>, Duration> m_moving;
+    std::map<const TransferChannel*, int> m_tries;
+    std::map<std::pair<const TransferChannel*, std::size_t>, Duration> m_moving;
 };
 
 } // namespace

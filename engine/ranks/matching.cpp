@@ -123,7 +123,8 @@ public:
     void run()
     {
         const Channels channels = channelsOf(m_job.members);
-        std::ranges::for_each(channels.named, [this](const Channel& channel) { matchNamed(channel); });
+        std::ranges::for_each(channels.named,
+                              [this](const TransferChannel& channel) { matchNamed(channel); });
         matchUnnamed(channels.unnamed);
         matchByEnds();
         std::ranges::for_each(m_guesses, [this](const auto& parts) { add(parts); });
@@ -189,7 +190,7 @@ private:
         m_guesses.push_back(std::move(all));
     }
 
-    void matchNamed(const Channel& channel)
+    void matchNamed(const TransferChannel& channel)
     {
         constexpr std::size_t mostWarnings = 3;
         const TransferSeries& lead = *std::ranges::max_element(channel.series, {}, &TransferSeries::size);

@@ -335,6 +335,7 @@ void ncclOnTwoGpus()
         std::this_thread::sleep_for(40ms); // The recorder may take the first for the process's rank.
     }
 #endif
+    launches(1);
 }
 
 /// Rank 2 of 4 all-reduces, and then sends and receives in a group, whose kernel comes after both calls.

@@ -31,7 +31,9 @@ TEST_F(TraceCommands, StatsTakesARangeATimeOrSeveralFiles)
     EXPECT_THAT(streamscope({"stats", pytorch, "--json", "--from", "1ms"}), kernels(1));
     EXPECT_THAT(streamscope({"stats", pytorch, "--json", "--to", "500 us"}), kernels(1));
     EXPECT_THAT(streamscope({"stats", pytorch, "--json", "--to", "1000s"}), kernels(2));
-    EXPECT_THAT(streamscope({"stats", pytorch, pytorch, "--json"}), kernels(4));
+    EXPECT_THAT(streamscope({"stats", pytorch, pytorch}), refusal("rank 1 is given twice"));
+    writeJob({.ranks = 2, .steps = 1}, folder / "job");
+    EXPECT_THAT(streamscope({"stats", "job/rank0.json", "job/rank1.json", "--json"}), kernels(16));
     EXPECT_THAT(streamscope({"stats", pytorch, "--range", "stpe"}), refusal("did you mean 'step'"));
     EXPECT_THAT(streamscope({"stats", pytorch, "--from", "1s"}), refusal("the trace runs from 0 to 2.30 ms"));
 }

@@ -176,10 +176,22 @@ TEST_F(Timeline, RevealScrollsToALaneOutOfView)
 {
     TraceSketch sketch;
     SpanId last{};
-    for (int stream = 1; stream <= 128; ++stream)
+    for (int stream = 1; stream <= 64; ++stream)
         last = sketch.kernel(stream, micros(stream, stream + 50));
     show(makeRun(sketch.trace(), Arrival::Opened));
     EXPECT_FALSE(view.chartGeometry().plot().intersects(rectOf(last)));
+    view.reveal({0, last});
+    EXPECT_EQ(view.chartGeometry().spanAt(middleOf(last)).span, last);
+}
+
+TEST_F(Timeline, OfManyStreamsMostStartFoldedAndRevealOpensThem)
+{
+    TraceSketch sketch;
+    SpanId last{};
+    for (int stream = 1; stream <= 128; ++stream)
+        last = sketch.kernel(stream, micros(stream, stream + 50));
+    show(makeRun(sketch.trace(), Arrival::Opened));
+    EXPECT_FALSE(view.chartGeometry().rectOf(SpanPlace{0, last}));
     view.reveal({0, last});
     EXPECT_EQ(view.chartGeometry().spanAt(middleOf(last)).span, last);
 }

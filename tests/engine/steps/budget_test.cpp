@@ -56,8 +56,9 @@ TEST_F(BudgetTest, TheGpuThatCommunicatesLeastIsTheOneThatOthersWaitFor)
     for (const std::uint32_t gpu : {0U, 1U, 2U})
         add(builder.catalog().stream(process, DeviceId{gpu}, 1), micros(gpu == 1 ? 900 : 0, 1000),
             "ncclDevKernel_AllReduce", {});
-    EXPECT_THAT(bound(), testing::AllOf(HasSubstr("bound by communication"),
-                                        HasSubstr("GPU 1 spends only 10% there")));
+    EXPECT_THAT(bound(), HasSubstr("bound by communication"));
+    EXPECT_THAT(overviewText(*trace(), overviewOf(*trace(), nullptr)),
+                testing::AllOf(HasSubstr("Rank 1 is late"), HasSubstr("numbered in order of GPU")));
 }
 
 TEST_F(BudgetTest, AShortProgramIsToldThatItIsMostlyStartUp)

@@ -78,10 +78,13 @@ Viewport Poster::wholeOf(const Chart& chart)
 void Poster::showTypicalStep()
 {
     constexpr double stepMargin = 0.02;
+    constexpr int launchesShown = 20;
     viewport = wholeOf(chart);
     if (const Steps* steps = chart.steps()) {
         const Time start = steps->steady[steps->typical].time.start;
-        const Duration length = chart.lineUp(steps->typical);
+        Duration length = chart.lineUp(steps->typical);
+        if (steps->areSingleLaunches)
+            length = std::min(length * launchesShown, steps->wall().end - start);
         viewport =
             Viewport::of({start, start + length}, chart.sections.front().run->origin()).padded(stepMargin);
     }

@@ -114,7 +114,7 @@ void Sheet::paint(QPainter& canvas, double scale) const
     canvas.fillRect(QRect{0, 0, canvas.device()->width(), canvas.device()->height()}, m_theme.canvas);
     canvas.scale(scale * m_zoom, scale * m_zoom);
     LabelCache labels;
-    ChartPainter painter{canvas, m_theme, labels, Medium::Picture};
+    ChartPainter painter{canvas, m_theme, labels, Surface::Picture};
     for (const Part& part : m_parts)
         part(canvas, painter);
     paintLeader(canvas);

@@ -204,7 +204,7 @@ QTextEdit* codeBlock(const char* name, const QString& label)
     block->setFocusPolicy(Qt::ClickFocus);
     block->setMinimumWidth(1);
     block->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    block->setLineWrapMode(QTextEdit::NoWrap);
+    block->setWordWrapMode(QTextOption::WordWrap);
     block->document()->setDocumentMargin(6);
     const auto fit = [block] {
         const QScrollBar& bar = *block->horizontalScrollBar();

@@ -13,6 +13,7 @@ SourceView::SourceView()
     : m_text(codeBlock("source", "The source around its line")), m_caveat(paragraph({}, "caution"))
 {
     addAll(new QVBoxLayout{this}, {m_text, m_caveat})->setContentsMargins(0, 0, 0, 0);
+    m_text->setLineWrapMode(QTextEdit::NoWrap);
     hide();
 }
 

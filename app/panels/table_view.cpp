@@ -171,10 +171,8 @@ TableView::TableView(const QString& name, std::vector<Column> columns)
     sizeColumns();
     header()->setSortIndicator(-1, Qt::AscendingOrder);
     setSortingEnabled(true);
-    auto* copyAll = new QAction{"Copy the whole table", this};
+    auto* copyAll = new QAction{"Copy the whole table\tCtrl+Alt+C", this};
     copyAll->setObjectName("copy:" + name);
-    copyAll->setShortcut({"Ctrl+Alt+C"});
-    copyAll->setShortcutContext(Qt::WidgetShortcut);
     connect(copyAll, &QAction::triggered, this,
             [this] { QApplication::clipboard()->setText(m_model->copyOfAll()); });
     addAction(copyAll);
@@ -194,6 +192,8 @@ void TableView::keyPressEvent(QKeyEvent* event)
 {
     if (event->matches(QKeySequence::Copy) && currentIndex().isValid())
         QApplication::clipboard()->setText(m_model->copyOf(currentIndex()));
+    else if (event->keyCombination() == (Qt::CTRL | Qt::ALT | Qt::Key_C))
+        QApplication::clipboard()->setText(m_model->copyOfAll());
     else
         QTreeView::keyPressEvent(event);
 }

@@ -77,8 +77,8 @@ struct ChartPainter::Layer {
     }
 };
 
-ChartPainter::ChartPainter(QPainter& painter, const Theme& theme, LabelCache& labels, Medium medium)
-    : m_painter(painter), m_theme(theme), m_rows(painter, theme, labels), m_medium(medium)
+ChartPainter::ChartPainter(QPainter& painter, const Theme& theme, LabelCache& labels, Surface surface)
+    : m_painter(painter), m_theme(theme), m_rows(painter, theme, labels), m_surface(surface)
 {
     m_painter.setRenderHint(QPainter::Antialiasing, false);
 }
@@ -277,12 +277,12 @@ void ChartPainter::paintIssued(const Geometry& geometry, const Track& track, con
 
 double ChartPainter::nameIndent() const
 {
-    return m_medium == Medium::Window ? 22 : 6;
+    return m_surface == Surface::Window ? 22 : 6;
 }
 
 void ChartPainter::paintChevron(QPointF centre, bool collapsed)
 {
-    if (m_medium == Medium::Picture)
+    if (m_surface == Surface::Picture)
         return;
     const QPointF along = collapsed ? QPointF{0, 3.5} : QPointF{3.5, 0};
     const QPointF tip = collapsed ? QPointF{1.75, 0} : QPointF{0, 1.75};

@@ -14,12 +14,13 @@ struct Annotations {
 };
 
 /// A picture has nothing to click.
-enum class Medium : std::uint8_t { Window, Picture };
+enum class Surface : std::uint8_t { Window, Picture };
 
 /// The one painter of timelines, for the window and for pictures alike.
 class ChartPainter {
 public:
-    ChartPainter(QPainter& painter, const Theme& theme, LabelCache& labels, Medium medium = Medium::Window);
+    ChartPainter(QPainter& painter, const Theme& theme, LabelCache& labels,
+                 Surface surface = Surface::Window);
 
     /// The ruler, the lanes and their names. The names begin at `left`.
     void paintChart(const Geometry& geometry, double left);
@@ -58,7 +59,7 @@ private:
     QPainter& m_painter;
     const Theme& m_theme;
     RowPainter m_rows;
-    Medium m_medium;
+    Surface m_surface;
 };
 
 } // namespace streamscope

@@ -115,7 +115,7 @@ void RowPainter::paintRow(const RowJob& job)
 void RowPainter::paintCells(const RowJob& job)
 {
     // A nearly empty column is paler, but never so pale that its span is lost.
-    constexpr int faintest = 80;
+    constexpr int faintest = 96;
     m_pixels.resize(m_folded.cells.size());
     std::ranges::transform(m_folded.cells, m_pixels.begin(), [&job](const FoldedRow::Cell& cell) {
         if (cell.span == SpanId::None)

@@ -134,7 +134,7 @@ TEST_F(TraceCommands, APictureThatFindsNoMemoryIsAMessage)
         int status = 2;
         int mebibytes = 40;
         for (; status == 2 && mebibytes < 1000; mebibytes += mebibytes / 3) {
-            status = streamscope({"export", "t.json", "--width", "20000", "-o", name},
+            status = streamscope({"export", "t.json", "--whole", "--width", "20000", "-o", name},
                                  fmt::format("ulimit -d {};", mebibytes * 1024))
                          .status;
             EXPECT_EQ(fs::exists(folder / name), status == 0) << mebibytes;

@@ -150,7 +150,8 @@ TEST(Picture, NamesInItsLegendWhatIsTooNarrowForALabel)
     for (std::int64_t index = 0; index < 1000; ++index)
         sketch.kernel(1, micros(index * 10, index * 10 + 8), "narrow");
     sketch.kernel(2, micros(0, 10'000), "wide");
-    EXPECT_THAT(textsOf(pictureSvg(sketch.trace())), IsSupersetOf({"kernel: narrow", "wide"}));
+    EXPECT_THAT(textsOf(streamscope::pictureSvg(std::array{Pictured{sketch.trace(), StepsPtr{}}})),
+                IsSupersetOf({"kernel: narrow", "wide"}));
 }
 
 TEST(Picture, APresetHasItsSizeAndItsTextIsWhole)
@@ -165,9 +166,7 @@ TEST(Picture, APresetHasItsSizeAndItsTextIsWhole)
         words += text + ' ';
     EXPECT_THAT(words, testing::AllOf(HasSubstr(poster.title.toStdString()), HasSubstr("RECORDED EARLIER"),
                                       Not(HasSubstr("memory"))));
-    EXPECT_THAT(fileBytes(drawingOf(poster), "a.pdf", 1),
-                testing::ContainsRegex(R"(/MediaBox \[0 0 24[01][. ])"))
-        << "85 mm";
+    EXPECT_THAT(fileBytes(drawingOf(poster), "a.pdf", 1), HasSubstr("/MediaBox [0 0 241")) << "85 mm";
 }
 
 TEST(Picture, TypeShrinksToFitAHeightAsFarAsItCanBeRead)

@@ -51,7 +51,7 @@ TEST_F(Lab, ALessonFirstShowsThreeKnobs)
         return keys;
     };
     EXPECT_GT(shown().size(), 6);
-    click("allKnobs");
+    find<QAbstractButton>("allKnobs").click();
     EXPECT_THAT(shown(), testing::ElementsAre("streams", "buffer_size", "allocation"));
 }
 

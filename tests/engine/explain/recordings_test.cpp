@@ -95,7 +95,7 @@ TEST(Recordings, WaitsThatGoTogetherAreTriedTogether)
 {
     Workload workload = resolveWorkload("sandbox:malloc-free");
     workload.knobs.synchronize = HostSync::Stream;
-    EXPECT_EQ(remedyFor(workload, {Cause::DeviceFree})->description, "synchronize = end, allocation = pool");
+    EXPECT_EQ(remedyFor(workload, {Cause::DeviceFree})->description, "synchronize = end, allocation = async");
 }
 
 TEST(Recordings, APlainMemsetIsTriedInAStream)

@@ -122,6 +122,12 @@ void LabControl::receive(const LabUpdate& update)
         return;
 
     const RunNumber entry = request.entry;
+    // A knob that was turned through this setting cut it short before it could show anything.
+    if (const RunEntry* passed = m_session.find(entry);
+        passed != nullptr && passed->isOfLive && update.request != m_latest && passed->passes.empty() &&
+        passed->failure.isEmpty() && passed != m_session.pinned() &&
+        passed->run->length() < std::chrono::seconds{1})
+        m_session.remove(entry);
     if (update.request == m_latest) {
         m_latest = 0;
         m_isLive = false;

@@ -7,6 +7,7 @@
 #include "panels/look.h"
 #include "panels/table_view.h"
 #include "timeline/timeline_view.h"
+#include "trace/slicing.h"
 
 #include <QBoxLayout>
 #include <QComboBox>
@@ -32,6 +33,17 @@ struct Result {
     Comparison comparison;
     std::vector<Section> sections;
 };
+
+/// The same stretch of the time axis from each, as `compare --from --to` takes.
+std::array<Side, 2> partsOf(std::array<Side, 2> sides, Viewport range, const std::stop_token& stop)
+{
+    for (Side& side : sides) {
+        side.passes = {launchedIn(side.run->trace(), range.on(side.run->origin()))};
+        side.run = makeRun(side.passes.front(), side.arrival, stop);
+        side.title += ", measured range";
+    }
+    return sides;
+}
 
 Result compareSides(const std::array<Side, 2>& sides, const std::stop_token& stop)
 {
@@ -205,10 +217,18 @@ private:
         const auto both = sides();
         m_repeat->setVisible(both && bench().session.find(chosen(0))->workload &&
                              bench().session.find(chosen(1))->workload);
-        if (both)
-            launch(
-                "Comparing…", [both](const Task& task) { return compareSides(*both, task.stop); },
-                [this](Result result) { showResult(std::move(result)); });
+        if (!both)
+            return;
+        std::optional<Viewport> range;
+        if (const ScopePtr& scope = bench().study.scope();
+            scope && scope->range && std::ranges::count(*both, scope->whole, &Side::run) > 0)
+            range = Viewport::of(*scope->range, scope->whole->origin());
+        launch(
+            "Comparing…",
+            [both, range](const Task& task) {
+                return compareSides(range ? partsOf(*both, *range, task.stop) : *both, task.stop);
+            },
+            [this](Result result) { showResult(std::move(result)); });
     }
 
     void repeatBoth()

@@ -2,6 +2,7 @@
 
 #include "document/lab_control.h"
 #include "document/record_control.h"
+#include "document/study.h"
 #include "lab/trial.h"
 #include "panels/look.h"
 #include "panels/saver.h"
@@ -22,6 +23,7 @@ struct Workbench {
     LabControl& lab;
     Saver& saver;
     const RecordControl& recorder;
+    const Study& study; ///< Of the run on the timeline.
 };
 
 /// A tab beside the timeline: a row of controls, a line of text, and a result that takes a while to get.

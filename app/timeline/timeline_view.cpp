@@ -16,6 +16,7 @@ namespace streamscope {
 namespace {
 
 constexpr double fitMargin = 1.015;
+constexpr Duration timeOnSlowAxis = std::chrono::milliseconds{1500};
 constexpr double firstScrollLength = 2e9;
 constexpr double stepMargin = 0.03;
 
@@ -151,12 +152,17 @@ void TimelineView::followRuns()
     if (m_mode == AxisMode::Fit) {
         m_axisEnd = length * fitMargin;
     } else if (!isGrowing) {
-        m_axisEnd = steadyEnd(length, std::exchange(m_axisGrewWhileRunning, false) ? 0 : m_axisEnd);
+        // A cure is seen on the slow pass's axis for a moment, and then gets one of its own.
+        const bool hasIdled = 2 * length < m_axisEnd && monotonicNow() - m_lastFilledAxis > timeOnSlowAxis;
+        m_axisEnd =
+            steadyEnd(length, std::exchange(m_axisGrewWhileRunning, false) || hasIdled ? 0 : m_axisEnd);
     } else if (length > m_axisEnd) {
         // In long strides, or the axis would never hold still.
         m_axisEnd = steadyEnd(length * 2, 0);
         m_axisGrewWhileRunning = true;
     }
+    if (2 * length >= m_axisEnd)
+        m_lastFilledAxis = monotonicNow();
     if (!m_userMoved)
         m_scene.viewport = {0, m_axisEnd};
     else if (!isGrowing)

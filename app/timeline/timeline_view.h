@@ -109,6 +109,7 @@ private:
     std::optional<std::size_t> m_step; ///< The one that the sections are lined up by.
     double m_axisEnd = 0;
     bool m_axisGrewWhileRunning = false;
+    Time m_lastFilledAxis; ///< When a pass last took half of it.
     bool m_userMoved = false;
 };
 

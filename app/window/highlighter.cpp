@@ -6,13 +6,17 @@
 namespace streamscope {
 namespace {
 
-/// A finding's longest waits, each with what held it.
+/// A finding's waits, and what held the longest.
 std::vector<SpanId> evidenceOf(const Insight& insight, const FindingKey& finding)
 {
     std::vector<SpanId> spans;
     for (const SpanId span : insight.evidenceOf(finding)) {
         const Lateness lateness = insight.whyLate(span).value_or(Lateness{});
         spans.insert(spans.end(), {span, lateness.heldBy, lateness.behind});
+    }
+    if (const Finding* own = finding.isOfStartUp ? nullptr : insight.find(finding)) {
+        for (const SpanId span : insight.ofPart->waitsOf(*own))
+            spans.push_back(insight.scope->inWhole(span));
     }
     std::erase(spans, SpanId::None);
     return spans;

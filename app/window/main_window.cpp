@@ -53,7 +53,7 @@ MainWindow::MainWindow(const WindowStart& start)
       m_pages(new QStackedWidget),
       m_opener(m_session, m_draft, *m_notices),
       m_saver(m_session, *m_notices, *this),
-      m_tabs(new ViewTabs{m_page, {m_session, m_draft, m_lab, m_saver, m_recorder}})
+      m_tabs(new ViewTabs{m_page, {m_session, m_draft, m_lab, m_saver, m_recorder, m_page->study()}})
 {
     setWindowIcon(appIcon());
     setAcceptDrops(true);

@@ -104,6 +104,29 @@ std::optional<Cause> Analysis::causeOf(SpanId span) const
                          : m_state->attribution.causeOfCall(node.index);
 }
 
+std::vector<SpanId> Analysis::waitsOf(const Finding& finding) const
+{
+    const Attribution& attribution = m_state->attribution;
+    const Claims& claims = attribution.claims();
+    const Graph& graph = attribution.graph();
+    std::vector<SpanId> spans;
+    for (const CommandIndex index : claims.notableCalls()) {
+        if (const std::optional<Cause> blame = claims.blameOf(index);
+            blame && finding.fixes.covers(*blame, attribution.sites().ofCall(index)))
+            spans.push_back(graph.calls[index].span);
+    }
+    for (const auto& [cause, wait] : claims.pauses()) {
+        if (finding.fixes.covers(cause, attribution.sites().ofPause(wait.node.index)))
+            spans.push_back(graph.calls[wait.node.index].span);
+    }
+    for (const WorkIndex index : graph.workIndices()) {
+        if (claims.ownerOfWork(index) == finding.cause)
+            spans.push_back(graph.work[index].span);
+    }
+    std::erase(spans, SpanId::None);
+    return spans;
+}
+
 Lateness Analysis::whyLate(SpanId span) const
 {
     const Node node = m_state->nodeOf(span);

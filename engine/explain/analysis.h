@@ -26,6 +26,8 @@ public:
     /// What blocked a call, or what work last waited for. Constant time. Like the next, it knows nothing of
     /// spans outside the steps.
     std::optional<Cause> causeOf(SpanId span) const;
+    /// The calls and work that a finding's fix would change, of which its evidence has only the longest.
+    std::vector<SpanId> waitsOf(const Finding& finding) const;
     /// Quick enough for the GUI thread.
     Lateness whyLate(SpanId span) const;
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <utility>
 
 namespace streamscope {
 namespace {
@@ -81,7 +82,7 @@ std::string_view takeMangledName(std::string_view& rest)
         rest.remove_prefix(rest.starts_with('L') ? 1 : 0);
         std::size_t length = 0;
         const auto [next, error] = std::from_chars(rest.begin(), rest.end(), length);
-        if (error != std::errc{} || length == 0 || length > static_cast<std::size_t>(rest.end() - next))
+        if (error != std::errc{} || length == 0 || std::cmp_greater(length, rest.end() - next))
             break;
         last = {next, length};
         rest = {last.end(), rest.end()};
@@ -137,7 +138,7 @@ std::string functionIn(std::string_view fullName)
 std::string shortKernelName(std::string_view fullName)
 {
     constexpr std::size_t longest = 120;
-    const std::string name = functionIn(fullName);
+    std::string name = functionIn(fullName);
     if (name.size() <= longest)
         return name;
     // Generated names differ anywhere, so a mark of the whole keeps them apart.

@@ -169,8 +169,9 @@ CUresult withBlock(CUdeviceptr address, auto use)
 {
     return locked(
         [&] {
-            auto found = gpu.blocks.upper_bound(address);
-            if (found == gpu.blocks.begin() || address - (--found)->first >= found->second.size)
+            const auto next = gpu.blocks.upper_bound(address);
+            const auto found = next == gpu.blocks.begin() ? gpu.blocks.end() : std::prev(next);
+            if (found == gpu.blocks.end() || address - found->first >= found->second.size)
                 return CUDA_ERROR_INVALID_VALUE;
             return use(found->first, found->second), CUDA_SUCCESS;
         },

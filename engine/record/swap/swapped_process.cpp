@@ -55,7 +55,7 @@ SwappedProcess& SwappedProcess::current()
     if (process != nullptr)
         return *process;
     // Without a lock, since this takes the loader's.
-    std::unique_ptr<SwappedProcess> made{new SwappedProcess{theBoard}};
+    auto made = std::make_unique<SwappedProcess>(theBoard);
     return theProcess.compare_exchange_strong(process, made.get()) ? *made.release() : *process;
 }
 

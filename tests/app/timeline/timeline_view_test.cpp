@@ -1,4 +1,5 @@
 #include "app_support/sample_runs.h"
+#include "app_support/window_driver.h"
 #include "timeline/timeline_input.h"
 #include "timeline/timeline_view.h"
 
@@ -226,6 +227,19 @@ TEST_F(Timeline, ARunningPassKeepsTheLanesAndAxisOfThePassBefore)
     EXPECT_EQ(view.viewport(), axis);
     EXPECT_EQ(labels(), lanes);
     EXPECT_EQ(colourAt(late), Theme::light().kernel);
+}
+
+TEST_F(Timeline, TheAxisOfASlowPassGivesWayToQuickOnes)
+{
+    show(sample.run(), AxisMode::Steady);
+    const Viewport slow = view.viewport();
+    TraceSketch sketch;
+    sketch.kernel(1, micros(0, 1500));
+    const RunPtr quick = makeRun(sketch.trace(), Arrival::Watched);
+    EXPECT_TRUE(eventually([&] {
+        view.setSections({{.run = quick}}, AxisMode::Steady);
+        return view.viewport().length() < slow.length() / 2;
+    }));
 }
 
 TEST_F(Timeline, SearchFadesWhatDoesNotMatch)

@@ -144,6 +144,21 @@ TEST_F(Experiments, WithTimingOffNoFigureIsShownButWallTime)
     EXPECT_GT(pageChart().sections.at(0).run->statistics().kernels, 0U) << "it still draws timelines";
 }
 
+TEST_F(Experiments, CompareTakesAMeasuredRangeFromBothRuns)
+{
+    openLesson("malloc-free:async");
+    openLesson("malloc-free:malloc-free");
+    // The last nine fast kernels are launched after the slow one has ended.
+    window.page().timeline().setMeasured(Viewport{45e6, 200e6});
+    await("the range",
+          [this] { return window.page().study().scope() && window.page().study().scope()->range; });
+    trigger("compare");
+    awaitIdle();
+    ASSERT_EQ(pageChart().sections.size(), 2U) << status();
+    EXPECT_EQ(pageChart().sections[0].run->statistics().kernels, 0U);
+    EXPECT_EQ(pageChart().sections[1].run->statistics().kernels, 9U);
+}
+
 TEST_F(Experiments, CompareLetsGoOfARunThatIsClosed)
 {
     openLesson("sandbox:async");

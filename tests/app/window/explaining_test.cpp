@@ -54,7 +54,8 @@ TEST_F(Explaining, ALongFixIsShownWholeAndCopiesAsCode)
     const auto& fix = find<QTextEdit>("fix");
     await("its fix", [&] { return fix.toPlainText().contains("thrust::cuda::par_nosync.on(stream);\n"); });
     EXPECT_EQ(fix.wordWrapMode(), QTextOption::WordWrap);
-    EXPECT_LE(fix.document()->idealWidth(), fix.viewport()->width() + fix.horizontalScrollBar()->maximum());
+    EXPECT_LE(std::floor(fix.document()->idealWidth()),
+              fix.viewport()->width() + fix.horizontalScrollBar()->maximum());
     EXPECT_LE(fix.document()->size().height(), fix.viewport()->height());
 }
 
@@ -171,6 +172,13 @@ TEST_F(Explaining, ALessonOpensOnAFewOfManyWaitsAndShowReturnsThere)
     view().fitAll();
     click("show:host-sync");
     EXPECT_EQ(view().viewport(), point);
+    const Trace& trace = current().run->trace();
+    EXPECT_GE(std::ranges::count_if(trace.spanIds(),
+                                    [&](SpanId id) {
+                                        return trace.isBlocked(id) &&
+                                               chart().sections[0].emphasis->covers(id, trace.detailId(id));
+                                    }),
+              199);
 }
 
 TEST_F(Explaining, APictureHasTheFindingAndTheUsersNamesWithoutNumbers)

@@ -40,6 +40,22 @@ TEST_F(Lab, AKnobShowsItsVariantsRecordingUntilSomethingIsRun)
     EXPECT_FALSE(window.isBusy());
 }
 
+TEST_F(Lab, TurningAKnobQuicklyInLiveLeavesNoRunWithoutAPass)
+{
+    openLesson("malloc-free:malloc-only");
+    trigger("live");
+    for (const char* variant : {"malloc-free", "async", "malloc-only", "late-malloc", "async"}) {
+        click(QString{"variant:"} + variant);
+        pass(30ms);
+    }
+    await("a pass",
+          [this] { return !current().passes.empty() && current().workload == window.draft().workload(); });
+    trigger("stop");
+    awaitIdle();
+    for (const RunEntry& entry : window.session().entries())
+        EXPECT_TRUE(!entry.isOfLive || !entry.passes.empty()) << entry.title().toStdString();
+}
+
 TEST_F(Lab, ALessonFirstShowsThreeKnobs)
 {
     const auto shown = [this] {

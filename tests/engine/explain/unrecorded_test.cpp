@@ -79,6 +79,7 @@ TEST(Unrecorded, CostsThatCannotBeRightLeaveSomeOfEverything)
 {
     for (const Duration cost : {Duration::max(), Duration::min()}) {
         std::vector<RecorderCost> costs;
+        costs.reserve(enumNames<CostKind>.size());
         for (const std::string_view kind : enumNames<CostKind>)
             costs.push_back({std::string{kind}, cost});
         const Explanation explanation = explain(waitingLoop(40, costs));

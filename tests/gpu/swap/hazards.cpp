@@ -396,6 +396,7 @@ int wrongValues(const Gpu& gpu, unsigned threadCount, const std::function<void(u
 {
     std::atomic<int> wrong = 0;
     std::vector<std::jthread> threads;
+    threads.reserve(threadCount);
     for (unsigned seed = 0; seed < threadCount; ++seed) {
         threads.emplace_back([&, seed] {
             gpu.use();

@@ -57,7 +57,7 @@ protected:
 
 TEST_F(Swapping, APlainRecordingLoadsNothing)
 {
-    const TracePtr trace = record(under({}, {"sh", "-c", "echo \"[$LD_PRELOAD]\"; \"$0\" loop", program}));
+    const TracePtr trace = record(under({}, {"sh", "-c", R"(echo "[$LD_PRELOAD]"; "$0" loop)", program}));
     EXPECT_EQ(output, "[]\nstream flags: 0\n");
     EXPECT_THAT(trace->info().swaps, testing::IsEmpty());
     EXPECT_THAT(swapPeriodsOf(*trace), ElementsAre(SwapPeriod{trace->extent(), {}}));

@@ -129,7 +129,7 @@ QFormLayout* ExportDialog::makeForm()
     form->addRow("T&heme", m_theme);
     form->addRow("Size", inRow({m_width, m_height}));
     form->addRow("T&ype", m_typeSize);
-    form->addRow("&Format", inRow({m_format, m_scale}));
+    form->addRow("Format", inRow({m_format, m_scale}));
     form->addRow("", m_size);
     return form;
 }

@@ -54,7 +54,8 @@ Identity identityOf(const TraceFile& file)
         identity.isDated = true;
         identity.bootTime = date - origin;
         origin = date;
-        start = {}; // The program ran before it used CUDA.
+        // Processes of one job start CUDA at about one time. Runs that queue for a GPU only start together.
+        start = std::max<Duration>(start - 1s, {});
     }
     // XLA counts from when it started.
     identity.hasClock = identity.isDated || (clock == Clock::Relative && info.profiler != Profiler::Xla);

@@ -36,10 +36,10 @@ protected:
 
     /// Of 10 ms, on a machine that has been up for `uptime`.
     fs::path recording(const std::string& name, std::chrono::seconds date, Duration uptime,
-                       TraceInfo info = {}) const
+                       TraceInfo info = {}, std::int64_t first = 100) const
     {
         TraceSketch sketch;
-        sketch.kernel(1, micros(100, 10'000));
+        sketch.kernel(1, micros(first, first + 9900));
         info.recordedAt = std::chrono::sys_seconds{1'700'000'000s + date};
         info.clockOrigin = Time{uptime};
         sketch.builder.setInfo(info);
@@ -124,6 +124,7 @@ TEST_F(SeveralFiles, RecordingsGoByWhenTheyRanAndLessonsStandAlone)
     const fs::path first = recording("first", 0s, 500s);
     expectTwoRuns(first, recording("same second", 0s, 500s + 50ms), "40.0 ms after");
     expectTwoRuns(first, recording("elsewhere", 60s, 9000s), "after");
+    expectTwoRuns(first, recording("queued behind it", 0s, 500s, {}, 80'000'000), "after");
     expectOneJob(recording("rank0", 0s, 500s), recording("rank1", 0s, 500s + 5ms));
     expectOneJob(recording("rank2", 0s, 500s), recording("rank3", 1s, 9000s));
     expectTwoRuns(recording("lab1", 0s, 500s, {.origin = "a:b"}),

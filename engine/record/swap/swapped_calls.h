@@ -62,8 +62,8 @@ inline constexpr auto allocateBlock = []<typename Pointer>(SwappedProcess& proce
                                {bytesOf(size), (std::uint64_t{sizeof...(flags)} + ... + flags)}};
     if (result == nullptr || request.kind.size <= Bytes{})
         return real(result, size, flags...);
-    constexpr CachedCall::Function function = Function;
-    return observed(process, {function, size}, [&](CachedCall& call) {
+    // NOLINTNEXTLINE(modernize-avoid-c-style-cast): Clang puts one in where it fills in an enumerator.
+    return observed(process, {Function, size}, [&](CachedCall& call) {
         call.address = process.cache.take(request);
         if (call.address != 0) {
             *result = std::bit_cast<Pointer>(call.address);
@@ -80,8 +80,8 @@ inline constexpr auto allocateBlock = []<typename Pointer>(SwappedProcess& proce
 
 template <CachedCall::Function Function>
 inline constexpr auto freeBlock = []<typename Pointer>(SwappedProcess& process, auto real, Pointer pointer) {
-    constexpr CachedCall::Function function = Function;
-    return observed(process, {function, 0, addressOf(pointer)}, [&](const CachedCall& call) {
+    // NOLINTNEXTLINE(modernize-avoid-c-style-cast): Clang puts one in where it fills in an enumerator.
+    return observed(process, {Function, 0, addressOf(pointer)}, [&](const CachedCall& call) {
         if (process.cache.keep(std::is_pointer_v<Pointer> ? MemoryPlace::Pinned : MemoryPlace::Device,
                                call.address))
             return CUDA_SUCCESS;

@@ -74,7 +74,10 @@ TEST_P(SwapsHereOrThere, AClickChangesTheProgramAndEachSettingHasItsOwnFigures)
                insight->explanation().find(Cause::DeviceFree) == nullptr;
     });
     await("its figures", [this] { return window.page().figures().content().status == "running, no-wait"; });
-    EXPECT_EQ(window.page().figures().content().change.value().before, awaitRow({}).run->pace()->time());
+    // The row may have been renewed since the figures were.
+    EXPECT_NEAR(
+        ratio(window.page().figures().content().change.value().before, awaitRow({}).run->pace()->time()), 1,
+        0.3);
 
     trigger("stop");
     awaitIdle();

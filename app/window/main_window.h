@@ -50,8 +50,8 @@ public:
     void setLive(bool live);
     bool isBusy() const;
     void stop();
-    /// Can be undone for a measurement that is not saved.
     bool hasWorkloadOnShow() const { return isOnLab() || m_lab.isActive(); }
+    /// Can be undone for a measurement that is not saved.
     void removeCurrentRun();
     void renameCurrentRun();
     /// The panel on the left, where there is anything to control.

@@ -74,10 +74,12 @@ TEST_P(SwapsHereOrThere, AClickChangesTheProgramAndEachSettingHasItsOwnFigures)
                insight->explanation().find(Cause::DeviceFree) == nullptr;
     });
     await("its figures", [this] { return window.page().figures().content().status == "running, no-wait"; });
-    // The row may have been renewed since the figures were.
-    EXPECT_NEAR(
-        ratio(window.page().figures().content().change.value().before, awaitRow({}).run->pace()->time()), 1,
-        0.3);
+    // The figures follow a renewed row a moment later.
+    await("the change from the row as written", [this] {
+        const Duration written = awaitRow({}).run->pace()->time();
+        const auto& change = window.page().figures().content().change;
+        return change && change->before == written;
+    });
 
     trigger("stop");
     awaitIdle();

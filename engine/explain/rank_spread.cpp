@@ -7,7 +7,8 @@ namespace {
 
 /// The time of a finding's waits.
 struct WaitsInJob {
-    std::map<std::uint32_t, Duration> byMember; ///< For each that the graph has.
+    std::map<std::uint32_t, Duration> byMember;   ///< For each that the graph has.
+    std::map<std::uint32_t, std::int64_t> counts; ///< Of the host's.
     Duration onLateRanks{}; ///< Of the host's, those on the rank that was late in their step.
 };
 
@@ -33,6 +34,7 @@ WaitsInJob waitsOf(const Finding& finding, const Attribution& attribution)
             return;
         const Duration time = own.in(node, length);
         addTo(waits.byMember[member], time);
+        ++waits.counts[member];
         if (graph.steps && graph.ranks->lateInSteps[graph.steps->indexAt(end - length / 2)] == member)
             addTo(waits.onLateRanks, time);
     };
@@ -65,6 +67,13 @@ RankSpread spreadOf(const Finding& finding, const Attribution& attribution)
         return spread;
 
     const Duration usual = times[(times.size() - 1) / 2];
+    // Many brief waits cost far more than they last, in the launches that follow them.
+    const auto waitsFarMoreOften = [&waits](std::uint32_t member) {
+        const auto own = waits.counts.find(member);
+        return own != waits.counts.end() && std::ranges::all_of(waits.counts, [own](const auto& other) {
+                   return other.first == own->first || other.second * tolerance::muchLonger < own->second;
+               });
+    };
     const Duration most = shareOf(finding.lost, tolerance::mostlyOneRank);
     const std::vector<Site> sites = attribution.sites().in(finding.cause, finding.fixes);
     const bool isSetApart = !sites.empty() && std::ranges::all_of(sites, &Site::isOfLateRanks);
@@ -74,7 +83,9 @@ RankSpread spreadOf(const Finding& finding, const Attribution& attribution)
         if (graph.ranks->straggler == noIndex &&
             ratio(own.lateness, graph.wall.length()) < tolerance::notableLateness)
             continue;
-        if (isSetApart ? time > Duration{} : time - usual >= most && own.lateness >= finding.lost / 2)
+        const bool standsOut =
+            time - usual >= most || (member == graph.ranks->straggler && waitsFarMoreOften(member));
+        if (isSetApart ? time > Duration{} : standsOut && own.lateness >= finding.lost / 2)
             late.emplace_back(-time, graph.ranks->rankOf(member));
     }
     std::ranges::sort(late);

@@ -3,6 +3,7 @@
 #include "base/quantile.h"
 #include "base/stopping.h"
 #include "ranks/channels.h"
+#include "ranks/end_voting.h"
 #include "ranks/rank_tolerances.h"
 
 #include <deque>
@@ -196,8 +197,16 @@ public:
           m_corrections(machines.size()),
           m_isPlaced(machines.size()),
           m_named(machines.size()),
-          m_unnamed(machines.size())
+          m_unnamed(machines.size()),
+          m_nameless(machines.size())
     {
+        for (std::size_t member = 0; member < participants.size(); ++member) {
+            const auto lacksName = [](const TransferKind& kind) {
+                return kind.exchange == Exchange::SendReceive ? kind.routes.empty() : kind.group.empty();
+            };
+            if (std::ranges::any_of(participants[member].kinds, lacksName))
+                m_nameless[clocks[member]] = &participants[member];
+        }
         for (const TransferChannel& channel : m_channels.named) {
             for (const TransferSeries& series : channel.series) {
                 m_named[clockOf(series)].emplace_back(&channel, &series);
@@ -215,7 +224,8 @@ public:
         for (std::uint32_t clock = 0; clock < m_corrections.size(); ++clock) {
             if (m_isPlaced[clock])
                 continue;
-            tieByTiming(clock);
+            if (!tieByEnds(clock))
+                tieByTiming(clock);
             spreadFrom(clock);
         }
         std::vector<Duration> shifts;
@@ -290,27 +300,59 @@ private:
         }
     }
 
-    /// Without names, a stream's kernels go with those that they fit best, among the first ranks and the
-    /// last.
+    /// Without names, a rank's partners are sought among the first ranks and those just before it.
+    std::vector<std::uint32_t> likelyPartners() const
+    {
+        std::vector<std::uint32_t> clocks = m_placed;
+        if (clocks.size() > 2 * mostTried)
+            clocks.erase(clocks.begin() + mostTried, clocks.end() - mostTried);
+        return clocks;
+    }
+
+    bool tieByEnds(std::uint32_t clock)
+    {
+        throwIfStopped(m_stop);
+        std::vector<std::uint32_t> partners = likelyPartners();
+        std::erase_if(partners, [this](std::uint32_t placed) { return m_nameless[placed] == nullptr; });
+        const auto sharesMachine = [&](std::uint32_t placed) {
+            return m_machines[placed] == m_machines[clock];
+        };
+        if (m_nameless[clock] == nullptr || std::ranges::any_of(partners, sharesMachine))
+            return false;
+        std::vector<PlacedParticipant> others;
+        others.reserve(partners.size());
+        for (const std::uint32_t placed : partners)
+            others.push_back({m_nameless[placed], m_corrections[placed].shift});
+        const std::optional<Duration> shift = shiftByEnds(*m_nameless[clock], others);
+        if (!shift)
+            return false;
+        const auto offsetFrom = [&](std::uint32_t placed) { return *shift - m_corrections[placed].shift; };
+        const std::uint32_t nearest = std::ranges::min(
+            partners, {}, [&](std::uint32_t placed) { return std::chrono::abs(offsetFrom(placed)); });
+        const Duration offset = offsetFrom(nearest);
+        tie(clock, nearest, std::chrono::abs(offset) <= tolerance::collectiveEnds ? 0ns : offset);
+        return true;
+    }
+
+    /// Where ends lie far apart, or are few, a stream's kernels go with those that they fit best in order.
     void tieByTiming(std::uint32_t clock)
     {
-        constexpr std::size_t mostTried = 4;
         std::optional<Fit> best;
-        for (std::size_t at = 0; at < m_placed.size() && !m_unnamed[clock].empty(); ++at) {
-            if (at >= mostTried && at + mostTried < m_placed.size())
-                continue;
-            for (const TransferSeries* anchor : m_unnamed[m_placed[at]] | std::views::take(2 * mostTried)) {
+        for (const std::uint32_t placed : likelyPartners()) {
+            for (const TransferSeries* anchor : m_unnamed[placed] | std::views::take(2 * mostTried)) {
                 for (const TransferSeries* series : m_unnamed[clock] | std::views::take(2 * mostTried)) {
                     throwIfStopped(m_stop);
                     const std::optional<Fit> fit = fitTo(nullptr, *anchor, *series, tolerance::leastMet);
                     if (fit && (!best || fit->isBetterThan(*best))) {
                         best = fit;
-                        tie(clock, m_placed[at], fit->offset);
+                        tie(clock, placed, fit->offset);
                     }
                 }
             }
         }
     }
+
+    static constexpr std::size_t mostTried = 4;
 
     Channels m_channels;
     std::span<const std::uint32_t> m_clocks;
@@ -321,6 +363,7 @@ private:
     std::vector<std::uint32_t> m_placed; ///< In order.
     std::vector<std::vector<std::pair<const TransferChannel*, const TransferSeries*>>> m_named;
     std::vector<std::vector<const TransferSeries*>> m_unnamed;
+    std::vector<const Participant*> m_nameless; ///< For each clock, one that has kernels without names.
     std::map<const TransferChannel*, int> m_tries;
     std::map<std::pair<const TransferChannel*, std::size_t>, Duration> m_moving;
 };

@@ -25,6 +25,8 @@ inline constexpr double slowRank = 1.05;
 /// A collective of less, or one that moves its data sooner, is mostly latency.
 inline constexpr Bytes smallMessage = mebibyte;
 inline constexpr Duration briefCollective = 100us;
+/// A smaller type gains nothing below this, and a bandwidth means nothing.
+inline constexpr Bytes tinyMessage = kibibyte * 4;
 /// Fewer in a step are not worth combining.
 inline constexpr std::size_t manyCollectives = 16;
 

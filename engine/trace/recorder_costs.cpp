@@ -54,8 +54,9 @@ CostKind siteCostKindOf(CallRole role)
     if (isSynchronize(role))
         return CostKind::WaitSite;
     using enum CallRole;
-    const bool onlyQueues = role == Launch || role == GraphLaunch || role == Memset || role == HostFunction ||
-                            role == EventRecord || role == StreamWaitEvent;
+    // A graph's launch waits where it copies to pageable memory.
+    const bool onlyQueues = role == Launch || role == Memset || role == HostFunction || role == EventRecord ||
+                            role == StreamWaitEvent;
     return onlyQueues ? CostKind::QueueingSite : CostKind::OtherSite;
 }
 

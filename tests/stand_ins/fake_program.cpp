@@ -109,6 +109,14 @@ void spin(std::chrono::microseconds length)
     }
 }
 
+namespace Kokkos { // NOLINT(readability-identifier-naming)
+[[gnu::noinline]] void fence()
+{
+    cudaStreamSynchronize_v3020_params parameters{stream(0)};
+    fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020, &parameters);
+}
+} // namespace Kokkos
+
 /// Two lines at one depth of the stack, whose numbers it prints.
 void shortWaits()
 {
@@ -122,8 +130,15 @@ void shortWaits()
     std::printf("%d", __LINE__ - 3);
 }
 
+void inLibrary()
+{
+    Kokkos::fence();
+    std::printf("%d", __LINE__ - 1);
+}
+
 void pauses()
 {
+    launches(16'400);
     for (int step = 0; step < 40; ++step) {
         launches(20);
         std::this_thread::sleep_for(1ms);
@@ -485,6 +500,7 @@ int main(int count, char** values)
     const std::map<std::string, void (*)()> cases{
         {"free", solve},
         {"short-waits", shortWaits},
+        {"in-library", inLibrary},
         {"pauses", pauses},
         {"nested", nested},
         {"disorder", disorder},

@@ -51,6 +51,8 @@ private:
             m_ranks[rank].host += 2;
             onHost(rank, "python_function", "train.py(12): load_batch",
                    jittered(20 + m_plan.delay(rank, m_step)));
+            for (int count = 0; count < m_plan.syncs(rank, m_step); ++count)
+                runAndWait(rank);
             if (m_plan.broadcasts)
                 onGpu(rank, "ncclDevKernel_Broadcast_RING_LL", launch(rank), 5);
         }
@@ -59,7 +61,7 @@ private:
         else
             writeLayers();
         for (int first = 0; first < m_plan.tensorRanks && m_plan.averagesGradients; ++first)
-            allReduce(first, m_plan.tensorRanks, m_plan.ranks / m_plan.tensorRanks, 1'000'000);
+            allReduce(first, m_plan.tensorRanks, m_plan.ranks / m_plan.tensorRanks, m_plan.gradients);
         for (int rank = 0; rank < m_plan.ranks; ++rank) {
             RankState& own = m_ranks[rank];
             onGpu(rank, "optimizer", launch(rank), jittered(100));
@@ -68,6 +70,14 @@ private:
             const double end = std::exchange(own.host, starts[rank]);
             onHost(rank, "user_annotation", fmt::format("ProfilerStep#{}", m_step), end - starts[rank]);
         }
+    }
+
+    void runAndWait(int rank)
+    {
+        RankState& own = m_ranks[rank];
+        own.host += 40;
+        onGpu(rank, "norm", launch(rank), 3);
+        onHost(rank, "cuda_runtime", "cudaStreamSynchronize", own.gpu - own.host + 4, ++own.calls);
     }
 
     void compute(int rank)

@@ -29,9 +29,11 @@ struct JobPlan {
     unsigned seed = 1;
 
     ByRankAndStep delay = [](int, int) { return 0; }; ///< In load_batch().
+    ByRankAndStep syncs = [](int, int) { return 0; }; ///< After it, each of a tiny kernel.
     ByRankAndStep slowness = [](int, int) { return 1; };
     std::function<bool(int rank, int step)> isRecorded = [](int, int) { return true; };
     std::function<std::int64_t(int rank)> clockError = [](int) { return 0; };
+    int gradients = 1'000'000;
     bool namesGroups = true;
 };
 

@@ -1,4 +1,5 @@
 #include "causality/building/draft.h"
+#include "ranks/rank_tolerances.h"
 
 #include <set>
 
@@ -25,6 +26,8 @@ public:
         findMembers();
         addNodes();
         std::ranges::for_each(m_job.collectives, [this](const Collective& one) { link(one); });
+        if (m_graph.ranks->straggler != noIndex)
+            linkThroughMissingRanks(m_graph.ranks->straggler);
         sortBy(m_program.seats, std::mem_fn(&Seat::work), m_stop);
         for (const TransferNode& node : m_graph.transfers)
             m_program.work[node.work].duration = m_graph.work[node.work].time.end - node.released;
@@ -88,6 +91,35 @@ private:
             m_program.seats.push_back({node->work, m_meetings, waits});
         }
         m_meetings += present.empty() ? 0 : 1;
+    }
+
+    /// A rank that the trace lacks waits for the late one as the others do, and holds up its own groups in
+    /// turn. So a kernel that waited for it is let go when the late rank comes to its own.
+    void linkThroughMissingRanks(std::uint32_t straggler)
+    {
+        const std::vector<Transfer>& arrivals = m_job.members[straggler].transfers;
+        if (m_job.members.size() >= m_job.rankCount)
+            return;
+        for (TransferNode& node : m_graph.transfers) {
+            if (node.transfer.member == straggler || m_job.isFullyMatched(node.transfer))
+                continue;
+            const Time end = m_graph.work[node.work].time.end;
+            const auto next = std::ranges::lower_bound(arrivals, end, {},
+                                                       [](const Transfer& one) { return one.time.start; });
+            const std::uint32_t place =
+                next == arrivals.begin() ? noIndex : m_nodes[straggler][next - arrivals.begin() - 1];
+            if (place == noIndex)
+                continue;
+            const WorkIndex late = m_graph.transfers[place].work;
+            const Time arrival = m_graph.work[late].time.start;
+            if (arrival < node.released + tolerance::waitForPeer || arrival > end)
+                continue;
+            node.released = arrival;
+            node.last = late;
+            m_program.work[node.work].meets = m_program.work[late].meets = true;
+            m_program.seats.push_back({node.work, m_meetings, true});
+            m_program.seats.push_back({late, m_meetings++, false});
+        }
     }
 
     std::stop_token m_stop;

@@ -154,6 +154,10 @@ std::string ExposedCommunication::adviceOn(const Traffic& traffic, bool areManyA
             "Each pays a collective's latency for little data. Put them in a few buckets, with one "
             "collective each{}. If each layer needs its own at once, use fewer ranks for a layer.",
             inPyTorch("DistributedDataParallel does, by bucket_cap_mb"));
+    if (!traffic.sizes.empty() && traffic.sizes.back() < tolerance::tinyMessage)
+        return "So little data is all latency. Do it less often, or only where its result is needed, as for "
+               "a "
+               "logged loss.";
     Duration compute{};
     for (const Coverage& own : m_compute)
         addTo(compute, own.total());
@@ -204,7 +208,7 @@ void ExposedCommunication::describe(Words& words) const
                     counted(count, nameOf(traffic.exchange),
                             traffic.exchange == Exchange::SendReceive ? "sends or receives" : ""),
                     sizesText(traffic.sizes), m_graph.steps ? " a step" : "",
-                    traffic.busTime == Duration{}
+                    traffic.busTime == Duration{} || traffic.sizes.back() < tolerance::tinyMessage
                         ? ""
                         : fmt::format(", at a bus bandwidth of {}{:.3g} GB/s", isSplit ? "" : "at least ",
                                       traffic.busBytes / static_cast<double>(traffic.busTime.count())));

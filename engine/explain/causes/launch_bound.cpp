@@ -144,11 +144,41 @@ private:
         return time / std::max<std::int64_t>(launches, 1);
     }
 
+    void nameLines(Words& words) const;
+
     std::vector<Place> m_places; ///< For each call, in its graph.
 };
 
+/// Where no one line has most of the waits, those that launch most.
+void LaunchBound::nameLines(Words& words) const
+{
+    constexpr std::size_t mostLines = 8;
+    std::map<StringId, std::pair<std::int64_t, CommandIndex>> launches;
+    for (const CommandIndex index : m_graph.callIndices()) {
+        if (m_places[index] == Place::Outside || m_graph.command(index).workCount == 0)
+            continue;
+        if (const StringId site = m_graph.trace->detail(m_graph.calls[index].span).site;
+            site != StringId::Empty)
+            ++launches.try_emplace(site, 0, index).first->second.first;
+    }
+    std::vector<std::tuple<std::int64_t, std::string_view, CommandIndex>> lines;
+    for (const auto& [site, seen] : launches)
+        lines.emplace_back(-seen.first, m_graph.trace->catalog().string(site), seen.second);
+    std::ranges::sort(lines);
+    for (const auto& [count, site, call] : lines | std::views::take(mostLines)) {
+        if (words.finding.site.empty()) {
+            words.finding.site = site;
+            words.finding.stack = words.places.framesAt(site, {NodeKind::Call, call});
+        } else {
+            words.finding.otherSites.emplace_back(site);
+        }
+    }
+}
+
 void LaunchBound::describe(Words& words) const
 {
+    if (words.finding.site.empty())
+        nameLines(words);
     words.finding.title = "Kernels finish faster than the host launches them";
     words.finding.summary = fmt::format(
         "A stream stood idle until its next launch {}. A launch takes the host about {}, "

@@ -19,6 +19,7 @@ using namespace std::chrono_literals;
 struct Identity {
     fs::path path;
     bool isFromLab = false;
+    bool isEmpty = false;
     bool hasClock = false; ///< One that other files may share.
     /// By the calendar where `isDated`.
     Interval time;
@@ -43,7 +44,8 @@ Identity identityOf(const TraceFile& file)
     const TraceInfo& info = file.trace->info();
     Identity identity{.path = fs::absolute(file.path).lexically_normal(),
                       .isFromLab =
-                          info.source == Source::Model || !info.origin.empty() || !info.workload.empty()};
+                          info.source == Source::Model || !info.origin.empty() || !info.workload.empty(),
+                      .isEmpty = file.trace->spanCount() == 0};
     const Clock clock = clockOf(*file.trace);
     const Interval extent = file.trace->extent();
     Duration origin = bounded(info.clockOrigin.time_since_epoch());
@@ -157,6 +159,9 @@ Verdict judge(const Identity& a, const Identity& b)
     if (a.rankCount > 0 && b.rankCount > 0 && a.rankCount != b.rankCount)
         return {Bond::Apart, fmt::format("one's job has {}, and the other's {}", counted(a.rankCount, "rank"),
                                          b.rankCount)};
+    // A rank that never used CUDA leaves a file that knows neither its rank nor its time.
+    if (a.isEmpty != b.isEmpty && (a.isEmpty ? b : a).rankCount > 1 && (a.isEmpty ? a : b).ranks.empty())
+        return {Bond::Together, "other files contradict it"};
     const std::optional<Duration> gap = gapBetween(a, b);
     const bool sameRank = share(a.ranks, b.ranks);
     const bool sameProcess = share(a.processes, b.processes);

@@ -20,7 +20,7 @@ Duration longestGap(std::vector<Interval> intervals)
 {
     std::ranges::sort(intervals, {}, &Interval::start);
     Duration longest{};
-    Time reached = intervals.front().end;
+    Time reached = intervals.empty() ? Time{} : intervals.front().end;
     for (const Interval interval : intervals) {
         longest = std::max(longest, interval.start - reached);
         reached = std::max(reached, interval.end);
@@ -95,7 +95,9 @@ private:
         for (std::size_t index = 0; index < m_parts.size(); ++index) {
             const Duration shift = m_axis.shifts[index] =
                 std::min(origins[index] - m_axis.origin, longestShift);
-            extents.push_back({m_parts[index]->extent().start + shift, m_parts[index]->extent().end + shift});
+            if (m_parts[index]->spanCount() > 0)
+                extents.push_back(
+                    {m_parts[index]->extent().start + shift, m_parts[index]->extent().end + shift});
         }
         // Ranks wait for each other, so a long time in which none runs is no part of their job.
         if (const Duration gap = longestGap(std::move(extents)); gap > 1s) {

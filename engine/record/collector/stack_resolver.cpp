@@ -1,8 +1,7 @@
 #include "record/collector/stack_resolver.h"
 
-#include "base/enum_names.h"
+#include "base/text.h"
 #include "protocol/raw_stack.h"
-#include "trace/labels.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -26,51 +25,9 @@ std::string fileName(std::string_view path)
     return std::filesystem::path{path}.filename().string();
 }
 
-bool startsWithAny(std::string_view text, std::span<const std::string_view> prefixes)
-{
-    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
-}
-
-bool isPlumbingFile(std::string_view path)
-{
-    return startsWithAny(fileName(path), nameList("libstreamscope_", "libcupti", "libcuda.", "libcudart",
-                                                  "libc.", "libstdc++", "libpthread", "libffi", "ld-linux"));
-}
-
-/// The CUDA runtime and Thrust are linked into the program itself.
-bool isPlumbing(const Place& place)
-{
-    constexpr auto functions = nameList("libcudart", "__cuda", "__device_stub", "__wrapper__device_stub",
-                                        "thrust::", "cub::", "cuda::", "std::", "__gnu_cxx::", "_start");
-    constexpr auto folders = nameList("/include/thrust/", "/include/cub/", "/include/cuda", "/include/cccl/",
-                                      "/include/crt/", "/include/c++/", ".cudafe1.stub.c");
-    const std::string_view name = place.function;
-    const bool isCudaCall = name.starts_with("cuda") && name.size() > 4 && std::isupper(name[4]) != 0;
-    return name.empty() || (isCudaCall && place.source.empty()) || startsWithAny(name, functions) ||
-           std::ranges::any_of(folders,
-                               [&](std::string_view folder) { return contains(place.source, folder); });
-}
-
-/// "ns::solve" for "void ns::solve<int>(int) [clone .cold]". A lambda goes by the function that holds it.
 std::string bareName(const char* symbol)
 {
-    constexpr std::string_view anonymous = "(anonymous namespace)::";
-    std::string full = demangled(symbol != nullptr ? symbol : "");
-    for (std::size_t at = full.find(anonymous); at != std::string::npos; at = full.find(anonymous))
-        full.erase(at, anonymous.size());
-    std::string name;
-    int depth = 0;
-    for (const char c : full) {
-        if (depth == 0 && (c == '(' || c == '{' || c == '[' || c == '.'))
-            break;
-        if (c == '<' || c == '>')
-            depth = std::max(0, depth + (c == '<' ? 1 : -1));
-        else if (depth == 0 && c == ' ')
-            name.clear(); // That was the return type.
-        else if (depth == 0)
-            name += c;
-    }
-    return name.ends_with("::") ? name.substr(0, name.size() - 2) : name;
+    return bareFunctionName(symbol != nullptr ? symbol : "");
 }
 
 Dwarf_Word numberOf(Dwarf_Die& entry, unsigned name)
@@ -139,6 +96,7 @@ std::vector<Place> placesAt(Dwfl_Module* module, Dwarf_Addr address)
 
 std::string StackResolver::siteOf(std::string_view rawStack)
 {
+    Frame best;
     for (const std::string_view frame : split(rawStack.substr(rawStackPrefix.size()), '\n')) {
         auto known = m_frames.find(frame);
         if (known == m_frames.end()) {
@@ -148,20 +106,23 @@ std::string StackResolver::siteOf(std::string_view rawStack)
                 space != std::string_view::npos &&
                 std::from_chars(frame.begin(), frame.begin() + space, address, 16).ec == std::errc{};
             known =
-                m_frames.emplace(frame, valid ? siteAt(std::string{frame.substr(space + 1)}, address) : "")
+                m_frames
+                    .emplace(frame, valid ? frameAt(std::string{frame.substr(space + 1)}, address) : Frame{})
                     .first;
         }
-        if (!known->second.empty())
-            return known->second;
+        if (known->second.origin == FrameOrigin::Program)
+            return known->second.site;
+        if (known->second.origin == FrameOrigin::Library)
+            best = known->second;
     }
-    return {};
+    return best.site;
 }
 
-std::string StackResolver::siteAt(const std::string& file, std::uint64_t address)
+StackResolver::Frame StackResolver::frameAt(const std::string& file, std::uint64_t address)
 {
     static constexpr Dwfl_Callbacks callbacks{.find_debuginfo = dwfl_standard_find_debuginfo,
                                               .section_address = dwfl_offline_section_address};
-    if (isPlumbingFile(file))
+    if (originOfModule(fileName(file)) == FrameOrigin::Plumbing)
         return {};
     auto& session = m_files[file];
     if (!session) {
@@ -172,13 +133,16 @@ std::string StackResolver::siteAt(const std::string& file, std::uint64_t address
     Dwfl_Module* module = dwfl_addrmodule(session.get(), address);
     if (module == nullptr)
         return {};
+    Frame best;
     for (const Place& place : placesAt(module, address)) {
-        if (isPlumbing(place))
-            continue;
-        return place.line > 0 ? fmt::format("{}(), {}:{}", place.function, fileName(place.source), place.line)
-                              : fmt::format("{}(), {}", place.function, fileName(file));
+        const FrameOrigin origin = originOfFrame(place.function, fileName(file), place.source);
+        if (origin < best.origin)
+            best = {place.line > 0
+                        ? fmt::format("{}(), {}:{}", place.function, fileName(place.source), place.line)
+                        : fmt::format("{}(), {}", place.function, fileName(file)),
+                    origin};
     }
-    return {};
+    return best;
 }
 
 } // namespace streamscope

@@ -16,6 +16,8 @@ using namespace std::chrono_literals;
 
 /// A launch that takes this long has waited for something, and so long a gap is the program's own work.
 constexpr Duration notable = 200us;
+/// Enough to show the lines of a loop that is bound by its launches. Later ones are spared the cost.
+constexpr std::uint64_t firstCalls = 16'384;
 
 /// Which calls border on a pause. The one before it cannot be known in time, so it is taken to be as many
 /// calls after the last pause as it was the time before.
@@ -38,6 +40,7 @@ private:
 };
 
 struct ThreadSites {
+    std::uint64_t calls = 0;
     PauseBorders borders;
     CallStacks native;
     std::optional<PythonCaller> python;
@@ -87,9 +90,10 @@ void CallSites::locate(HostEvent& call, CallRole role) const
     if (sites.python)
         call.python = sites.python->stackOfCall(call.time, role != CallRole::Query);
     // Under a Python line, the native function tells which of the framework's operators waited.
-    const bool needsNative = call.python != nullptr
-                                 ? isSynchronize(role)
-                                 : siteCostKindOf(role) != CostKind::QueueingSite || bordersOnPause;
+    const bool isEarly = ++sites.calls <= firstCalls;
+    const bool needsNative =
+        call.python != nullptr ? isSynchronize(role)
+                               : siteCostKindOf(role) != CostKind::QueueingSite || bordersOnPause || isEarly;
     if (needsNative || call.time.length() >= notable)
         call.site = sites.native.current();
 }

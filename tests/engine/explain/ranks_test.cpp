@@ -45,19 +45,28 @@ protected:
         fs::remove_all(job);
         const Duration step = writeJob(plan, job);
         open({job});
-        plan.delay = onRank(0, 0);
+        plan.delay = plan.syncs = onRank(0, 0);
         plan.slowness = onRank(0, 1, 1);
         return 1 - ratio(writeJob(plan, folder / "cured"), step);
     }
 
-    void expectFirst(Cause cause, const std::vector<Rank>& ranks, double gain)
+    void expectFirst(Cause cause, const std::vector<Rank>& ranks, double gain, double within = 0.03)
     {
         ASSERT_THAT(found.findings, Not(IsEmpty())) << said();
         const Finding& first = found.findings.front();
         EXPECT_EQ(first.cause, cause) << said();
         EXPECT_EQ(first.ranks, ranks) << said();
-        EXPECT_NEAR(ratio(first.lost, found.wall), gain, 0.03) << said();
+        EXPECT_NEAR(ratio(first.lost, found.wall), gain, within) << said();
         EXPECT_THAT(found.warnings, IsEmpty());
+    }
+
+    void expectClocks(const std::array<std::int64_t, 8>& errors) const
+    {
+        const std::vector<ProcessInfo>& processes = trace->info().processes;
+        for (const ProcessInfo& process : processes) {
+            const std::chrono::microseconds planted{errors.at(indexOf(process.rank)) - errors.front()};
+            EXPECT_LT(std::chrono::abs(process.clockShift - processes.front().clockShift + planted), 110us);
+        }
     }
 
     const RankTimes& times() const { return *found.overview.ranks; }
@@ -146,11 +155,7 @@ TEST_F(Ranks, ThePlantedRankIsFoundWhateverTheClocksAndGroups)
                  .clockError = [&](int rank) { return errors.at(rank); }});
         expectFirst(Cause::HostBusy, {Rank{late}}, gain);
         EXPECT_EQ(straggler(), Rank{late});
-        const std::vector<ProcessInfo>& processes = trace->info().processes;
-        for (const ProcessInfo& process : processes) {
-            const std::chrono::microseconds planted{errors.at(indexOf(process.rank)) - errors.front()};
-            EXPECT_LT(std::chrono::abs(process.clockShift - processes.front().clockShift + planted), 110us);
-        }
+        expectClocks(errors);
         EXPECT_THAT(said(), HasSubstr("The clocks differ"));
     }
 }
@@ -188,6 +193,31 @@ TEST_F(Ranks, WithoutNamesGroupsAreFoundByTiming)
                          .delay = onRank(3, 20'000),
                          .clockError = [=](int rank) { return tensorRanks == 1 ? rank * 12'000 : 0; },
                          .namesGroups = false}));
+    }
+}
+
+TEST_F(Ranks, WithoutNamesThePlantedRankIsFoundWhateverTheClocksAndGroups)
+{
+    for (unsigned seed = 1; seed <= 40; ++seed) {
+        SCOPED_TRACE(seed);
+        std::mt19937 random{seed};
+        const auto errors = clockErrorsFrom(random);
+        const int ranks = seed % 2 == 0 ? 8 : 4;
+        const auto late = static_cast<std::uint32_t>(random() % ranks);
+        const bool isPipeline = seed % 5 == 0;
+        const double delay = (isPipeline ? 60'000.0 : 5000.0) + static_cast<double>(random() % 30'000);
+        const double gain = run({.ranks = ranks,
+                                 .tensorRanks = isPipeline ? 1 : 1 << (seed % 3),
+                                 .isPipeline = isPipeline,
+                                 .layers = 2 + static_cast<int>(random() % 3),
+                                 .jitter = 0.01 * static_cast<double>(1 + random() % 3),
+                                 .seed = seed,
+                                 .delay = onRank(static_cast<int>(late), delay),
+                                 .clockError = [&](int rank) { return errors.at(rank); },
+                                 .namesGroups = false});
+        expectClocks(errors);
+        // Two groups whose collectives end together can be taken for one, which hides some of the gain.
+        expectFirst(Cause::HostBusy, {Rank{late}}, gain, 0.15);
     }
 }
 
@@ -322,6 +352,34 @@ TEST_F(Ranks, MissingRanksAreNamedAndNobodyTakesTheirBlame)
     EXPECT_EQ(straggler(), Rank::None);
     EXPECT_THAT(said(), HasSubstr("lacks rank 2."));
     EXPECT_THAT(found.findings.front().summary, HasSubstr("cannot be told apart"));
+}
+
+TEST_F(Ranks, AWaitForAMissingRankEndsWithTheLateRanksDelay)
+{
+    const double gain = run({.tensorRanks = 2, .delay = onRank(2, 20'000)});
+    for (const int missing : {0, 1, 3}) {
+        SCOPED_TRACE(missing);
+        std::vector<fs::path> files;
+        for (int rank = 0; rank < 4; ++rank)
+            files.push_back(job / fmt::format("rank{}.json", rank));
+        files.erase(files.begin() + missing);
+        open(files);
+        expectFirst(Cause::HostBusy, {Rank{2}}, gain);
+    }
+}
+
+TEST_F(Ranks, ARankThatIsLateByManyBriefWaitsIsNamed)
+{
+    run({.syncs = onRank(1, 300)});
+    EXPECT_EQ(straggler(), Rank{1});
+    EXPECT_THAT(found.findings.at(0).ranks, ElementsAre(Rank{1})) << said();
+}
+
+TEST_F(Ranks, AFewBytesAreLatencyAndHaveNoBandwidth)
+{
+    run({.moving = 10'000, .gradients = 1});
+    EXPECT_THAT(found.findings.at(0).advice, AllOf(HasSubstr("1 all-reduce of 4 B a step. "),
+                                                   HasSubstr("latency"), Not(HasSubstr("GB/s"))));
 }
 
 TEST_F(Ranks, CommunicationIsGivenWithItsSizeCountAndBusBandwidth)

@@ -56,15 +56,17 @@ TEST_F(DatabaseImport, NsightCorrelationsHoldWithinEachProcess)
     EXPECT_EQ(trace->info().clockOrigin, timeAt(1'700'000'000'000'001'000));
 }
 
-TEST_F(DatabaseImport, NsightBacktracesGiveTheInnermostFunctionOutsideCuda)
+TEST_F(DatabaseImport, NsightBacktracesGiveTheInnermostFunctionOutsideCudaAndItsLibraries)
 {
     const TracePtr trace = openTrace(make("nsight.sql", R"sql(
         INSERT INTO StringIds VALUES (20, 'cudaLaunchKernel'), (21, '/home/ann/solver'), (22, 'main'),
             (23, 'void app::(anonymous namespace)::solve<int, 2>(float*)'), (24, '0x7f12'), (25, 'anything'),
-            (26, '/usr/lib/libcuda.so.580'), (27, 'thrust::cuda_cub::launch(int)');
+            (26, '/usr/lib/libcuda.so.580'), (27, 'thrust::cuda_cub::launch(int)'),
+            (28, '/usr/lib/libcublas.so.13');
         CREATE TABLE CUDA_CALLCHAINS (id, symbol, module, unresolved, stackDepth);
         INSERT INTO CUDA_CALLCHAINS VALUES (1, 22, 21, NULL, 5), (1, 25, 26, NULL, 0), (1, 24, 21, 1, 1),
-            (1, 20, 21, NULL, 2), (1, 27, 21, NULL, 3), (1, 23, 21, NULL, 4), (2, 25, 26, NULL, 0), (2, 99, 99, 0, 1);
+            (1, 20, 21, NULL, 2), (1, 27, 21, NULL, 3), (1, 23, 21, NULL, 4), (1, 25, 28, NULL, 3),
+            (2, 25, 26, NULL, 0), (2, 99, 99, 0, 1);
         ALTER TABLE CUPTI_ACTIVITY_KIND_RUNTIME ADD COLUMN callchainId;
         UPDATE CUPTI_ACTIVITY_KIND_RUNTIME SET callchainId = (start - 2000) / 1000)sql"));
     const auto siteOf = [&trace](std::string_view kernel) {

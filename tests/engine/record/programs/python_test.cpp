@@ -228,15 +228,27 @@ TEST_F(NativeSites, AWaitHasItsSiteHoweverShortItIs)
     EXPECT_EQ(count, 2000);
 }
 
-TEST_F(NativeSites, OfARunOfLaunchesOnlyThoseBesideAPauseHaveOne)
+TEST_F(NativeSites, AWaitInsideALibraryIsAtTheLineThatCalledIt)
+{
+    const TracePtr trace = record(fake({"in-library"}));
+    EXPECT_EQ(trace->catalog().string(trace->detail(SpanId{0}).site),
+              "inLibrary(), fake_program.cpp:" + output);
+}
+
+TEST_F(NativeSites, OfARunOfLaunchesOnlyTheFirstAndThoseBesideAPauseHaveOne)
 {
     const TracePtr trace = record(fake({"pauses"}));
     std::array<int, 20> withSite{};
+    int early = 0;
     for (std::size_t index = 0; const SpanId id : trace->spanIds()) {
-        if (trace->role(id) == CallRole::Launch)
-            withSite.at(index++ % withSite.size()) += trace->detail(id).site != StringId::Empty ? 1 : 0;
+        if (trace->role(id) != CallRole::Launch)
+            continue;
+        (index < 16'400 ? early : withSite.at(index % withSite.size())) +=
+            trace->detail(id).site != StringId::Empty ? 1 : 0;
+        ++index;
     }
-    EXPECT_EQ(withSite.front(), 40);
+    EXPECT_GE(early, 16'384);
+    EXPECT_GE(withSite.front(), 39) << "all but the first follow a pause";
     EXPECT_GT(withSite.back(), 20) << "a busy machine makes pauses of its own";
     EXPECT_LT(withSite.at(10), 20);
 }

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "ranks/transfers.h"
+
+// Aligns a clock where the trace names no groups or peers, and one stream may serve several.
+namespace streamscope {
+
+struct PlacedParticipant {
+    const Participant* participant = nullptr;
+    Duration shift{};
+};
+
+/// What to add to the times of `own`, so that its kernels end with those of the others. None unless enough of
+/// them then do. It looks at a bounded stretch in the middle of `own`.
+std::optional<Duration> shiftByEnds(const Participant& own, std::span<const PlacedParticipant> placed);
+
+} // namespace streamscope

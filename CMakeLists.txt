@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Streamscope VERSION 0.1.0 LANGUAGES CXX
+project(Streamscope VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "See whether your CUDA streams overlap, why they don't, and what a fix would gain")
 
 option(STREAMSCOPE_APP "Build the window and the command line (needs Qt)" ON)

@@ -32,6 +32,7 @@ public:
             "worker failed.");
         declareLabCommands();
         declareSweep();
+        declareFigures();
         declareRecord();
         declareTry();
         declareTraceCommands();
@@ -204,6 +205,25 @@ private:
         over.add_option("-o,--output", m_sweep.run.output, "Its extension gives the format")
             ->type_name("OUT.{csv,png,svg,pdf}")
             ->required();
+    }
+
+    void declareFigures()
+    {
+        CLI::App& modes = add("allocations", "Draw a workload under each allocation mode, the fastest first",
+                              [this] { return rankAllocations(m_run, m_picture); });
+        addRun(modes, m_run);
+        addPicture(modes, m_picture);
+
+        CLI::App& blocks = add("sm-view", "Draw which of a workload's blocks ran on which SM",
+                               [this] { return smView(m_run, m_picture.theme); });
+        blocks.add_option("WORKLOAD", m_run.workload, "LESSON[:VARIANT], or a workload file")->required();
+        addList(blocks, "--set", m_run.settings, "Change a knob")->type_name("KEY=VALUE");
+        blocks.add_option("--theme", m_picture.theme, "A picture's colours")->type_name("light|dark");
+        addLauncher(blocks, m_run.launcher);
+        for (CLI::App* command : {&modes, &blocks})
+            command->add_option("-o,--output", m_run.output, "Its extension gives the format")
+                ->type_name("OUT.{png,svg,pdf}")
+                ->required();
     }
 
     void declareRecord()
@@ -384,6 +404,7 @@ private:
     RecordArguments m_record;
     TryArguments m_try;
     TraceArguments m_trace;
+    PictureArguments m_picture;
     ExportArguments m_export;
     CompareArguments m_compare;
     SweepArguments m_sweep;

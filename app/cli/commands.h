@@ -125,6 +125,8 @@ int listLessons(bool json);
 int run(const RunArguments& arguments);
 int writeSource(const RunArguments& arguments);
 int whatBlocks(const RunArguments& arguments, bool json);
+int rankAllocations(const RunArguments& arguments, const PictureArguments& picture);
+int smView(const RunArguments& arguments, const std::string& theme);
 /// Returns the program's own exit status, once it has started.
 int record(const RecordArguments& arguments);
 int stats(const TraceArguments& trace, const std::optional<std::string>& by, bool json);

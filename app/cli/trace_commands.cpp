@@ -100,6 +100,22 @@ TracePtr openWithProgress(std::span<const std::filesystem::path> paths)
     return openTraces(paths, shownOn(line));
 }
 
+/// A lesson that opens on a variant with no stall answers only half of its question. Its slide or figure then
+/// has the slow variant above that one.
+void completeLesson(std::vector<TraceArguments>& sources, PictureOptions& options)
+{
+    const TraceArguments first = sources.front();
+    const auto lesson = std::ranges::find(lessons(), first.traces.front(), &WorkloadFile::id);
+    if (options.preset.value_or(Preset::Screen) == Preset::Screen || sources.size() > 1 ||
+        options.hasPreview || lesson == lessons().end() || first.traces.size() > 1 || lesson->slow.empty() ||
+        first.paths().front() != lessonTracePath(lesson->id, lesson->variants.front().name) ||
+        !explain(first.open()).findings.empty())
+        return;
+    sources.insert(sources.begin(), first)->traces = {lesson->id + ':' + lesson->slow};
+    if (options.names.empty())
+        options.names = {lesson->variant(lesson->slow).summary, lesson->variants.front().summary};
+}
+
 } // namespace
 
 std::vector<std::filesystem::path> TraceArguments::paths() const
@@ -189,6 +205,8 @@ int exportAs(const ExportArguments& arguments)
     std::vector sources{arguments.trace};
     for (const std::string& other : arguments.beside)
         sources.emplace_back(arguments.trace).traces = {other};
+    if (isPicturePath(output))
+        completeLesson(sources, options);
     for (const TraceArguments& source : sources)
         checkOutput(output, kindOf(format), source.paths());
 

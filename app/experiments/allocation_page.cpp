@@ -1,6 +1,6 @@
 // The knobs' workload under each allocation mode, stacked and ranked by wall time.
-#include "document/figures.h"
 #include "document/qt_text.h"
+#include "experiments/allocation_ranking.h"
 #include "experiments/experiments.h"
 #include "panels/look.h"
 #include "timeline/timeline_view.h"
@@ -9,14 +9,6 @@
 
 namespace streamscope {
 namespace {
-
-constexpr int passesEach = 5;
-
-struct Ranking {
-    Workload workload;
-    std::vector<Section> sections;
-    QStringList remarks;
-};
 
 class AllocationPage final : public ExperimentPage {
 public:
@@ -34,76 +26,35 @@ public:
 private:
     void restyle() override { followLook(*m_view); }
 
-    static Ranking rank(const RunRequest& base, const Task& task)
-    {
-        Ranking ranking{base.workload};
-        std::vector<std::pair<Allocation, Trial>> trials;
-        constexpr std::size_t modes = enumNames<Allocation>.size();
-        for (std::size_t index = 0; index < modes; ++index) {
-            RunRequest request = base;
-            const Allocation mode = request.workload.knobs.allocation = static_cast<Allocation>(index);
-            try {
-                validate(request.workload);
-                trials.emplace_back(mode, runTrial(task.measure, request, passesEach));
-            } catch (const Cancelled&) {
-                throw;
-            } catch (const Error& error) {
-                // One mode may lack the memory, or not go into a graph. Where the first fails, all would.
-                if (trials.empty())
-                    throw;
-                ranking.remarks << toQt(nameOf(mode)) + " is left out. " + sentence(error.what());
-            }
-            task.reach(static_cast<double>(index + 1) / modes);
-        }
-        std::ranges::stable_sort(trials, {}, [](const auto& entry) { return entry.second.wall.median; });
-        for (const auto& [mode, trial] : trials) {
-            QString caption = QString{"%1. %2"}.arg(ranking.sections.size() + 1).arg(toQt(nameOf(mode)));
-            if (!ranking.sections.empty())
-                caption += " · " + changeText(trial.wall.median, trials.front().second.wall.median);
-            ranking.sections.push_back({.run = makeRun(trial.typical, Arrival::Watched), .caption = caption});
-        }
-        return ranking;
-    }
-
     void run()
     {
-        RunRequest request = bench().lab.request();
-        // The figure is the six timelines, so they must be recorded.
-        if (request.timing == Timing::Off)
-            request.timing = Timing::Cupti;
+        const RunRequest request = bench().lab.request();
         requireEnd(request.workload);
         launch(
-            "Running each mode…", [request](const Task& task) { return rank(request, task); },
-            [this](Ranking ranking) {
-                m_workload = ranking.workload;
-                m_view->setSections(std::move(ranking.sections), AxisMode::Fit);
+            "Running each mode…",
+            [request](const Task& task) { return AllocationRanking::of(request, task.measure, task.reach); },
+            [this](AllocationRanking ranking) {
+                m_ranking = std::move(ranking);
+                m_view->setSections(m_ranking.sections, AxisMode::Fit);
                 m_view->fitAll();
                 setHasResult(true);
-                ranking.remarks.prepend(printable(m_workload.title) + "  ·  " + subtitle());
-                setStatus(ranking.remarks.join('\n'));
+                const QString heading = printable(m_ranking.workload.title) + "  ·  " + m_ranking.subtitle();
+                setStatus((QStringList{heading} + m_ranking.remarks).join('\n'));
             });
-    }
-
-    QString subtitle() const
-    {
-        constexpr auto varied = nameList("allocation");
-        return QString{"Fastest first, each the middle one of %1 passes  ·  "}.arg(passesEach) +
-               printable(fixedSettings(m_workload, varied));
     }
 
     void exportFigure()
     {
-        bench().saver.exportPicture({.chart = m_view->chart(),
-                                     .viewport = m_view->viewport(),
-                                     .title = "Allocation modes: " + printable(m_workload.title),
-                                     .subtitle = subtitle(),
-                                     .theme = &appTheme()},
-                                    "allocation modes");
+        Poster poster = m_ranking.poster();
+        poster.chart = m_view->chart();
+        poster.viewport = m_view->viewport();
+        poster.theme = &appTheme();
+        bench().saver.exportPicture(poster, "allocation modes");
     }
 
     QPushButton* m_run = nullptr;
     TimelineView* m_view = new TimelineView;
-    Workload m_workload;
+    AllocationRanking m_ranking;
 };
 
 } // namespace

@@ -1,4 +1,6 @@
 // "What blocks on this GPU?" as a table.
+#include "base/files.h"
+#include "base/installation.h"
 #include "document/qt_text.h"
 #include "experiments/experiments.h"
 #include "lab/blocking_survey.h"
@@ -6,6 +8,9 @@
 
 #include <QApplication>
 #include <QClipboard>
+#include <QJsonArray>
+#include <QJsonDocument>
+#include <QJsonObject>
 #include <QPushButton>
 
 namespace streamscope {
@@ -14,6 +19,28 @@ namespace {
 TableView::Cell cellOf(Verdict verdict)
 {
     return {toQt(nameOf(verdict)), static_cast<double>(verdict), verdict != Verdict::No};
+}
+
+/// From what `what-blocks --json` wrote.
+BlockingSurvey bundledSurvey()
+{
+    const std::string bytes = readFile(resourceDirectory() / "recordings" / "what-blocks.json", mebibyte);
+    const QJsonObject root = QJsonDocument::fromJson(QByteArray::fromStdString(bytes)).object();
+    const auto text = [](const QJsonValue& object, const char* key) {
+        return object[key].toString().toStdString();
+    };
+    BlockingSurvey survey{.streamKind = parseEnum<StreamKind>(text(root, "stream_kind")), .isBundled = true};
+    survey.machine.devices = {{.name = text(root, "gpu")}};
+    survey.machine.driverRelease = text(root, "driver_release");
+    survey.machine.driverVersion = text(root, "driver_version");
+    survey.machine.toolkitVersion = text(root, "toolkit_version");
+    for (const QJsonArray calls = root["calls"].toArray(); const QJsonValue call : calls) {
+        const auto verdict = [&](const char* key) { return parseEnum<Verdict>(text(call, key)); };
+        survey.calls.push_back({text(call, "group"), text(call, "call"), verdict("blocks_host"),
+                                verdict("waits_for_other_streams"), verdict("holds_up_other_streams"),
+                                Duration{call["call_ns"].toInteger()}});
+    }
+    return survey;
 }
 
 class BlockingPage final : public ExperimentPage {
@@ -39,7 +66,9 @@ public:
 private:
     void run()
     {
-        const auto work = [base = requestForGpu()](const Task& task) {
+        const auto work = [base = requestForGpu(), isBundled = lacksGpu()](const Task& task) {
+            if (isBundled)
+                return bundledSurvey();
             const auto measure = [&](const Workload& workload) {
                 RunRequest request = base;
                 request.workload = workload;
@@ -59,7 +88,9 @@ private:
                                          cellOf(call.holdsUpOthers),
                                          TableView::Cell::of(call.callTime)};
                              });
-            setStatus(toQt(surveyCaption(survey)) + ". Stream kind and the environment come from the knobs.",
+            setStatus(toQt(surveyCaption(survey)) + '.' +
+                          (survey.isBundled ? howToGetGpu
+                                            : " Stream kind and the environment come from the knobs."),
                       "");
             setHasResult(true);
         });

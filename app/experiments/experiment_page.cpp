@@ -121,14 +121,14 @@ void ExperimentPage::showBusy()
     emit busyChanged();
 }
 
-RunRequest ExperimentPage::requestForGpu() const
+bool ExperimentPage::lacksGpu() const
 {
     const std::optional<Diagnosis>& diagnosis = m_bench.lab.diagnosis();
-    if (diagnosis && !diagnosis->canRunOnGpu()) {
-        throw InputError(
-            "this is a measurement, which the model cannot stand in for, and no GPU was found. "
-            "To see why, or to use a GPU in a server, choose Run > Run on > Choose or check the machine");
-    }
+    return diagnosis && !diagnosis->canRunOnGpu();
+}
+
+RunRequest ExperimentPage::requestForGpu() const
+{
     RunRequest request = m_bench.lab.request();
     request.backend = Backend::Gpu;
     return request;

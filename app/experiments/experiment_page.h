@@ -90,7 +90,9 @@ protected:
         showBusy();
     }
 
-    /// The lab's request, for what the model cannot answer. Throws InputError where there is no GPU.
+    /// False until the search for one has ended.
+    bool lacksGpu() const;
+    /// The lab's request, for what the model cannot answer.
     RunRequest requestForGpu() const;
     /// Lists a pass among the runs, and shows it on the timeline.
     void openAsRun(const TracePtr& trace, const QString& name, const Workload& workload);

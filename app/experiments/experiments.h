@@ -13,6 +13,10 @@ ExperimentPage* makeSmPage(const Workbench& bench);
 ExperimentPage* makeCodePage(const Workbench& bench);
 ExperimentPage* makeTryPage(const Workbench& bench);
 
+/// Ends the status of an experiment that shows a recording for want of a GPU.
+inline constexpr const char* howToGetGpu = " To use a GPU in a server, or see why none was found, choose Run "
+                                           "> Run on > Choose or check the machine.";
+
 struct Experiment {
     const char* name;
     const char* title;

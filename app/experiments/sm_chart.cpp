@@ -1,6 +1,8 @@
 #include "experiments/sm_chart.h"
 
+#include "base/files.h"
 #include "document/qt_text.h"
+#include "experiments/experiment_pictures.h"
 #include "timeline/chart_painter.h"
 
 #include <QKeyEvent>
@@ -84,16 +86,16 @@ public:
         m_canvas.fillRect(QRectF{{}, size}.adjusted(0, 0, 1, 1), theme.canvas);
     }
 
-    void paintHeader()
+    void paintHeader(Provenance provenance)
     {
         const TraceInfo& info = m_load.info();
         QRectF line{margin, 8, m_size.width() - 2 * margin, 26};
         const QString gpu = info.devices.empty() ? "GPU not named" : printable(info.devices.front().name);
         line.adjust(0, 0,
                     -m_text.paintText(line, gpu, appFont(12), m_theme.quietText, Qt::AlignRight) - 10 -
-                        ChartPainter::badgeSize(Provenance::Measured).width(),
+                        ChartPainter::badgeSize(provenance).width(),
                     0);
-        m_text.paintBadge(Provenance::Measured, {line.right(), line.center().y()});
+        m_text.paintBadge(provenance, {line.right(), line.center().y()});
         m_text.paintText(line.adjusted(0, 0, -10, 0), "Blocks on SMs: " + printable(info.title),
                          appFont(17, QFont::DemiBold), m_theme.text);
         QStringList settings;
@@ -179,9 +181,10 @@ SmChart::SmChart()
     setMinimumSize(400, 300);
 }
 
-void SmChart::setLoad(std::shared_ptr<const SmLoad> load)
+void SmChart::setLoad(std::shared_ptr<const SmLoad> load, Provenance provenance)
 {
     m_load = std::move(load);
+    m_provenance = provenance;
     setViewport(whole());
 }
 
@@ -205,10 +208,10 @@ void SmChart::setViewport(Viewport viewport)
 Drawing SmChart::drawing() const
 {
     return {size(), "Blocks on SMs",
-            [load = m_load, theme = m_theme, viewport = m_viewport, area = size()](QPaintDevice& device,
-                                                                                   double scale) {
+            [load = m_load, provenance = m_provenance, theme = m_theme, viewport = m_viewport,
+             area = size()](QPaintDevice& device, double scale) {
                 SmPainter painter{device, scale, *load, *theme, area};
-                painter.paintHeader();
+                painter.paintHeader(provenance);
                 painter.paintLoad(viewport);
                 painter.paintLabels(viewport);
             }};
@@ -294,6 +297,18 @@ void SmChart::keyPressEvent(QKeyEvent* event)
     case Qt::Key_Home: setViewport(whole()); break;
     default: QWidget::keyPressEvent(event);
     }
+}
+
+void exportSmView(const Trace& blocks, bool isRecordedEarlier, const std::filesystem::path& path,
+                  ThemeName theme)
+{
+    const auto application = offscreenApplication();
+    SmChart chart;
+    chart.resize(1400, 800);
+    chart.setTheme(theme == ThemeName::Dark ? Theme::dark() : Theme::light());
+    chart.setLoad(std::make_shared<const SmLoad>(blocks),
+                  isRecordedEarlier ? Provenance::RecordedEarlier : Provenance::Measured);
+    writeFile(path, fileBytes(chart.drawing(), path, Page{}.scale));
 }
 
 } // namespace streamscope

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "document/job_queue.h"
+#include "document/run.h"
 #include "export/canvas.h"
 #include "lab/sm_load.h"
 #include "timeline/theme.h"
@@ -16,7 +17,7 @@ class SmChart final : public QWidget {
 public:
     SmChart();
 
-    void setLoad(std::shared_ptr<const SmLoad> load);
+    void setLoad(std::shared_ptr<const SmLoad> load, Provenance provenance);
     void setTheme(const Theme& theme);
     /// The view as it is. Any thread may draw it.
     Drawing drawing() const;
@@ -37,6 +38,7 @@ private:
     void redraw();
 
     std::shared_ptr<const SmLoad> m_load;
+    Provenance m_provenance = Provenance::Measured;
     const Theme* m_theme = &Theme::light();
     Viewport m_viewport;
     double m_dragX = 0;

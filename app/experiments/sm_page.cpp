@@ -22,19 +22,28 @@ QString summaryOf(const SmLoad& load)
     return text;
 }
 
+TracePtr nearestRecording(const Workload& workload)
+{
+    for (const std::string& origin : {workload.origin, std::string{"gpu-full:threads"}}) {
+        if (TracePtr blocks = recordedBlocksOf(origin))
+            return blocks;
+    }
+    throw InputError("no GPU was found, and the bundled recordings are missing");
+}
+
 class SmPage final : public ExperimentPage {
 public:
     explicit SmPage(const Workbench& workbench) : ExperimentPage(workbench)
     {
         m_run = addButton("runBlocks", "Map the blocks", [this] { run(); }, true);
         addExport("exportBlocks", "Export figure…", [this] {
-            askWhereToSave(this, "Export the SM view", "SM view", {{"PNG", "png"}},
-                           [this](const std::filesystem::path& path) {
-                               bench().saver.write(
-                                   path, [drawing = m_chart->drawing(), path](const std::stop_token&) {
-                                       return fileBytes(drawing, path, Page{}.scale);
-                                   });
-                           });
+            askWhereToSave(
+                this, "Export the SM view", "SM view", {{"PNG", "png"}, {"SVG", "svg"}, {"PDF", "pdf"}},
+                [this](const std::filesystem::path& path) {
+                    bench().saver.write(path, [drawing = m_chart->drawing(), path](const std::stop_token&) {
+                        return fileBytes(drawing, path, Page{}.scale);
+                    });
+                });
         });
         setBody(m_chart);
         m_chart->setTheme(appTheme());
@@ -47,23 +56,31 @@ private:
 
     void run()
     {
-        if (!bench().draft.workload().has(isOwnKernel))
-            throw InputError("only the lab's own kernels can say where they ran, and this workload has none. "
-                             "Try the lesson on a full GPU");
         RunRequest request = requestForGpu();
         request.mapsBlocks = true;
-        requireEnd(request.workload);
+        const bool isBundled = lacksGpu();
+        if (!isBundled) {
+            requireOwnKernels(request.workload);
+            requireEnd(request.workload);
+        }
         launch(
             "Running one pass…",
-            [request](const Task& task) { return std::make_shared<const SmLoad>(*task.measure(request)); },
-            [this](const std::shared_ptr<const SmLoad>& load) {
+            [request, isBundled](const Task& task) {
+                return std::make_shared<const SmLoad>(
+                    *(isBundled ? nearestRecording(request.workload) : task.measure(request)));
+            },
+            [this, isBundled](const std::shared_ptr<const SmLoad>& load) {
                 const bool hasBlocks = !load->map().blocks.empty();
+                const QString source = isBundled
+                                           ? " This is a recording of " + printable(load->info().origin) +
+                                                 ", whatever the knobs." + howToGetGpu
+                                           : "";
                 setHasResult(hasBlocks);
-                setStatus(hasBlocks ? summaryOf(*load)
+                setStatus(hasBlocks ? summaryOf(*load) + source
                                     : "The pass reported no blocks. Choose knobs that launch a kernel.",
                           "");
                 if (hasBlocks)
-                    m_chart->setLoad(load);
+                    m_chart->setLoad(load, isBundled ? Provenance::RecordedEarlier : Provenance::Measured);
             });
     }
 

@@ -27,6 +27,8 @@ std::vector<Frame> framesOfRuns(const Poster& poster)
         one.chart.sections = {section};
         one.title += ": " + section.caption;
         one.subtitle.reset();
+        one.annotations = {};
+        one.callout.reset();
     }
     return frames;
 }
@@ -52,6 +54,7 @@ std::vector<Frame> framesOfToggle(Poster poster)
             static_cast<double>(std::min(periods[0].time.length(), periods[1].time.length()).count()),
             Viewport::shortest);
     poster.subtitle = words.join("  ·  ");
+    poster.callout.reset();
     const double toggled = Viewport::of(periods[1].time, run.origin()).start;
     std::vector<Frame> frames;
     for (int index = 0; index <= count; ++index) {
@@ -142,6 +145,11 @@ private:
 };
 
 } // namespace
+
+bool canAnimate(const Chart& chart)
+{
+    return chart.sections.size() > 1 || swapPeriodsOf(chart.sections.front().run->trace()).size() > 1;
+}
 
 std::string gifOf(const Poster& poster)
 {

@@ -3,11 +3,9 @@
 #include "base/files.h"
 #include "document/qt_text.h"
 #include "document/study.h"
-#include "export/animation.h"
 #include "export/comparison_picture.h"
+#include "export/poster_options.h"
 #include "timeline/finding_view.h"
-
-#include <fmt/format.h>
 
 namespace streamscope {
 namespace {
@@ -36,44 +34,6 @@ Chart chartOf(std::span<const Pictured> runs)
     return chart;
 }
 
-void applyPage(Poster& poster, const PictureOptions& options, std::string_view extension)
-{
-    poster.theme = options.theme == ThemeName::Dark ? &Theme::dark() : &Theme::light();
-    poster.setPreset(
-        options.preset.value_or(extension == ".pdf" && !options.width ? Preset::Paper : Preset::Screen));
-    Page& page = poster.page;
-    // A slide keeps its shape, and its type its share of it.
-    if (options.width && page.height) {
-        page.height->pixels *= options.width->in(page.width);
-        page.typeSize.pixels = std::clamp(page.typeSize.pixels * options.width->in(page.width),
-                                          Page::leastType.pixels, Page::mostType.pixels);
-    }
-    page.width = options.width.value_or(page.width);
-    page.height = options.height ? options.height : page.height;
-    page.typeSize = options.typeSize.value_or(page.typeSize);
-    page.scale = options.scale.value_or(extension == ".gif" ? 1 : page.scale);
-    if (!options.lanes.empty())
-        poster.chart.lanes.omitted = {LaneSort::Host, LaneSort::Streams, LaneSort::Kernels, LaneSort::Memory};
-    for (const std::string& name : options.lanes)
-        poster.chart.lanes.omitted.erase(parseEnum<LaneSort>(name, "lane"));
-    if (!options.colourBy.empty())
-        poster.chart.colourBy = parseEnum<ColourBy>(options.colourBy, "colouring");
-}
-
-void applyWords(Poster& poster, const PictureOptions& options)
-{
-    if (!options.title.empty())
-        poster.title = printable(options.title);
-    if (options.names.size() > poster.chart.sections.size()) {
-        throw InputError(fmt::format("{} were given for {}", counted(options.names.size(), "name"),
-                                     counted(poster.chart.sections.size(), "run")));
-    }
-    for (std::size_t index = 0; index < options.names.size(); ++index)
-        poster.chart.sections[index].caption = printable(options.names[index]);
-    for (const std::string& note : options.notes)
-        poster.notes << printable(note);
-}
-
 void addFindings(Poster& poster, const PictureOptions& options)
 {
     Section& main = poster.chart.sections.front();
@@ -100,16 +60,17 @@ void addFindings(Poster& poster, const PictureOptions& options)
         poster.viewport = closeUpOf(insight, findings.front()).value_or(poster.viewport);
 }
 
-Poster posterOf(std::span<const Pictured> runs, const PictureOptions& options, std::string_view extension)
+Poster posterOf(std::span<const Pictured> runs, const PictureOptions& options,
+                const std::filesystem::path& name)
 {
     const Chart chart = chartOf(runs);
     Poster poster = Poster::of(chart.sections.front().run);
     poster.chart = chart;
     if (runs.size() > 1)
         poster.subtitle = "";
-    applyPage(poster, options, extension);
+    applyPage(poster, options, name);
     poster.showTypicalStep();
-    if (extension != ".gif")
+    if (extensionOf(name) != ".gif")
         addFindings(poster, options);
     applyWords(poster, options);
     return poster;
@@ -127,15 +88,13 @@ void exportPicture(std::span<const Pictured> runs, const std::filesystem::path& 
                    const PictureOptions& options)
 {
     const auto application = offscreenApplication();
-    const Poster poster = posterOf(runs, options, extensionOf(path));
-    writeFile(path, extensionOf(path) == ".gif" ? gifOf(poster)
-                                                : fileBytes(drawingOf(poster), path, poster.page.scale));
+    savePoster(posterOf(runs, options, path), path);
 }
 
 std::string pictureSvg(std::span<const Pictured> runs, const PictureOptions& options)
 {
     const auto application = offscreenApplication();
-    return svgOf(drawingOf(posterOf(runs, options, ".svg")));
+    return svgOf(drawingOf(posterOf(runs, options, "picture.svg")));
 }
 
 void exportComparison(const Comparison& comparison, std::span<const Pictured, 2> runs,
@@ -145,7 +104,7 @@ void exportComparison(const Comparison& comparison, std::span<const Pictured, 2>
     Poster poster = posterOf(comparison, chartOf(runs));
     poster.chart.sections[0].caption.prepend("Before: ");
     poster.chart.sections[1].caption.prepend("After: ");
-    applyPage(poster, options, extensionOf(path));
+    applyPage(poster, options, path);
     applyWords(poster, options);
     writeFile(path, comparisonBytes(comparison, poster, path));
 }

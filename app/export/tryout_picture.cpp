@@ -32,9 +32,10 @@ Poster posterOf(const Tryout& tryout, const std::stop_token& stop)
     poster.title = "Swaps tried on " + printable(written.info().title);
     poster.subtitle =
         printable(methodOf(tryout)) + " Each timeline, and the figures in grey, are of one recorded run.";
-    poster.viewport = Poster::wholeOf(poster.chart);
     if (tryout.unit == Yardstick::Unit::Step)
         poster.showTypicalStep();
+    else
+        poster.viewport = Poster::wholeOf(poster.chart);
     return poster;
 }
 

@@ -9,6 +9,7 @@
 
 #include <QAction>
 #include <QFormLayout>
+#include <QInputDialog>
 #include <QLabel>
 #include <QMessageBox>
 #include <QPushButton>
@@ -135,6 +136,21 @@ void askWhetherToEnd(QWidget* parent, const QString& program, bool again, std::f
             end();
     });
     box->open();
+}
+
+void askForRunName(QWidget* parent, const QString& name, std::function<void(const QString&)> chosen)
+{
+    auto* dialog = new QInputDialog{parent};
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle("Rename run");
+    dialog->setLabelText("Its name in the list, on the chart and in pictures:");
+    dialog->setTextValue(name);
+    QObject::connect(dialog, &QInputDialog::textValueSelected, parent,
+                     [chosen = std::move(chosen)](const QString& typed) {
+                         if (!typed.trimmed().isEmpty())
+                             chosen(typed.simplified());
+                     });
+    dialog->open();
 }
 
 void showShortcuts(QWidget* parent, const QList<QAction*>& actions)

@@ -34,6 +34,7 @@ void askWhetherToSave(QWidget* parent, std::size_t runs, std::function<void()> s
                       std::function<void()> discard);
 /// `again`: it has been asked to end, and has not.
 void askWhetherToEnd(QWidget* parent, const QString& program, bool again, std::function<void()> end);
+void askForRunName(QWidget* parent, const QString& name, std::function<void(const QString&)> chosen);
 /// The chart's mouse and keys, and those of the actions.
 void showShortcuts(QWidget* parent, const QList<QAction*>& actions);
 void showAbout(QWidget* parent);

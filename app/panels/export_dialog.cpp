@@ -1,6 +1,7 @@
 #include "panels/export_dialog.h"
 
 #include "document/qt_text.h"
+#include "export/animation.h"
 #include "panels/boxes.h"
 #include "panels/look.h"
 
@@ -67,6 +68,8 @@ ExportDialog::ExportDialog(Poster view, QWidget* parent)
 {
     setWindowTitle("Export picture");
     m_theme->setCurrentIndex(m_view.theme->isDark ? 1 : 0);
+    if (canAnimate(m_view.chart))
+        m_format->addItem("GIF");
     m_callout->setObjectName("callout");
     m_callout->setChecked(m_view.callout.has_value());
     m_callout->setEnabled(m_view.callout.has_value());
@@ -112,9 +115,9 @@ QFormLayout* ExportDialog::makeForm()
     form->addRow("F&or", m_preset);
     form->addRow("&Title", m_title);
     for (const Section& section : m_view.chart.sections) {
+        const QString label = m_names.empty() ? "&Runs" : "";
         if (m_view.chart.sections.size() > 1)
-            form->addRow(m_names.empty() ? "&Runs" : "",
-                         m_names.emplace_back(textBox("name", section.caption)));
+            form->addRow(label, m_names.emplace_back(textBox("name", section.caption)));
     }
     form->addRow("&Note", m_note);
     form->addRow("Callout", m_callout);
@@ -202,8 +205,8 @@ QString ExportDialog::format() const
 
 void ExportDialog::preview()
 {
-    const bool isPng = format() == "png";
-    m_scale->setEnabled(isPng);
+    const bool hasPixels = format() == "png" || format() == "gif";
+    m_scale->setEnabled(hasPixels);
     const double pixelRatio = devicePixelRatioF();
     const auto draw = [poster = poster(), pixelRatio](const std::stop_token&) {
         const Drawing drawing = drawingOf(poster);
@@ -215,13 +218,13 @@ void ExportDialog::preview()
         image.setDevicePixelRatio(pixelRatio);
         return std::pair{size, image};
     };
-    const auto show = [this, isPng](const std::pair<QSize, QImage>& drawn) {
-        const QSize size = drawn.first * (isPng ? m_scale->value() : 1 / Length::ofMillimetres(1).pixels);
+    const auto show = [this, hasPixels](const std::pair<QSize, QImage>& drawn) {
+        const QSize size = drawn.first * (hasPixels ? m_scale->value() : 1 / Length::ofMillimetres(1).pixels);
         m_picture->setPixmap(QPixmap::fromImage(drawn.second));
         m_size->setText(QString{"%1 × %2 %3"}
                             .arg(size.width())
                             .arg(size.height())
-                            .arg(isPng ? "pixels" : "mm, in vectors"));
+                            .arg(hasPixels ? "pixels" : "mm, in vectors"));
     };
     m_jobs.cancel();
     m_jobs.add(draw, show, [this](const QString& failure) { m_picture->setText(failure); });

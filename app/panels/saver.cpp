@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/stopping.h"
 #include "document/qt_text.h"
+#include "export/poster_options.h"
 #include "export/report.h"
 #include "formats/export/chrome_trace.h"
 #include "formats/export/csv_table.h"
@@ -182,7 +183,7 @@ void Saver::exportPicture(Poster view, const QString& name)
     connect(dialog, &ExportDialog::saveRequested, this, [this, dialog, name] {
         const auto save = [this, dialog](const std::filesystem::path& path) {
             write(path, [poster = dialog->poster(), path](const std::stop_token&) {
-                return fileBytes(drawingOf(poster), path, poster.page.scale);
+                return posterBytes(poster, path);
             });
             dialog->accept();
         };

@@ -12,8 +12,6 @@ namespace streamscope {
 namespace {
 
 constexpr double afterglowOpacity = 0.3;
-/// A pass this quick simply overwrites the one before: fading that would make the chart flicker.
-constexpr Duration quickPass = std::chrono::milliseconds{500};
 constexpr double legendLine = 20;
 constexpr QSizeF swatchSize{16, 11};
 constexpr double swatchGap = 6;
@@ -187,7 +185,7 @@ void ChartPainter::paintSection(const Geometry& geometry, std::size_t index)
         }
     };
     if (section.afterglow) {
-        m_painter.setOpacity(section.afterglow->length() < quickPass ? 1 : afterglowOpacity);
+        m_painter.setOpacity(afterglowOpacity);
         paintLayer(*section.afterglow, section.afterglow->origin() + section.run->length(),
                    &Track::afterglowLane);
         m_painter.setOpacity(1);

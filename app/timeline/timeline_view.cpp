@@ -401,4 +401,12 @@ void TimelineView::setMeasured(std::optional<Viewport> range, bool settled)
         emit measuredChanged();
 }
 
+void TimelineView::revealSection(std::size_t section)
+{
+    const auto first = std::ranges::find(m_scene.tracks, section, &Track::section);
+    if (first != m_scene.tracks.end())
+        m_scrollBar->setValue(
+            std::max(m_scrollBar->value(), qRound(first->top) - m_scrollBar->pageStep() / 2));
+}
+
 } // namespace streamscope

@@ -75,6 +75,9 @@ public:
     /// Draws a frame now, for benchmarks.
     void drawNow() { m_plot.drawNow(); }
 
+    /// Scrolls, if need be, until that section begins in the upper half.
+    void revealSection(std::size_t section);
+
 signals:
     void selectionChanged();
     void measuredChanged();

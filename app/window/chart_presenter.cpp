@@ -11,6 +11,9 @@
 namespace streamscope {
 namespace {
 
+/// Quicker passes are shown only whole. Each would flicker over the last for a frame or two.
+constexpr Duration quickPass = std::chrono::milliseconds{50};
+
 QString numberOf(const RunEntry& entry)
 {
     return '#' + QString::number(indexOf(entry.number));
@@ -49,7 +52,12 @@ ChartPresenter::ChartPresenter(const Session& session, Study& study, Highlighter
         &session, &Session::listChanged, this, [this] { showFigures(m_session.current()); },
         Qt::QueuedConnection);
     connect(&study, &Study::insightChanged, this, &ChartPresenter::openOnThePoint, Qt::QueuedConnection);
-    connect(&study, &Study::previewChanged, this, &ChartPresenter::present);
+    connect(&study, &Study::previewChanged, this, [this] {
+        const std::size_t before = m_view.chart().sections.size();
+        present();
+        if (m_study.preview() && m_view.chart().sections.size() > before)
+            m_view.revealSection(1);
+    });
     connect(&study, &Study::pacedChanged, this, &ChartPresenter::pacesFound);
     connect(&m_paces, &PaceFinder::found, this, &ChartPresenter::pacesFound);
     connect(this, &ChartPresenter::pacesFound, this, &ChartPresenter::present);
@@ -171,7 +179,7 @@ Section ChartPresenter::mainSection(const RunEntry& entry) const
     // Passes come faster than they are explained, so the chart then keeps to the last that was.
     if (const Insight* insight = m_study.insight(); insight && entry.isLive && m_highlighter.needsInsight())
         return sectionOf(insight->scope->whole, entry);
-    if (entry.running)
+    if (entry.running && std::max(entry.running->length(), entry.run->length()) >= quickPass)
         return {.run = entry.running, .caption = entry.title(), .afterglow = entry.run};
     return sectionOf(entry.run, entry);
 }

@@ -19,7 +19,6 @@
 #include <QApplication>
 #include <QBoxLayout>
 #include <QCloseEvent>
-#include <QInputDialog>
 #include <QMimeData>
 #include <QScreen>
 #include <QSplitter>
@@ -91,6 +90,7 @@ MainWindow::~MainWindow()
     m_tabs->disconnect(this);
     qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
     delete findChild<WindowCommands*>();
+    m_draft.disconnect();
     delete takeCentralWidget();
 }
 
@@ -464,17 +464,10 @@ void MainWindow::setShowsControls(bool shows)
 
 void MainWindow::renameCurrentRun()
 {
-    auto* dialog = new QInputDialog{this};
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setWindowTitle("Rename run");
-    dialog->setLabelText("Its name in the list, on the chart and in pictures:");
-    dialog->setTextValue(m_session.current()->name);
-    connect(dialog, &QInputDialog::textValueSelected, this,
-            [this, number = m_session.currentNumber()](const QString& name) {
-                if (!name.trimmed().isEmpty())
-                    m_session.change(number, [&name](RunEntry& entry) { entry.name = name.simplified(); });
-            });
-    dialog->open();
+    askForRunName(this, m_session.current()->name,
+                  [this, number = m_session.currentNumber()](const QString& name) {
+                      m_session.change(number, [&name](RunEntry& entry) { entry.name = name; });
+                  });
 }
 
 void MainWindow::applyLook()

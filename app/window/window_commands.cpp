@@ -7,46 +7,13 @@
 #include "panels/look.h"
 #include "panels/table_view.h"
 #include "window/main_window.h"
-#include "workload/lessons.h"
+#include "window/window_tool_bar.h"
 
 #include <QApplication>
-#include <QComboBox>
 #include <QKeyEvent>
-#include <QLabel>
 #include <QMenuBar>
-#include <QToolBar>
-#include <QToolButton>
 
 namespace streamscope {
-namespace {
-
-QString machineText(const LabControl& lab)
-{
-    const std::optional<Diagnosis>& diagnosis = lab.diagnosis();
-    const Launcher& launcher = lab.options().launcher;
-    if (lab.options().backend == Backend::Model)
-        return "Model";
-    if (!diagnosis)
-        return "Looking for a GPU…";
-    if (!diagnosis->canRunOnGpu())
-        return lab.options().backend == Backend::Auto && !launcher.isRemote() ? "No GPU: model" : "No GPU";
-    const auto index = std::min<std::size_t>(lab.request().workload.knobs.gpu, diagnosis->devices.size() - 1);
-    return printable(diagnosis->devices.at(index).name) + (launcher.isRemote() ? ", remote" : "");
-}
-
-QToolButton* menuButton(QMenu* menu, const QString& name)
-{
-    auto* button = new QToolButton;
-    button->setText(name);
-    button->setAccessibleName(name);
-    button->setMenu(menu);
-    button->setPopupMode(QToolButton::InstantPopup);
-    setTone(button, "menu");
-    return button;
-}
-
-} // namespace
-
 WindowCommands::WindowCommands(MainWindow& window)
     : QObject(&window), m_window(window), m_hasRun([&window] {
           return window.session().current() != nullptr && !window.showsGallery() &&
@@ -58,7 +25,8 @@ WindowCommands::WindowCommands(MainWindow& window)
     addExperimentMenu();
     addViewMenu();
     addHelpMenu();
-    addToolBar();
+    m_toolBar = new WindowToolBar{window, *this, m_machineMenu, m_experimentMenu};
+    window.addToolBar(m_toolBar);
     connect(&window, &MainWindow::pageChanged, this, &WindowCommands::refresh);
     connect(&window.lab(), &LabControl::stateChanged, this, &WindowCommands::refresh);
     connect(&window.recorder(), &RecordControl::stateChanged, this, &WindowCommands::refresh);
@@ -67,13 +35,10 @@ WindowCommands::WindowCommands(MainWindow& window)
     connect(&window.session(), &Session::currentChanged, this, &WindowCommands::refresh);
     connect(&window.page().highlighter(), &Highlighter::changed, this, &WindowCommands::refresh);
     connect(&window.page().timeline(), &TimelineView::stepsChanged, this, &WindowCommands::refresh);
-    connect(&window.draft(), &WorkloadDraft::changed, this, &WindowCommands::showLesson);
-    connect(&window, &MainWindow::pageChanged, this, &WindowCommands::showLesson);
     connect(qApp, &QApplication::focusChanged, this, [this](QWidget*, QWidget* focus) {
         if (focus != nullptr && focus->window() == &m_window)
             focus->installEventFilter(this);
     });
-    showLesson();
     refresh();
 }
 
@@ -160,7 +125,12 @@ void WindowCommands::addFileMenu()
         [this](bool) { m_window.saveWorkload(); });
     menu->addSeparator();
     add(menu,
-        {"exportPicture", "&Export picture…", {"Ctrl+E"}, "export", "Export as PNG, SVG or PDF", m_hasRun},
+        {"exportPicture",
+         "&Export picture…",
+         {"Ctrl+E"},
+         "export",
+         "Export as PNG, SVG, PDF or GIF",
+         m_hasRun},
         [&saver, shown, poster](bool) { saver.exportPicture(poster(), shown()->name); });
     add(menu,
         {.name = "copyPicture", .text = "&Copy picture", .keys = {"Ctrl+Shift+C"}, .isEnabled = m_hasRun},
@@ -461,88 +431,14 @@ void WindowCommands::addHelpMenu()
     add(menu, {"about", "&About Streamscope"}, [this](bool) { showAbout(&m_window); });
 }
 
-void WindowCommands::addToolBar()
-{
-    QToolBar* bar = m_window.addToolBar("Tools");
-    bar->setMovable(false);
-    bar->setIconSize({16, 16});
-    const auto addButton = [this, bar](const char* name, Qt::ToolButtonStyle style = Qt::ToolButtonIconOnly) {
-        bar->addAction(named(name));
-        auto* button = static_cast<QToolButton*>(bar->widgetForAction(named(name)));
-        button->setToolButtonStyle(style);
-        button->setAccessibleName(named(name)->iconText());
-        return button;
-    };
-    addButton("lessons");
-    addButton("open");
-    addButton("record");
-    addLessonList(*bar);
-    bar->addSeparator();
-
-    named("run")->setIcon(themedIcon("run", true));
-    setTone(addButton("run", Qt::ToolButtonTextBesideIcon), "primary");
-    addButton("live", Qt::ToolButtonTextBesideIcon);
-    addButton("stop");
-    addButton("freeze");
-    bar->addSeparator();
-    m_machine = menuButton(m_machineMenu, "Where workloads run");
-    m_labTools = {named("run"), named("live"), bar->addWidget(m_machine)};
-    bar->addWidget(menuButton(m_experimentMenu, "Experiments"));
-    m_activity = plainLabel({}, "quiet");
-    bar->addWidget(m_activity);
-    m_activity->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
-    bar->addWidget(&m_window.search());
-    for (const char* name : {"criticalPath", "pin"})
-        addButton(name);
-    named("exportPicture")->setIconText("Export");
-    addButton("exportPicture", Qt::ToolButtonTextBesideIcon);
-}
-
-void WindowCommands::addLessonList(QToolBar& bar)
-{
-    m_lessons = comboBox("lesson", "Lesson");
-    m_lessons->setToolTip("The lesson or workload file that Run runs");
-    m_lessons->setMinimumContentsLength(31);
-    m_lessons->setMinimumWidth(140);
-    m_lessons->setPlaceholderText("Choose a lesson");
-    for (const WorkloadFile& lesson : lessons())
-        m_lessons->addItem(toQt(lesson.title), toQt(lesson.id));
-    connect(m_lessons, &QComboBox::activated, this, [this](int index) {
-        if (const QString id = m_lessons->itemData(index).toString(); !id.isEmpty())
-            m_window.opener().open({id});
-    });
-    bar.addWidget(m_lessons);
-}
-
-void WindowCommands::showLesson()
-{
-    const WorkloadDraft& draft = m_window.draft();
-    const auto own = static_cast<int>(lessons().size());
-    m_lessons->removeItem(own);
-    if (!draft.isLesson())
-        m_lessons->addItem(draft.path().empty() ? printable(draft.file().title)
-                                                : fromPath(draft.path().filename()));
-    if (!m_window.isOnLab())
-        m_lessons->setCurrentIndex(-1);
-    else
-        m_lessons->setCurrentIndex(draft.isLesson() ? m_lessons->findData(toQt(draft.file().id)) : own);
-}
-
 void WindowCommands::refresh()
 {
     for (const auto& [action, command] : m_commands) {
         action->setEnabled(!command.isEnabled || command.isEnabled());
         action->setChecked(command.isOn && command.isOn());
     }
-    const LabControl& lab = m_window.lab();
     m_window.search().setEnabled(m_hasRun());
-    for (QAction* tool : m_labTools)
-        tool->setVisible(m_window.hasWorkloadOnShow());
-    m_machine->setText(literalMenuText(machineText(lab)));
-    const QString obstacle = lab.diagnosis() ? sentence(lab.diagnosis()->obstacle()) : QString{};
-    m_machine->setToolTip(
-        literalHtml(obstacle.isEmpty() ? "Where workloads run, and what times them" : obstacle));
-    m_activity->setText(lab.isStarting() ? "Starting…" : "");
+    m_toolBar->refresh();
 }
 
 } // namespace streamscope

@@ -6,17 +6,14 @@
 #include <functional>
 
 class QAction;
-class QComboBox;
-class QLabel;
 class QMenu;
-class QToolBar;
-class QToolButton;
 
 namespace streamscope {
 
 class MainWindow;
+class WindowToolBar;
 
-/// The window's menus, tool bar and shortcuts. Each action's object name is as given in window_commands.cpp.
+/// The window's menus and shortcuts. Each action's object name is as given in window_commands.cpp.
 class WindowCommands final : public QObject {
     Q_OBJECT
 
@@ -55,21 +52,15 @@ private:
     void addColourMenu(QMenu* menu);
     void addAppearance(QMenu* menu);
     void addHelpMenu();
-    void addToolBar();
-    void addLessonList(QToolBar& bar);
     void fillRecent(QMenu* menu);
     void refresh();
-    void showLesson();
 
     MainWindow& m_window;
     std::function<bool()> m_hasRun;
     std::vector<std::pair<QAction*, Command>> m_commands;
     QMenu* m_experimentMenu = nullptr;
     QMenu* m_machineMenu = nullptr;
-    QComboBox* m_lessons = nullptr;
-    QToolButton* m_machine = nullptr;
-    std::vector<QAction*> m_labTools;
-    QLabel* m_activity = nullptr;
+    WindowToolBar* m_toolBar = nullptr;
 };
 
 } // namespace streamscope

@@ -84,8 +84,9 @@ private:
 
     Duration addedTo(CommandIndex index, CostKind kind, Thread& thread)
     {
+        // Each cost is the difference of two noisy timings, and no call escapes that of the cheapest.
         if (!isForEachNode(kind))
-            return m_costs[kind];
+            return std::max(m_costs[kind], m_costs[CostKind::Call]);
         if (kind == CostKind::Instantiation) {
             thread.unlaunched = index;
             return m_costs[CostKind::Call];

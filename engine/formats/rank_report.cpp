@@ -38,7 +38,8 @@ std::string missingSentence(const Job& job)
         if (!std::ranges::binary_search(job.members, Rank{rank}, {}, &Participant::rank))
             missing.push_back(Rank{rank});
     }
-    return fmt::format("The job has {} ranks, and the trace lacks {}. Waiting for {} counts as moving data.",
+    return fmt::format("The job has {} ranks, and the trace lacks {}. Waiting for {} counts as moving data, "
+                       "unless a late rank explains it.",
                        job.rankCount, ranksText(missing), missing.size() == 1 ? "it" : "those");
 }
 

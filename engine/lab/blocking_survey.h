@@ -36,6 +36,7 @@ struct BlockingSurvey {
     TraceInfo machine; ///< Of the runs: their source, GPU and driver.
     StreamKind streamKind = StreamKind::Blocking;
     std::vector<SurveyedCall> calls;
+    bool isBundled = false;
 };
 
 /// The knobs that bear on a survey (the kind of stream, the GPU and CUDA's environment), and defaults for the

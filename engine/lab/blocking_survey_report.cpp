@@ -10,7 +10,8 @@ namespace streamscope {
 std::string surveyCaption(const BlockingSurvey& survey)
 {
     const TraceInfo& machine = survey.machine;
-    std::string caption = provenanceOf(machine);
+    std::string caption =
+        survey.isBundled ? "RECORDED EARLIER on " + machine.devices.at(0).name : provenanceOf(machine);
     if (!machine.driverVersion.empty())
         caption += fmt::format(", driver {}for CUDA {}",
                                machine.driverRelease.empty() ? "" : machine.driverRelease + " ",

@@ -1,7 +1,9 @@
 #include "lab/sm_load.h"
 
+#include "formats/trace_file.h"
 #include "schedule/occupancy.h"
 #include "trace/coverage.h"
+#include "workload/lessons.h"
 
 #include <fmt/format.h>
 
@@ -81,6 +83,25 @@ std::string SmLoad::blocksAt(std::size_t sm, Time time) const
                             100 * m_shareOfKernel[key.second] * static_cast<double>(count));
     }
     return text;
+}
+
+void requireOwnKernels(const Workload& workload)
+{
+    if (!workload.has(isOwnKernel))
+        throw InputError("only the lab's own kernels can say where they ran, and this workload has none. "
+                         "Try the lesson on a full GPU");
+}
+
+TracePtr recordedBlocksOf(std::string_view origin)
+{
+    for (const WorkloadFile& lesson : lessons()) {
+        for (const Variant& variant : lesson.variants) {
+            const auto path = lessonTracePath(lesson.id, variant.name + ".blocks");
+            if (std::error_code ignored; variant.workload.origin == origin && exists(path, ignored))
+                return openTrace(path);
+        }
+    }
+    return nullptr;
 }
 
 } // namespace streamscope

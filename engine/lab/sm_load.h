@@ -2,6 +2,7 @@
 
 #include "base/columns.h"
 #include "protocol/block_map.h"
+#include "workload/workload.h"
 
 namespace streamscope {
 
@@ -41,5 +42,11 @@ private:
     Interval m_extent;
     double m_meanShare = 0;
 };
+
+/// Throws InputError for a workload that cannot be mapped.
+void requireOwnKernels(const Workload& workload);
+
+/// The bundled block map of "LESSON:VARIANT". Null where there is none.
+TracePtr recordedBlocksOf(std::string_view origin);
 
 } // namespace streamscope

@@ -149,7 +149,10 @@ private:
         m_axis.origin += earliest;
         for (Duration& shift : m_axis.shifts)
             shift -= earliest;
-        const bool areAllTied = std::ranges::all_of(found, &ClockCorrection::isTied);
+        const bool areAllTied =
+            std::ranges::all_of(std::views::iota(std::size_t{0}, found.size()), [&](std::size_t index) {
+                return found[index].isTied || m_parts[index]->spanCount() == 0;
+            });
         if (!areAllTied)
             m_axis.warnings = m_doubts;
         if (!m_gap.empty())

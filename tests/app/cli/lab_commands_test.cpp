@@ -76,6 +76,30 @@ TEST_F(LabCommands, NameWhatIsWrong)
     EXPECT_THAT(streamscope({"record", "--", "true"}), refusal("-o"));
 }
 
+TEST_F(LabCommands, DrawTheExperimentsFigures)
+{
+    EXPECT_THAT(streamscope({"allocations", "sandbox", "--backend", "model", "-o", "modes.svg"}),
+                FieldsAre(0, AllOf(HasSubstr("PREDICTED for"), HasSubstr("6. malloc-free")), testing::_));
+    EXPECT_THAT(readFile(folder / "modes.svg", mebibyte * 16), HasSubstr("Allocation modes: Sandbox"));
+    EXPECT_THAT(streamscope({"allocations", "sandbox", "-o", "modes.csv"}), refusal(".png, .svg or .pdf"));
+
+    EXPECT_THAT(streamscope({"sm-view", "gpu-full:quarter", "-o", "sms.svg"}, replaying("no-gpu")),
+                FieldsAre(0, "", HasSubstr("the lesson's recording")));
+    EXPECT_THAT(readFile(folder / "sms.svg", mebibyte * 16), HasSubstr("RECORDED EARLIER"));
+    EXPECT_THAT(
+        streamscope({"sm-view", "gpu-full", "--set", "streams=2", "-o", "two.png"}, replaying("no-gpu")),
+        FieldsAre(3, "", testing::_));
+    EXPECT_THAT(streamscope({"sm-view", "thrust-streams", "-o", "none.png"}), refusal("own kernels"));
+}
+
+TEST_F(LabCommands, ALessonsSlideAnswersAllOfItsQuestion)
+{
+    EXPECT_THAT(streamscope({"export", "malloc-free", "--preset", "slide", "-o", "a.svg"}),
+                FieldsAre(0, "", ""));
+    EXPECT_THAT(readFile(folder / "a.svg", mebibyte * 16),
+                AllOf(HasSubstr("cudaFree waits for the whole device"), HasSubstr("and no free")));
+}
+
 TEST_F(LabCommands, DoctorAndLessonsGiveJson)
 {
     EXPECT_THAT(streamscope({"doctor", "--json"}, replaying("no-gpu")),

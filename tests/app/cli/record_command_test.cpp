@@ -1,5 +1,6 @@
 #include "command_fixture.h"
 #include "formats/trace_file.h"
+#include "support/generated_job.h"
 #include "terminal.h"
 #include "trace/statistics.h"
 
@@ -133,6 +134,15 @@ TEST_F(Record, GivesEachRankItsFileAndRefusesOneThatIsShared)
               " 2>errors"),
         2);
     EXPECT_THAT(content("second"), HasSubstr("another recording is writing t"));
+}
+
+TEST_F(Record, ARankThatNeverUsedCudaDoesNotSpoilItsJob)
+{
+    writeJob({.isRecorded = [](int rank, int) { return rank < 3; }}, folder / "job");
+    fs::remove(folder / "job/rank3.json");
+    ASSERT_EQ(streamscope({"record", "-o", "job/run-%r.sscope", "--", "true"}, "export RANK=3;").status, 0);
+    EXPECT_THAT(streamscope({"explain", "job"}),
+                testing::FieldsAre(0, HasSubstr("lacks rank 3"), testing::_));
 }
 
 TEST_F(Record, GivesTheStatusWhereChildrenAreIgnored)

@@ -226,7 +226,7 @@ TEST_F(Timeline, ARunningPassKeepsTheLanesAndAxisOfThePassBefore)
     QApplication::processEvents();
     EXPECT_EQ(view.viewport(), axis);
     EXPECT_EQ(labels(), lanes);
-    EXPECT_EQ(colourAt(late), Theme::light().kernel);
+    EXPECT_EQ(colourAt(late).name().toStdString(), "#bdd5eb") << "faded, so that no two passes read as one";
 }
 
 TEST_F(Timeline, TheAxisOfASlowPassGivesWayToQuickOnes)

@@ -11,6 +11,7 @@
 #include "workload/cuda_source.h"
 #include "workload/lessons.h"
 
+#include <QClipboard>
 #include <QComboBox>
 #include <QPlainTextEdit>
 #include <QTest>
@@ -187,16 +188,24 @@ TEST_F(Experiments, TheCodeFollowsTheKnobsWithTheChangedLinesMarked)
     EXPECT_EQ(exported("saveSource", "async.cu", false), cudaSource(window.draft().workload()));
 }
 
-TEST(ExperimentsWithoutGpu, ThatMustMeasureSayWhatToDo)
+TEST(ExperimentsWithoutGpu, ThatMustMeasureShowARecordingAndSayWhatToDo)
 {
     const ReplayedGpu gpu{"no-gpu"};
     WindowDriver driver;
     driver.awaitNotice("No GPU");
-    for (const char* name : {"blocking", "blocks"}) {
+    const auto statusOf = [&driver](const char* name) {
         driver.trigger(name);
-        EXPECT_THAT(driver.find<ExperimentPage>(name).status().toStdString(),
-                    HasSubstr("Choose or check the machine"));
-    }
+        driver.awaitIdle();
+        return driver.find<ExperimentPage>(name).status().toStdString();
+    };
+    EXPECT_THAT(statusOf("blocking"), testing::AllOf(HasSubstr("RECORDED EARLIER on NVIDIA"),
+                                                     HasSubstr("Choose or check the machine")));
+    driver.click("copySurvey");
+    EXPECT_THAT(QApplication::clipboard()->text().toStdString(),
+                testing::AllOf(testing::ContainsRegex("`cudaFree` +. \\*\\*yes"),
+                               testing::ContainsRegex("`cudaMalloc` +. no")));
+    EXPECT_THAT(statusOf("blocks"),
+                testing::AllOf(HasSubstr("of 132 SMs"), HasSubstr("a recording of sandbox:preallocated")));
 }
 
 TEST(LineDiff, TellsChangedLinesFromRemovedOnes)

@@ -32,6 +32,26 @@ TEST_F(LaunchBoundCause, KernelsShorterThanTheirLaunchesGainFromAGraph)
     expectFoundAndCured(tinyKernels);
 }
 
+TEST_F(LaunchBoundCause, OfSeveralLinesTheOneThatLaunchesMostComesFirst)
+{
+    const std::array lines{"step(), loop.cu:7", "step(), loop.cu:8", "step(), loop.cu:8", "step(), loop.cu:9",
+                           "step(), loop.cu:10"};
+    for (std::size_t turn = 0; turn < 400; ++turn) {
+        const Correlation launch = nextCorrelation();
+        const std::int64_t start = now + 6;
+        callUntil(now + 4, "cudaLaunchKernel",
+                  {.stream = stream(1), .site = builder.catalog().intern(lines.at(turn % lines.size()))},
+                  launch);
+        add(stream(1), micros(start, start + 3), "work", smallKernel, launch);
+        ends[1] = start + 3;
+        pause(6);
+    }
+    const Explanation explanation = explain(finish());
+    ASSERT_EQ(explanation.findings.at(0).cause, Cause::LaunchBound);
+    EXPECT_EQ(explanation.findings[0].site, "step(), loop.cu:8");
+    EXPECT_THAT(explanation.findings[0].otherSites, testing::SizeIs(3));
+}
+
 TEST_F(LaunchBoundCause, KernelsLongerThanTheirLaunchesDoNot)
 {
     for (int turn = 0; turn < 400; ++turn) {

@@ -3,6 +3,7 @@
 #include "base/large_vector.h"
 #include "base/quantile.h"
 #include "base/sorting.h"
+#include "causality/power_limit.h"
 #include "causality/unrecorded.h"
 
 #include <numeric>
@@ -100,6 +101,13 @@ Duration Replay::run(const std::stop_token& stop)
         movePlainCopies();
     if (m_issuesInTurn)
         dealOutLaunches();
+    const Duration wall = runOnce(stop);
+    m_powerStretch = keepToPowerLimit(m_program, m_graph, wall);
+    return m_powerStretch > 1 ? runOnce(stop) : wall;
+}
+
+Duration Replay::runOnce(const std::stop_token& stop)
+{
     m_times = schedule(m_program, m_graph.wall.start, stop, std::move(m_times));
     if (m_graph.steps) {
         m_end = endOfSteps();

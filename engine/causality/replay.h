@@ -38,12 +38,15 @@ public:
     /// Runs it, and returns the wall time. For steps, that is their time amid others like them. Throws
     /// Cancelled if asked to stop.
     Duration run(const std::stop_token& stop);
+    /// How many times as long run() took kernels to be, to keep a GPU to its power limit.
+    double powerStretch() const { return m_powerStretch; }
     /// What is left of Graph::idle after run().
     Duration idle(const std::stop_token& stop) const;
     /// What run() found, as a Source::Model trace with the graph's lanes and start of wall time.
     TracePtr trace(std::string title) const;
 
 private:
+    Duration runOnce(const std::stop_token& stop);
     Time endOfSteps() const;
     Duration firstStepsHandicap() const;
     void movePlainCopies();
@@ -56,6 +59,7 @@ private:
     bool m_movesCopies = false;
     bool m_movesAllCopies = false;
     bool m_issuesInTurn = false;
+    double m_powerStretch = 1;
     Schedule m_times;
     Time m_end;
 };

@@ -2,8 +2,7 @@
 
 #include <string>
 
-// What only NVML knows. It comes with the driver and is loaded at run time. Where it is missing or refuses,
-// as in some containers, these know nothing.
+// What only NVML knows. Where it is missing or refuses, as in some containers, these know nothing.
 namespace streamscope {
 
 /// Such as "580.95.05", or empty.

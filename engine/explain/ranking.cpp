@@ -94,6 +94,11 @@ public:
             findings | std::views::filter([](const Finding& one) { return one.predictedWall.has_value(); });
         if (std::ranges::distance(predictable) > 1)
             explanation.predictedWallWithAll = predicted(fixesOf(predictable));
+        if (m_powerStretch > 1 && !findings.empty())
+            explanation.notes.push_back(fmt::format(
+                "With less idle time the GPU would reach its power limit and lower its clocks, so the "
+                "predictions take its kernels to be up to {:.0f}% longer.",
+                100 * (m_powerStretch - 1)));
         return explanation;
     }
 
@@ -105,7 +110,9 @@ private:
         m_attribution.applyFixes(fixes, m_replay, m_stop);
         m_replay.leaveOutRecorder(m_stop);
         const Duration unseen = unseenWaits(m_attribution.graph().wall.length(), m_unchanged.recorded);
-        return m_walls.emplace_back(fixes, m_replay.run(m_stop) + unseen).second;
+        m_walls.emplace_back(fixes, m_replay.run(m_stop) + unseen);
+        m_powerStretch = std::max(m_powerStretch, m_replay.powerStretch());
+        return m_walls.back().second;
     }
     Duration predicted(const Fixes& fixes)
     {
@@ -151,6 +158,13 @@ private:
         Duration joint = m_wall - predicted(all);
         for (const Finding* finding : findings)
             joint -= finding->lost;
+        for (Finding* finding : findings) {
+            // One whose waits were too short to price may gain much all the same.
+            if (joint >= 2 * m_leastLoss && !finding->predictedWall) {
+                predict(*finding);
+                joint -= finding->lost;
+            }
+        }
         if (joint < 2 * m_leastLoss)
             return;
         std::vector<Finding*> partners;
@@ -275,6 +289,7 @@ private:
     UnchangedReplay m_unchanged;
     Duration m_wall; ///< As Explanation::ownWall().
     Duration m_leastLoss;
+    double m_powerStretch = 1; ///< The most in any replay.
     std::vector<std::pair<Fixes, Duration>> m_walls;
 };
 

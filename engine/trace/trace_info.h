@@ -61,6 +61,17 @@ struct ProcessInfo {
 };
 
 /// A GPU and its limits. A figure that the source does not give is 0.
+enum class Milliwatts : std::uint32_t {};
+
+/// All zero where unknown.
+struct PowerDraw {
+    Milliwatts limit{};
+    Milliwatts idle{};
+    Milliwatts busy{}; ///< While a kernel of the trace runs. With pauses between them it can pass the limit.
+
+    friend bool operator==(const PowerDraw&, const PowerDraw&) = default;
+};
+
 struct DeviceInfo {
     DeviceId id = DeviceId::First;
     std::string name;
@@ -74,6 +85,8 @@ struct DeviceInfo {
     Bytes sharedMemoryReservedPerBlock;
     std::uint32_t copyEngines = 0;
     Bytes memory;
+    PowerDraw power;
+    std::string busId; ///< Only on the way from a recorded process to its collector.
 
     friend bool operator==(const DeviceInfo&, const DeviceInfo&) = default;
 };

@@ -46,6 +46,11 @@ void writeDevice(JsonWriter& json, const DeviceInfo& device)
     json.key("sharedMemPerMultiprocessor").value(device.sharedMemoryPerSm);
     json.key("reservedSharedMemPerBlock").value(device.sharedMemoryReservedPerBlock);
     json.key("asyncEngineCount").value(device.copyEngines);
+    if (device.power.limit == Milliwatts{})
+        return;
+    json.key("powerLimitMilliwatts").value(indexOf(device.power.limit));
+    json.key("idleMilliwatts").value(indexOf(device.power.idle));
+    json.key("busyMilliwatts").value(indexOf(device.power.busy));
 }
 
 void writeLane(JsonWriter& json, const Lane& lane)

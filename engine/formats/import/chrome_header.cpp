@@ -75,6 +75,12 @@ std::vector<DeviceInfo> readDevices(Cursor& cursor)
             device.sharedMemoryReservedPerBlock = plausibleSize(number);
         else if (name == "asyncenginecount")
             device.copyEngines = plausibleCount(number);
+        else if (name == "powerlimitmilliwatts")
+            device.power.limit = Milliwatts{plausibleCount(number)};
+        else if (name == "idlemilliwatts")
+            device.power.idle = Milliwatts{plausibleCount(number)};
+        else if (name == "busymilliwatts")
+            device.power.busy = Milliwatts{plausibleCount(number)};
     });
     std::ranges::for_each(devices, completeLimits);
     return devices;

@@ -78,7 +78,8 @@ void fields(auto& io, SpanDetail& v)
 void fields(auto& io, DeviceInfo& v)
 {
     io(v.id, v.name, v.computeMajor, v.computeMinor, v.smCount, v.threadsPerSm, v.blocksPerSm,
-       v.registersPerSm, v.sharedMemoryPerSm, v.sharedMemoryReservedPerBlock, v.copyEngines, v.memory);
+       v.registersPerSm, v.sharedMemoryPerSm, v.sharedMemoryReservedPerBlock, v.copyEngines, v.memory,
+       v.power.limit, v.power.idle, v.power.busy, v.busId);
 }
 
 void fields(auto& io, TraceInfo& v)

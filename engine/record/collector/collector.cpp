@@ -222,6 +222,7 @@ void Collector::endTrace()
         connection.feed.finish(m_stoppedAt ? Ending::Stopped : Ending::Running);
     m_connections.clear();
     m_trace->setCongested(false);
+    m_trace->finishGauges();
     const Ending ending = m_exitedAt ? endingAfterExit() : Ending::Stopped;
     if (!m_trace->sawProcess())
         m_writer.warn(

@@ -73,6 +73,26 @@ void MergedTrace::addCosts(std::span<const RecorderCost> costs)
     m_writer.setInfo(m_info);
 }
 
+void MergedTrace::gauge(const Span& span)
+{
+    const Catalog& catalog = m_writer.catalog();
+    if (!m_machineCosts || span.certainty != Certainty::Exact ||
+        catalog.detail(span.detail).kind != SpanKind::Kernel)
+        return;
+    if (const auto bus = m_busIds.find(catalog.lane(span.lane).device); bus != m_busIds.end())
+        m_gauges.try_emplace(bus->first, bus->second, m_info.clockOrigin).first->second.addKernel(span.time);
+}
+
+void MergedTrace::finishGauges()
+{
+    for (DeviceInfo& device : m_info.devices) {
+        if (const auto gauge = m_gauges.find(device.id); gauge != m_gauges.end())
+            device.power = gauge->second.draw();
+    }
+    if (!std::exchange(m_gauges, {}).empty())
+        m_writer.setInfo(m_info);
+}
+
 bool MergedTrace::admits()
 {
     m_dropped += m_congested ? 1 : 0;
@@ -102,6 +122,12 @@ void MergedTrace::Feed::setInfo(const TraceInfo& info)
         std::ranges::replace(merged.processes, process.id, process, &ProcessInfo::id);
     addMissing(merged.processes, info.processes, &ProcessInfo::id);
     addMissing(merged.devices, info.devices, &DeviceInfo::id);
+    for (DeviceInfo& device : merged.devices) {
+        // A part of a GPU has no power of its own.
+        if (std::string busId = std::exchange(device.busId, {});
+            !busId.empty() && !contains(device.name, "MIG"))
+            m_trace.m_busIds[device.id] = std::move(busId);
+    }
     addMissing(merged.environment, info.environment, &Setting::key);
     std::ranges::sort(merged.devices, {}, &DeviceInfo::id);
     merged.driverVersion = std::max(merged.driverVersion, info.driverVersion);
@@ -135,6 +161,7 @@ void MergedTrace::Feed::addSwapUses(const std::vector<SwapUse>& uses)
 void MergedTrace::Feed::add(const Span& span)
 {
     m_trace.m_sawSpan = true;
+    m_trace.gauge(span);
     if (m_trace.admits())
         m_trace.m_writer.add(span);
 }

@@ -3,6 +3,7 @@
 #include "formats/native/record_decoder.h"
 #include "formats/native/record_writer.h"
 #include "record/collector/machine_costs.h"
+#include "record/collector/power_gauge.h"
 #include "record/collector/stack_resolver.h"
 
 namespace streamscope {
@@ -61,9 +62,12 @@ public:
     bool lacksCosts() const;
     /// It uses the GPU for a second or two, so the program must have ended.
     void measureCosts();
+    /// Stops reading the GPUs' power, and puts what they drew into the trace.
+    void finishGauges();
 
 private:
     bool admits();
+    void gauge(const Span& span);
     void addCosts(std::span<const RecorderCost> costs);
 
     RecordWriter& m_writer;
@@ -71,6 +75,8 @@ private:
     StackResolver m_resolver;
     std::map<DeviceId, Bytes> m_cached; ///< By the caches of all processes.
     std::optional<MachineCosts> m_machineCosts;
+    std::map<DeviceId, std::string> m_busIds;
+    std::map<DeviceId, PowerGauge> m_gauges; ///< Of those that have run a kernel.
     bool m_congested = false;
     bool m_sawSpan = false;
     bool m_sawFailure = false;

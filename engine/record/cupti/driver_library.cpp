@@ -80,6 +80,22 @@ DeviceInfo DriverLibrary::describe(DeviceId device) const
             .memory = bytesOf(memory)};
 }
 
+std::string DriverLibrary::busIdOf(DeviceId device) const
+{
+    CUdevice handle = 0;
+    const auto attribute = [&](CUdevice_attribute which, int& value) {
+        return m_getAttribute(&value, which, handle) == CUDA_SUCCESS;
+    };
+    int domain = 0;
+    int bus = 0;
+    int slot = 0;
+    const bool isKnown = m_getDevice(&handle, static_cast<int>(device)) == CUDA_SUCCESS &&
+                         attribute(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, domain) &&
+                         attribute(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, bus) &&
+                         attribute(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID, slot);
+    return isKnown ? fmt::format("{:08x}:{:02x}:{:02x}.0", domain, bus, slot) : "";
+}
+
 std::string cudaVersionText(int version)
 {
     return fmt::format("{}.{}", version / 1000, version % 1000 / 10);

@@ -18,6 +18,8 @@ public:
     /// These two need CUDA to have started, and throw GpuError.
     int deviceCount() const;
     DeviceInfo describe(DeviceId device) const;
+    /// As NVML takes it. Empty if unknown.
+    std::string busIdOf(DeviceId device) const;
 
 private:
     DriverLibrary() = default;

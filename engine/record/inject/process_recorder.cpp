@@ -252,6 +252,7 @@ private:
             for (int index = 0; index < driver->deviceCount(); ++index) {
                 DeviceInfo& device =
                     m_info.devices.emplace_back(driver->describe(static_cast<DeviceId>(index)));
+                device.busId = driver->busIdOf(device.id);
                 device.id = m_transcript.shownDevice(device.id);
             }
         } catch (const GpuError& error) {

@@ -173,12 +173,10 @@ TEST_F(Explaining, ALessonOpensOnAFewOfManyWaitsAndShowReturnsThere)
     click("show:host-sync");
     EXPECT_EQ(view().viewport(), point);
     const Trace& trace = current().run->trace();
-    EXPECT_GE(std::ranges::count_if(trace.spanIds(),
-                                    [&](SpanId id) {
-                                        return trace.isBlocked(id) &&
-                                               chart().sections[0].emphasis->covers(id, trace.detailId(id));
-                                    }),
-              199);
+    auto waits = trace.spanIds() | std::views::filter([&](SpanId id) { return trace.isBlocked(id); });
+    EXPECT_GT(std::ranges::distance(waits), 190) << "far more than a finding's evidence lists";
+    EXPECT_TRUE(std::ranges::all_of(
+        waits, [&](SpanId id) { return chart().sections[0].emphasis->covers(id, trace.detailId(id)); }));
 }
 
 TEST_F(Explaining, APictureHasTheFindingAndTheUsersNamesWithoutNumbers)

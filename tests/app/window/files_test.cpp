@@ -241,6 +241,19 @@ TEST_F(Files, ALoadShowsProgressAndCanBeCancelled)
     EXPECT_EQ(window.notices().text(), "");
 }
 
+TEST_F(Files, TwoRunsOnTheChartExportAsAnAnimation)
+{
+    openLesson("malloc-free:malloc-free");
+    trigger("pin");
+    openLesson("malloc-free:async");
+    trigger("exportPicture");
+    find<QComboBox>("format").setCurrentText("GIF");
+    click("save");
+    chooseFile(folder / "both");
+    awaitNotice("Saved");
+    EXPECT_THAT(contentOf("both.gif"), testing::StartsWith("GIF89a"));
+}
+
 TEST_F(Files, EveryExportWritesItsFormat)
 {
     openLesson("malloc-free:malloc-free");

@@ -443,6 +443,20 @@ TEST_F(Ranks, AFolderIsItsTracesInOrderOfRank)
     EXPECT_EQ(table.rows.back().front(), "11 (late)");
 }
 
+TEST_F(Ranks, RealNcclJobsNameTheirLateRankAndLine)
+{
+    // tests/gpu/ranks/measure on an H200, with the gains that it measured.
+    for (const auto& [name, late, gain] :
+         {std::tuple{"grid", Rank{3}, 1 - 27.9 / 62.2}, {"pipeline", Rank{2}, 1 - 27.7 / 72.8}}) {
+        open({sourcePath("tests/fixtures/ranks") / name});
+        EXPECT_EQ(straggler(), late);
+        const Finding& first = found.findings.at(0);
+        EXPECT_THAT(first.ranks, ElementsAre(late));
+        EXPECT_THAT(first.site, testing::EndsWith("jobs.py:18"));
+        EXPECT_NEAR(ratio(first.lost, found.ownWall()), gain, 0.08) << name;
+    }
+}
+
 TEST(Meetings, EndWhenTheLastHasComeAndNeverHang)
 {
     // Two ranks, each with two kernels of 1 ms. The second rank begins 5 ms late.

@@ -129,7 +129,7 @@ void expectCostsAgree(const std::string& name, const TracePtr& trace)
     const Explanation explanation = explain(trace);
     const Duration rounding = explanation.wall / 1000;
     for (const Finding& finding : explanation.findings) {
-        const Duration rest = explanation.wall - finding.lost;
+        const Duration rest = explanation.ownWall() - finding.lost;
         bool agrees = rest >= 0ns;
         if (finding.predictedWallWithNeeds) // Its cost is its own gain and a share of the joint one.
             agrees = *finding.predictedWallWithNeeds - rounding <= rest &&

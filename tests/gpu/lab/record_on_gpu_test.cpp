@@ -100,6 +100,15 @@ torch.cuda.synchronize()
     EXPECT_EQ(spansOf(*trace, SpanKind::Call, "cuLaunchKernel").size(), statisticsOf(*trace).kernels);
 }
 
+TEST_F(RecordOnGpu, KnowsWhatItsKernelsDrawAndNotWhereTheGpuSits)
+{
+    const DeviceInfo gpu = record("queued-milliseconds", 800)->info().devices.at(0);
+    EXPECT_GT(gpu.power.idle, Milliwatts{});
+    EXPECT_GE(gpu.power.busy, gpu.power.idle);
+    EXPECT_LT(gpu.power.busy, gpu.power.limit) << "one block spins";
+    EXPECT_EQ(gpu.busId, "");
+}
+
 TEST_F(RecordOnGpu, BlamesTheFreeAndNamesItsLine)
 {
     const Explanation explanation = explain(record("free", 1, {.range = "measured"}));

@@ -113,7 +113,9 @@ void completeLesson(std::vector<TraceArguments>& sources, PictureOptions& option
         return;
     sources.insert(sources.begin(), first)->traces = {lesson->id + ':' + lesson->slow};
     if (options.names.empty())
-        options.names = {lesson->variant(lesson->slow).summary, lesson->variants.front().summary};
+        options.names = {lesson->variants.front().summary};
+    if (options.names.size() == 1)
+        options.names.insert(options.names.begin(), lesson->variant(lesson->slow).summary);
 }
 
 } // namespace

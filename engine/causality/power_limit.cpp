@@ -5,7 +5,7 @@
 namespace streamscope {
 namespace {
 
-/// The limit holds for the mean over about this long.
+/// The limit holds for the mean over about this long. Steps stand for a longer run.
 constexpr Duration shortestLimited = std::chrono::milliseconds{100};
 /// Voltage falls with the clock, so power falls as this power of it. Matrix products, attention and
 /// convolutions on an H200 gave 2.4 to 2.6.
@@ -37,7 +37,7 @@ double stretchOf(const PowerDraw& draw, double before, double after)
 double keepToPowerLimit(Program& program, const Graph& graph, Duration wall)
 {
     const auto isGauged = [](const DeviceInfo& device) { return device.power.limit != Milliwatts{}; };
-    if (wall < shortestLimited || std::ranges::none_of(graph.devices, isGauged))
+    if ((!graph.steps && wall < shortestLimited) || std::ranges::none_of(graph.devices, isGauged))
         return 1;
     const auto computes = [&](WorkIndex index) {
         return program.work[index].kind == SpanKind::Kernel && !graph.isCollective(index);

@@ -31,7 +31,9 @@ Channels channelsOf(std::span<const Participant> participants)
                 unnamed[transfer.stream].push_back(index);
             ++index;
         }
-        for (auto& [stream, transfers] : unnamed)
+        // Each is tried against every other, and no real rank has so many.
+        constexpr std::size_t mostStreams = 256;
+        for (auto& [stream, transfers] : unnamed | std::views::take(mostStreams))
             channels.unnamed.push_back({&participant, member, std::move(transfers)});
     }
     for (auto& [key, channel] : named) {

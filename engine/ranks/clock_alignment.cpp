@@ -264,7 +264,9 @@ private:
 
     void tie(std::uint32_t clock, std::uint32_t placed, Duration offset)
     {
-        m_corrections[clock].shift = m_corrections[placed].shift + offset;
+        // Along a chain of crafted files the sum could overflow.
+        constexpr Duration longest = std::chrono::years{60};
+        m_corrections[clock].shift = std::clamp(m_corrections[placed].shift + offset, -longest, longest);
         m_corrections[clock].isTied = m_corrections[placed].isTied = true;
     }
 

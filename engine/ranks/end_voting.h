@@ -11,7 +11,7 @@ struct PlacedParticipant {
 };
 
 /// What to add to the times of `own`, so that its kernels end with those of the others. None unless enough of
-/// them then do. It looks at a bounded stretch in the middle of `own`.
+/// them then do. A bounded number of its kernels vote.
 std::optional<Duration> shiftByEnds(const Participant& own, std::span<const PlacedParticipant> placed);
 
 } // namespace streamscope

@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <deque>
 #include <map>
 
 namespace streamscope {
@@ -112,19 +113,20 @@ public:
         };
         if (isDue())
             m_pending.clear();
-        for (; isDue(); ++m_next)
-            m_pending.push_back(m_trace.detail(m_ranges[m_next]).arguments);
+        for (std::map<std::string_view, std::size_t> places; isDue(); ++m_next) {
+            const StringId request = m_trace.detail(m_ranges[m_next]).arguments;
+            const auto [place, isNew] =
+                places.try_emplace(m_requests.at(request).kind.group, m_pending.size());
+            (isNew ? m_pending.emplace_back() : m_pending[place->second]).push_back(request);
+        }
         if (m_next > 0 && m_trace.end(m_ranges[m_next - 1]) > launch) {
             m_pending.clear();
             return {m_trace.detail(m_ranges[m_next - 1]).arguments};
         }
         if (m_pending.empty())
             return {};
-        const std::string& group = m_requests.at(m_pending.front()).kind.group;
-        const auto others = std::ranges::stable_partition(
-            m_pending, [&](StringId request) { return m_requests.at(request).kind.group == group; });
-        std::vector<StringId> taken{m_pending.begin(), others.begin()};
-        m_pending.erase(m_pending.begin(), others.begin());
+        std::vector<StringId> taken = std::move(m_pending.front());
+        m_pending.pop_front();
         return taken;
     }
 
@@ -133,7 +135,7 @@ private:
     const std::map<StringId, Request>& m_requests;
     std::vector<SpanId> m_ranges;
     std::size_t m_next = 0;
-    std::vector<StringId> m_pending;
+    std::deque<std::vector<StringId>> m_pending; ///< For each communicator.
 };
 
 class TransferReader {

@@ -9,6 +9,8 @@ namespace {
 /// A graph and its replay take 450 bytes for each kernel, and the ranks that are on time are all alike.
 constexpr std::size_t mostKernels = 1'000'000;
 constexpr std::size_t fewestRanks = 16;
+/// More collectives than a step usually has.
+constexpr std::ptrdiff_t mostArrivalsTried = 512;
 
 class CollectiveLinker {
 public:
@@ -94,7 +96,7 @@ private:
     }
 
     /// A rank that the trace lacks waits for the late one as the others do, and holds up its own groups in
-    /// turn. So a kernel that waited for it is let go when the late rank comes to its own.
+    /// turn. So a kernel that waited for it is let go when the late rank comes to its own like it.
     void linkThroughMissingRanks(std::uint32_t straggler)
     {
         const std::vector<Transfer>& arrivals = m_job.members[straggler].transfers;
@@ -104,10 +106,14 @@ private:
             if (node.transfer.member == straggler || m_job.isFullyMatched(node.transfer))
                 continue;
             const Time end = m_graph.work[node.work].time.end;
-            const auto next = std::ranges::lower_bound(arrivals, end, {},
+            const auto from = std::ranges::lower_bound(arrivals, m_job[node.transfer].time.start, {},
                                                        [](const Transfer& one) { return one.time.start; });
+            const auto until = from + std::min(arrivals.end() - from, mostArrivalsTried);
+            const auto alike = std::find_if(from, until, [&](const Transfer& one) {
+                return m_job.members[straggler].kinds[one.kind].agreesWith(m_job.kindOf(node.transfer));
+            });
             const std::uint32_t place =
-                next == arrivals.begin() ? noIndex : m_nodes[straggler][next - arrivals.begin() - 1];
+                alike == until ? noIndex : m_nodes[straggler][alike - arrivals.begin()];
             if (place == noIndex)
                 continue;
             const WorkIndex late = m_graph.transfers[place].work;

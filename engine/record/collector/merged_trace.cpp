@@ -1,6 +1,7 @@
 #include "record/collector/merged_trace.h"
 
 #include "protocol/raw_stack.h"
+#include "trace/communication.h"
 #include "trace/labels.h"
 #include "trace/recorder_costs.h"
 #include "trace/stacks.h"
@@ -78,6 +79,12 @@ void MergedTrace::gauge(const Span& span)
     const Catalog& catalog = m_writer.catalog();
     if (!m_machineCosts || span.certainty != Certainty::Exact ||
         catalog.detail(span.detail).kind != SpanKind::Kernel)
+        return;
+    const StringId name = catalog.detail(span.detail).name;
+    const auto [computes, isNew] = m_computes.try_emplace(name);
+    if (isNew)
+        computes->second = !communicationKernelNamed(catalog.string(name));
+    if (!computes->second)
         return;
     if (const auto bus = m_busIds.find(catalog.lane(span.lane).device); bus != m_busIds.end())
         m_gauges.try_emplace(bus->first, bus->second, m_info.clockOrigin).first->second.addKernel(span.time);

@@ -76,7 +76,8 @@ private:
     std::map<DeviceId, Bytes> m_cached; ///< By the caches of all processes.
     std::optional<MachineCosts> m_machineCosts;
     std::map<DeviceId, std::string> m_busIds;
-    std::map<DeviceId, PowerGauge> m_gauges; ///< Of those that have run a kernel.
+    std::unordered_map<StringId, bool> m_computes; ///< For each kernel. One that communicates mostly waits.
+    std::map<DeviceId, PowerGauge> m_gauges;       ///< Of those that have run a kernel.
     bool m_congested = false;
     bool m_sawSpan = false;
     bool m_sawFailure = false;

@@ -2,27 +2,29 @@
 
 #include "record/collector/power_ledger.h"
 
-#include <mutex>
-#include <thread>
+#include <future>
+#include <memory>
 
 namespace streamscope {
 
-/// Reads one GPU's power while it lives. Where NVML is missing or refuses, it knows nothing.
+/// Reads one GPU's power while kernels come. Where NVML is missing, refuses or hangs, it knows nothing.
 class PowerGauge {
 public:
     /// `origin` is the trace's time 0.
     PowerGauge(std::string busId, Time origin);
+    ~PowerGauge();
+    PowerGauge(const PowerGauge&) = delete;
+    PowerGauge& operator=(const PowerGauge&) = delete;
 
     void addKernel(Interval time);
     PowerDraw draw() const;
 
 private:
-    void read(const std::string& busId, Time origin, const std::stop_token& stop);
+    struct Readings;
 
-    mutable std::mutex m_mutex;
-    PowerLedger m_ledger;
-    Milliwatts m_limit{};
-    std::jthread m_reader;
+    /// Shared with the reading thread, which is not joined: the collector also drains the program's output.
+    std::shared_ptr<Readings> m_readings;
+    std::future<void> m_ended;
 };
 
 } // namespace streamscope

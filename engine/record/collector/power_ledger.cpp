@@ -17,10 +17,20 @@ constexpr double mostIdleShare = 0.3;
 
 } // namespace
 
+void PowerLedger::Sums::add(const Window& window)
+{
+    if (const double share = ratio(window.kernels, windowLength);
+        window.readings > 1 && share >= leastBusyShare) {
+        power += window.summedPower / window.readings;
+        busyShares += share;
+        ++windows;
+    }
+}
+
 PowerLedger::Window& PowerLedger::windowAt(std::int64_t index)
 {
     if (std::ssize(m_windows) > mostWindows)
-        m_windows.erase(m_windows.begin());
+        m_earlier.add(m_windows.extract(m_windows.begin()).mapped());
     return m_windows[index];
 }
 
@@ -46,22 +56,15 @@ PowerDraw PowerLedger::drawUnder(Milliwatts limit) const
 {
     const auto most = static_cast<double>(limit);
     const double idle = std::clamp(static_cast<double>(m_least), leastIdleShare * most, mostIdleShare * most);
-    double aboveIdle = 0;
-    double busyShares = 0;
-    int count = 0;
-    for (const Window& window : m_windows | std::views::values) {
-        if (const double share = ratio(window.kernels, windowLength);
-            window.readings > 1 && share >= leastBusyShare) {
-            aboveIdle += window.summedPower / window.readings - idle;
-            busyShares += share;
-            ++count;
-        }
-    }
-    if (count < fewestBusyWindows || limit == Milliwatts{})
+    Sums sums = m_earlier;
+    for (const Window& window : m_windows | std::views::values)
+        sums.add(window);
+    if (sums.windows < fewestBusyWindows || limit == Milliwatts{})
         return {};
     const auto rounded = [](double power) { return static_cast<Milliwatts>(std::lround(power)); };
-    return {
-        .limit = limit, .idle = rounded(idle), .busy = rounded(idle + std::max(aboveIdle, 0.0) / busyShares)};
+    return {.limit = limit,
+            .idle = rounded(idle),
+            .busy = rounded(idle + std::max(sums.power - idle * sums.windows, 0.0) / sums.busyShares)};
 }
 
 } // namespace streamscope

@@ -1,6 +1,5 @@
 #include "command_fixture.h"
 #include "formats/trace_file.h"
-#include "support/generated_job.h"
 #include "terminal.h"
 #include "trace/statistics.h"
 
@@ -138,11 +137,11 @@ TEST_F(Record, GivesEachRankItsFileAndRefusesOneThatIsShared)
 
 TEST_F(Record, ARankThatNeverUsedCudaDoesNotSpoilItsJob)
 {
-    writeJob({.isRecorded = [](int rank, int) { return rank < 3; }}, folder / "job");
-    fs::remove(folder / "job/rank3.json");
+    fs::copy(sourcePath("tests/fixtures/ranks/grid"), folder / "job");
+    fs::remove(folder / "job/run-3.sscope");
     ASSERT_EQ(streamscope({"record", "-o", "job/run-%r.sscope", "--", "true"}, "export RANK=3;").status, 0);
     EXPECT_THAT(streamscope({"explain", "job"}),
-                testing::FieldsAre(0, HasSubstr("lacks rank 3"), testing::_));
+                testing::FieldsAre(0, HasSubstr("lacks rank 3"), testing::Not(HasSubstr("aligned"))));
 }
 
 TEST_F(Record, GivesTheStatusWhereChildrenAreIgnored)

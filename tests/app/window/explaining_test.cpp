@@ -173,10 +173,12 @@ TEST_F(Explaining, ALessonOpensOnAFewOfManyWaitsAndShowReturnsThere)
     click("show:host-sync");
     EXPECT_EQ(view().viewport(), point);
     const Trace& trace = current().run->trace();
-    auto waits = trace.spanIds() | std::views::filter([&](SpanId id) { return trace.isBlocked(id); });
-    EXPECT_GT(std::ranges::distance(waits), 190) << "far more than a finding's evidence lists";
-    EXPECT_TRUE(std::ranges::all_of(
-        waits, [&](SpanId id) { return chart().sections[0].emphasis->covers(id, trace.detailId(id)); }));
+    const auto isLit = [&](SpanId id) {
+        return trace.isBlocked(id) && chart().sections[0].emphasis->covers(id, trace.detailId(id));
+    };
+    const Finding& finding = window.page().study().insight()->explanation().findings.at(0);
+    EXPECT_GT(finding.count, finding.evidence.size());
+    EXPECT_EQ(std::ranges::count_if(trace.spanIds(), isLit), finding.count);
 }
 
 TEST_F(Explaining, APictureHasTheFindingAndTheUsersNamesWithoutNumbers)

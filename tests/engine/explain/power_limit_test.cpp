@@ -43,6 +43,13 @@ TEST(PowerLimit, LeavesKernelsThatStayUnderItOrAreSoonOver)
     EXPECT_NEAR(firstGainIn(halfBusyLoop(926, 15)), 0.48, 0.01);
 }
 
+TEST(PowerLimit, HoldsForAFewStepsAsForMany)
+{
+    const TracePtr trace = halfBusyLoop(926, 15);
+    const Explanation explanation = explain(trace, findSteps(*trace));
+    EXPECT_NEAR(ratio(explanation.findings.at(0).lost, explanation.wall), 1 - 0.5 * 1.14, 0.02);
+}
+
 TEST(PowerLimit, IsBoundedAndLeavesTheUnchangedReplayWhateverWasRead)
 {
     for (const std::uint32_t watts : {0U, 100U, 1400U, 4'000'000U})

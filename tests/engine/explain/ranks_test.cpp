@@ -221,6 +221,41 @@ TEST_F(Ranks, WithoutNamesThePlantedRankIsFoundWhateverTheClocksAndGroups)
     }
 }
 
+TEST_F(Ranks, WithoutNamesAGroupThatMeetsOnceInManyLayersStillTiesTheClocks)
+{
+    for (unsigned seed = 1; seed <= 8; ++seed) {
+        SCOPED_TRACE(seed);
+        std::mt19937 random{seed};
+        const auto errors = seed % 2 == 0 ? clockErrorsFrom(random) : std::array<std::int64_t, 8>{};
+        run({.tensorRanks = 2,
+             .layers = 32,
+             .kernelsInLayer = 1,
+             .kernel = 500,
+             .seed = seed,
+             .delay = onRank(static_cast<int>(seed / 2 % 4), 5000),
+             .clockError = [&](int rank) { return errors.at(rank); },
+             .namesGroups = false});
+        expectClocks(errors);
+        EXPECT_EQ(straggler(), Rank{seed / 2 % 4});
+    }
+}
+
+TEST_F(Ranks, WithoutNamesAFileThatLacksItsFirstStepKeepsItsClock)
+{
+    for (unsigned seed = 1; seed <= 4; ++seed) {
+        run({.steps = 200,
+             .layers = 1,
+             .kernelsInLayer = 1,
+             .kernel = 500,
+             .lastEnds = 10,
+             .jitter = 0.002,
+             .seed = seed,
+             .isRecorded = [](int rank, int step) { return rank != 1 || step > 0; },
+             .namesGroups = false});
+        expectClocks({});
+    }
+}
+
 TEST_F(Ranks, WithoutNamesAStreamMayServeTwoGroups)
 {
     for (const double jitter : {0.0, 0.03}) {

@@ -28,6 +28,14 @@ TEST(PowerLedger, FindsWhatAKernelDrawsFromTheBusyTimesAlone)
     EXPECT_EQ(ledgerOf(1h).drawUnder(powerLimit).busy, Milliwatts{940'000});
 }
 
+TEST(PowerLedger, RemembersKernelsLongAfterTheLast)
+{
+    PowerLedger ledger = ledgerOf(1s);
+    for (Time time{11s}; time < Time{20min}; time += 25ms)
+        ledger.addReading(time, Milliwatts{140'000});
+    EXPECT_EQ(ledger.drawUnder(powerLimit).busy, Milliwatts{940'000});
+}
+
 TEST(PowerLedger, KnowsNothingOfABriefRunOrWithoutALimit)
 {
     EXPECT_EQ(ledgerOf(200ms).drawUnder(powerLimit), PowerDraw{});

@@ -162,6 +162,7 @@ void LaunchBound::nameLines(Words& words) const
             ++launches.try_emplace(site, 0, index).first->second.first;
     }
     std::vector<std::tuple<std::int64_t, std::string_view, CommandIndex>> lines;
+    lines.reserve(launches.size());
     for (const auto& [site, seen] : launches)
         lines.emplace_back(-seen.first, m_graph.trace->catalog().string(site), seen.second);
     std::ranges::sort(lines);

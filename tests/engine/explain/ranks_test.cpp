@@ -394,9 +394,7 @@ TEST_F(Ranks, AWaitForAMissingRankEndsWithTheLateRanksDelay)
     const double gain = run({.tensorRanks = 2, .delay = onRank(2, 20'000)});
     for (const int missing : {0, 1, 3}) {
         SCOPED_TRACE(missing);
-        std::vector<fs::path> files;
-        for (int rank = 0; rank < 4; ++rank)
-            files.push_back(job / fmt::format("rank{}.json", rank));
+        std::vector files{job / "rank0.json", job / "rank1.json", job / "rank2.json", job / "rank3.json"};
         files.erase(files.begin() + missing);
         open(files);
         expectFirst(Cause::HostBusy, {Rank{2}}, gain);

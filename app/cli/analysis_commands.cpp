@@ -9,6 +9,7 @@
 #include "formats/trace_file.h"
 #include "lab/blocking_lab.h"
 #include "lab/calibration.h"
+#include "ranks/process_ranks.h"
 #include "steps/settings.h"
 #include "trace/statistics.h"
 #include "workload/knobs.h"
@@ -16,6 +17,8 @@
 #include <fmt/format.h>
 
 #include <charconv>
+
+#include <set>
 
 namespace streamscope::cli {
 namespace {
@@ -62,11 +65,31 @@ Gates gatesOf(const CompareArguments& arguments)
     return gates;
 }
 
-/// A folder's files are repeats of one run.
+bool holdsDifferentRanks(const std::string& folder)
+{
+    std::set<Rank> first;
+    for (const auto& file : withFoldersListed(std::array{std::filesystem::path{folder}})) {
+        if (!is_regular_file(file))
+            return false;
+        const TracePtr trace = openTrace(file);
+        std::set<Rank> ranks;
+        for (const ProcessInfo& process : trace->info().processes)
+            ranks.insert(rankOf(process));
+        ranks.erase(Rank::None);
+        if (ranks.empty() && trace->spanCount() > 0)
+            return false;
+        if (!first.empty() && !ranks.empty() && ranks != first)
+            return true;
+        first.merge(ranks);
+    }
+    return false;
+}
+
+/// A folder's files are repeats of one run, unless they are a job's ranks.
 std::vector<std::string> tracesIn(const std::string& argument)
 {
     std::error_code error;
-    if (!std::filesystem::is_directory(argument, error))
+    if (!std::filesystem::is_directory(argument, error) || holdsDifferentRanks(argument))
         return {argument};
     std::vector<std::string> files;
     for (const auto& entry : std::filesystem::directory_iterator{argument}) {

@@ -337,7 +337,8 @@ private:
 
         CLI::App& both = add("compare", "What changed between two runs; a gate for CI",
                              [this] { return compareRuns(m_compare, m_json); });
-        both.add_option("BEFORE", m_compare.before, "A trace, or a folder of its repeats")->required();
+        both.add_option("BEFORE", m_compare.before, "A trace, or a folder of its repeats or ranks")
+            ->required();
         both.add_option("AFTER", m_compare.after, "The same")->required();
         addPart(both, m_compare.part);
         addJson(both);

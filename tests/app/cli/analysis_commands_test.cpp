@@ -138,6 +138,14 @@ TEST_F(AnalysisCommands, AGatePassesOnTheModelOnlyWhereThatWasAskedFor)
     EXPECT_EQ(streamscope(words, withoutGpu).status, 0);
 }
 
+TEST_F(AnalysisCommands, CompareTakesAFolderOfRanksAsOneJob)
+{
+    const std::string job = sourcePath("tests/fixtures/ranks/grid");
+    const auto compared = streamscope({"compare", job, job, "--fail-on", "host-busy", "--json"});
+    EXPECT_EQ(compared.status, 1) << "only one rank of the four has it";
+    EXPECT_THAT(compared.output, AllOf(HasSubstr(R"("runs": 1)"), HasSubstr("jobs.py:18")));
+}
+
 TEST_F(AnalysisCommands, CompareTakesRepeatsFromFoldersOrRunsThem)
 {
     std::filesystem::create_directory(folder / "before");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ranks/rank_tolerances.h"
 #include "ranks/transfers.h"
 
 namespace streamscope {
@@ -30,6 +31,13 @@ struct Channels {
 
 /// It refers to `participants`.
 Channels channelsOf(std::span<const Participant> participants);
+
+/// Whether a kernel lasted so much longer than its partner that it must have waited for it.
+constexpr bool hasWaitedFor(Interval waiter, Interval comer)
+{
+    return waiter.length() >= tolerance::waitForPeer &&
+           waiter.length() / tolerance::muchLonger >= comer.length();
+}
 
 /// How long after the earlier of two kernels ended the other began. Negative where they overlap.
 constexpr Duration gapBetween(Interval a, Interval b)

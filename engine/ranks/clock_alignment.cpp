@@ -46,8 +46,7 @@ using Pairs = std::vector<std::pair<Interval, Interval>>;
 /// A buffer lets a send and its receive end far apart, but not where one has waited for the other.
 bool showsWait(Interval a, Interval b)
 {
-    const auto [shorter, longer] = std::minmax({a.length(), b.length()});
-    return longer >= tolerance::waitForPeer && longer / tolerance::muchLonger >= shorter;
+    return hasWaitedFor(a, b) || hasWaitedFor(b, a);
 }
 
 /// A sample of the kernels that must have run together, if `own[i]` goes with `other[i + slip]`. Empty if

@@ -1,5 +1,6 @@
 #include "ranks/end_voting.h"
 
+#include "ranks/channels.h"
 #include "ranks/rank_tolerances.h"
 
 #include <cmath>
@@ -41,12 +42,6 @@ struct Tally {
 bool isMessage(const TransferKind& kind)
 {
     return kind.exchange == Exchange::SendReceive;
-}
-
-bool hasWaitedFor(const Transfer& waiter, const Transfer& comer)
-{
-    return waiter.time.length() >= tolerance::waitForPeer &&
-           waiter.time.length() / tolerance::muchLonger >= comer.time.length();
 }
 
 /// The place of the first kernel that ends at `time` or later.
@@ -154,11 +149,11 @@ private:
         if (!kind.agreesWith(other.participant->kinds[partner.kind]) ||
             (isMessage(kind) && countEndingAt(end, [](const Transfer&) { return true; }) % 2 == 0))
             return;
-        const auto endsIt = [&](const Transfer& comer) { return hasWaitedFor(partner, comer); };
+        const auto endsIt = [&](const Transfer& comer) { return hasWaitedFor(partner.time, comer.time); };
         const bool endsTheirs = endsIt(mine) && countEndingAt(end, endsIt) == 0;
         const bool isLikely = mayBeAnywhere || vote.isInStep;
         vote.shift = end - mine.time.end;
-        vote.endsWait = isLikely && (endsTheirs || hasWaitedFor(mine, partner));
+        vote.endsWait = isLikely && (endsTheirs || hasWaitedFor(mine.time, partner.time));
         const auto [shorter, longer] = std::minmax({mine.time.length(), partner.time.length()});
         const bool waitAlike =
             shorter >= tolerance::waitForPeer && ratio(shorter, longer) >= tolerance::leastMet;

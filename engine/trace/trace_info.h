@@ -60,7 +60,6 @@ struct ProcessInfo {
     friend bool operator==(const ProcessInfo&, const ProcessInfo&) = default;
 };
 
-/// A GPU and its limits. A figure that the source does not give is 0.
 enum class Milliwatts : std::uint32_t {};
 
 /// All zero where unknown.
@@ -72,6 +71,7 @@ struct PowerDraw {
     friend bool operator==(const PowerDraw&, const PowerDraw&) = default;
 };
 
+/// A GPU and its limits. A figure that the source does not give is 0.
 struct DeviceInfo {
     DeviceId id = DeviceId::First;
     std::string name;

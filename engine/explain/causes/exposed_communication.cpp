@@ -156,8 +156,7 @@ std::string ExposedCommunication::adviceOn(const Traffic& traffic, bool areManyA
             inPyTorch("DistributedDataParallel does, by bucket_cap_mb"));
     if (!traffic.sizes.empty() && traffic.sizes.back() < tolerance::tinyMessage)
         return "So little data is all latency. Do it less often, or only where its result is needed, as for "
-               "a "
-               "logged loss.";
+               "a logged loss.";
     Duration compute{};
     for (const Coverage& own : m_compute)
         addTo(compute, own.total());

@@ -44,6 +44,11 @@ bool contains(std::string_view text, std::string_view part)
     return text.find(part) != std::string_view::npos;
 }
 
+bool startsWithAny(std::string_view text, std::span<const std::string_view> starts)
+{
+    return std::ranges::any_of(starts, [text](std::string_view start) { return text.starts_with(start); });
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator)
 {
     std::vector<std::string_view> parts;

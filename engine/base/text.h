@@ -11,6 +11,7 @@ namespace streamscope {
 std::string_view trimmed(std::string_view text);
 std::string lowercase(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
+bool startsWithAny(std::string_view text, std::span<const std::string_view> starts);
 std::vector<std::string_view> split(std::string_view text, char separator);
 
 /// Whether two names are the same to a person: letter case, outer spaces, and `-`, `_` or a space

@@ -9,11 +9,6 @@
 namespace streamscope {
 namespace {
 
-bool startsWithAny(std::string_view text, std::span<const std::string_view> starts)
-{
-    return std::ranges::any_of(starts, [text](std::string_view start) { return text.starts_with(start); });
-}
-
 /// As "cudaFree" is for "cuda".
 bool isCallOf(std::string_view function, std::span<const std::string_view> interfaces)
 {

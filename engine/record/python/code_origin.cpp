@@ -5,12 +5,6 @@
 namespace streamscope {
 namespace {
 
-bool startsWithAny(std::string_view text, std::span<const std::string_view> prefixes)
-{
-    return std::ranges::any_of(prefixes,
-                               [text](std::string_view prefix) { return text.starts_with(prefix); });
-}
-
 /// "torch/nn/modules/module.py", for a file of an installed package or of PyTorch built from source.
 std::string_view inPackages(std::string_view file)
 {

@@ -3,16 +3,13 @@
 #include "document/exit_status.h"
 #include "document/preferences.h"
 #include "document/qt_text.h"
-#include "experiments/try_page.h"
 #include "panels/boxes.h"
 #include "panels/dialogs.h"
 #include "panels/file_dialogs.h"
 #include "panels/gallery.h"
 #include "panels/look.h"
-#include "panels/record_dialog.h"
 #include "panels/swap_panel.h"
 #include "panels/table_view.h"
-#include "window/recording_news.h"
 #include "window/remembered_look.h"
 #include "window/window_commands.h"
 
@@ -52,7 +49,8 @@ MainWindow::MainWindow(const WindowStart& start)
       m_pages(new QStackedWidget),
       m_opener(m_session, m_draft, *m_notices),
       m_saver(m_session, *m_notices, *this),
-      m_tabs(new ViewTabs{m_page, {m_session, m_draft, m_lab, m_saver, m_recorder, m_page->study()}})
+      m_tabs(new ViewTabs{m_page, {m_session, m_draft, m_lab, m_saver, m_recorder, m_page->study()}}),
+      m_recordings(*this)
 {
     setWindowIcon(appIcon());
     setAcceptDrops(true);
@@ -70,7 +68,7 @@ MainWindow::MainWindow(const WindowStart& start)
     connect(&m_opener, &Opener::aboutToOpenWorkload, this, [this] { m_isOpeningWorkload = true; });
     connect(&m_opener, &Opener::traceOpened, this, &MainWindow::showTimeline);
     connect(&m_opener, &Opener::warningsRequested, &m_page->tables(), &TablesPanel::showWarnings);
-    connectRecorder();
+    connect(&m_recordings, &RecordingFlow::beganOrEnded, this, &MainWindow::followCurrentRun);
     const auto closeIfWaiting = [this] {
         if (!isBusy() && std::exchange(m_closesWhenIdle, false))
             close();
@@ -136,23 +134,6 @@ void MainWindow::connectLab()
     connect(m_page, &RunPage::fixChosen, &m_lab, &LabControl::tryFix);
 }
 
-void MainWindow::connectRecorder()
-{
-    connect(m_page, &RunPage::swapsChosen, this, &MainWindow::trySwaps);
-    connect(&m_recorder, &RecordControl::swapsChanged, this, [this] {
-        if (!m_recorder.swaps().empty() && m_recorder.swapState().inForce != m_recorder.swaps())
-            m_page->tables().setCurrentWidget(&m_page->tables().runs());
-    });
-    connect(&m_recorder, &RecordControl::printed, &m_page->tables(), &TablesPanel::appendOutput);
-    connect(&m_recorder, &RecordControl::remarked, this,
-            [this](const QString& text) { m_notices->post({Severity::Warning, text}); });
-    connect(&m_recorder, &RecordControl::ended, this, &MainWindow::finishRecording);
-    connect(&m_recorder, &RecordControl::programEnded, this, [this](const RecordEnd& end) {
-        if (m_recorder.runningOn())
-            m_notices->post(newsOfProgram(end));
-    });
-}
-
 void MainWindow::restoreLauncher()
 {
     const QVariantMap stored = preferences::labLauncher.get();
@@ -173,7 +154,7 @@ void MainWindow::begin(const WindowStart& start)
     if (start.record) {
         const auto passOnStatus = [this](const RecordEnd& end) { m_exitStatus = exit_status::of(end); };
         connect(&m_recorder, &RecordControl::programEnded, this, passOnStatus, Qt::SingleShotConnection);
-        record(*start.record);
+        m_recordings.record(*start.record);
         return;
     }
     QStringList arguments;
@@ -268,59 +249,6 @@ void MainWindow::openExperiment(const Experiment& experiment)
     m_pages->setCurrentIndex(0);
     if (m_knobs->commitTyping())
         m_tabs->open(experiment);
-}
-
-void MainWindow::trySwaps(CauseSet causes)
-{
-    m_tabs->open(tryExperiment);
-    if (auto* page = qobject_cast<ExperimentPage*>(m_tabs->currentWidget()); !page->isBusy())
-        aimTryPage(*page, causes);
-}
-
-void MainWindow::recordProgram()
-{
-    askWhatToRecord(this, m_recentCommands, [this](RecordRequest request) { record(std::move(request)); });
-}
-
-void MainWindow::endProgram()
-{
-    askWhetherToEnd(this, m_recorder.programName(), m_recorder.hasAskedProgramToEnd(),
-                    [this] { m_recorder.endProgram(); });
-}
-
-void MainWindow::record(RecordRequest request)
-{
-    // The lab would share the GPU with the program, and distort both.
-    stop();
-    m_notices->clear();
-    if (!request.passesThrough)
-        m_page->tables().beginOutput();
-    m_opener.cancelLessonTrace();
-    m_session.setCurrent(RunNumber::None);
-    m_recorder.start(std::move(request));
-    followCurrentRun();
-    showTimeline();
-}
-
-void MainWindow::finishRecording(RunNumber number, const RecordEnd& end)
-{
-    Notification news = newsOfRecording(end, m_recorder.output());
-    const RunEntry* entry = m_session.find(number);
-    if (entry != nullptr && end.wroteOutput && entry->run->trace().evictedSpans() > 0) {
-        news.text += " The chart holds only the latest.";
-        news.actionName = "Open all of it";
-        news.action = [this, path = fromPath(m_recorder.output())] { m_opener.open({path}); };
-    } else if (end.runsOn) {
-        news.actionName = "End the program…";
-        news.action = [this] { endProgram(); };
-    } else if (entry == nullptr) {
-        news.actionName = "Record…";
-        news.action = [this] { recordProgram(); };
-    }
-    if (entry != nullptr && end.wroteOutput)
-        rememberFile(m_recorder.output());
-    followCurrentRun();
-    m_notices->post(std::move(news));
 }
 
 void MainWindow::removeCurrentRun()

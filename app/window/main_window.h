@@ -1,13 +1,13 @@
 #pragma once
 
 #include "document/lab_control.h"
-#include "document/recent_commands.h"
 #include "document/record_control.h"
 #include "document/setting_rows.h"
 #include "panels/saver.h"
 #include "panels/workload_panel.h"
 #include "window/launch.h"
 #include "window/opener.h"
+#include "window/recording_flow.h"
 #include "window/run_page.h"
 #include "window/view_tabs.h"
 
@@ -30,6 +30,7 @@ public:
     WorkloadDraft& draft() { return m_draft; }
     LabControl& lab() { return m_lab; }
     RecordControl& recorder() { return m_recorder; }
+    RecordingFlow& recordings() { return m_recordings; }
     ViewTabs& tabs() const { return *m_tabs; }
     Opener& opener() { return m_opener; }
     Saver& saver() { return m_saver; }
@@ -58,9 +59,6 @@ public:
     bool showsControls() const { return m_showsControls; }
     void setShowsControls(bool shows);
     void openExperiment(const Experiment& experiment);
-    void recordProgram();
-    /// Asks first.
-    void endProgram();
     void chooseMachine();
     void saveWorkload();
     /// "light", "dark", or empty to follow the desktop.
@@ -83,10 +81,6 @@ private:
     void begin(const WindowStart& start);
     void beginRun(const RunRequest& request, const std::filesystem::path& output);
     void restoreLauncher();
-    void connectRecorder();
-    void record(RecordRequest request);
-    void finishRecording(RunNumber number, const RecordEnd& end);
-    void trySwaps(CauseSet causes);
     void followPage();
     void followEdit();
     void followCurrentRun();
@@ -99,7 +93,6 @@ private:
     LabControl m_lab{m_session, m_draft};
     RecordControl m_recorder{m_session};
     SettingRows m_settingRows{m_session};
-    RecentCommands m_recentCommands;
     QStringList m_labVariablesWithoutValue;
     const Theme* m_theme; ///< Before the widgets, which take the application's font as they are made.
     NoticeBar* m_notices;
@@ -112,6 +105,7 @@ private:
     Opener m_opener;
     Saver m_saver;
     ViewTabs* m_tabs;
+    RecordingFlow m_recordings;
     QVariantMap m_firstLayout;
 
     bool m_isOpeningWorkload = false;

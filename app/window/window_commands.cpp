@@ -114,7 +114,7 @@ void WindowCommands::addFileMenu()
          "record",
          "Record any CUDA program as it runs",
          [this] { return m_window.recorder().canStart(); }},
-        [this](bool) { m_window.recordProgram(); });
+        [this](bool) { m_window.recordings().chooseProgram(); });
     QMenu* recent = menu->addMenu("Open &recent");
     recent->setObjectName("recent");
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecent(recent); });
@@ -200,7 +200,7 @@ void WindowCommands::addRunMenu()
         {.name = "endProgram",
          .text = "E&nd the recorded program…",
          .isEnabled = [this] { return m_window.recorder().hasProgram(); }},
-        [this](bool) { m_window.endProgram(); });
+        [this](bool) { m_window.recordings().endProgram(); });
     add(menu,
         {"freeze",
          "&Freeze",

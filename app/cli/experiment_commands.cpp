@@ -96,10 +96,12 @@ int smView(const RunArguments& arguments, const std::string& theme)
     if (recorded)
         printMessage("no GPU was found, so this is the lesson's recording");
     const TracePtr blocks = recorded ? recorded : BlockingLab{printChatter}.measure(request);
-    if (savesMap)
+    if (savesMap) {
+        checkRecordingGivesWay(arguments.output, *blocks);
         saveTrace(*blocks, arguments.output);
-    else
+    } else {
         exportSmView(*blocks, recorded != nullptr, arguments.output, colours);
+    }
     return exit_status::done;
 }
 

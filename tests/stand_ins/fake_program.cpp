@@ -1,6 +1,6 @@
 // Plays a CUDA program and its driver on top of fake_cupti.h, so that the real recorder runs without a GPU.
 // usage: fake-program CASE [COUNT], or fake-program train FILE
-#include "fake_cupti.h"
+#include "fake_calls.h"
 
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
@@ -15,60 +15,16 @@
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
-#include <map>
-#include <string>
 #include <thread>
-#include <vector>
 
 namespace {
 
 using namespace std::chrono_literals;
 using namespace streamscope::test;
 
-std::array streams{FakeStream{13}, FakeStream{14}, FakeStream{15}, FakeStream{16, 1}};
-
-CUstream stream(std::size_t index)
-{
-    return reinterpret_cast<CUstream>(&streams.at(index));
-}
-
-void startCuda()
-{
-    const char* path = std::getenv("CUDA_INJECTION64_PATH");
-    if (void* library = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr)
-        reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
-    createFakeContext();
-    for (FakeStream& each : streams)
-        createFakeStream(each);
-}
-
 void driverCall(CUpti_CallbackId id, auto parameters)
 {
     fakeCall(CUPTI_CB_DOMAIN_DRIVER_API, id, &parameters);
-}
-
-void say(const char* text)
-{
-    std::puts(text);
-    std::fflush(stdout);
-}
-
-/// Makes the calls. The kernel is the caller's to run.
-CUpti_ActivityKernel9 launch(std::size_t index = 0)
-{
-    cudaLaunchKernel_v7000_params outer{.stream = stream(index)};
-    cuLaunchKernel_params inner{.hStream = stream(index)};
-    CUpti_ActivityKernel9 kernel{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                 .deviceId = streams.at(index).device,
-                                 .streamId = streams.at(index).id,
-                                 .name = "_Z4workv"};
-    kernel.correlationId =
-        fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, &outer, [&] {
-            fakeCall(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &inner);
-        });
-    fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020, nullptr);
-    return kernel;
 }
 
 void nested()
@@ -76,19 +32,6 @@ void nested()
     cuLaunchKernel_params inner{.hStream = stream(1)};
     fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchCooperativeKernel_v9000, nullptr,
              [&] { fakeCall(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &inner); });
-}
-
-void run(CUpti_ActivityKernel9 kernel)
-{
-    kernel.start = std::chrono::steady_clock::now().time_since_epoch().count();
-    kernel.end = kernel.start + 100;
-    reportFakeKernel(kernel);
-}
-
-void launches(long count)
-{
-    for (long index = 0; index < count; ++index)
-        run(launch(index % 2));
 }
 
 void solve()
@@ -142,6 +85,18 @@ void pauses()
     for (int step = 0; step < 40; ++step) {
         launches(20);
         std::this_thread::sleep_for(1ms);
+    }
+}
+
+/// Keeps the GPU full.
+void busy()
+{
+    for (int index = 0; index < 100; ++index) {
+        CUpti_ActivityKernel9 kernel = launch();
+        kernel.start = std::chrono::steady_clock::now().time_since_epoch().count();
+        std::this_thread::sleep_for(15ms);
+        kernel.end = std::chrono::steady_clock::now().time_since_epoch().count();
+        reportFakeKernel(kernel);
     }
 }
 
@@ -303,100 +258,6 @@ void payloads()
 #endif
 }
 
-#ifdef NVTX_EXT_PAYLOAD_MODULEID
-/// Names a range as NCCL does, with these numbers as its payload.
-void ncclRange(const char* name, const std::map<std::string, std::uint64_t>& numbers,
-               const std::function<void()>& body)
-{
-    nvtxDomainHandle_t domain = nvtxDomainCreateA("NCCL");
-    std::vector<nvtxPayloadSchemaEntry_t> entries;
-    std::vector<std::uint64_t> values;
-    for (const auto& [label, value] : numbers) {
-        entries.push_back(
-            {.type = NVTX_PAYLOAD_ENTRY_TYPE_UINT64, .name = label.c_str(), .offset = 8 * values.size()});
-        values.push_back(value);
-    }
-    const nvtxPayloadSchemaAttr_t schema{.fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
-                                                      NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES,
-                                         .entries = entries.data(),
-                                         .numEntries = entries.size()};
-    const nvtxPayloadData_t data{nvtxPayloadSchemaRegister(domain, &schema), 8 * values.size(),
-                                 values.data()};
-    nvtxEventAttributes_t attributes{
-        .version = NVTX_VERSION, .size = sizeof attributes, .messageType = NVTX_MESSAGE_TYPE_ASCII};
-    attributes.message.ascii = name;
-    // A communicator's numbers are known only as its range ends.
-    const bool makesCommunicator = numbers.contains("Rank");
-    if (!makesCommunicator) {
-        attributes.payloadType = NVTX_PAYLOAD_TYPE_EXT;
-        attributes.reserved0 = 1;
-        attributes.payload.ullValue = reinterpret_cast<std::uintptr_t>(&data);
-    }
-    nvtxDomainRangePushEx(domain, &attributes);
-    body();
-    if (makesCommunicator)
-        nvtxRangePopPayload(domain, &data, 1);
-    else
-        nvtxDomainRangePop(domain);
-}
-#endif
-
-void ncclOnTwoGpus()
-{
-#ifdef NVTX_EXT_PAYLOAD_MODULEID
-    for (const std::uint64_t rank : {2, 3}) {
-        ncclRange("ncclCommInitRank", {{"NCCL communicator ID", 0xabc}, {"No. of ranks", 4}, {"Rank", rank}},
-                  [] {});
-        std::this_thread::sleep_for(40ms); // The recorder may take the first for the process's rank.
-    }
-#endif
-    launches(1);
-}
-
-/// Rank 2 of 4 all-reduces, and then sends and receives in a group, whose kernel comes after both calls.
-void nccl()
-{
-#ifdef NVTX_EXT_PAYLOAD_MODULEID
-    const auto communicate = [] {
-        CUpti_ActivityKernel9 kernel = launch();
-        kernel.name = "ncclDevKernel_Generic";
-        run(kernel);
-    };
-    const std::pair<std::string, std::uint64_t> group{"NCCL communicator ID", 0xabc};
-    ncclRange("ncclCommInitRankConfig", {group, {"No. of ranks", 4}, {"Rank", 2}}, [] {});
-    ncclRange("ncclAllReduce", {group, {"Message size [bytes]", 4096}}, communicate);
-    ncclRange("ncclSend", {group, {"Message size [bytes]", 64}, {"Peer rank", 3}}, [] {});
-    ncclRange("ncclRecv", {group, {"Message size [bytes]", 32}, {"Peer rank", 1}}, [] {});
-    communicate();
-    say("has payloads");
-#endif
-}
-
-/// One of three ranks, which meet by adding a byte to a file. Rank 1 is slow to load its batch.
-void rank()
-{
-    constexpr std::uintmax_t ranks = 3;
-    const char* number = std::getenv(std::getenv("PMIX_RANK") != nullptr ? "PMIX_RANK" : "SLURM_PROCID");
-    for (std::uintmax_t step = 1; step <= 12; ++step) {
-        nvtxRangePushA("load_batch");
-        std::this_thread::sleep_for(std::stoi(number) == 1 ? 50ms : 0ms);
-        nvtxRangePop();
-        run(launch());
-        CUpti_ActivityKernel9 kernel = launch();
-        kernel.name = "ncclDevKernel_AllReduce_Sum_f32_RING_LL";
-        kernel.start = std::chrono::steady_clock::now().time_since_epoch().count();
-        cudaStreamSynchronize_v3020_params parameters{stream(0)};
-        fakeCall(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020,
-                 &parameters, [&] {
-                     std::ofstream{"arrivals", std::ios::app} << '.';
-                     while (std::filesystem::file_size("arrivals") < step * ranks)
-                         std::this_thread::sleep_for(100us);
-                     kernel.end = std::chrono::steady_clock::now().time_since_epoch().count();
-                 });
-        reportFakeKernel(kernel);
-    }
-}
-
 void unended()
 {
     nvtxRangeStartA("started");
@@ -497,33 +358,32 @@ int main(int count, char** values)
         train(values[2]);
     else if (count > 2)
         launches(std::stol(values[2]));
-    const std::map<std::string, void (*)()> cases{
-        {"free", solve},
-        {"short-waits", shortWaits},
-        {"in-library", inLibrary},
-        {"pauses", pauses},
-        {"nested", nested},
-        {"disorder", disorder},
-        {"ranges", ranges},
-        {"callback", callback},
-        {"polling", polling},
-        {"bystanders", bystanders},
-        {"other-gpu", otherGpu},
-        {"capture", capture},
-        {"mapping", mapping},
-        {"domains", domains},
-        {"payloads", payloads},
-        {"nccl", nccl},
-        {"nccl-on-two-gpus", ncclOnTwoGpus},
-        {"rank", rank},
-        {"unended", unended},
-        {"operators", operators},
-        {"counters", counters},
-        {"linked-profiler",
-         [] { ownProfiler([](auto... arguments) { return cuptiSubscribe(arguments...); }); }},
-        {"loaded-profiler", [] {
-             ownProfiler(reinterpret_cast<decltype(&cuptiSubscribe)>(dlsym(RTLD_DEFAULT, "cuptiSubscribe")));
-         }}};
+    Cases cases{{"free", solve},
+                {"short-waits", shortWaits},
+                {"in-library", inLibrary},
+                {"pauses", pauses},
+                {"nested", nested},
+                {"disorder", disorder},
+                {"ranges", ranges},
+                {"callback", callback},
+                {"polling", polling},
+                {"bystanders", bystanders},
+                {"other-gpu", otherGpu},
+                {"capture", capture},
+                {"mapping", mapping},
+                {"domains", domains},
+                {"payloads", payloads},
+                {"busy", busy},
+                {"unended", unended},
+                {"operators", operators},
+                {"counters", counters},
+                {"linked-profiler",
+                 [] { ownProfiler([](auto... arguments) { return cuptiSubscribe(arguments...); }); }},
+                {"loaded-profiler", [] {
+                     ownProfiler(
+                         reinterpret_cast<decltype(&cuptiSubscribe)>(dlsym(RTLD_DEFAULT, "cuptiSubscribe")));
+                 }}};
+    cases.merge(ncclCases());
     if (cases.contains(name))
         cases.at(name)();
     if (name == "linger") {

@@ -32,4 +32,15 @@ void forEachInParallel(std::size_t count, Action action)
         helper.get();
 }
 
+/// Begins a pass over so many items on another core. A short one, or one for which the system refuses a
+/// thread, runs once its result is asked for.
+template <typename Pass>
+auto beside(std::size_t itemCount, Pass pass)
+{
+    constexpr std::size_t fewestWorthAThread = 200'000;
+    return std::async(itemCount < fewestWorthAThread ? std::launch::deferred
+                                                     : std::launch::async | std::launch::deferred,
+                      std::move(pass));
+}
+
 } // namespace streamscope

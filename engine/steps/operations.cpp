@@ -1,6 +1,7 @@
 #include "steps/operations.h"
 
 #include "base/large_vector.h"
+#include "base/parallel.h"
 #include "base/sorting.h"
 
 #include <utility>
@@ -111,20 +112,25 @@ std::map<ProcessId, Operations> operationsOf(const Trace& trace, const std::stop
             process.calls.push_back({trace.start(id), id});
         }
     }
-    std::map<ProcessId, Operations> operations;
+    std::vector<std::pair<ProcessId, std::vector<HostOperation>>> lists;
     for (auto& [process, gathered] : processes) {
-        if (gathered.launches + gathered.strays.size() == 0)
-            continue;
         // The two cannot be put in one order: a host that is ahead launches while earlier work starts.
-        std::vector<HostOperation>& list =
-            3 * gathered.launches >= gathered.strays.size() ? gathered.calls : gathered.strays;
+        if (gathered.launches + gathered.strays.size() > 0)
+            lists.emplace_back(process,
+                               std::move(3 * gathered.launches >= gathered.strays.size() ? gathered.calls
+                                                                                         : gathered.strays));
+    }
+    forEachInParallel(lists.size(), [&](std::size_t index) {
+        std::vector<HostOperation>& list = lists[index].second;
         sortBy(list, std::mem_fn(&HostOperation::issued), stop);
         joinWaits(list);
         Vocabulary vocabulary{trace};
         for (HostOperation& operation : list)
             vocabulary.describe(operation);
+    });
+    std::map<ProcessId, Operations> operations;
+    for (auto& [process, list] : lists)
         operations.try_emplace(process, trace, std::move(list));
-    }
     return operations;
 }
 

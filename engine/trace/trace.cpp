@@ -1,5 +1,6 @@
 #include "trace/trace.h"
 
+#include "base/parallel.h"
 #include "trace/blocked_calls.h"
 #include "trace/row_packing.h"
 
@@ -37,10 +38,11 @@ Trace::Trace(Catalog catalog, TraceData data) : m_catalog(std::move(catalog)), m
 {
     std::ranges::stable_sort(m_data.memory, {}, &MemoryChange::time);
     std::ranges::stable_sort(m_data.pools, {}, &PoolState::time);
+    auto rows = beside(spanCount(), [this] { return packRows(*this); });
     linkCallsToWork();
     measureBounds();
     m_blocked = findBlockedCalls(*this);
-    m_rows = packRows(*this);
+    m_rows = rows.get();
 }
 
 void Trace::linkCallsToWork()

@@ -1,6 +1,7 @@
 #include "trace/trace_builder.h"
 
 #include "base/errors.h"
+#include "base/large_vector.h"
 #include "trace/memory_folding.h"
 
 #include <algorithm>
@@ -94,7 +95,7 @@ void TraceBuilder::warn(std::string_view message)
 
 void TraceBuilder::reserve(std::size_t count)
 {
-    m_data.forEachColumn([count](auto& column) { column.reserve(count); });
+    m_data.forEachColumn([count](auto& column) { reserveLarge(column, count); });
 }
 
 void TraceBuilder::keepLatest(std::size_t count)

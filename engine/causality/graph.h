@@ -108,6 +108,7 @@ struct TypicalCosts {
     Duration launch{};
     Duration wakeUp{}; ///< From the awaited work's end to the call's return.
     Duration gap{};
+    Duration operatorDispatch{}; ///< From one operator of a framework to the next one's first call.
     double pinnedBytesPerSecond = 0;
     bool isPinnedSpeedMeasured = false; ///< Otherwise it is the usual one for the GPU's generation.
 };

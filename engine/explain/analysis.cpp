@@ -1,5 +1,6 @@
 #include "explain/analysis.h"
 
+#include "base/parallel.h"
 #include "base/quantities.h"
 #include "explain/attribution.h"
 #include "formats/overview_report.h"
@@ -14,14 +15,17 @@ namespace {
 Explanation explanationOf(const Attribution& attribution, const std::stop_token& stop)
 {
     const Graph& graph = attribution.graph();
+    auto overview = beside(graph.trace->spanCount(),
+                           [&] { return overviewOf(*graph.trace, graph.steps, graph.ranks, stop); });
+    auto notes = beside(graph.trace->spanCount(), [&] { return notesOn(attribution.claims()); });
     Explanation explanation = rankFindings(attribution, stop);
     const std::optional<Duration> unrecorded = explanation.overview.unrecorded;
-    explanation.overview = overviewOf(*graph.trace, graph.steps, graph.ranks, stop);
+    explanation.overview = overview.get();
     explanation.overview.unrecorded = unrecorded;
     explanation.hasWork = !graph.work.empty();
-    std::ranges::move(notesOn(attribution.claims()), std::back_inserter(explanation.notes));
+    std::ranges::move(notes.get(), std::back_inserter(explanation.notes));
     if (explanation.isMostlyUnexplained())
-        explanation.unexplainedHint = hintAtUnexplained(graph, explanation.unexplained);
+        explanation.unexplainedHint = hintAtUnexplained(attribution.claims(), explanation.unexplained);
     explanation.warnings = caveatsOf(*graph.trace, explanation.overview);
     std::ranges::copy(graph.warnings, std::back_inserter(explanation.warnings));
     if (std::abs(ratio(explanation.replayWall - explanation.wall, explanation.wall)) >

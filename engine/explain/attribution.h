@@ -65,7 +65,7 @@ void describe(Finding& finding, const Attribution& attribution);
 /// What is worth knowing of a trace besides its findings.
 std::vector<std::string> notesOn(const Claims& claims);
 /// As Explanation::unexplainedHint.
-std::string hintAtUnexplained(const Graph& graph, Duration unexplained);
+std::string hintAtUnexplained(const Claims& claims, Duration unexplained);
 Lateness latenessOf(const Attribution& attribution, Node node);
 
 } // namespace streamscope

@@ -96,7 +96,7 @@ std::string Explanation::idleText() const
 std::string Explanation::headline() const
 {
     if (isMostlyUnexplained()) {
-        return fmt::format("Unexplained: the GPU was idle and nothing in the trace says why ({}).{}{}",
+        return fmt::format("Unexplained: the GPU was idle and no finding says why ({}).{}{}",
                            amountText(*this, unexplained), unexplainedHint.empty() ? "" : " ",
                            unexplainedHint);
     }

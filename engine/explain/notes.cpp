@@ -44,10 +44,32 @@ std::optional<std::string> collectivesNote(const Graph& graph)
                            : "");
 }
 
+/// The GPU's idle time that no cause owns and in which the host was on its way to a launch.
+Duration idleInBriefPauses(const Claims& claims)
+{
+    const Graph& graph = claims.graph();
+    std::vector<Time> busyUntil(graph.program.gpus.size(), graph.wall.start);
+    Duration sum{};
+    for (const WorkIndex index : graph.workIndices()) {
+        const WorkNode& work = graph.work[index];
+        Time& idleFrom = busyUntil[graph.program.gpuOf(index)];
+        if (work.edge.kind == LinkKind::Launch && !claims.ownerOfWork(index)) {
+            for (CommandIndex call = work.call; call != noIndex && graph.calls[call].time.start > idleFrom;
+                 call = graph.calls[call].previous) {
+                if (const Pause pause = graph.pauseBefore(call); pause.ownCode == Duration{})
+                    sum += std::min(pause.time.length(), pause.time.end - idleFrom);
+            }
+        }
+        idleFrom = std::max(idleFrom, work.time.end);
+    }
+    return sum / std::max<std::int64_t>(std::ssize(busyUntil), 1);
+}
+
 } // namespace
 
-std::string hintAtUnexplained(const Graph& graph, Duration unexplained)
+std::string hintAtUnexplained(const Claims& claims, Duration unexplained)
 {
+    const Graph& graph = claims.graph();
     std::size_t emptyGraphs = 0;
     CommandIndex longest = noIndex;
     for (const CommandIndex index : graph.callIndices()) {
@@ -68,8 +90,12 @@ std::string hintAtUnexplained(const Graph& graph, Duration unexplained)
     }
     if (2 * inGraphs >= unexplained)
         return "Most of that is within launches of CUDA graphs, so the trace may lack some of their kernels.";
-    if (longest == noIndex || 2 * graph.calls[longest].time.length() < unexplained)
-        return {};
+    if (longest == noIndex || 2 * graph.calls[longest].time.length() < unexplained) {
+        return 2 * idleInBriefPauses(claims) < unexplained
+                   ? ""
+                   : "Mostly the host was between two calls, in pauses too brief to tell its own work from "
+                     "dispatch.";
+    }
     return fmt::format("The host spent {} in {}, and may have waited there for work that the trace lacks.",
                        formatDuration(graph.calls[longest].time.length()),
                        contextOf(graph, longest).placeOf(graph.trace->name(graph.calls[longest].span)));

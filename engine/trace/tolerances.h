@@ -79,6 +79,8 @@ inline constexpr double leastOtherWay = 0.1;
 /// it counts more and more as the program's own work, and wholly at three times as long, so that no finding
 /// jumps with a pause's length.
 inline constexpr Duration dispatch = 80us;
+/// The calls of one operator are closer together than this, and the way through Python to the next is longer.
+inline constexpr Duration shortestOperatorDispatch = 3us;
 /// A framework takes far longer than C++ to get to its next launch.
 inline constexpr Duration frameworkDispatch = 400us;
 /// A thread that comes back within this last share of its pause after another's call was waiting for that

@@ -151,6 +151,8 @@ private:
         m_graph.typical.wakeUp = std::clamp(quantileOf(wakeUps, 0.5, tolerance::usualWakeUp), 0ns,
                                             tolerance::slowestTypicalWakeUp);
         m_graph.typical.gap = quantileOf(gaps, 0.5, tolerance::usualGap);
+        std::erase_if(gaps, [](Duration gap) { return gap < tolerance::shortestOperatorDispatch; });
+        m_graph.typical.operatorDispatch = quantileOf(gaps, 0.5, tolerance::usualOperatorDispatch);
     }
 
     /// A callback that queued behind another waited for the thread to wake just as that one did.

@@ -61,7 +61,8 @@ public:
     {
         const bool foundGpuIdle =
             m_graph.calls[index].edge.from == noIndex && !m_afterScratchFree.contains(index);
-        return foundGpuIdle ? Wait{{NodeKind::Call, index}} : Rule::waitIn(index);
+        return foundGpuIdle && !endsCopyOfFewValues(index) ? Wait{{NodeKind::Call, index}}
+                                                           : Rule::waitIn(index);
     }
 
     /// PyTorch's wait for a few values is cured by not calling that operator at all.
@@ -72,15 +73,13 @@ public:
         if (m_graph.calls[index].edge.from == noIndex &&
             m_graph.command(index).tail >= tolerance::longAllocation)
             replay.command(index).tail = m_graph.command(index).tail;
-        if (const CommandIndex copy = m_graph.calls[index].previous;
-            m_graph.framework == Framework::PyTorch && copiesFewValues(copy) &&
-            m_graph.calls[index].role == CallRole::StreamSync &&
-            m_graph.command(index).gap < tolerance::slowCall) {
+        if (endsCopyOfFewValues(index)) {
+            const CommandIndex copy = m_graph.calls[index].previous;
             replay.unblock(copy);
             replay.command(copy).cost = replay.command(index).gap =
                 replay.work(m_graph.command(copy).firstWork).duration = Duration{};
             Duration& dispatch = replay.command(copy).gap;
-            dispatch -= std::min(dispatch, tolerance::usualOperatorDispatch);
+            dispatch -= std::min(dispatch, m_graph.typical.operatorDispatch);
         }
     }
 
@@ -93,6 +92,14 @@ private:
             return false;
         const SpanDetail& work = m_graph.detailOf(m_graph.command(index).firstWork);
         return work.kind == SpanKind::Copy && work.bytes > Bytes{} && work.bytes <= tolerance::fewValues;
+    }
+
+    /// Such an operator costs the host its time even where the GPU is idle already.
+    bool endsCopyOfFewValues(CommandIndex index) const
+    {
+        const CallNode& call = m_graph.calls[index];
+        return m_graph.framework == Framework::PyTorch && call.role == CallRole::StreamSync &&
+               copiesFewValues(call.previous) && m_graph.command(index).gap < tolerance::slowCall;
     }
 
     void describeReadBack(Words& words) const
@@ -144,6 +151,8 @@ void HostSync::describe(Words& words) const
     words.finding.ordering =
         "The wait let the host use the result, and made later work in other streams start after it. "
         "Where those need it, make them wait for an event, and synchronize before the host reads.";
+    if (endsCopyOfFewValues(words.command))
+        words.finding.summary += " The gain includes the copy and the operator's own time.";
     const bool freesScratch = m_afterScratchFree.contains(words.command);
     if (freesScratch) {
         words.coversJoinedCalls = true;

@@ -49,8 +49,8 @@ TEST_F(Mechanisms, IdleTimeWithoutACauseIsTheHeadline)
     EXPECT_EQ(explanation.idle, 36ms);
     EXPECT_NEAR(ratio(explanation.unexplained, 36ms), 1, 0.01);
     EXPECT_THAT(explanation.headline(),
-                testing::StartsWith(
-                    "Unexplained: the GPU was idle and nothing in the trace says why (88%, 36.0 ms)"));
+                testing::StartsWith("Unexplained: the GPU was idle and no finding says why (88%, 36.0 ms)"));
+    EXPECT_EQ(explanation.unexplainedHint, "");
 }
 
 TEST_F(Mechanisms, IdleTimeWithACauseIsNotUnexplained)

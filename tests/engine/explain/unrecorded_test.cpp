@@ -118,5 +118,19 @@ TEST(Unrecorded, RealProgramsGetTheirLineTheirStepAndTheirGain)
     }
 }
 
+/// The same uploads, on a host so slow that the GPU is idle before each. Alone, a step took 7.99 ms as
+/// written and 6.86 cured.
+TEST(Unrecorded, TinyUploadsCostTheirOperatorsTimeThoughTheyWaitForNothing)
+{
+    const TracePtr trace = openTrace(sourcePath("tests/fixtures/loops/tiny_slow_host.sscope"));
+    const Explanation explanation = explain(trace, findSteps(*trace));
+    const Finding& first = explanation.findings.at(0);
+    EXPECT_EQ(first.cause, Cause::HostSync);
+    EXPECT_THAT(first.stack, testing::Contains(testing::Field(&SourceFrame::line, 68)));
+    EXPECT_NEAR(ratio(first.lost, explanation.ownWall()), 1 - 6.86 / 7.99, 0.04);
+    EXPECT_THAT(first.summary, HasSubstr("operator's own time"));
+    EXPECT_THAT(explanation.headline(), HasSubstr("the host was between two calls"));
+}
+
 } // namespace
 } // namespace streamscope::test

@@ -56,11 +56,33 @@ public:
     }
 
     void describe(Words& words) const override;
+
+private:
+    /// CUDA makes its context in whichever call first needs one.
+    bool startsCuda(CommandIndex index) const
+    {
+        return m_graph.calls[index].time.length() >= tolerance::libraryStartUp &&
+               std::ranges::none_of(std::views::iota(CommandIndex{}, index), [&](CommandIndex earlier) {
+                   return (m_graph.command(earlier).workCount > 0 ||
+                           m_graph.calls[earlier].role == CallRole::Malloc) &&
+                          m_graph.processOf(earlier) == m_graph.processOf(index);
+               });
+    }
 };
 
 void BlockingCall::describe(Words& words) const
 {
     const CallNode& call = m_graph.calls[words.command];
+    if (m_graph.command(words.command).await == Await::Nothing && call.role == CallRole::Other &&
+        startsCuda(words.command)) {
+        words.finding.title = "CUDA takes time to start";
+        words.finding.summary = fmt::format("The driver {}. Most of that was in {}, before any GPU work.",
+                                            words.heldHost(), words.callInContext());
+        words.assume("The first call that needs the GPU makes the context, and this seems to be that call.");
+        words.advise("Another call would take as long in its place. Start CUDA on a thread of its own while "
+                     "the program loads its data, or do more in one run.");
+        return;
+    }
     if (m_graph.command(words.command).await == Await::Nothing) {
         words.finding.title = fmt::format("{} is slow, and work waits to be issued", words.call);
         words.finding.summary =

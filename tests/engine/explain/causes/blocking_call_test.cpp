@@ -1,4 +1,6 @@
 #include "engine/explain/stalls.h"
+#include "formats/trace_file.h"
+#include "support/files.h"
 
 namespace streamscope::test {
 namespace {
@@ -34,6 +36,14 @@ TEST_F(BlockingCallCause, ASlowCallCostsOnlyWhatTheKernelsDoNotHide)
         run(1, 1000);
     }
     EXPECT_THAT(explain(finish()), findsOnly(Cause::BlockingCall, 5 * (3ms - 1ms)));
+}
+
+TEST_F(BlockingCallCause, TheCallThatStartsCudaIsNotToldToMove)
+{
+    const TracePtr trace = openTrace(sourcePath("tests/fixtures/loops/tiny_slow_host.sscope"));
+    const Finding first = explainStartUp(*trace, findSteps(*trace)).findings.at(0);
+    EXPECT_EQ(first.title, "CUDA takes time to start");
+    EXPECT_THAT(first.summary, HasSubstr("cudaDeviceGetStreamPriorityRange"));
 }
 
 } // namespace

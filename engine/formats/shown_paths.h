@@ -10,6 +10,7 @@ namespace streamscope {
 std::string shortSite(std::string_view site);
 
 /// With ~ for each home folder, this user's or any machine's usual ones, wherever in the text it stands.
+/// A file's other folders become …, unless they are the system's or a Python package's.
 std::string withoutHomeFolders(std::string_view text);
 
 } // namespace streamscope

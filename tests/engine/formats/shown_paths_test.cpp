@@ -22,7 +22,7 @@ TEST(ShownPaths, HomeFoldersGoWhereverTheyStand)
              {"/root/a.py(3): f", "~/a.py(3): f"},
              {"cd /home/ann and /Users/bob", "cd ~ and ~"},
              {"X=/opt/lib:/home/ann/lib:/root", "X=/opt/lib:~/lib:~"},
-             {"/mnt/nfs/home/ann/a.py", "/mnt/nfs/~/a.py"},
+             {"/mnt/nfs/home/ann/a.py", "~/a.py"},
              {"-I/root/include", "-I~/include"},
              {R"(C:\Users\Ann Lee\a.py)", R"(C:~\a.py)"},
              {"/rootfs/a tree/root/leaf /home/", "/rootfs/a tree/root/leaf /home/"}})
@@ -33,8 +33,32 @@ TEST(ShownPaths, SoDoesThisUsersOwn)
 {
     const std::string usual = environmentVariable("HOME").value_or("");
     ::setenv("HOME", "/scratch/ann/", 1); // NOLINT(concurrency-mt-unsafe)
-    EXPECT_EQ(withoutHomeFolders("/scratch/ann/a.py /scratch/anna/a.py"), "~/a.py /scratch/anna/a.py");
+    EXPECT_EQ(withoutHomeFolders("/scratch/ann/a.py /scratch/anna/a.py"), "~/a.py …/a.py");
     ::setenv("HOME", usual.c_str(), 1); // NOLINT(concurrency-mt-unsafe)
+}
+
+TEST(ShownPaths, NoFileShowsWhoseFolderItIsIn)
+{
+    for (const auto& [text, shown] : std::initializer_list<std::pair<const char*, const char*>>{
+             {"/u/ann/p/a.py(3): f", "~/…/a.py(3): f"},
+             {"f(), /home01/ann/a.py:3", "f(), ~/a.py:3"},
+             {"/global/homes/a/ann/a.py", "~/…/a.py"},
+             {"load /gpfs/fs1/ann/data.pt now", "load …/data.pt now"},
+             {"../../work/ann/a.py", "…/a.py"},
+             {"file:///nfs/ann/a.json", "file:…/a.json"},
+             {R"(D:\work\ann\a.py)", R"(D:…\a.py)"},
+             {"/x/ann/env/lib/python3.12/site-packages/torch/a.py", "…/torch/a.py"},
+             {"cd /u/ann; cd /nfshome/ann/run", "cd ~; cd ~/run"}})
+        EXPECT_EQ(withoutHomeFolders(text), shown);
+}
+
+TEST(ShownPaths, WhatIsNobodysStays)
+{
+    for (const char* text :
+         {"/usr/lib/python3/json/a.py", "/workspace/a.py", "torch/nn/modules/module.py(3): f",
+          "/encoder/layer.0/attention/MatMul", "/job:localhost/replica:0/task:0",
+          "https://example.org/docs/a/b.html", "16.8 GB/s, and/or 1/2", "/", "//", "~/"})
+        EXPECT_EQ(withoutHomeFolders(text), text);
 }
 
 } // namespace

@@ -16,6 +16,9 @@ constexpr std::size_t mostRows = 20;
 constexpr std::size_t longestName = 72;
 constexpr std::size_t longestLauncher = 36;
 
+constexpr std::string_view pausesUnknown =
+    "Pauses were not measured: the trace does not say where the host was between its calls.";
+
 SpanTable tableOfSteps(const Trace& trace, const StepsPtr& steps, Grouping grouping)
 {
     if (!steps)
@@ -61,6 +64,8 @@ public:
         if (m_table.gpuOutside > Duration{})
             text += fmt::format("{} ({}) belongs to no {}.\n", time(m_table.gpuOutside),
                                 share(m_table.gpuOutside), nameOf(m_grouping));
+        if (m_grouping == Grouping::Line && !m_table.showsPauses)
+            text += fmt::format("{}\n", pausesUnknown);
         return text;
     }
 
@@ -189,9 +194,9 @@ void writeTable(JsonWriter& json, const Trace& trace, const StepsPtr& steps, Gro
     const SpanTable table = tableOfSteps(trace, steps, grouping);
     const std::int64_t stepCount = steps ? std::ssize(steps->steady) : 1;
     const auto ifSteps = [&steps](auto figure) { return steps ? std::optional{figure} : std::nullopt; };
-    const auto writeTime = [&](std::string_view name, Duration total) {
+    const auto writeTime = [&](std::string_view name, std::optional<Duration> total) {
         json.key(fmt::format("{}_ns", name)).value(total);
-        json.key(fmt::format("{}_per_step_ns", name)).value(ifSteps(total / stepCount));
+        json.key(fmt::format("{}_per_step_ns", name)).value(total ? ifSteps(*total / stepCount) : total);
     };
     const auto writeRow = [&](const TableRow& row) {
         json.key("name").value(row.name);
@@ -203,7 +208,7 @@ void writeTable(JsonWriter& json, const Trace& trace, const StepsPtr& steps, Gro
         if (grouping == Grouping::Line) {
             writeTime("host", row.host);
             writeTime("blocked", row.blocked);
-            writeTime("paused", row.sampled);
+            writeTime("paused", table.showsPauses ? std::optional{row.sampled} : std::nullopt);
             const std::optional<SourceFrame> frame = SourceFrame::fromText(row.name);
             json.key("file").value(frame ? std::optional{frame->file} : std::nullopt);
             json.key("line").value(frame ? std::optional{frame->line} : std::nullopt);
@@ -227,7 +232,10 @@ void writeTable(JsonWriter& json, const Trace& trace, const StepsPtr& steps, Gro
         json.key("steps").value(ifSteps(stepCount));
         writeTime("gpu", table.gpu);
         writeTime("outside_gpu", table.gpuOutside);
-        json.key("note").value(table.rows.empty() ? std::optional{whyEmpty(grouping)} : std::nullopt);
+        json.key("note").value(table.rows.empty() ? std::optional{whyEmpty(grouping)}
+                               : grouping == Grouping::Line && !table.showsPauses
+                                   ? std::optional{pausesUnknown}
+                                   : std::nullopt);
         json.key("rows").objects(table.rows, writeRow);
     });
 }

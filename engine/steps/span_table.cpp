@@ -1,6 +1,7 @@
 #include "steps/span_table.h"
 
 #include "base/sorting.h"
+#include "steps/frame_pauses.h"
 #include "steps/launched_work.h"
 #include "steps/line_table.h"
 #include "steps/step_ranges.h"
@@ -47,6 +48,7 @@ public:
         : m_trace(trace),
           m_catalog(trace.catalog()),
           m_stepName(part.stepName),
+          m_takesPausesFromFrames(part.takesPausesFromFrames),
           m_stop(stop),
           m_isCovered(trace.spanCount(), !part.spans)
     {
@@ -65,6 +67,7 @@ public:
         grouping == Grouping::Line ? nameLines() : nameRows(grouping);
         if (grouping == Grouping::Line) {
             addLines(m_trace, m_isCovered, m_work, m_table, m_stop);
+            addPauses();
         } else if (grouping == Grouping::Kernel) {
             addWork();
             nameLaunchers();
@@ -117,6 +120,23 @@ private:
             const bool belongs =
                 isSample(detail) || (detail.kind == SpanKind::Call && detail.site != StringId::Empty);
             m_table.rowOfDetail.push_back(belongs ? rowNamed(m_catalog.string(detail.site), id) : noIndex);
+        }
+    }
+
+    void addPauses()
+    {
+        // The recorder samples every Python program, though one may never pause.
+        const auto isSampled = [this](const SpanDetail& detail) {
+            return isSample(detail) || contains(m_catalog.string(detail.site), ".py:");
+        };
+        m_table.showsPauses = std::ranges::any_of(m_catalog.details(), isSampled);
+        if (m_table.showsPauses || !m_takesPausesFromFrames)
+            return;
+        for (const auto& [frame, time] : pausesInFrames(m_trace, m_isCovered, m_stop)) {
+            TableRow& row = m_table.rows[rowNamed(m_catalog.string(m_catalog.detail(frame).name), frame)];
+            row.host += time;
+            row.sampled += time;
+            m_table.showsPauses = true;
         }
     }
 
@@ -202,6 +222,7 @@ private:
     const Trace& m_trace;
     const Catalog& m_catalog;
     std::string_view m_stepName;
+    bool m_takesPausesFromFrames;
     const std::stop_token& m_stop;
     std::vector<bool> m_isCovered;
     std::vector<SpanId> m_work;

@@ -39,6 +39,7 @@ struct SpanTable {
     std::vector<std::uint32_t> rowOfDetail; ///< noIndex for what is in no row.
     Duration gpu{};                         ///< Of all the work that the table covers.
     Duration gpuOutside{};                  ///< Launched in no row. With each row's `ownGpu`, it makes `gpu`.
+    bool showsPauses = false;               ///< Lines: the trace says where the host was between its calls.
 };
 
 /// What a table covers.
@@ -47,6 +48,8 @@ struct TablePart {
     /// time that it shares with them.
     std::optional<std::span<const SpanId>> spans;
     std::string_view stepName; ///< Steps::rangeName. "step 1" and "step 2" are then one row, "step #".
+    /// Lines: a profiler's Python frames stand in for samples, each with the time in which it was innermost.
+    bool takesPausesFromFrames = true;
 };
 
 /// Linear in the trace, but for sorting. Throws Cancelled.

@@ -47,5 +47,34 @@ TEST(LineTable, WithoutLinesItSaysHowToRecordThem)
                 HasSubstr("streamscope record"));
 }
 
+TEST(LineTable, AFrameHasTheTimeOutsideItsCallsAndTheFramesInIt)
+{
+    TraceSketch sketch;
+    const SpanDetail frame{.kind = SpanKind::Range};
+    const SpanDetail call{.kind = SpanKind::Call, .site = sketch.builder.catalog().intern("a.py(5): load")};
+    sketch.add(sketch.thread(1), micros(0, 1000), "a.py(1): train", frame);
+    sketch.add(sketch.thread(1), micros(100, 700), "a.py(5): load", frame);
+    sketch.add(sketch.thread(1), micros(200, 400), "torch/utils/data.py(9): next", frame);
+    sketch.add(sketch.thread(1), micros(600, 650), "cudaMalloc", call);
+    sketch.add(sketch.thread(2), micros(0, 1000), "threading.py(3): wait", frame);
+    const SpanTable table = tableOf(*sketch.trace(), Grouping::Line);
+    ASSERT_EQ(table.rows.size(), 2U);
+    const auto figures = [](const TableRow& row) { return std::tuple{row.name, row.host, row.sampled}; };
+    EXPECT_EQ(figures(table.rows[0]), std::tuple("a.py(5): load", 600us, 550us));
+    EXPECT_EQ(figures(table.rows[1]), std::tuple("a.py(1): train", 400us, 400us));
+}
+
+TEST(LineTable, PausesThatWereNotMeasuredAreNull)
+{
+    TraceSketch sketch;
+    const SpanDetail call{.kind = SpanKind::Call, .site = sketch.builder.catalog().intern("f(), a.cu:1")};
+    sketch.add(sketch.thread(1), micros(0, 10), "cudaMalloc", call);
+    const TracePtr trace = sketch.trace();
+    JsonWriter json;
+    writeTable(json, *trace, nullptr, Grouping::Line);
+    EXPECT_THAT(json.text(), testing::AllOf(HasSubstr(R"("paused_ns": null)"), HasSubstr("not measured")));
+    EXPECT_THAT(tableText(*trace, nullptr, Grouping::Line), HasSubstr("Pauses were not measured"));
+}
+
 } // namespace
 } // namespace streamscope::test

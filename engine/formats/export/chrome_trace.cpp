@@ -87,6 +87,14 @@ void writeOwnMembers(JsonWriter& json, const Trace& trace, Time zero)
         for (const ProcessInfo& process : info.processes)
             json.key(std::to_string(indexOf(process.id))).value(process.name);
     });
+    json.key("ranks").objects(info.processes, [&](const ProcessInfo& process) {
+        json.key("process").value(indexOf(process.id));
+        if (process.rank != Rank::None)
+            json.key("rank").value(indexOf(process.rank));
+        json.key("world_size").value(process.rankCount);
+        json.key("job").value(process.job);
+        json.key("clock_shift_ns").value(process.clockShift);
+    });
     json.key("dropped").object([&] {
         for (const Loss& loss : lossesAsSaved(trace))
             json.key(loss.reason).value(loss.count);

@@ -128,6 +128,26 @@ std::vector<Lane> readLanes(Cursor& cursor)
     return readObjects<Lane>(cursor, readMember, mostLanes);
 }
 
+std::vector<ProcessInfo> readRanks(Cursor& cursor)
+{
+    // Keeps what a crafted file says within the range in which sums are safe.
+    constexpr Duration longestShift = std::chrono::years{60};
+    return readObjects<ProcessInfo>(cursor, [&](ProcessInfo& process, Raw key) {
+        if (key == "process")
+            process.id = static_cast<ProcessId>(cursor.number());
+        else if (key == "rank")
+            process.rank = Rank{plausibleCount(cursor.number())};
+        else if (key == "world_size")
+            process.rankCount = plausibleCount(cursor.number());
+        else if (key == "job")
+            process.job = readText(cursor);
+        else if (key == "clock_shift_ns")
+            process.clockShift = std::clamp(Duration{cursor.number()}, -longestShift, longestShift);
+        else
+            cursor.value();
+    });
+}
+
 std::optional<Interval> readWindow(Cursor& cursor)
 {
     std::vector<Time> ends;
@@ -191,6 +211,8 @@ void readOwnMember(Raw key, Cursor& cursor, Header& header, TraceDraft& draft)
             info.recorderCosts.push_back({cost.key, Duration{json::integer(cost.value).value_or(0)}});
     else if (key == "lanes")
         header.lanes = readLanes(cursor);
+    else if (key == "ranks")
+        header.ranks = readRanks(cursor);
     else if (key == "processes")
         for (const Setting& process : readSettings(cursor))
             info.processes.push_back(

@@ -103,8 +103,11 @@ public:
             m_draft.takeSitesFromRanges(isUserFrame);
         }
         for (ProcessInfo& process : info.processes) {
-            process.rank = rankOf(process);
             process.rankCount = m_header.rankCount;
+            if (const auto own = std::ranges::find(m_header.ranks, process.id, &ProcessInfo::id);
+                own != m_header.ranks.end())
+                process = {process.id, process.name, own->rank, own->rankCount, own->job, own->clockShift};
+            process.rank = rankOf(process);
         }
         constexpr std::uint64_t xlaCap = 1'000'000;
         if (isXla && report.events > xlaCap * 99 / 100 && report.events < xlaCap * 102 / 100)

@@ -108,6 +108,7 @@ TEST_F(ExplainedSteps, TheAnswerIsShortUntilDetailsAreAskedFor)
 TEST_F(ExplainedSteps, IdleTimeAfterAGraphWithoutKernelsIsSaidToBeThose)
 {
     info.source = Source::Imported;
+    info.profiler = Profiler::NsightSystems;
     for (int step = 0; step < 10; ++step) {
         run(1, 1000, "before");
         callFor(5, "cudaGraphLaunch");

@@ -87,7 +87,7 @@ private:
     Duration m_slack;
 };
 
-std::string mismatchText(const TransferSeries& lead, const TransferSeries& other, const Pairing& pairing)
+std::string differenceText(const TransferSeries& lead, const TransferSeries& other, const Pairing& pairing)
 {
     const auto [atLead, atOther] = pairing.firstFault;
     const auto told = [](const TransferSeries& series, std::size_t at) {
@@ -96,18 +96,21 @@ std::string mismatchText(const TransferSeries& lead, const TransferSeries& other
                                ? "none"
                                : fmt::format("its number {} ({})", at + 1, series.kind(at).text()));
     };
-    const std::string which =
-        pairing.faults == 0
-            ? fmt::format("none of rank {}'s runs while one of rank {}'s does",
-                          indexOf(other.participant->rank), indexOf(lead.participant->rank))
-            : fmt::format("where {}, {}{}",
-                          atLead == Pairing::absent ? told(other, atOther) : told(lead, atLead),
-                          atLead == Pairing::absent ? told(lead, atLead) : told(other, atOther),
-                          pairing.faults > 1 ? fmt::format(", and {} more differ", pairing.faults - 1) : "");
+    return pairing.faults == 0
+               ? fmt::format("none of rank {}'s runs while one of rank {}'s does",
+                             indexOf(other.participant->rank), indexOf(lead.participant->rank))
+               : fmt::format(
+                     "where {}, {}{}", atLead == Pairing::absent ? told(other, atOther) : told(lead, atLead),
+                     atLead == Pairing::absent ? told(lead, atLead) : told(other, atOther),
+                     pairing.faults > 1 ? fmt::format(", and {} more differ", pairing.faults - 1) : "");
+}
+
+std::string mismatchText(const TransferSeries& lead, const TransferSeries& other, const Pairing& pairing)
+{
     return fmt::format(
         "The collectives of group {:.60} do not match: {}. The ranks made different calls, records "
         "were lost, or the files are of different runs. Those kernels keep their recorded times.",
-        lead.kind(0).group, which);
+        lead.kind(0).group, differenceText(lead, other, pairing));
 }
 
 class Matcher {
@@ -280,6 +283,37 @@ void matchCollectives(Job& job, const std::stop_token& stop)
 {
     if (job.members.size() > 1)
         Matcher{job, stop}.run();
+}
+
+std::string mostlyMismatched(std::span<const Participant> members, const std::stop_token& stop)
+{
+    // A few that differ may be all that a short file has.
+    constexpr std::size_t fewestFaults = 3;
+    struct Score {
+        std::size_t pairs = 0;
+        std::size_t faults = 0;
+        std::string difference;
+    };
+    std::vector<Score> scores(members.size());
+    for (const TransferChannel& channel : channelsOf(members).named) {
+        const TransferSeries& lead = *std::ranges::max_element(channel.series, {}, &TransferSeries::size);
+        for (const TransferSeries& series : channel.series) {
+            throwIfStopped(stop);
+            if (&series == &lead || channel.isOfMessages)
+                continue;
+            const Pairing pairing{lead, series, Pairing::absent};
+            Score& score = scores[series.member];
+            score.pairs += pairing.pairs.size();
+            score.faults += pairing.pairs.empty() ? series.size() : pairing.faults;
+            if (score.difference.empty() && score.faults > 0)
+                score.difference = fmt::format("most collectives of group {:.60} do not match: {}",
+                                               lead.kind(0).group, differenceText(lead, series, pairing));
+        }
+    }
+    const auto odd = std::ranges::find_if(scores, [](const Score& score) {
+        return score.faults >= fewestFaults && score.faults > score.pairs;
+    });
+    return odd == scores.end() ? "" : odd->difference;
 }
 
 } // namespace streamscope

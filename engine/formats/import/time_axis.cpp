@@ -3,6 +3,8 @@
 #include "base/parallel.h"
 #include "base/quantities.h"
 #include "ranks/clock_alignment.h"
+#include "ranks/matching.h"
+#include "ranks/separate_groups.h"
 
 #include <fmt/format.h>
 
@@ -34,6 +36,18 @@ bool isDated(const TracePtr& recording)
     const auto date = info.recordedAt.time_since_epoch();
     return date > 0s && date < std::chrono::years{100} && info.clockOrigin > Time{} &&
            info.clockOrigin < Time{longestShift};
+}
+
+void moveTransfers(Participant& participant, Duration shift)
+{
+    for (Transfer& transfer : participant.transfers)
+        transfer.time = {transfer.time.start + shift, transfer.time.end + shift};
+}
+
+void refuseIf(std::string_view reason)
+{
+    if (!reason.empty())
+        throw InputError(fmt::format("the files are separate runs, not ranks of one job: {}", reason));
 }
 
 class AxisMaker {
@@ -123,14 +137,33 @@ private:
         std::vector<std::uint32_t> clocks;
         for (std::uint32_t index = 0; index < ofPart.size(); ++index) {
             for (Participant& participant : ofPart[index]) {
-                for (Transfer& transfer : participant.transfers)
-                    transfer.time = {transfer.time.start + m_axis.shifts[index],
-                                     transfer.time.end + m_axis.shifts[index]};
+                moveTransfers(participant, m_axis.shifts[index]);
                 participants.push_back(std::move(participant));
                 clocks.push_back(index);
             }
         }
-        return alignClocks(participants, clocks, m_machines, m_stop);
+        // Each profiler has its own names for groups.
+        if (std::ranges::all_of(m_parts, [this](const TracePtr& part) {
+                return part->info().profiler == m_parts.front()->info().profiler;
+            }))
+            refuseIf(separateGroupsAmong(participants, rankCount()));
+        std::vector<ClockCorrection> found = alignClocks(participants, clocks, m_machines, m_stop);
+        if (m_gap.empty() && std::ranges::any_of(found, &ClockCorrection::isContradicted)) {
+            for (std::size_t member = 0; member < participants.size(); ++member)
+                moveTransfers(participants[member], found[clocks[member]].shift);
+            refuseIf(mostlyMismatched(participants, m_stop));
+        }
+        return found;
+    }
+
+    std::uint32_t rankCount() const
+    {
+        std::uint32_t count = 0;
+        for (const TracePtr& part : m_parts) {
+            for (const ProcessInfo& process : part->info().processes)
+                count = std::max(count, process.rankCount);
+        }
+        return count;
     }
 
     void placeByCollectives()
@@ -138,9 +171,9 @@ private:
         const std::vector<ClockCorrection> found = corrections();
         for (std::size_t index = 0; index < found.size(); ++index) {
             if (found[index].isContradicted && !m_gap.empty())
-                throw InputError(
-                    fmt::format("the files are separate runs, not ranks of one job: they ran at "
-                                "different times, and the collectives of {} do not match the others'",
+                refuseIf(
+                    fmt::format("they ran at different times, and the collectives of {} do not match the "
+                                "others'",
                                 m_parts[index]->info().title));
             m_axis.shifts[index] += found[index].shift;
             m_axis.corrections[index] += found[index].shift;

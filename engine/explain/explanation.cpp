@@ -34,14 +34,23 @@ std::string howOften(std::size_t count, const Overview& overview)
                : fmt::format("{} in {} steps", times(static_cast<std::int64_t>(count)), overview.stepCount());
 }
 
+/// Whether a finding is what is left of a site, without the late ranks' part that another has.
+bool isOfOtherRanks(const Finding& finding, std::span<const Finding> all)
+{
+    return !finding.isOfLateRanks && std::ranges::any_of(all, [&finding](const Finding& other) {
+        return !other.ranks.empty() && other.cause == finding.cause && other.site == finding.site;
+    });
+}
+
 } // namespace
 
 std::string Explanation::placeText(const Finding& finding) const
 {
     const std::string often = howOften(finding.count, overview);
-    const std::string ranks = !finding.ranks.empty()  ? " on " + ranksText(finding.ranks)
-                              : finding.isOfLateRanks ? " on each step's late rank"
-                                                      : "";
+    const std::string ranks = !finding.ranks.empty()              ? " on " + ranksText(finding.ranks)
+                              : finding.isOfLateRanks             ? " on each step's late rank"
+                              : isOfOtherRanks(finding, findings) ? " on the other ranks"
+                                                                  : "";
     if (finding.site.empty())
         return fmt::format("It happens {}{}.", often, ranks);
     const std::size_t others = finding.otherSites.size();
@@ -62,6 +71,9 @@ std::string Explanation::gainText(const Finding& finding) const
                            100 * ratio(*finding.gainAfterWaits, ownWall()));
     if (!finding.predictedWallWithNeeds)
         return fmt::format("Predicted gain: {}.", alone);
+    if (finding.needs == CauseSet{finding.cause} && isOfOtherRanks(finding, findings))
+        return fmt::format("Predicted gain: {}, with it fixed on all ranks.",
+                           amountText(*this, ownWall() - *finding.predictedWallWithNeeds));
     return fmt::format("Predicted gain: {}, with {} fixed too. Alone, {}.",
                        amountText(*this, ownWall() - *finding.predictedWallWithNeeds),
                        finding.needs == CauseSet{finding.cause}

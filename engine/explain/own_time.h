@@ -35,7 +35,11 @@ public:
     {
         const Interval time = node.kind == NodeKind::Call ? m_graph.calls[node.index].time
                                                           : m_graph.pauseBefore(node.index).time;
-        return std::clamp(time.length() - m_waiting.at(memberOf(node.index)).within(time), {},
+        const std::uint32_t member = memberOf(node.index);
+        const RankTime& own = m_graph.ranks->members[member];
+        // Waiting beside the rank's own kernels holds its host no longer than they do.
+        const double exposed = 1 - ratio(own.waitingBesideCompute, own.waiting + own.waitingBesideCompute);
+        return std::clamp(time.length() - shareOf(m_waiting.at(member).within(time), exposed), {},
                           std::max(length, {}));
     }
 

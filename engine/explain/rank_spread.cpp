@@ -50,6 +50,18 @@ WaitsInJob waitsOf(const Finding& finding, const Attribution& attribution)
     return waits;
 }
 
+/// The lower median of the ranks that are on time.
+Duration usualOf(const WaitsInJob& waits, const RankTimes& ranks)
+{
+    std::vector<Duration> times;
+    for (const auto& [member, time] : waits.byMember) {
+        if (!ranks.members[member].isLate)
+            times.push_back(time);
+    }
+    std::ranges::sort(times);
+    return times.empty() ? Duration{} : times[(times.size() - 1) / 2];
+}
+
 } // namespace
 
 RankSpread spreadOf(const Finding& finding, const Attribution& attribution)
@@ -66,7 +78,7 @@ RankSpread spreadOf(const Finding& finding, const Attribution& attribution)
     if (finding.cause == Cause::ExposedCommunication)
         return spread;
 
-    const Duration usual = times[(times.size() - 1) / 2];
+    const Duration usual = usualOf(waits, *graph.ranks);
     // Many brief waits cost far more than they last, in the launches that follow them.
     const auto waitsFarMoreOften = [&waits](std::uint32_t member) {
         const auto own = waits.counts.find(member);
@@ -80,17 +92,20 @@ RankSpread spreadOf(const Finding& finding, const Attribution& attribution)
     std::vector<std::pair<Duration, Rank>> late;
     for (const auto& [member, time] : waits.byMember) {
         const RankTime& own = graph.ranks->members[member];
-        if (graph.ranks->straggler == noIndex &&
+        if (graph.ranks->late.empty() &&
             ratio(own.lateness, graph.wall.length()) < tolerance::notableLateness)
             continue;
-        const bool standsOut =
-            time - usual >= most || (member == graph.ranks->straggler && waitsFarMoreOften(member));
-        if (isSetApart ? time > Duration{} : standsOut && own.lateness >= finding.lost / 2)
+        const bool standsOut = time - usual >= most || (own.isLate && waitsFarMoreOften(member));
+        // A slow rank's host waits longer too, and is not what makes it late.
+        const Duration lateness = sites.empty() ? own.lateness : own.hostLateness();
+        const bool isLateByIt =
+            finding.cause == Cause::SlowRank && own.isLate && time - usual >= lateness / 2;
+        if (isSetApart ? time > Duration{} : isLateByIt || (standsOut && lateness >= finding.lost / 2))
             late.emplace_back(-time, graph.ranks->rankOf(member));
     }
     std::ranges::sort(late);
     std::ranges::copy(late | std::views::values, std::back_inserter(spread.late));
-    const bool isAnyLate = graph.ranks->straggler != noIndex ||
+    const bool isAnyLate = !graph.ranks->late.empty() ||
                            ratio(graph.ranks->lost, graph.wall.length()) >= tolerance::notableLateness;
     spread.isOfLateRanks = !late.empty() || (isAnyLate && waits.onLateRanks - usual >= most / 2);
     if (spread.isOfLateRanks && late.empty())

@@ -77,6 +77,7 @@ public:
                 std::ranges::move(bySite(finding), std::back_inserter(explanation.findings));
         }
         std::vector<Finding>& findings = explanation.findings;
+        shareGainsOfLateRanks(findings);
         std::ranges::stable_sort(findings, std::greater{}, &Finding::lost);
         joinByLine(findings);
         for (Finding& finding : findings) {
@@ -220,6 +221,59 @@ private:
         return parts;
     }
 
+    /// What makes some ranks later than the others, each by itself.
+    std::vector<Finding> delaysOfRanks() const
+    {
+        std::vector<Finding> delays;
+        for (const Cause cause : CauseSet::all().list()) {
+            const std::span<const Site> sites = m_attribution.sites().of(cause);
+            for (std::size_t site = 0; site < std::min(sites.size(), indexOf(SiteIndex::Rest)); ++site) {
+                if (sites[site].isOfLateRanks && sites[site].waited >= m_leastLoss)
+                    delays.emplace_back(cause, Fixes::at(cause, static_cast<SiteIndex>(site)));
+            }
+        }
+        const auto isNotable = [this](Cause cause) {
+            return m_attribution.claims().tallyOf(cause).total >= m_leastLoss;
+        };
+        if (!isNotable(Cause::SlowRank))
+            return delays;
+        // A pause that moves from rank to rank has no site of its own.
+        if (isNotable(Cause::HostBusy) && std::ranges::count(delays, Cause::HostBusy, &Finding::cause) == 0)
+            delays.emplace_back(Cause::HostBusy, Fixes{Cause::HostBusy});
+        delays.emplace_back(Cause::SlowRank, Fixes{Cause::SlowRank});
+        return delays;
+    }
+
+    /// A job waits for its latest rank alone, so what delays one rank hides what delays another.
+    void shareGainsOfLateRanks(std::vector<Finding>& findings)
+    {
+        const auto overlaps = [](const Finding& delay) {
+            return [&delay](const Finding& other) { return other.fixes.without(delay.fixes) != other.fixes; };
+        };
+        std::vector<Finding> delays;
+        for (Finding& delay : delaysOfRanks()) {
+            if (const auto known = std::ranges::find_if(findings, overlaps(delay)); known != findings.end())
+                delay.fixes = known->fixes;
+            if (std::ranges::none_of(delays, overlaps(delay)))
+                delays.push_back(delay);
+        }
+        // The sites of one cause have shared theirs.
+        if (fixesOf(delays).causes().list().size() < 2)
+            return;
+        std::vector<Finding*> sharers;
+        for (Finding& delay : delays) {
+            predict(delay);
+            sharers.push_back(&delay);
+        }
+        shareJointGains(sharers);
+        for (const Finding& delay : delays) {
+            if (!delay.needs.empty() && delay.lost >= m_leastLoss) {
+                std::erase_if(findings, overlaps(delay));
+                findings.push_back(delay);
+            }
+        }
+    }
+
     /// The line that a finding's waits are at, if the trace names it and the finding has no other.
     StringId lineOf(const Finding& finding) const
     {
@@ -267,8 +321,11 @@ private:
         const Fixes waits = fixesOf(findings | std::views::filter(isWait));
         if (waits.empty())
             return;
+        const Fixes ofLateRanks = fixesOf(findings | std::views::filter(&Finding::isOfLateRanks));
         const auto unhidden = [&](const Finding& finding) {
-            return predicted(waits) - predicted(waits | finding.fixes);
+            // What all ranks do may be hidden by a late one, and not by the waits.
+            const Fixes ahead = finding.needs.empty() ? waits : waits | ofLateRanks;
+            return predicted(ahead) - predicted(ahead | finding.fixes);
         };
         std::erase_if(findings, [&](const Finding& finding) {
             return finding.cause == Cause::HostBusy && isOwnWork(finding) && unhidden(finding) < m_leastLoss;

@@ -51,15 +51,20 @@ void setLateRanksApart(const RankTimes& ranks, const OwnTime& own, std::span<Loc
             total = std::min(total + own.in(wait.node, wait.waited), Duration::max() / 4);
         }
     }
-    const Duration lateness = ranks.members[ranks.straggler].lateness;
+    const Duration notable = shareOf(ranks.wall.length(), tolerance::leastStepLoss);
     for (auto& [place, ofMembers] : totals) {
         std::vector<Duration> times;
-        std::ranges::copy(ofMembers | std::views::values, std::back_inserter(times));
-        times.resize(own.members().size());
+        for (const std::uint32_t member : own.members()) {
+            if (const auto total = ofMembers.find(member); !ranks.members[member].isLate)
+                times.push_back(total == ofMembers.end() ? Duration{} : total->second);
+        }
         const Duration usual = quantileOf(times, 0.4);
         std::erase_if(ofMembers, [&](const auto& total) {
-            return ranks.members[total.first].lateness < lateness / 2 ||
-                   total.second - usual < lateness / tolerance::muchLonger;
+            const RankTime& rank = ranks.members[total.first];
+            const Duration excess = std::min(total.second - usual, rank.hostLateness());
+            // One that is less late holds the job up once the latest are cured.
+            return rank.isLate ? excess < rank.lateness / tolerance::muchLonger
+                               : excess < std::max(rank.lateness / 2, notable);
         });
     }
     for (Located& wait : waits)
@@ -88,7 +93,7 @@ Sites::Sites(const Claims& claims, std::span<const std::unique_ptr<Rule>> rules,
             waits[indexOf(cause)].push_back({wait.node, places.ofPause(wait.node.index), wait.length});
     }
     std::optional<OwnTime> ownTime;
-    if (graph.ranks && graph.ranks->straggler != noIndex)
+    if (graph.ranks && !graph.ranks->late.empty())
         ownTime.emplace(graph);
     for (std::size_t cause = 0; cause < causeCount; ++cause) {
         locateQuickCalls(claims, waits[cause]);

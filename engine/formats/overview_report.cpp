@@ -3,6 +3,7 @@
 #include "base/quantities.h"
 #include "base/text.h"
 #include "formats/rank_report.h"
+#include "ranks/process_ranks.h"
 #include "steps/settings.h"
 #include "trace/statistics.h"
 #include "trace/tolerances.h"
@@ -31,7 +32,7 @@ std::string startUpSentence(const Trace& trace, const Steps& steps)
         return {};
     // A profiler's window may open at any time, and its first moments are no start-up.
     const bool opensMidRun =
-        trace.info().source == Source::Imported &&
+        trace.info().source == Source::Imported && trace.info().profiler != Profiler::Streamscope &&
         std::ranges::any_of(trace.spanIds(),
                             [&](SpanId id) {
                                 return trace.kind(id) == SpanKind::Kernel &&
@@ -84,11 +85,12 @@ std::string slowSentence(const Overview& overview)
                             numbers.size() < slow.indices.size() ? ", …" : "");
     std::vector<std::string> surpluses;
     std::ranges::transform(slow.surpluses, std::back_inserter(surpluses), surplusText);
-    return fmt::format("{} slow, {} against {}{}.", which, formatDuration(slow.mean),
-                       formatDuration(slow.othersMean),
-                       surpluses.empty() ? ""
-                                         : fmt::format(": {} has {}", isOne ? "it" : "each",
-                                                       fmt::join(surpluses, ", and ")));
+    return fmt::format(
+        "{} slow, {} against {}{}.", which, formatDuration(slow.mean), formatDuration(slow.othersMean),
+        surpluses.empty()
+            ? ""
+            : fmt::format(": {}{} has {}", slow.ranks.empty() ? "" : "on " + ranksText(slow.ranks) + ", ",
+                          isOne ? "it" : "each", fmt::join(surpluses, ", and ")));
 }
 
 std::string largestText(const Overview& overview, BudgetPart part)

@@ -7,8 +7,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 namespace streamscope {
 namespace {
 
@@ -41,6 +39,40 @@ std::string missingSentence(const Job& job)
     return fmt::format("The job has {} ranks, and the trace lacks {}. Waiting for {} counts as moving data, "
                        "unless a late rank explains it.",
                        job.rankCount, ranksText(missing), missing.size() == 1 ? "it" : "those");
+}
+
+enum class FileEdge : std::uint8_t { Start, End };
+
+std::string shortFileSentence(const Trace& trace, const Overview& overview, FileEdge edge)
+{
+    const RankTimes& times = *overview.ranks;
+    const Interval whole = trace.wall();
+    // Profilers do not start and stop at quite one moment.
+    const Duration least =
+        overview.steps ? overview.steps->median / 2 : shareOf(times.wall.length(), tolerance::leastStepLoss);
+    std::vector<Rank> ranks;
+    Duration most{};
+    bool isInWall = false;
+    for (std::uint32_t member = 0; member < times.members.size(); ++member) {
+        const RankTime& own = times.members[member];
+        const Interval beyond = edge == FileEdge::Start
+                                    ? Interval{whole.start, std::max(own.recorded.start, whole.start)}
+                                    : Interval{std::min(own.recorded.end, whole.end), whole.end};
+        if (beyond.length() <= least)
+            continue;
+        ranks.push_back(times.rankOf(member));
+        most = std::max(most, beyond.length());
+        isInWall |= std::min(beyond.end, times.wall.end) - std::max(beyond.start, times.wall.start) > least;
+    }
+    if (ranks.empty())
+        return {};
+    const bool isOne = ranks.size() == 1;
+    return fmt::format("The {} of {} {}{} {}{} {}. {}", isOne ? "file" : "files", ranksText(ranks),
+                       edge == FileEdge::Start ? "begin" : "end", isOne ? "s" : "", isOne ? "" : "up to ",
+                       formatDuration(most), edge == FileEdge::Start ? "late" : "early",
+                       isInWall ? "That time counts as neither idle nor late, and waiting for a rank in it "
+                                  "counts as moving data."
+                                : "That time is left out for all ranks.");
 }
 
 std::string clockSentence(const Trace& trace, const Job& job)
@@ -77,29 +109,34 @@ std::string lateRankSentence(const Overview& overview)
         return fmt::format("Rank {} is late: the others wait {} for it.",
                            indexOf(times.rankOf(times.straggler)),
                            amount(times.members[times.straggler].lateness));
-    std::set<Rank> late;
-    for (const std::uint32_t member : times.lateInSteps) {
-        if (member != noIndex)
-            late.insert(times.rankOf(member));
-    }
-    if (late.size() > 1 && ratio(times.lost, times.wall.length()) >= tolerance::notableLateness)
-        return fmt::format("The late rank changes from step to step ({}), and the others wait {}.",
-                           ranksText({late.begin(), late.end()}), amount(times.lost));
-    std::vector<Rank> together;
-    Duration least = Duration::max();
+    const auto several = [&](std::span<const std::uint32_t> members) {
+        std::vector<Rank> ranks;
+        Duration least = Duration::max();
+        for (const std::uint32_t member : members) {
+            ranks.push_back(times.rankOf(member));
+            least = std::min(least, times.members[member].lateness);
+        }
+        return fmt::format("Several are late: the others wait at least {} for {}.", amount(least),
+                           ranksText(ranks));
+    };
+    if (!times.late.empty())
+        return several(times.late);
+    std::vector<Rank> inSomeSteps;
+    std::vector<std::uint32_t> notable;
     bool isAnyLast = false;
     for (std::uint32_t member = 0; member < times.members.size(); ++member) {
-        if (const RankTime& own = times.members[member];
-            ratio(own.lateness, times.wall.length()) >= tolerance::notableLateness) {
-            together.push_back(times.rankOf(member));
-            least = std::min(least, own.lateness);
+        const RankTime& own = times.members[member];
+        if (own.lateSteps > 0)
+            inSomeSteps.push_back(times.rankOf(member));
+        if (ratio(own.lateness, times.wall.length()) >= tolerance::notableLateness) {
+            notable.push_back(member);
             isAnyLast = isAnyLast || own.lastArrivals > 0;
         }
     }
-    if (together.size() > 1 && isAnyLast)
-        return fmt::format("Several are late: the others wait at least {} for {}.", amount(least),
-                           ranksText(together));
-    return "No one rank keeps the others waiting.";
+    if (inSomeSteps.size() > 1 && ratio(times.lost, times.wall.length()) >= tolerance::notableLateness)
+        return fmt::format("The late rank changes from step to step ({}), and the others wait {}.",
+                           ranksText(inSomeSteps), amount(times.lost));
+    return notable.size() > 1 && isAnyLast ? several(notable) : "No one rank keeps the others waiting.";
 }
 
 std::vector<std::string> rankRemarks(const Trace& trace, const Overview& overview)
@@ -108,7 +145,11 @@ std::vector<std::string> rankRemarks(const Trace& trace, const Overview& overvie
         return {};
     const Job& job = *overview.ranks->job;
     std::vector<std::string> remarks{
-        lateRankSentence(overview), missingSentence(job), clockSentence(trace, job),
+        lateRankSentence(overview),
+        missingSentence(job),
+        shortFileSentence(trace, overview, FileEdge::Start),
+        shortFileSentence(trace, overview, FileEdge::End),
+        clockSentence(trace, job),
         job.areRanksNumberedHere
             ? "The trace names no ranks, so they are numbered in order of GPU and process."
             : ""};
@@ -132,16 +173,16 @@ FigureTable rankTable(const Trace& trace, const Overview& overview, std::size_t 
             listed.back() = typical;
     }
     std::ranges::sort(listed);
-    const auto share = [&](Duration time) {
-        return fmt::format("{:.0f}%", 100 * ratio(time, times.wall.length()));
-    };
     for (const std::uint32_t member : listed) {
         const RankTime& own = times.members[member];
+        const auto share = [whole = own.recordedIn(times.wall)](Duration time) {
+            return whole == Duration{} ? "-" : fmt::format("{:.0f}%", 100 * ratio(time, whole));
+        };
         const Duration shift = clockShiftOf(trace, times.job->members[member].process);
-        table.rows.push_back(
-            {fmt::format("{}{}", indexOf(times.rankOf(member)), member == times.straggler ? " (late)" : ""),
-             share(own.compute), share(own.waiting), share(own.moving), counted(own.lastArrivals, "time"),
-             shift == Duration{} ? "-" : signedDuration(shift)});
+        table.rows.push_back({fmt::format("{}{}", indexOf(times.rankOf(member)), own.isLate ? " (late)" : ""),
+                              share(own.compute), share(own.waiting), share(own.moving),
+                              counted(own.lastArrivals, "time"),
+                              shift == Duration{} ? "-" : signedDuration(shift)});
     }
     return table;
 }
@@ -164,7 +205,9 @@ void writeRanks(JsonWriter& json, const Trace& trace, const Overview& overview)
         json.key("waiting_ns").value(own.waiting);
         json.key("moving_ns").value(own.moving);
         json.key("last_arrivals").value(own.lastArrivals);
-        json.key("late_steps").value(std::ranges::count(times.lateInSteps, member));
+        json.key("late").value(own.isLate);
+        json.key("late_steps").value(own.lateSteps);
+        json.key("recorded_ns").value(own.recordedIn(times.wall));
         json.key("clock_shift_ns").value(clockShiftOf(trace, participant.process));
     });
 }

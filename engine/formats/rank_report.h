@@ -9,7 +9,8 @@ namespace streamscope {
 
 /// Which rank is late, or that none is. Empty unless ranks have met.
 std::string lateRankSentence(const Overview& overview);
-/// That sentence, and what qualifies it: missing ranks, moved clocks, ranks that the trace does not name.
+/// That sentence, and what qualifies it: missing ranks, short files, moved clocks, ranks that the trace does
+/// not name.
 std::vector<std::string> rankRemarks(const Trace& trace, const Overview& overview);
 
 /// Each rank's shares of the time. Past `mostRows`, the latest ranks and a typical one. No rows unless ranks

@@ -263,6 +263,9 @@ std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optio
     Overview overview = steps ? overviewOf(trace, steps) : Overview{.ranks = rankTimesOf(trace, nullptr)};
     overview.unrecorded = unrecorded;
     const Statistics figures = statisticsOf(trace);
+    std::vector<GpuBudget> budget = budgetOf(trace, trace.wall());
+    if (overview.ranks)
+        overview.ranks->leaveOutUnrecorded(budget, trace.wall());
     // With timing off a 0 would say that nothing ran.
     const auto ifMeasured = [&trace](auto figure) {
         return trace.info().timing == Timing::Off ? std::nullopt : std::optional{figure};
@@ -271,7 +274,7 @@ std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optio
     json.object([&] {
         writeOrigin(json, trace);
         writeSteps(json, overview);
-        writeBudget(json, budgetOf(trace, trace.wall()));
+        writeBudget(json, budget);
         writeRanks(json, trace, overview);
         json.key("kernels").value(ifMeasured(figures.kernels));
         json.key("copies").value(ifMeasured(figures.copies));

@@ -16,7 +16,8 @@ inline constexpr Bytes bufferedMessage = mebibyte * 8;
 inline constexpr Duration waitForPeer = 1000us;
 /// Without the name of their group, two ranks' kernels are one group's if this share of them meet.
 inline constexpr double leastMet = 0.9;
-/// One rank is to blame where it alone accounts for this share of what lateness costs.
+/// One rank is to blame where it alone accounts for this share of what lateness costs, and no other is late
+/// by this share of its lead.
 inline constexpr double mostlyOneRank = 0.6;
 /// Where no one rank is, less lateness than this share of the time is the ranks' ordinary unevenness.
 inline constexpr double notableLateness = 0.1;

@@ -113,8 +113,10 @@ Overview overviewOf(const Trace& trace, StepsPtr steps, RankTimesPtr ranks, cons
     const Interval wall = steps ? steps->wall() : trace.wall();
     Overview overview{std::move(steps), wall, budgetOf(trace, wall, stop), largestIn(trace, wall, stop)};
     overview.ranks = std::move(ranks);
+    if (overview.ranks)
+        overview.ranks->leaveOutUnrecorded(overview.budget, wall);
     if (overview.steps)
-        overview.slow = slowStepsOf(trace, *overview.steps, stop);
+        overview.slow = slowStepsOf(trace, *overview.steps, overview.ranks.get(), stop);
     else
         overview.isMostlyStartUp = isMostlyStartUp(trace, overview);
     return overview;

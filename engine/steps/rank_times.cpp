@@ -1,10 +1,9 @@
 #include "steps/rank_times.h"
 
 #include "base/parallel.h"
-#include "base/quantile.h"
 #include "base/stopping.h"
 #include "ranks/rank_tolerances.h"
-#include "steps/budget.h"
+#include "steps/late_ranks.h"
 #include "trace/coverage.h"
 
 #include <numeric>
@@ -38,52 +37,15 @@ Duration sumOf(std::span<const Duration> times)
     return std::reduce(times.begin(), times.end());
 }
 
-struct Outlier {
-    std::uint32_t member = noIndex;
-    Duration lead{}; ///< How much less it communicates than most.
-};
-
-/// The member of a circle with the least time in communication, if that sets it clearly apart.
-Outlier outlierOf(std::span<const std::uint32_t> circle, std::span<const Duration> exposed, Duration whole)
-{
-    const std::uint32_t member =
-        std::ranges::min(circle, {}, [exposed](std::uint32_t one) { return exposed[one]; });
-    std::vector<Duration> others;
-    for (const std::uint32_t other : circle) {
-        if (other != member)
-            others.push_back(exposed[other]);
-    }
-    const Duration lead = quantileOf(others, 0.5) - exposed[member];
-    // A fifth of the others may be late as well.
-    const Duration spread = quantileOf(others, 0.9) - quantileOf(others, 0.2);
-    const bool standsOut = lead > 2 * spread && ratio(lead, whole) >= tolerance::leastStepLoss;
-    return {standsOut ? member : noIndex, lead};
-}
-
-/// Half of how far apart a collective's kernels usually end, which is milliseconds where ranks take turns on
-/// a GPU. A rank that is behind by less in a step is not late.
-Duration noiseOf(const Job& job)
-{
-    std::vector<Duration> spreads;
-    for (const Collective& collective : job.collectives) {
-        if (!job.kindOf(collective.last).needsEveryRank())
-            continue;
-        const auto [first, last] = std::ranges::minmax(
-            job.partsOf(collective), {}, [&job](TransferRef part) { return job[part].time.end; });
-        spreads.push_back(job[last].time.end - job[first].time.end);
-    }
-    return quantileOf(spreads, 0.5) / 2;
-}
-
 class RankTimer {
 public:
     RankTimer(const Trace& trace, const StepsPtr& steps, RankTimes& times, std::stop_token stop)
         : m_trace(trace),
           m_job(*times.job),
+          m_stepsOfJob(steps),
           m_times(times),
           m_stop(std::move(stop)),
           m_parts(budgetPartsOf(trace.catalog())),
-          m_noise(noiseOf(m_job)),
           m_exposed(m_job.members.size())
     {
         for (const SteadyStep& step : steps ? steps->steady : std::vector{SteadyStep{.time = times.wall}})
@@ -101,7 +63,8 @@ public:
         forEachInParallel(m_job.members.size(), [this](std::size_t member) { measure(member); });
         countLastArrivals();
         findCircles();
-        findLateRanks();
+        findRecordedTimes();
+        findLateRanks(m_times, m_steps, std::move(m_exposed), m_stop);
     }
 
 private:
@@ -129,9 +92,11 @@ private:
         }
         const Coverage compute{kernels};
         m_exposed[index] = exposedIn(m_steps, Coverage{whole}, compute);
-        m_times.waitingInSteps[index] = exposedIn(m_steps, Coverage{waits}, compute);
+        const Coverage waiting{waits};
+        m_times.waitingInSteps[index] = exposedIn(m_steps, waiting, compute);
         own.compute = compute.within(m_times.wall);
         own.waiting = sumOf(m_times.waitingInSteps[index]);
+        own.waitingBesideCompute = waiting.within(m_times.wall) - own.waiting;
         own.moving = sumOf(m_exposed[index]) - own.waiting;
     }
 
@@ -145,6 +110,17 @@ private:
             };
             if (m_times.wall.contains(arrival) && std::ranges::any_of(m_job.partsOf(collective), hadToWait))
                 ++m_times.members[collective.last.member].lastArrivals;
+        }
+    }
+
+    void findRecordedTimes()
+    {
+        for (std::size_t member = 0; Interval time : recordedTimesOf(m_trace, m_job)) {
+            // A rank's first step begins before its first work, and may begin with the very pause that is
+            // sought.
+            if (m_stepsOfJob && m_stepsOfJob->issued.contains(m_job.members[member].process))
+                time.start = std::min(time.start, m_times.wall.start);
+            m_times.members[member++].recorded = time;
         }
     }
 
@@ -165,72 +141,27 @@ private:
             }
         }
         for (std::uint32_t member = 0; member < parents.size(); ++member)
-            m_circles[m_times.members[member].circle = rootOf(member)].push_back(member);
-        std::erase_if(m_circles, [](const auto& circle) { return circle.second.size() < 2; });
-    }
-
-    /// Of all circles.
-    Outlier latestOf(std::span<const Duration> exposed, Duration whole) const
-    {
-        Outlier latest;
-        for (const auto& circle : m_circles | std::views::values) {
-            if (const Outlier outlier = outlierOf(circle, exposed, whole); outlier.lead > latest.lead)
-                latest = outlier;
-        }
-        // A rank can also have less to send than the others, which keeps nobody waiting.
-        if (latest.member != noIndex && (m_times.members[latest.member].lastArrivals == 0 ||
-                                         m_times.members[latest.member].lateness < latest.lead / 2))
-            latest.member = noIndex;
-        return latest;
-    }
-
-    void addLateness(std::span<const Duration> exposed)
-    {
-        for (const auto& circle : m_circles | std::views::values) {
-            std::vector<Duration> times(circle.size());
-            std::ranges::transform(circle, times.begin(),
-                                   [exposed](std::uint32_t member) { return exposed[member]; });
-            const Duration median = quantileOf(times, 0.5);
-            for (const std::uint32_t member : circle) {
-                if (median - exposed[member] > m_noise)
-                    m_times.members[member].lateness += median - exposed[member];
-            }
-        }
-    }
-
-    void findLateRanks()
-    {
-        std::vector<Duration> exposed(m_exposed.size());
-        Duration leads{};
-        for (std::size_t step = 0; step < m_steps.size(); ++step) {
-            throwIfStopped(m_stop);
-            std::ranges::transform(m_exposed, exposed.begin(), [step](const auto& own) { return own[step]; });
-            addLateness(exposed);
-            Outlier latest = latestOf(exposed, m_steps[step].length());
-            latest.member = latest.lead > m_noise ? latest.member : noIndex;
-            m_times.lateInSteps.push_back(latest.member);
-            m_times.lost += latest.member != noIndex ? latest.lead : Duration{};
-            leads += latest.lead;
-        }
-        std::ranges::transform(m_exposed, exposed.begin(), sumOf);
-        if (const Outlier latest = latestOf(exposed, m_times.wall.length());
-            ratio(latest.lead, leads) >= tolerance::mostlyOneRank)
-            m_times.straggler = latest.member;
+            m_times.members[member].circle = rootOf(member);
     }
 
     const Trace& m_trace;
     const Job& m_job;
+    StepsPtr m_stepsOfJob; ///< May be null.
     RankTimes& m_times;
     std::stop_token m_stop;
     std::vector<BudgetPart> m_parts;
-    Duration m_noise;
     std::vector<Interval> m_steps;
-    std::map<std::uint32_t, std::vector<std::uint32_t>> m_circles; ///< Those of two members or more.
     std::multimap<std::pair<ProcessId, DeviceId>, LaneId> m_streams;
     std::vector<std::vector<Duration>> m_exposed; ///< For each member, in each step.
 };
 
 } // namespace
+
+Duration RankTime::recordedIn(Interval time) const
+{
+    return recorded.overlaps(time) ? std::min(time.end, recorded.end) - std::max(time.start, recorded.start)
+                                   : Duration{};
+}
 
 std::vector<std::uint32_t> RankTimes::latestFirst() const
 {
@@ -254,8 +185,34 @@ std::uint32_t RankTimes::typical() const
 {
     std::vector<std::uint32_t> order = latestFirst();
     order.erase(order.begin());
+    const auto isOrdinary = [this](std::uint32_t member) {
+        return !members[member].isLate && members[member].recordedIn(wall) == wall.length();
+    };
+    if (std::ranges::any_of(order, isOrdinary))
+        std::erase_if(order, std::not_fn(isOrdinary));
     std::ranges::stable_sort(order, {}, [this](std::uint32_t member) { return members[member].lateness; });
     return order[(order.size() - 1) / 2];
+}
+
+void RankTimes::leaveOutUnrecorded(std::vector<GpuBudget>& budget, Interval time) const
+{
+    for (std::uint32_t member = 0; member < members.size(); ++member) {
+        const Duration unrecorded = time.length() - members[member].recordedIn(time);
+        const DeviceId device = job->members[member].device;
+        if (unrecorded == Duration{})
+            continue;
+        const bool isAlone = std::ranges::count(job->members, device, &Participant::device) == 1;
+        const auto own = std::ranges::find_if(budget, [&](const GpuBudget& gpu) {
+            return gpu.device == device &&
+                   (gpu.rank ? std::cmp_equal(*gpu.rank, indexOf(rankOf(member))) : isAlone);
+        });
+        if (own == budget.end())
+            continue;
+        Duration& idle = own->parts[indexOf(BudgetPart::Idle)];
+        idle -= std::min(unrecorded, idle);
+        if (own->total() == Duration{})
+            budget.erase(own);
+    }
 }
 
 RankTimesPtr rankTimesOf(const Trace& trace, const StepsPtr& steps, const std::stop_token& stop)

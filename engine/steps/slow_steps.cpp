@@ -5,6 +5,9 @@
 #include "trace/range_kinds.h"
 #include "trace/tolerances.h"
 
+#include <functional>
+#include <set>
+
 namespace streamscope {
 namespace {
 
@@ -28,23 +31,110 @@ struct Amounts {
 enum class Sort : std::uint8_t { Work, QuickCall, BlockedCall, Range };
 using Names = std::map<std::pair<StringId, CopyDirection>, Amounts>;
 
-std::array<Names, 4> amountsIn(const Trace& trace, const Steps& steps, std::size_t slowCount,
-                               const std::stop_token& stop)
+/// For each step, the member of a job to look at: in a slow one, that which the others waited for.
+using Culprits = std::vector<std::uint32_t>;
+
+/// Empty unless waiting for ranks is much of the slow steps' `extra` time.
+Culprits culpritsOf(const Steps& steps, const RankTimes& ranks, std::span<const std::size_t> slow,
+                    Duration extra)
 {
-    const std::array weights{1 / static_cast<double>(steps.steady.size() - slowCount),
-                             1 / static_cast<double>(slowCount)};
-    const Interval issued = steps.issuedBy(steps.process);
-    std::vector<Amounts> byDetail(2 * trace.catalog().details().size());
-    auto step = steps.steady.begin();
-    for (const SpanId id : trace.spanIds()) {
-        throwIfStopped(stop);
+    std::vector<Duration> usual;
+    for (const std::vector<Duration>& waiting : ranks.waitingInSteps) {
+        Duration sum{};
+        for (std::size_t step = 0; step < waiting.size(); ++step)
+            sum += steps.isSlow(steps.steady[step]) ? Duration{} : waiting[step];
+        usual.push_back(sum / (std::ssize(waiting) - std::ssize(slow)));
+    }
+    Culprits culprits(steps.steady.size(), noIndex);
+    Duration waited{};
+    for (const std::size_t step : slow) {
+        const Interval time = steps.steady[step].time;
+        Duration least = Duration::max();
+        Duration most{};
+        for (std::uint32_t member = 0; member < usual.size(); ++member) {
+            const Duration waiting = ranks.waitingInSteps[member][step];
+            most = std::max(most, waiting - usual[member]);
+            if (2 * ranks.members[member].recordedIn(time) > time.length() && waiting < least) {
+                least = waiting;
+                culprits[step] = member;
+            }
+        }
+        // Groups that never meet each have one that waits for nobody.
+        if (ranks.lateInSteps[step] != noIndex)
+            culprits[step] = ranks.lateInSteps[step];
+        waited += most;
+    }
+    const std::uint32_t first = culprits[slow.front()];
+    if (first == noIndex || ratio(waited / std::ssize(slow), extra) < tolerance::leastSurplus)
+        return {};
+    std::ranges::replace(culprits, noIndex, first);
+    return culprits;
+}
+
+/// The culprits, and any others that waited about as little in one of the `slow` steps.
+std::vector<Rank> ranksOf(const RankTimes& ranks, const Culprits& culprits, std::span<const std::size_t> slow)
+{
+    std::set<Rank> found;
+    for (const std::size_t step : slow) {
+        const auto waitingOf = [step](const std::vector<Duration>& own) { return own[step]; };
+        const Duration least = ranks.waitingInSteps[culprits[step]][step];
+        const Duration most = std::ranges::max(ranks.waitingInSteps | std::views::transform(waitingOf));
+        for (std::uint32_t member = 0; member < ranks.members.size(); ++member) {
+            const RankTime& own = ranks.members[member];
+            const bool isAsLate =
+                own.circle == ranks.members[culprits[step]].circle &&
+                own.recordedIn(ranks.wall) == ranks.wall.length() &&
+                ranks.waitingInSteps[member][step] - least < (most - least) / tolerance::muchLonger;
+            if (member == culprits[step] || isAsLate)
+                found.insert(ranks.rankOf(member));
+        }
+    }
+    return {found.begin(), found.end()};
+}
+
+/// Says which step a span counts for, or gives null.
+using StepFinder = std::function<const SteadyStep*(SpanId)>;
+
+/// The leading process's spans, by when they were issued.
+StepFinder byIssue(const Trace& trace, const Steps& steps)
+{
+    return [&, issued = steps.issuedBy(steps.process),
+            step = steps.steady.begin()](SpanId id) mutable -> const SteadyStep* {
         const SpanId call = trace.callOf(id);
         const Time made = trace.start(call == SpanId::None ? id : call);
         if (!issued.contains(made) || trace.lane(id).process != steps.process)
-            continue;
+            return nullptr;
         if (!step->issued.contains(made))
             step = std::ranges::upper_bound(steps.steady, made, {},
                                             [](const SteadyStep& one) { return one.issued.end; });
+        return &*step;
+    };
+}
+
+/// The culprits' spans, by when they ran. A stall at the end of one rank's step is in the others' next.
+StepFinder byCulprit(const Trace& trace, const Steps& steps, const Job& job, const Culprits& culprits)
+{
+    return [&](SpanId id) -> const SteadyStep* {
+        const Time middle = trace.start(id) + trace.time(id).length() / 2;
+        const std::size_t index = steps.indexAt(middle);
+        const SteadyStep& step = steps.steady[index];
+        const bool counts = trace.lane(id).process == job.members[culprits[index]].process &&
+                            step.time.contains(middle) && trace.time(id).length() / 2 < step.time.length();
+        return counts ? &step : nullptr;
+    };
+}
+
+std::array<Names, 4> amountsIn(const Trace& trace, const Steps& steps, std::size_t slowCount,
+                               const StepFinder& stepOf, const std::stop_token& stop)
+{
+    const std::array weights{1 / static_cast<double>(steps.steady.size() - slowCount),
+                             1 / static_cast<double>(slowCount)};
+    std::vector<Amounts> byDetail(2 * trace.catalog().details().size());
+    for (const SpanId id : trace.spanIds()) {
+        throwIfStopped(stop);
+        const SteadyStep* const step = stepOf(id);
+        if (step == nullptr)
+            continue;
         const std::size_t side = steps.isSlow(*step) ? 1 : 0;
         Amounts& amounts = byDetail[2 * indexOf(trace.detailId(id)) + (trace.isBlocked(id) ? 1 : 0)];
         amounts.detail = trace.detailId(id);
@@ -100,7 +190,8 @@ std::string rangeHolding(const Trace& trace, const Names& ranges, Duration extra
 
 } // namespace
 
-SlowSteps slowStepsOf(const Trace& trace, const Steps& steps, const std::stop_token& stop)
+SlowSteps slowStepsOf(const Trace& trace, const Steps& steps, const RankTimes* ranks,
+                      const std::stop_token& stop)
 {
     SlowSteps slow;
     std::array<Duration, 2> times{};
@@ -121,11 +212,22 @@ SlowSteps slowStepsOf(const Trace& trace, const Steps& steps, const std::stop_to
     slow.othersMean = times[0] / otherCount;
 
     const Duration extra = slow.mean - slow.othersMean;
-    const auto [work, quick, blocked, ranges] = amountsIn(trace, steps, slow.indices.size(), stop);
+    Culprits culprits;
+    StepFinder stepOf = byIssue(trace, steps);
+    if (ranks != nullptr)
+        culprits = culpritsOf(steps, *ranks, slow.indices, extra);
+    if (ranks != nullptr && !culprits.empty()) {
+        stepOf = byCulprit(trace, steps, *ranks->job, culprits);
+        slow.ranks = ranksOf(*ranks, culprits, slow.indices);
+    }
+    const auto [work, quick, blocked, ranges] = amountsIn(trace, steps, slow.indices.size(), stepOf, stop);
     const Amounts allWork = sumOf(work);
     const Duration inCalls = sumOf(quick).surplus();
+    // A culprit's host is not cut into these steps, so it gets what its GPU work does not explain.
     const Duration outside =
-        hostTimes[1] / slowCount - hostTimes[0] / otherCount - inCalls - sumOf(blocked).surplus();
+        culprits.empty()
+            ? hostTimes[1] / slowCount - hostTimes[0] / otherCount - inCalls - sumOf(blocked).surplus()
+            : extra - inCalls - std::max({allWork.surplus(), sumOf(blocked).surplus(), Duration{}});
     using enum Surplus::Kind;
     slow.surpluses = {
         {allWork.isMoreOften() ? MoreWork : LongerWork, allWork.surplus(), largestOf(trace, work)},

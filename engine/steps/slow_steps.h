@@ -1,6 +1,6 @@
 #pragma once
 
-#include "steps/steps.h"
+#include "steps/rank_times.h"
 
 namespace streamscope {
 
@@ -23,9 +23,11 @@ struct SlowSteps {
     Duration mean{};
     Duration othersMean{};
     std::vector<Surplus> surpluses; ///< For each slow step, the largest first.
+    std::vector<Rank> ranks;        ///< Those that have them, where the others only wait longer.
 };
 
-/// Linear. Throws Cancelled.
-SlowSteps slowStepsOf(const Trace& trace, const Steps& steps, const std::stop_token& stop = {});
+/// Linear. `ranks` may be null. Throws Cancelled.
+SlowSteps slowStepsOf(const Trace& trace, const Steps& steps, const RankTimes* ranks = nullptr,
+                      const std::stop_token& stop = {});
 
 } // namespace streamscope

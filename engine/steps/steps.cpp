@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "ranks/transfers.h"
 #include "steps/settings.h"
 #include "steps/step_ranges.h"
 #include "steps/step_timing.h"
@@ -102,9 +103,19 @@ std::span<const SteadyStep> stepsWithin(const Steps& steps, Interval time)
             std::ranges::upper_bound(steps.steady, time.end, {}, middleOf)};
 }
 
+/// Whether a process whose file is short runs beside enough of the lead's steps in `shared` to judge by.
+bool sharesSomeSteps(const Steps& lead, const Steps& other, Interval shared)
+{
+    constexpr std::size_t fewest = 2;
+    if (shared.length() <= Duration{})
+        return false;
+    const std::size_t count = stepsWithin(lead, shared).size();
+    return count >= fewest && stepsWithin(other, shared).size() == count;
+}
+
 /// The process with the longest steady time leads. Those that run beside it at its pace are ranks of one
 /// job, and the job is steady only once they all are.
-StepsPtr joined(const Trace& trace, std::vector<Steps> processes)
+StepsPtr joined(const Trace& trace, std::vector<Steps> processes, const std::stop_token& stop)
 {
     if (processes.empty())
         return nullptr;
@@ -113,11 +124,18 @@ StepsPtr joined(const Trace& trace, std::vector<Steps> processes)
     });
     Interval common = lead.wall();
     std::vector<const Steps*> ranks;
+    std::optional<std::vector<Participant>> participants; // Slow to find, and seldom needed.
+    const auto communicates = [&](const Steps& steps) {
+        if (!participants)
+            participants = participantsOf(trace, stop);
+        return std::ranges::count(*participants, steps.process, &Participant::process) > 0;
+    };
     for (const Steps& other : processes) {
         const Interval shared{std::max(common.start, other.wall().start),
                               std::min(common.end, other.wall().end)};
-        const double pace = ratio(other.mean(), lead.mean());
-        if (std::abs(pace - 1) <= 2 * tolerance::sameRound && 2 * shared.length() > lead.wall().length()) {
+        const bool keepsPace = std::abs(ratio(other.mean(), lead.mean()) - 1) <= 2 * tolerance::sameRound;
+        if ((keepsPace && 2 * shared.length() > lead.wall().length()) ||
+            (sharesSomeSteps(lead, other, shared) && communicates(lead) && communicates(other))) {
             ranks.push_back(&other);
             common = shared;
         }
@@ -157,7 +175,7 @@ StepsPtr foundSteps(const Trace& trace, const Stretches& stretches, const std::s
         if (steps)
             processes.push_back(std::move(*steps));
     }
-    return joined(trace, std::move(processes));
+    return joined(trace, std::move(processes), stop);
 }
 
 StepsPtr namedSteps(const Trace& trace, std::string_view name, const Stretches& stretches,
@@ -182,7 +200,7 @@ StepsPtr namedSteps(const Trace& trace, std::string_view name, const Stretches& 
         if (std::optional<Steps> steps = stepsBySeries(operations, series, stretches))
             processes.push_back(std::move(*steps));
     }
-    return joined(trace, std::move(processes));
+    return joined(trace, std::move(processes), stop);
 }
 
 StepsPtr ofLastSetting(const Trace& trace, const std::function<StepsPtr(const Stretches&)>& find)

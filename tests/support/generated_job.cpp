@@ -15,6 +15,7 @@ struct RankState {
     std::ofstream file;
     double host = start;
     double gpu = start;
+    double secondStream = start;
     int calls = 0;
 };
 
@@ -67,6 +68,8 @@ private:
             onGpu(rank, "optimizer", launch(rank), jittered(100));
             onHost(rank, "cuda_runtime", "cudaDeviceSynchronize", std::max(own.gpu - own.host, 0.0) + 4,
                    ++own.calls);
+            if (const double saving = m_plan.saving(rank, m_step); saving > 0)
+                onHost(rank, "python_function", "train.py(80): save_checkpoint", saving);
             const double end = std::exchange(own.host, starts[rank]);
             onHost(rank, "user_annotation", fmt::format("ProfilerStep#{}", m_step), end - starts[rank]);
         }
@@ -80,21 +83,38 @@ private:
         onHost(rank, "cuda_runtime", "cudaStreamSynchronize", own.gpu - own.host + 4, ++own.calls);
     }
 
-    void compute(int rank)
+    void compute(int rank, int layer)
     {
+        const double slowness =
+            m_plan.slowLayer < 0 || layer == m_plan.slowLayer ? m_plan.slowness(rank, m_step) : 1;
         for (int kernel = 0; kernel < m_plan.kernelsInLayer; ++kernel)
-            onGpu(rank, fmt::format("gemm{}", kernel), launch(rank),
-                  jittered(m_plan.kernel * m_plan.slowness(rank, m_step)));
+            onGpu(rank, fmt::format("gemm{}", kernel), launch(rank), jittered(m_plan.kernel * slowness));
     }
 
     void writeLayers()
     {
         for (int layer = 0; layer < m_plan.layers; ++layer) {
             for (int rank = 0; rank < m_plan.ranks; ++rank)
-                compute(rank);
+                compute(rank, layer);
             for (int first = 0; first < m_plan.ranks && m_plan.tensorRanks > 1; first += m_plan.tensorRanks)
                 allReduce(first, 1, m_plan.tensorRanks, 50'000);
+            if (m_plan.overlapsGradients)
+                allReduceBesideCompute();
         }
+        for (RankState& rank : m_ranks)
+            rank.gpu = std::max(rank.gpu, rank.secondStream);
+    }
+
+    void allReduceBesideCompute()
+    {
+        std::vector<double> computed;
+        for (RankState& rank : m_ranks)
+            computed.push_back(std::exchange(rank.gpu, std::max(rank.gpu, rank.secondStream)));
+        m_stream = 16;
+        allReduce(0, 1, m_plan.ranks, m_plan.gradients);
+        m_stream = 7;
+        for (int rank = 0; rank < m_plan.ranks; ++rank)
+            m_ranks[rank].secondStream = std::exchange(m_ranks[rank].gpu, computed[rank]);
     }
 
     /// A layer stands for a micro-batch.
@@ -102,7 +122,7 @@ private:
     {
         for (int batch = 0; batch < m_plan.layers; ++batch) {
             for (int rank = 0; rank < m_plan.ranks; ++rank) {
-                compute(rank);
+                compute(rank, batch);
                 if (rank + 1 == m_plan.ranks)
                     continue;
                 meet({rank, rank + 1}, "ncclDevKernel_SendRecv", [rank](int own) {
@@ -157,9 +177,9 @@ private:
     void onGpu(int rank, std::string_view name, double from, double length, std::string_view arguments = {})
     {
         write(rank,
-              fmt::format(R"("cat": "kernel", "name": "{}", "pid": 0, "tid": 7, )"
-                          R"("args": {{"device": 0, "stream": 7, "correlation": {}{}}})",
-                          name, m_ranks[rank].calls, arguments),
+              fmt::format(R"("cat": "kernel", "name": "{}", "pid": 0, "tid": {}, )"
+                          R"("args": {{"device": 0, "stream": {}, "correlation": {}{}}})",
+                          name, m_stream, m_stream, m_ranks[rank].calls, arguments),
               from, length);
         m_ranks[rank].gpu = from + length;
     }
@@ -187,6 +207,7 @@ private:
     std::vector<RankState> m_ranks;
     std::mt19937 m_random;
     int m_step = 0;
+    int m_stream = 7;
 };
 
 } // namespace

@@ -35,6 +35,9 @@ struct JobPlan {
     std::function<std::int64_t(int rank)> clockError = [](int) { return 0; };
     int gradients = 1'000'000;
     bool namesGroups = true;
+    ByRankAndStep saving = [](int, int) { return 0; }; ///< In save_checkpoint(), at the end of a step.
+    bool overlapsGradients = false; ///< Each layer's are averaged in a second stream, beside the next layer.
+    int slowLayer = -1;             ///< The only one that `slowness` is for. Negative: all.
 };
 
 /// Writes rankN.json for each rank, as PyTorch's profiler would. Returns the time of a mean step.

@@ -28,8 +28,8 @@ public:
         findMembers();
         addNodes();
         std::ranges::for_each(m_job.collectives, [this](const Collective& one) { link(one); });
-        if (m_graph.ranks->straggler != noIndex)
-            linkThroughMissingRanks(m_graph.ranks->straggler);
+        if (!m_graph.ranks->late.empty())
+            linkThroughMissingRanks(m_graph.ranks->late.front());
         sortBy(m_program.seats, std::mem_fn(&Seat::work), m_stop);
         for (const TransferNode& node : m_graph.transfers)
             m_program.work[node.work].duration = m_graph.work[node.work].time.end - node.released;
@@ -138,6 +138,30 @@ private:
     std::uint32_t m_meetings = 0;
 };
 
+/// A rank whose file begins late was in no pause until then, and must not keep the others waiting for one.
+void skipUnrecordedStarts(Graph& graph)
+{
+    std::map<ProcessId, Duration> unrecorded;
+    for (std::size_t member = 0; member < graph.ranks->members.size(); ++member) {
+        if (const Time start = graph.ranks->members[member].recorded.start; start > graph.wall.start)
+            unrecorded[graph.ranks->job->members[member].process] = start - graph.wall.start;
+    }
+    if (unrecorded.empty())
+        return;
+    const auto shorten = [&](Duration& time, CommandIndex call) {
+        if (const auto own = unrecorded.find(graph.processOf(call)); own != unrecorded.end())
+            time -= std::min(time, own->second);
+    };
+    for (const CommandIndex index : graph.callIndices()) {
+        if (graph.calls[index].previous == noIndex)
+            shorten(graph.program.commands[index].gap, index);
+    }
+    for (const WorkIndex index : graph.workIndices()) {
+        if (graph.work[index].previous == noIndex)
+            shorten(graph.program.work[index].delay, graph.work[index].call);
+    }
+}
+
 } // namespace
 
 void chooseRanks(Draft& draft)
@@ -151,6 +175,9 @@ void chooseRanks(Draft& draft)
     std::set<ProcessId> others;
     if (graph.steps)
         kept.insert(graph.steps->process);
+    // Late ranks are told from one that is on time, and so many may be late that they fill the graph.
+    if (graph.ranks->late.size() > 1)
+        kept.insert(graph.ranks->job->members[graph.ranks->typical()].process);
     for (std::size_t kernels = 0; const std::uint32_t member : graph.ranks->latestFirst()) {
         kernels += graph.ranks->members[member].kernels;
         (kernels <= mostKernels || kept.size() < fewestRanks ? kept : others)
@@ -162,8 +189,10 @@ void chooseRanks(Draft& draft)
 void addCollectives(Draft& draft)
 {
     draft.graph.members.assign(draft.graph.program.gpus.size(), noIndex);
-    if (draft.graph.ranks)
-        CollectiveLinker{draft}.run();
+    if (!draft.graph.ranks)
+        return;
+    CollectiveLinker{draft}.run();
+    skipUnrecordedStarts(draft.graph);
 }
 
 } // namespace streamscope

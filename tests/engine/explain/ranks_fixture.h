@@ -28,7 +28,7 @@ protected:
         std::filesystem::remove_all(job);
         const Duration step = writeJob(plan, job);
         open({job});
-        plan.delay = plan.syncs = onRank(0, 0);
+        plan.delay = plan.syncs = plan.saving = onRank(0, 0);
         plan.slowness = onRank(0, 1, 1);
         return 1 - ratio(writeJob(plan, folder / "cured"), step);
     }
@@ -47,6 +47,21 @@ protected:
     Rank straggler() const
     {
         return times().straggler == noIndex ? Rank::None : times().rankOf(times().straggler);
+    }
+    std::vector<Rank> lateRanks() const
+    {
+        std::vector<Rank> ranks;
+        for (const std::uint32_t member : times().late)
+            ranks.push_back(times().rankOf(member));
+        std::ranges::sort(ranks);
+        return ranks;
+    }
+    /// Without its line breaks.
+    std::string prose() const
+    {
+        std::string text = said();
+        std::ranges::replace(text, '\n', ' ');
+        return text;
     }
     std::string said() const { return explanationText(*trace, found, Detail::Brief); }
 

@@ -3,6 +3,7 @@
 #include "compare/per_step.h"
 #include "compare/site_changes.h"
 #include "explain/analysis.h"
+#include "ranks/process_ranks.h"
 #include "trace/labels.h"
 #include "trace/memory_use.h"
 #include "trace/statistics.h"
@@ -37,6 +38,8 @@ public:
         Comparison result{.isPerStep = m_runs.arePerStep, .wall = changeIn(&RunSummary::wall)};
         result.before = sideOf(m_sides[0], result.wall.before.median);
         result.after = sideOf(m_sides[1], result.wall.after.median);
+        result.before.missingRanks = missingRanks(m_sides[0], m_sides[1]);
+        result.after.missingRanks = missingRanks(m_sides[1], m_sides[0]);
         result.unlikeness = unlikeness();
         result.warnings = warnings(result);
         std::ranges::copy(m_runs.remarks, std::back_inserter(result.warnings));
@@ -79,6 +82,18 @@ private:
             side.evidence.blindSpots.insert(run.evidence.blindSpots.begin(), run.evidence.blindSpots.end());
         }
         return side;
+    }
+
+    static std::vector<Rank> missingRanks(std::span<const RunSummary> runs,
+                                          std::span<const RunSummary> others)
+    {
+        const RunSummary& fullest = *std::ranges::max_element(
+            others, {}, [](const RunSummary& other) { return other.presence.ranks.size(); });
+        std::set<Rank> missing;
+        for (const RunSummary& run : runs)
+            std::ranges::copy(ranksLackedBy(run.presence, fullest.presence),
+                              std::inserter(missing, missing.end()));
+        return {missing.begin(), missing.end()};
     }
 
     std::vector<WorkChange> workChanges() const
@@ -130,9 +145,10 @@ private:
                 }
                 return lost;
             });
-            change.isUnknown = change.wasThere() != change.isThere() &&
-                               (change.wasThere() ? comparison.after : comparison.before)
-                                   .evidence.blindSpots.contains(change.cause);
+            const Comparison::Side& without = change.wasThere() ? comparison.after : comparison.before;
+            change.isUnknown =
+                change.wasThere() != change.isThere() &&
+                (without.evidence.blindSpots.contains(change.cause) || !without.missingRanks.empty());
             if (change.wasThere() || change.isThere())
                 changes.push_back(std::move(change));
         }
@@ -174,6 +190,8 @@ private:
              {std::pair{&comparison.before, "before"}, {&comparison.after, "after"}}) {
             if (!side->isComplete)
                 found.push_back(fmt::format("A run {} ended early or lost records.", which));
+            if (!side->missingRanks.empty())
+                found.push_back(fmt::format("A run {} lacks {}.", which, ranksText(side->missingRanks)));
             if (!side->hasWork)
                 found.push_back(fmt::format("A run {} has no GPU work.", which));
             else if (side->isComplete && !side->evidence.hasKernels)
@@ -265,7 +283,8 @@ RunSummary summarize(const Trace& trace, const Explanation& explanation, const s
             .stepCount = static_cast<double>(explanation.overview.stepCount()),
             .lines = programLines(trace, explanation.overview.steps, stop),
             .evidence = evidenceIn(trace),
-            .steady = std::move(steady)};
+            .steady = std::move(steady),
+            .presence = rankPresenceIn(trace, explanation.overview.ranks.get())};
 }
 
 RunSummary summarize(const TracePtr& trace, StepsPtr steps, const std::stop_token& stop)

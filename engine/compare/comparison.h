@@ -2,6 +2,7 @@
 
 #include "compare/gate_evidence.h"
 #include "compare/line_matching.h"
+#include "compare/rank_presence.h"
 #include "explain/explanation.h"
 #include "trace/trace.h"
 
@@ -167,6 +168,7 @@ struct RunSummary {
     std::vector<ProgramLine> lines; ///< Of the part that the findings are for.
     Evidence evidence;
     std::optional<Steady> steady; ///< With it, the findings are those of the steps.
+    RankPresence presence;
 };
 
 /// Throws Cancelled if asked to stop, like the next.
@@ -181,12 +183,13 @@ struct Comparison {
         std::size_t typicalRun = 0; ///< The one nearest the median wall time: the one to draw.
         Bytes peakMemory;           ///< Of that run.
         std::optional<Bytes> peakHeld;
-        std::size_t steps = 0;      ///< Likewise.
-        bool isComplete = true;     ///< No run ended early or lost records.
-        bool hasWork = true;        ///< Every run shows GPU work, if it was timed.
-        bool isTimed = true;        ///< No run had timing off.
-        bool hasPrediction = false; ///< The model made a run.
-        Evidence evidence;          ///< What all the runs can vouch for.
+        std::size_t steps = 0;          ///< Likewise.
+        bool isComplete = true;         ///< No run ended early or lost records.
+        bool hasWork = true;            ///< Every run shows GPU work, if it was timed.
+        bool isTimed = true;            ///< No run had timing off.
+        bool hasPrediction = false;     ///< The model made a run.
+        Evidence evidence;              ///< What all the runs can vouch for.
+        std::vector<Rank> missingRanks; ///< Those that a run lacks, of which the other side can speak.
     };
 
     Side before;

@@ -86,6 +86,7 @@ void writeSide(JsonWriter& json, std::string_view key, const Comparison::Side& s
         json.key("source").value(nameOf(side.info.source));
         writeSwaps(json, side.info);
         json.key("runs").value(side.runs);
+        json.key("missing_ranks").array(side.missingRanks, [&json](Rank rank) { json.value(indexOf(rank)); });
         json.key("steps").value(side.steps > 0 ? std::optional{side.steps} : std::nullopt);
         json.key("peak_memory_bytes").value(side.peakHeld ? std::optional{side.peakMemory} : std::nullopt);
         json.key("peak_held_bytes").value(side.peakHeld);

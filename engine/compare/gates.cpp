@@ -2,6 +2,7 @@
 
 #include "base/quantities.h"
 #include "formats/shown_paths.h"
+#include "ranks/process_ranks.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -102,6 +103,10 @@ std::vector<std::string> failedGates(const Comparison& comparison, const Gates& 
     Failures failures;
     checkRuns(before, "before", gates.slowerByPercent || gates.forbidsNewSites, failures);
     checkRuns(after, "after", true, failures);
+    if (!after.missingRanks.empty())
+        failures.push_back(fmt::format("A run after lacks {}, so no gate can pass. Give both sides the same "
+                                       "ranks' files, each recorded to the end.",
+                                       ranksText(after.missingRanks)));
     if (gates.needsMeasurement && (before.hasPrediction || after.hasPrediction))
         failures.emplace_back("No GPU was found, so the runs were predicted. To gate on the model, give "
                               "--backend model.");

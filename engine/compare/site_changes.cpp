@@ -22,6 +22,9 @@ constexpr std::string_view mayHoldAnother =
 constexpr std::string_view couldNotShow =
     "A run before could not have shown it. Record both sides with `streamscope record`";
 
+constexpr std::string_view lackedRanks =
+    "A run before lacks some ranks. Give both sides the same ranks' files";
+
 bool isLine(std::string_view site)
 {
     return SourceFrame::fromText(site).has_value();
@@ -121,7 +124,9 @@ public:
           m_after(after),
           m_matches(matchLines(m_before.lines, m_after.lines)),
           m_slowerBy(comparison.wall.difference()),
-          m_leastLoss(shareOf(comparison.wall.after.median, after.front().leastLoss))
+          m_leastLoss(shareOf(comparison.wall.after.median, after.front().leastLoss)),
+          m_lackedRanks(!comparison.before.missingRanks.empty()),
+          m_lacksRanks(!comparison.after.missingRanks.empty())
     {
     }
 
@@ -153,9 +158,10 @@ public:
             const std::string& site = m_before.lines[key.second].site;
             changes.push_back(
                 {site, match == m_matches.end() ? "" : m_after.lines[place].site, stall.title, lost,
-                 lost.after.median > Duration{}                                      ? SiteStatus::Kept
-                 : finding.isUnknown || namesOtherwise(m_after, finding.cause, site) ? SiteStatus::Unknown
-                                                                                     : SiteStatus::Gone});
+                 lost.after.median > Duration{} ? SiteStatus::Kept
+                 : finding.isUnknown || m_lacksRanks || namesOtherwise(m_after, finding.cause, site)
+                     ? SiteStatus::Unknown
+                     : SiteStatus::Gone});
         }
         std::ranges::stable_sort(changes, std::greater{}, [](const SiteChange& change) {
             return std::chrono::abs(change.lost.difference());
@@ -201,7 +207,9 @@ private:
     void judgeAppeared(SiteChange& change, const FindingChange& finding, const Stall& stall,
                        std::size_t place) const
     {
-        if (finding.isUnknown)
+        if (m_lackedRanks)
+            doubt(change, lackedRanks);
+        else if (finding.isUnknown)
             doubt(change, couldNotShow);
         else if (wasLatent(change, finding.cause, stall, place))
             change.status = SiteStatus::Surfaced;
@@ -235,6 +243,8 @@ private:
     std::vector<std::optional<std::size_t>> m_matches;
     Duration m_slowerBy;
     Duration m_leastLoss;
+    bool m_lackedRanks; ///< Before.
+    bool m_lacksRanks;
 };
 
 } // namespace
@@ -250,7 +260,9 @@ std::vector<ProgramLine> programLines(const Trace& trace, const StepsPtr& steps,
         spans = spansOfSteps(trace, *steps);
     else
         spans.assign(trace.spanIds().begin(), trace.spanIds().end());
-    const SpanTable table = tableOf(trace, Grouping::Line, {spans}, stop);
+    // A frame is a whole function, whose own time would hide a new wait in it.
+    const SpanTable table =
+        tableOf(trace, Grouping::Line, {.spans = spans, .takesPausesFromFrames = false}, stop);
     std::vector<ProgramLine> lines;
     lines.reserve(table.rows.size());
     for (const TableRow& row : table.rows)

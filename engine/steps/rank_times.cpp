@@ -7,6 +7,7 @@
 #include "trace/coverage.h"
 
 #include <numeric>
+#include <utility>
 
 namespace streamscope {
 namespace {

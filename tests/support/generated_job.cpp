@@ -108,6 +108,7 @@ private:
     void allReduceBesideCompute()
     {
         std::vector<double> computed;
+        computed.reserve(m_ranks.size());
         for (RankState& rank : m_ranks)
             computed.push_back(std::exchange(rank.gpu, std::max(rank.gpu, rank.secondStream)));
         m_stream = 16;

@@ -143,7 +143,7 @@ void describe(Finding& finding, const Attribution& attribution)
     const std::optional<Wait> leading = leadingWaitOf(finding, attribution, waits);
     // In a job, each rank's count.
     const std::size_t sharers = spreadOf(finding, attribution).sharers;
-    finding.count = (waits.notable + sharers - 1) / sharers;
+    finding.count = (rule.occurrences(waits) + sharers - 1) / sharers;
     locate(finding, attribution);
     Words words{finding, attribution.graph(), attribution.places(), waits, leading};
     finding.stack = framesOf(words);

@@ -37,6 +37,8 @@ struct Finding {
     std::string ordering; ///< What the wait guaranteed, which the fix must keep. May be empty.
     std::vector<std::string> assumptions; ///< Why it is Inferred.
     std::vector<SpanId> evidence;         ///< The longest waits, longest first.
+    /// When each of those was. For a pause, which has no span, that is the time before its evidence.
+    std::vector<Interval> evidenceTimes;
     /// The replay with this fix alone. None where no replay applies.
     std::optional<Duration> predictedWall;
     /// Causes that hide this one, and its own if that does so at another site. `lost` includes its share of

@@ -109,7 +109,8 @@ std::vector<std::string> notesOn(const Claims& claims)
     if (graph.trace->info().timing == Timing::Off)
         notes.emplace_back("Timing was off, so there is nothing to explain. Run it again, timed by CUPTI.");
     else if (work.empty())
-        notes.emplace_back("The trace has no GPU work to explain.");
+        notes.emplace_back(graph.trace->outcome().window ? "No GPU work was launched in this range."
+                                                         : "The trace has no GPU work to explain.");
     if (work.size() > 1 && claims.tallyOf(Cause::DefaultStream).count == 0 &&
         std::ranges::all_of(work, [&](const Work& piece) { return piece.stream == work.front().stream; }))
         notes.emplace_back("All the work is in one stream, so none of it can overlap.");

@@ -10,6 +10,13 @@ void Rule::fix(Replay& replay) const
     }
 }
 
+std::size_t Rule::pairsIn(const Waits& waits, CallRole free) const
+{
+    const auto frees = std::ranges::count(waits.calls, free,
+                                          [this](CommandIndex index) { return m_graph.calls[index].role; });
+    return frees > 0 ? static_cast<std::size_t>(frees) : waits.notable;
+}
+
 std::optional<Wait> Rule::leadingWait(const Waits& waits) const
 {
     return waits.tally.longest.empty() ? std::nullopt : std::optional{waits.tally.longest.front()};

@@ -42,11 +42,15 @@ public:
     /// Where it has no fix, or that gains too little: what it costs all the same.
     virtual Duration costWithoutFix() const { return {}; }
 
+    /// How often it happens.
+    virtual std::size_t occurrences(const Waits& waits) const { return waits.notable; }
     /// The wait that the words are about, of which there may be none.
     virtual std::optional<Wait> leadingWait(const Waits& waits) const;
     virtual void describe(Words& words) const = 0;
 
 protected:
+    /// For waits in allocations and their frees, of which a pair is one occurrence.
+    std::size_t pairsIn(const Waits& waits, CallRole free) const;
     /// Owns the open calls for which `isOwn(index)` holds.
     void claimCalls(Claims& claims, auto isOwn) const
     {

@@ -113,7 +113,9 @@ std::vector<Lack> lacksOf(const Trace& trace)
                             "cudaMemPrefetchAsync moves pages ahead of time.",
                             counted(census.migrations, "page migration"), formatBytes(census.migrated)));
     if (census.work == 0 && census.migrations == 0) {
-        note("GPU work", "The file has no GPU work, so there is nothing to explain.", callsAndWork);
+        // A range says nothing of what its file has.
+        if (!trace.outcome().window)
+            note("GPU work", "The file has no GPU work, so there is nothing to explain.", callsAndWork);
         return notes;
     }
     if (census.work > 0 && census.workWithoutCall == census.work)

@@ -149,6 +149,8 @@ std::string stepSentence(const Trace& trace, const Overview& overview)
     const Steps& steps = *overview.steps;
     const std::string low = formatDuration(steps.p10);
     const std::string high = formatDuration(steps.p90);
+    // A few odd steps can carry the mean out of the range.
+    const std::string_view most = steps.mean() < steps.p10 || steps.mean() > steps.p90 ? "most " : "";
     return fmt::format("A step takes {}{} ({}{}{}).{}{}", formatDuration(steps.mean()),
                        settingPhrase(trace, steps),
                        counted(steps.steady.size(), steps.steady.size() == 1 ? "step" : "steady step"),
@@ -157,7 +159,7 @@ std::string stepSentence(const Trace& trace, const Overview& overview)
                                                          : "",
                        steps.overlap ? ", side by side"
                        : low == high ? ""
-                                     : fmt::format(", {} to {}", low, high),
+                                     : fmt::format(", {}{} to {}", most, low, high),
                        alone, startUpSentence(trace, steps));
 }
 

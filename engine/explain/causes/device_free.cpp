@@ -57,6 +57,7 @@ public:
         return wait;
     }
 
+    std::size_t occurrences(const Waits& waits) const override { return pairsIn(waits, CallRole::Free); }
     void describe(Words& words) const override;
 
 private:

@@ -44,6 +44,7 @@ public:
         return {{NodeKind::Call, index}, m_graph.calls[index].time.length()};
     }
 
+    std::size_t occurrences(const Waits& waits) const override { return pairsIn(waits, CallRole::HostFree); }
     void describe(Words& words) const override;
 };
 

@@ -100,8 +100,8 @@ void HostBusy::describe(Words& words) const
     words.finding.summary =
         fmt::format("The host made no CUDA call {}, and the GPU ran out of work.", words.howOften());
     // A range that is little more than the pause shows it better than the call after it.
-    for (std::size_t at = 0; at < words.tally.longest.size(); ++at) {
-        const CommandIndex call = words.tally.longest[at].node.index;
+    for (std::size_t at = 0; at < words.evidence.size(); ++at) {
+        const CommandIndex call = words.evidence[at].index;
         const Interval pause = m_graph.pauseBefore(call).time;
         const SpanId named = words.places.rangeInPause(call);
         if (named != SpanId::None && m_graph.trace->time(named).length() <= 2 * pause.length())
@@ -114,8 +114,7 @@ void HostBusy::describe(Words& words) const
                              m_graph.trace->time(named).length() < m_graph.wall.length() &&
                              !isProfilerStep(m_graph.trace->name(named));
         words.finding.summary +=
-            fmt::format(" The longest pause, {}, was {} {}.",
-                        formatDuration(m_graph.pauseBefore(words.command).time.length()),
+            fmt::format(" The longest pause, {}, was {} {}.", formatDuration(words.lead.length),
                         isNamed ? "in" : "before", isNamed ? m_graph.trace->name(named) : words.call);
         loadsData = words.places.around(named, "DataLoader") != SpanId::None;
     }

@@ -28,11 +28,17 @@ Words::Words(Finding& written, const Graph& whole, const Places& allPlaces, cons
         context = contextOf(graph, command);
         if (graph.calls[command].span != SpanId::None)
             call = graph.trace->name(graph.calls[command].span);
-        finding.evidence.push_back(graph.spanOf(lead.node));
+        evidence.push_back(lead.node);
     }
     for (const Wait& wait : tally.longest) {
-        if (wait.node != lead.node && finding.evidence.size() < tally.longest.size())
-            finding.evidence.push_back(graph.spanOf(wait.node));
+        if (wait.node != lead.node && evidence.size() < tally.longest.size())
+            evidence.push_back(wait.node);
+    }
+    for (const Node node : evidence) {
+        finding.evidence.push_back(graph.spanOf(node));
+        finding.evidenceTimes.push_back(node.kind == NodeKind::Pause ? graph.pauseBefore(node.index).time
+                                        : node.isWork()              ? graph.work[node.index].time
+                                                                     : graph.calls[node.index].time);
     }
     library = libraryOf(graph, isIn("aten::") ? noIndex : work);
 }

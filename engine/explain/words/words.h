@@ -21,6 +21,7 @@ struct Words {
     const WaitTally& tally;
     std::span<const CommandIndex> calls; ///< Those that the fix changes.
     Wait lead;
+    std::vector<Node> evidence; ///< In the order of the finding's.
     CommandIndex command = noIndex;
     WorkIndex work = noIndex; ///< The work that waited, or that the call waited for.
     std::string call = "a call";

@@ -5,6 +5,7 @@
 #include "formats/overview_report.h"
 #include "formats/trace_file.h"
 #include "support/files.h"
+#include "trace/slicing.h"
 
 #include <fmt/format.h>
 
@@ -83,6 +84,26 @@ TEST_F(ExplainedSteps, AKernelFromBeforeThemStillHoldsThemUp)
     const Explanation explanation = explained();
     ASSERT_NE(explanation.overview.steps, nullptr);
     EXPECT_THAT(explanation, findsOnly(Cause::DeviceFree, 26ms));
+}
+
+TEST_F(ExplainedSteps, AMeanOutsideTheUsualRangeSaysThatTheRangeIsOfMostSteps)
+{
+    startUp();
+    for (int step = 0; step < 40; ++step) {
+        pause(step == 25 ? 200'000 : 1000 + 20 * step);
+        train();
+        waitForAll();
+    }
+    const Explanation explanation = explained();
+    EXPECT_THAT(stepSentence(*m_trace, explanation.overview), HasSubstr(" steady steps, most "));
+}
+
+TEST(ExplainedRange, WithoutALaunchDoesNotBlameTheFile)
+{
+    const TracePtr trace = openTrace(sourcePath("tests/fixtures/loops/offload.sscope"));
+    const Time start = trace->extent().start;
+    EXPECT_THAT(explain(launchedIn(*trace, {start, start + Duration{1}})).notes,
+                testing::Contains("No GPU work was launched in this range."));
 }
 
 TEST_F(ExplainedSteps, TheAnswerIsShortUntilDetailsAreAskedFor)

@@ -25,6 +25,11 @@ Figure timeFigure(const Run& run, const Pace* pace, std::optional<TimeChange> ch
                 .help = "The timed pass, or the first launch to the last completion."};
     if (hasSteps(pace))
         time = {.name = "Step time", .value = toQt(pace->time()), .help = stepLine(run, *pace)};
+    if (hasSteps(pace) && pace->matchedSteps) {
+        time.name = "Same work";
+        time.help = "The runs do the same work in steps of different sizes. This is the time for one step of "
+                    "the other run.";
+    }
     // A run that was cut short has a shorter wall time, and the same step.
     const bool isComparable = hasSteps(pace) || run.trace().outcome().ending == Ending::Complete;
     if (!change || change->before <= Duration{} || !isComparable)
@@ -105,7 +110,7 @@ std::vector<Figure> figuresOf(const Run& run, const Pace* pace, std::optional<Ti
 QString overlapText(const Statistics& statistics)
 {
     if (statistics.kernels == 0)
-        return "no kernels";
+        return "n/a";
     return (statistics.overlapIsUpperBound ? "≤ " : "") + QString::number(statistics.kernelOverlap, 'f', 2) +
            "×";
 }
@@ -135,7 +140,9 @@ QString figuresLine(const Run& run, const Pace* pace)
     const Statistics& statistics = run.statistics();
     if (run.isOfWallAlone())
         return "wall " + toQt(statistics.wall);
-    QString line = hasSteps(pace) ? "step " + toQt(pace->time()) : "wall " + toQt(statistics.wall);
+    QString line = "wall " + toQt(statistics.wall);
+    if (hasSteps(pace))
+        line = (pace->matchedSteps ? "same work " : "step ") + toQt(pace->time());
     if (!hasOneStream(run))
         line += " · overlap " + overlapText(statistics);
     line += " · host blocked " + hostBlockedText(run, pace);

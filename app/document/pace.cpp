@@ -1,6 +1,7 @@
 #include "document/pace.h"
 
 #include "base/stopping.h"
+#include "compare/per_step.h"
 #include "steps/step_timing.h"
 #include "trace/statistics.h"
 #include "trace/tolerances.h"
@@ -84,6 +85,21 @@ PacePtr paceOf(const Trace& trace, StepsPtr steps, const std::stop_token& stop)
                          .ranks = rankTimesOf(trace, nullptr, stop)};
     }
     return std::make_shared<const Pace>(std::move(pace));
+}
+
+PacePtr matchedPace(const Trace& trace, const PacePtr& pace, const Trace& model, const Pace& modelPace,
+                    const std::stop_token& stop)
+{
+    if (!pace->steps() || !modelPace.steps())
+        return pace;
+    const ComparableRuns runs = perStep(std::array{summarize(model, {.overview = modelPace.overview}, stop)},
+                                        std::array{summarize(trace, {.overview = pace->overview}, stop)});
+    const double steps = runs.sides[1].front().stepCount;
+    if (steps == static_cast<double>(pace->overview.stepCount()))
+        return pace;
+    Pace matched = *pace;
+    matched.matchedSteps = steps;
+    return std::make_shared<const Pace>(std::move(matched));
 }
 
 StepsPtr replayedSteps(const Trace& trace, const Steps& steps, const Trace& replay,

@@ -14,6 +14,8 @@ struct Pace {
     /// For each process, the thread that drives its steps: of those that launch work, the one that is at work
     /// longest.
     std::vector<LaneId> workingThreads;
+    /// Beside a run that does the same work in steps of another size: how many of those the steps are worth.
+    std::optional<double> matchedSteps;
 
     const StepsPtr& steps() const { return overview.steps; }
     /// Null unless the collectives of several ranks were matched.
@@ -22,13 +24,21 @@ struct Pace {
         return overview.ranks && !overview.ranks->members.empty() ? overview.ranks.get() : nullptr;
     }
     /// A mean step's share of a time.
-    Duration each(Duration time) const { return time / overview.stepCount(); }
+    Duration each(Duration time) const
+    {
+        return matchedSteps ? std::chrono::round<Duration>(time / *matchedSteps)
+                            : time / overview.stepCount();
+    }
     Duration time() const { return each(overview.wall.length()); }
 };
 using PacePtr = std::shared_ptr<const Pace>;
 
 /// Of the steps, or without them of the whole trace. Slow. Throws Cancelled, like the next.
 PacePtr paceOf(const Trace& trace, StepsPtr steps, const std::stop_token& stop = {});
+
+/// `pace`, for a step of the size that `model` has, as `compare` takes it.
+PacePtr matchedPace(const Trace& trace, const PacePtr& pace, const Trace& model, const Pace& modelPace,
+                    const std::stop_token& stop = {});
 
 /// Where each of a trace's steps has got to in `replay`, a prediction that was made of them.
 StepsPtr replayedSteps(const Trace& trace, const Steps& steps, const Trace& replay,

@@ -1,22 +1,6 @@
 #include "document/pace_finder.h"
 
-#include "base/stopping.h"
-#include "compare/comparison.h"
-
 namespace streamscope {
-namespace {
-
-TimeChange stepChange(const Run& baseline, const Run& run, const std::stop_token& stop)
-{
-    const auto sideOf = [&stop](const Run& one) {
-        throwIfStopped(stop);
-        return std::array{summarize(one.trace(), {.overview = one.pace()->overview}, stop)};
-    };
-    const Change<Duration> step = compare(sideOf(baseline), sideOf(run)).wall;
-    return {.before = step.before.median, .now = step.after.median};
-}
-
-} // namespace
 
 PaceFinder::PaceFinder(const Session& session) : m_session(session)
 {
@@ -59,7 +43,8 @@ bool PaceFinder::compareSteps()
         return false;
     m_jobs.add(
         [before = baseline->run, run = entry->run](const std::stop_token& stop) {
-            return Compared{before, run, stepChange(*before, *run, stop)};
+            return Compared{before, run,
+                            matchedPace(run->trace(), run->pace(), before->trace(), *before->pace(), stop)};
         },
         [this](Compared compared) {
             m_compared = std::move(compared);
@@ -82,8 +67,14 @@ std::optional<TimeChange> PaceFinder::changeFrom(const RunPtr& baseline, const R
     };
     if (isWhole(*baseline) && isWhole(*run))
         return TimeChange{.before = baseline->statistics().wall, .now = run->statistics().wall};
-    const bool isKnown = m_compared.baseline.lock() == baseline && m_compared.run.lock() == run;
-    return isKnown ? std::optional{m_compared.change} : std::nullopt;
+    const PacePtr matched = paceBeside(baseline, run);
+    return matched ? std::optional{TimeChange{.before = baseline->pace()->time(), .now = matched->time()}}
+                   : std::nullopt;
+}
+
+PacePtr PaceFinder::paceBeside(const RunPtr& baseline, const RunPtr& run) const
+{
+    return m_compared.baseline.lock() == baseline && m_compared.run.lock() == run ? m_compared.pace : nullptr;
 }
 
 } // namespace streamscope

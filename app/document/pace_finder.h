@@ -19,6 +19,8 @@ public:
     /// Step with step, or whole with whole. None while that is being worked out, and where only one has
     /// steps.
     std::optional<TimeChange> changeFrom(const RunPtr& baseline, const RunPtr& run, Taken taken) const;
+    /// The run's steady pace, for a step as the baseline has it. Null until that is known.
+    PacePtr paceBeside(const RunPtr& baseline, const RunPtr& run) const;
 
 signals:
     void found();
@@ -27,7 +29,7 @@ private:
     struct Compared {
         std::weak_ptr<const Run> baseline;
         std::weak_ptr<const Run> run;
-        TimeChange change;
+        PacePtr pace;
     };
 
     bool findSteps(const RunEntry& entry);

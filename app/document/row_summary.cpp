@@ -1,9 +1,28 @@
 #include "document/row_summary.h"
 
+#include <cmath>
+
 namespace streamscope {
 namespace {
 
 constexpr std::size_t spansInLeaf = 16;
+
+/// Reciprocals of the exponential distribution. The greatest product of one and a length falls to each span
+/// as often as its share of the time.
+const std::array<float, 256> draws = [] {
+    std::array<float, 256> table{};
+    for (std::size_t index = 0; index < table.size(); ++index)
+        table.at(index) = -1 / std::log((static_cast<float>(index) + 0.5F) / table.size());
+    return table;
+}();
+
+/// Fixed for a span, so that its column does not flicker as the view pans.
+float drawOf(SpanId span)
+{
+    std::uint32_t bits = static_cast<std::uint32_t>(indexOf(span)) * 0x9E3779B1U;
+    bits = (bits ^ (bits >> 15U)) * 0x85EBCA6BU;
+    return draws[bits >> 24U];
+}
 
 } // namespace
 
@@ -13,8 +32,8 @@ inline void RowSummary::Node::absorb(const Node& next)
         std::max({widestGap, next.widestGap, static_cast<float>((next.time.start - time.end).count())});
     time.end = next.time.end;
     busy += next.busy;
-    if (next.longest > longest) {
-        longest = next.longest;
+    if (next.lot > lot) {
+        lot = next.lot;
         span = next.span;
         detail = next.detail;
     }
@@ -24,7 +43,7 @@ inline RowSummary::Node RowSummary::nodeOf(SpanId span) const
 {
     const Interval time = m_trace->time(span);
     const auto length = static_cast<float>(time.length().count());
-    return {time, length, length, span, m_trace->detailId(span)};
+    return {time, length, length * drawOf(span), span, m_trace->detailId(span)};
 }
 
 RowSummary::RowSummary(const Trace& trace, const Row& row) : m_trace(&trace), m_row(&row)
@@ -52,8 +71,8 @@ void RowSummary::fold(const Columns& columns, FoldedRow& folded) const
         columns.spread(node.time, [&](int column, double share) {
             FoldedRow::Cell& cell = folded.cells[column];
             cell.busy += static_cast<float>(node.busy * share * columnsPerNanosecond);
-            if (node.longest > cell.longest)
-                cell = {node.span, node.detail, node.longest, cell.busy};
+            if (node.lot > cell.lot)
+                cell = {node.span, node.detail, node.lot, cell.busy};
             folded.hasCells = true;
         });
     };

@@ -11,12 +11,13 @@ struct FoldedRow {
     /// Spans narrower than this many columns are folded.
     static constexpr double narrowestBar = 3;
 
-    /// The narrow spans that touch one column, shown as the longest of them.
+    /// The narrow spans that touch one column, shown as one of them. That is drawn by lot, in proportion to
+    /// its length, so that neighbouring columns show each kind of work as often as it runs.
     struct Cell {
         SpanId span = SpanId::None;
         DetailId detail = DetailId::None;
-        float longest = -1; ///< Nanoseconds.
-        float busy = 0;     ///< The share of the column that they cover.
+        float lot = -1;
+        float busy = 0; ///< The share of the column that they cover.
     };
 
     std::vector<SpanId> bars;
@@ -35,8 +36,8 @@ public:
 private:
     struct Node {
         Interval time;
-        float busy = 0; ///< Nanoseconds, like `longest`.
-        float longest = 0;
+        float busy = 0; ///< Nanoseconds.
+        float lot = 0;
         SpanId span = SpanId::None;
         DetailId detail = DetailId::None;
         float widestGap = 0;

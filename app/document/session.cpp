@@ -42,11 +42,11 @@ const RunEntry* Session::baseline() const
     const RunEntry* shown = current();
     if (shown == nullptr)
         return nullptr;
+    const RunEntry* before = find(shown->predecessor);
+    if (shown->prediction && before != nullptr)
+        return before;
     if (m_pinned != RunNumber::None && m_pinned != shown->number)
         return pinned();
-    const RunEntry* before = find(shown->predecessor);
-    if (shown->prediction)
-        return before;
     const bool isAlike = before != nullptr && before->source() == shown->source() &&
                          before->run->provenance() == shown->run->provenance() &&
                          before->run->trace().outcome().ending == Ending::Complete;

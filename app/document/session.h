@@ -70,7 +70,8 @@ public:
     const RunEntry* current() const { return m_frozen ? &*m_frozen : find(m_current); }
     RunNumber currentNumber() const { return m_current; }
     const RunEntry* pinned() const { return find(m_pinned); }
-    /// What the current run's change is reckoned from: the pinned run, or its predecessor of the same kind.
+    /// What the current run's change is reckoned from: the run whose fix it tries, or else the pinned run, or
+    /// else its predecessor of the same kind.
     const RunEntry* baseline() const;
     bool isFrozen() const { return m_frozen.has_value(); }
 

@@ -31,7 +31,7 @@ struct Side {
 
 struct Result {
     Comparison comparison;
-    std::vector<Section> sections;
+    Chart chart;
 };
 
 /// The same stretch of the time axis from each, as `compare --from --to` takes.
@@ -71,10 +71,11 @@ Result compareSides(const std::array<Side, 2>& sides, const std::stop_token& sto
             side.passes.at((isBefore ? result.comparison.before : result.comparison.after).typicalRun);
         const RunPtr run =
             side.run->sharedTrace() == typical ? side.run : makeRun(typical, side.arrival, stop);
-        result.sections.push_back(
+        result.chart.sections.push_back(
             Section::of(run, (isBefore ? "Before: " : "After: ") + side.title,
                         result.comparison.isPerStep ? Taken::SteadySteps : Taken::Whole));
     }
+    result.chart.matchSteps(stop);
     return result;
 }
 
@@ -272,7 +273,7 @@ private:
             comparison.isOfWallAlone()
                 ? "Only wall time was measured. For timelines, choose Run > Run on > Timed by CUPTI."
                 : "Neither run has calls or GPU work to draw.");
-        m_view->setSections(std::move(result.sections), AxisMode::Fit);
+        m_view->setSections(std::move(result.chart.sections), AxisMode::Fit);
         m_view->fitAll();
         if (comparison.isPerStep)
             m_view->showTypicalStep();

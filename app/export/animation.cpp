@@ -55,6 +55,7 @@ std::vector<Frame> framesOfToggle(Poster poster)
             Viewport::shortest);
     poster.subtitle = words.join("  ·  ");
     poster.callout.reset();
+    poster.scrolls = true;
     const double toggled = Viewport::of(periods[1].time, run.origin()).start;
     std::vector<Frame> frames;
     for (int index = 0; index <= count; ++index) {

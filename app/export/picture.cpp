@@ -30,6 +30,7 @@ Chart chartOf(std::span<const Pictured> runs)
 {
     Chart chart;
     std::ranges::transform(runs, std::back_inserter(chart.sections), sectionOf);
+    chart.matchSteps();
     chart.colourBy = usualColoursOf(*chart.sections.at(0).run);
     return chart;
 }
@@ -56,7 +57,12 @@ void addFindings(Poster& poster, const PictureOptions& options)
             Section::of(predictedRun(insight, fixes), "with " + insight.describe(fixes) + " fixed"));
         poster.showTypicalStep();
     }
-    if (poster.page.isBrief && poster.chart.sections.size() == 1 && !findings.empty())
+    if (findings.empty())
+        return;
+    if (const std::optional<std::size_t> step = stepShowing(insight, findings.front());
+        step && (options.hasCallout || options.hasPreview))
+        poster.showStep(*step);
+    if (poster.page.isBrief && poster.chart.sections.size() == 1)
         poster.viewport = closeUpOf(insight, findings.front()).value_or(poster.viewport);
 }
 

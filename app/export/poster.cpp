@@ -58,7 +58,7 @@ std::optional<Callout> Callout::of(const Insight& insight)
     const Finding& first = explanation.findings.front();
     return Callout{printable(first.title),
                    printable(explanation.placeText(first) + ' ' + explanation.gainText(first)),
-                   printable(first.advice), insight.evidenceOf(FindingKey::of(first))};
+                   printable(first.advice), insight.evidenceOf(FindingKey::of(first)), first.evidenceTimes};
 }
 
 Poster Poster::of(RunPtr run)
@@ -77,17 +77,21 @@ Viewport Poster::wholeOf(const Chart& chart)
 
 void Poster::showTypicalStep()
 {
+    viewport = wholeOf(chart);
+    if (const Steps* steps = chart.steps())
+        showStep(steps->typical);
+}
+
+void Poster::showStep(std::size_t step)
+{
     constexpr double stepMargin = 0.02;
     constexpr int launchesShown = 20;
-    viewport = wholeOf(chart);
-    if (const Steps* steps = chart.steps()) {
-        const Time start = steps->steady[steps->typical].time.start;
-        Duration length = chart.lineUp(steps->typical);
-        if (steps->areSingleLaunches)
-            length = std::min(length * launchesShown, steps->wall().end - start);
-        viewport =
-            Viewport::of({start, start + length}, chart.sections.front().run->origin()).padded(stepMargin);
-    }
+    const Steps& steps = *chart.steps();
+    const Time start = steps.steady.at(step).time.start;
+    Duration length = chart.lineUp(step);
+    if (steps.areSingleLaunches)
+        length = std::min(length * launchesShown, steps.wall().end - start);
+    viewport = Viewport::of({start, start + length}, chart.sections.front().run->origin()).padded(stepMargin);
 }
 
 void Poster::setPreset(Preset preset)

@@ -16,7 +16,9 @@ struct Callout {
     QString title;
     QString gain;
     QString advice;
-    std::vector<SpanId> waits; ///< In the first section. It points at the first of them that is in view.
+    /// In the first section, as Finding::evidence. It points at the first of them that is in view.
+    std::vector<SpanId> waits;
+    std::vector<Interval> waitTimes;
 };
 
 /// A chart as a picture that stands by itself: title, settings, figures, the GPU's name and a legend.
@@ -27,12 +29,15 @@ struct Poster {
 
     /// Lines the sections up on a typical step, and shows that. Without steps it shows all.
     void showTypicalStep();
+    void showStep(std::size_t step);
     /// With the lanes and, unless it is dark, the theme that suit it.
     void setPreset(Preset preset);
 
     Chart chart; ///< Not empty.
     Viewport viewport;
+    bool scrolls = false; ///< It is one of many frames, which must all have the same lanes.
     Annotations annotations;
+    RunPtr measuredPart; ///< Of the first run. Where there is one, the figures are its own.
     QString title;
     /// For runs of equal rank. It takes the place of the first one's settings and figures.
     std::optional<QString> subtitle;

@@ -3,6 +3,7 @@
 #include "document/figures.h"
 #include "document/qt_text.h"
 #include "document/shared_text.h"
+#include "export/leader.h"
 #include "export/picture_legend.h"
 #include "formats/overview_report.h"
 #include "timeline/budget_painter.h"
@@ -76,8 +77,9 @@ double briefGutterFor(std::span<const Track> tracks, double most)
 Sheet::Sheet(const Poster& poster, double zoom)
     : m_poster(poster),
       m_theme(*poster.theme),
-      m_run(*poster.chart.sections.at(0).run),
-      m_pace(poster.chart.sections.front().pace ? poster.chart.sections.front().pace : m_run.pace()),
+      m_run(poster.measuredPart ? *poster.measuredPart : *poster.chart.sections.at(0).run),
+      m_pace(poster.chart.sections.front().pace && !poster.measuredPart ? poster.chart.sections.front().pace
+                                                                        : m_run.pace()),
       m_zoom(zoom),
       m_margin(poster.page.isBrief && !poster.page.height ? 4 : 18),
       m_width(poster.page.width.pixels / zoom - 2 * m_margin),
@@ -97,7 +99,7 @@ Sheet::Sheet(const Poster& poster, double zoom)
         addFooter();
     };
     layOutRest(poster.page.isBrief
-                   ? briefRowHeight * static_cast<double>(layOutTracks(poster.chart, 0).size())
+                   ? briefRowHeight * static_cast<double>(layOutTracks(poster.chart, roomOf(0)).size())
                    : preferredPlotHeight);
     m_height = poster.page.height ? poster.page.height->pixels / zoom : std::ceil(m_top);
     if (poster.page.height)
@@ -117,7 +119,8 @@ void Sheet::paint(QPainter& canvas, double scale) const
     ChartPainter painter{canvas, m_theme, labels, Surface::Picture};
     for (const Part& part : m_parts)
         part(canvas, painter);
-    paintLeader(canvas);
+    if (m_poster.callout)
+        paintLeader(canvas, geometry(), *m_poster.callout, m_calloutBottom, m_theme);
 }
 
 void Sheet::addParagraph(const QString& text, const QFont& font, const QColor& colour, double indent)
@@ -140,10 +143,7 @@ void Sheet::addHeader()
     addParagraph(m_poster.title, titleFont, m_theme.text);
 
     // Runs that stand side by side each have their own label, which may differ.
-    if (!m_poster.subtitle || std::ranges::all_of(m_poster.chart.sections, [this](const Section& section) {
-            return section.run->provenance() == m_run.provenance() &&
-                   section.run->gpuName() == m_run.gpuName();
-        })) {
+    if (!m_poster.subtitle || m_poster.chart.hasOneSource()) {
         const QString machine = isBrief ? m_run.gpuName() : machineLine(m_run);
         const double width =
             ChartPainter::badgeSize(m_run.provenance()).width() + partGap + widthOf(machine, appFont(12)) + 1;
@@ -163,6 +163,8 @@ void Sheet::addHeader()
             m_pace && m_pace->steps() ? settingPhrase(m_run.trace(), *m_pace->steps()) : "";
         !under.empty())
         parts << "the step time is" + toQt(under);
+    if (m_poster.measuredPart)
+        parts << "of the work launched in the measured range";
     parts.removeAll(QString{});
     addParagraph(m_poster.subtitle.value_or(parts.join("  ·  ")), appFont(12), m_theme.quietText);
     if (!m_poster.subtitle && !isBrief)
@@ -254,13 +256,29 @@ void Sheet::addCallout()
     });
 }
 
+TrackRoom Sheet::roomOf(double height) const
+{
+    constexpr double roomForTime = 130;
+    const Chart& chart = m_poster.chart;
+    const bool wraps = std::ranges::any_of(chart.sections, [&](const Section& section) {
+        const double badge =
+            chart.hasOneSource() ? 0 : ChartPainter::badgeSize(section.run->provenance()).width();
+        return badge + widthOf(section.caption, appFont(12, QFont::DemiBold)) + roomForTime > m_width;
+    });
+    return {.height = height,
+            .shown =
+                m_poster.page.isBrief && !m_poster.scrolls ? std::optional{m_poster.viewport} : std::nullopt,
+            .isWithinSteps = chart.isWithinSteps(m_poster.viewport) && !m_poster.scrolls,
+            .captionLines = wraps ? 2 : 1};
+}
+
 void Sheet::addChart(double height)
 {
-    m_tracks = layOutTracks(m_poster.chart, height);
+    m_tracks = layOutTracks(m_poster.chart, roomOf(height));
     if (m_poster.page.height && !m_tracks.empty())
         stretch(m_tracks, height);
     const double gutter =
-        m_poster.page.isBrief ? briefGutterFor(m_tracks, m_width / 3) : Geometry::gutterFor(m_tracks);
+        m_poster.page.isBrief ? briefGutterFor(m_tracks, m_width * 0.4) : Geometry::gutterFor(m_tracks);
     m_plot = {m_margin + gutter, std::ceil(m_top) + 4 + Geometry::rulerHeight, m_width - gutter,
               m_tracks.empty() ? 40 : m_tracks.back().bottom()};
     m_top = m_plot.bottom() + partGap;
@@ -295,25 +313,6 @@ void Sheet::addFooter()
         addParagraph("And " + toQt(counted(more, "more warning")) + ", which streamscope stats lists.",
                      appFont(11), m_theme.caution);
     m_top += m_margin - 4;
-}
-
-void Sheet::paintLeader(QPainter& canvas) const
-{
-    if (!m_poster.callout)
-        return;
-    for (const SpanId wait : m_poster.callout->waits) {
-        const std::optional<QRectF> bar = geometry().rectOf(SpanPlace{0, wait});
-        if (!bar || !m_plot.contains(bar->center()))
-            continue;
-        const QRectF seen = *bar & m_plot;
-        canvas.setRenderHint(QPainter::Antialiasing, true);
-        canvas.setBrush(Qt::NoBrush);
-        canvas.setPen(QPen{m_theme.worse, 1.2});
-        canvas.drawLine(QPointF{seen.center().x(), m_calloutBottom}, QPointF{seen.center().x(), seen.top()});
-        canvas.setPen(QPen{m_theme.text, 1.5, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin});
-        canvas.drawRect(seen);
-        return;
-    }
 }
 
 } // namespace streamscope

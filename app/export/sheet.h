@@ -26,7 +26,7 @@ private:
     void addChart(double height);
     void addFooter();
 
-    void paintLeader(QPainter& canvas) const;
+    TrackRoom roomOf(double height) const;
     Geometry geometry() const { return {m_poster.chart, m_tracks, m_plot, m_poster.viewport}; }
 
     const Poster& m_poster;

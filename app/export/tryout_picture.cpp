@@ -28,6 +28,7 @@ Poster posterOf(const Tryout& tryout, const std::stop_token& stop)
         run->findPace(stop);
         poster.chart.sections.push_back(Section::of(run, captionOf(trial)));
     }
+    poster.chart.matchSteps(stop);
     const Run& written = *poster.chart.sections.front().run;
     poster.title = "Swaps tried on " + printable(written.info().title);
     poster.subtitle =

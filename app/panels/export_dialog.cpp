@@ -193,7 +193,7 @@ Poster ExportDialog::poster() const
     if (m_extent->currentIndex() == 1) {
         poster.chart.lineUp({});
         poster.viewport = Poster::wholeOf(poster.chart);
-        poster.annotations = {};
+        poster.annotations = {.measured = poster.annotations.measured};
     }
     return poster;
 }

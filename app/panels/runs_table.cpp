@@ -46,7 +46,8 @@ std::vector<TableView::Cell> cellsOf(const Session& session, const RunEntry& ent
     };
     return {{entry.title(), static_cast<double>(entry.number)},
             timeCell(statistics.wall, pace ? pace->time() : Duration{}),
-            ifRecorded({overlapText(statistics), statistics.kernelOverlap}),
+            hasOneStream(*entry.run) ? TableView::Cell{"n/a"}
+                                     : ifRecorded({overlapText(statistics), statistics.kernelOverlap}),
             ifRecorded(timeCell(statistics.hostBlocked, pace ? pace->each(pace->hostBlocked) : Duration{})),
             entry.run->memory().held > Bytes{} ? TableView::Cell::of(entry.run->memory().held)
                                                : TableView::Cell{"n/a"},
@@ -64,7 +65,7 @@ TableView* makeRunsTable(Session& session)
                        {"Time", 116, true, "The mean step, or the wall time of a run without steps"},
                        {"Overlap", 78},
                        {"Host blocked", 116},
-                       {"Peak memory", 106, true, "In use, and what a cache holds"},
+                       {"Peak held", 106, true, "The most device memory: in use, and what a cache holds"},
                        {"Source", 120, false},
                        {"State", 84, false}}};
     const auto markCurrent = [table, &session] {

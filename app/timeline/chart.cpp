@@ -77,12 +77,44 @@ Duration Chart::lineUp(std::optional<std::size_t> step)
             const Interval time =
                 own->steady[isAlike && *step < own->steady.size() ? *step : own->typical].time;
             origin = time.start - (steps()->steady[*step].time.start - sections.front().run->origin());
-            longest = std::max(longest, own->overlap ? std::max(time.length(), own->mean()) : time.length());
+            Duration length = own->overlap ? std::max(time.length(), own->mean()) : time.length();
+            if (section.pace && section.pace->matchedSteps)
+                length = section.pace->time();
+            longest = std::max(longest, length);
         }
         if (origin != section.run->origin())
             section.run = section.run->movedTo(origin);
     }
     return longest;
+}
+
+void Chart::matchSteps(const std::stop_token& stop)
+{
+    const Section& model = sections.at(0);
+    for (Section& section : sections | std::views::drop(1)) {
+        if (section.pace && model.pace)
+            section.pace =
+                matchedPace(section.run->trace(), section.pace, model.run->trace(), *model.pace, stop);
+    }
+}
+
+bool Chart::isWithinSteps(Viewport view) const
+{
+    constexpr double margin = 0.04;
+    if (steps() == nullptr)
+        return false;
+    const Viewport steady = Viewport::of(steps()->wall(), sections.front().run->origin());
+    // All of a run is never taken so, however little of it is start-up.
+    return view.start > 0 &&
+           std::max(steady.start - view.start, view.end - steady.end) <= margin * view.length();
+}
+
+bool Chart::hasOneSource() const
+{
+    return std::ranges::all_of(sections, [this](const Section& section) {
+        const Run& first = *sections.front().run;
+        return section.run->provenance() == first.provenance() && section.run->gpuName() == first.gpuName();
+    });
 }
 
 Duration Chart::length() const

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "document/run.h"
+#include "timeline/viewport.h"
 
 #include <set>
 
@@ -72,8 +73,8 @@ struct LaneArrangement {
     std::map<QString, bool> collapsed;
     std::map<QString, QStringList> order; ///< For each group, its lanes' keys.
     std::set<LaneSort> omitted;
-    bool isPlain = false;  ///< A lab run's groups have no headings.
-    bool foldsMany = true; ///< Of many processes or many lanes, only a few start open.
+    bool isPlain = false;  ///< For a page: a lab run's groups have no headings, and a job has two ranks open.
+    bool foldsMany = true; ///< Of many processes or many lanes, only a few start open, and no idle thread.
 };
 
 struct Chart {
@@ -83,12 +84,18 @@ struct Chart {
 
     /// The longest of its runs.
     Duration length() const;
+    /// Whether a view has little but the first section's steady steps.
+    bool isWithinSteps(Viewport view) const;
+    /// Whether its runs have the same provenance and GPU.
+    bool hasOneSource() const;
     /// The first section's, or null.
     const Steps* steps() const { return sections.empty() ? nullptr : sections.front().steps(); }
     /// Moves each lower section that has steps, so that one of them begins with this step of the first: the
     /// same step of a prediction, and a typical one of another run. Without a step it moves them back.
     /// Returns the time of the longest step that now begins there.
     Duration lineUp(std::optional<std::size_t> step);
+    /// Gives the lower sections the figures for a step of the first one's size. Slow. Throws Cancelled.
+    void matchSteps(const std::stop_token& stop = {});
 };
 
 struct SpanPlace {

@@ -147,14 +147,26 @@ void ChartPainter::paintHeading(const Geometry& geometry, const Track& track, do
     }
     const Section& section = geometry.chart().sections[track.section];
     const Run& run = section.afterglow ? *section.afterglow : *section.run;
-    rect.adjust(paintBadge(run.provenance(), {rect.left(), rect.center().y()}) + 9, 0, 0, 0);
+    // A picture's header has them.
+    const bool namesSource = m_surface == Surface::Window || !geometry.chart().hasOneSource();
+    const QRectF lastLine = rect.adjusted(0, rect.height() * (track.rows - 1) / track.rows - 3, 0, -3);
+    rect.setHeight(rect.height() / track.rows + 3 * (track.rows - 1));
+    if (namesSource)
+        rect.adjust(paintBadge(run.provenance(), {rect.left(), rect.center().y()}) + 9, 0, 0, 0);
     rect.adjust(paintText(rect, track.label, appFont(12, QFont::DemiBold), m_theme.text) + 12, 0, 0, 0);
+    if (track.rows > 1)
+        rect = lastLine;
 
-    const QString moved = run.origin() == run.ownOrigin() ? "" : " · moved to line up a step";
-    const QString swaps =
-        run.info().swaps.empty() ? "" : "swap = " + printable(swapNamesOf(run.info())) + " · ";
-    paintText(rect, swaps + figuresLine(run, section.pace.get()) + " · " + run.gpuName() + moved, appFont(12),
-              m_theme.quietText);
+    QStringList parts = figuresLine(run, section.pace.get()).split(" · ");
+    if (!run.info().swaps.empty())
+        parts.prepend("swap = " + printable(swapNamesOf(run.info())));
+    if (namesSource)
+        parts << run.gpuName();
+    if (run.origin() != run.ownOrigin())
+        parts << "moved to line up a step";
+    while (parts.size() > 1 && QFontMetricsF{appFont(12)}.horizontalAdvance(parts.join(" · ")) > rect.width())
+        parts.removeLast();
+    paintText(rect, parts.join(" · "), appFont(12), m_theme.quietText);
 }
 
 void ChartPainter::paintName(const Geometry& geometry, const Track& track, double left)
@@ -220,13 +232,19 @@ void ChartPainter::paintTrack(const Geometry& geometry, const Track& track, Laye
         return;
     const bool isStream = layer.run.trace().catalog().lane(lane).isStream();
     int index = 0;
-    for (const RowSummary& row : layer.run.rows(lane)) {
+    const std::span<const RowSummary> rows = layer.run.rows(lane).subspan(track.outerRows);
+    for (const RowSummary& row : rows) {
         const QRectF rect = geometry.rowRect(track, index++);
         if (rect.bottom() < geometry.plot().top() || rect.top() > geometry.plot().bottom())
             continue;
         m_rows.paintRow({layer.run, row, layer.colours, layer.strip, rect.top(), rect.height(),
                          isStream ? layer.overlapOn(track.device) : std::span<const LevelSample>{},
-                         index < track.rows || std::ssize(layer.run.rows(lane)) <= track.rows});
+                         index < track.rows || !track.hasDeeperRows});
+    }
+    if (track.hasDeeperRows && !isStream && layer.run.has(SpanKind::Range) && std::ssize(rows) > track.rows) {
+        const QRectF last = geometry.rowRect(track, track.rows - 1);
+        for (const RowSummary& row : rows.subspan(track.rows - 1))
+            m_rows.paintBlockedCalls({layer.run, row, layer.colours, layer.strip, last.top(), last.height()});
     }
     if (const auto issued = layer.run.issued().find(lane); issued != layer.run.issued().end())
         paintIssued(geometry, track, layer.run, issued->second);

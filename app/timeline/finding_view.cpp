@@ -1,6 +1,7 @@
 #include "timeline/finding_view.h"
 
 #include "document/qt_text.h"
+#include "trace/tolerances.h"
 
 namespace streamscope {
 
@@ -15,13 +16,42 @@ std::optional<Viewport> closeUpOf(const Insight& insight, const Finding& finding
         return std::nullopt;
     // The last is the least unusual.
     const Run& run = *insight.scope->whole;
-    const Viewport wait =
-        Viewport::of(run.trace().time(insight.scope->inWhole(finding.evidence.back())), run.origin());
+    const Viewport wait = Viewport::of(finding.evidenceTimes.back(), run.origin());
     const double length = std::max({static_cast<double>(explanation.wall.count()) * waitsShown / waits,
                                     2 * wait.length(), Viewport::shortest});
     const double start = wait.start - length / 3;
     return Viewport{start, start + length}.within(
         {0, std::max(static_cast<double>(run.length().count()), length)});
+}
+
+std::size_t stepHeldBy(Interval wait, const Steps& steps)
+{
+    return steps.indexAt(wait.end - wait.length() / 10);
+}
+
+std::optional<std::size_t> stepShowing(const Insight& insight, const Finding& finding)
+{
+    const Steps* steps = insight.scope->steps.get();
+    if (steps == nullptr || finding.evidenceTimes.empty())
+        return std::nullopt;
+    const auto offTypical = [steps](std::size_t step) {
+        return std::chrono::abs(steps->steady[step].time.length() - steps->median);
+    };
+    std::optional<std::size_t> best;
+    Duration waited{};
+    for (const Interval wait : finding.evidenceTimes) {
+        if (wait.length() * tolerance::muchLonger < finding.evidenceTimes.front().length())
+            continue;
+        waited += wait.length();
+        const std::size_t step = stepHeldBy(wait, *steps);
+        if (!best || offTypical(step) < offTypical(*best))
+            best = step;
+    }
+    const bool isInEachStep = static_cast<double>(finding.count) >=
+                              tolerance::nearlyAllSteps * static_cast<double>(steps->steady.size());
+    if (best && steps->isSlow(steps->steady[*best]) && isInEachStep && 2 * waited < finding.lost)
+        return std::nullopt;
+    return best;
 }
 
 CauseColours causeColoursOf(const Insight& insight)

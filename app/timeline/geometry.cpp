@@ -67,11 +67,14 @@ std::optional<QRectF> Geometry::rectOf(SpanPlace place) const
         return std::nullopt;
     constexpr double overhang = 40;
     const Run& owner = run(place.section);
+    const int row = owner.rowOf(place.span) - track->outerRows;
+    if (row < 0)
+        return std::nullopt;
     const Viewport time = Viewport::of(owner.trace().time(place.span), owner.origin());
     const auto bounded = [this](double x) {
         return std::clamp(x, m_plot.left() - overhang, m_plot.right() + overhang);
     };
-    QRectF rect = rowRect(*track, owner.rowOf(place.span));
+    QRectF rect = rowRect(*track, row);
     rect.setLeft(bounded(xOf(time.start)));
     rect.setRight(std::max(bounded(xOf(time.end)), rect.left() + 1));
     return rect;
@@ -107,7 +110,7 @@ SpanPlace Geometry::spanAt(QPointF point) const
     if (track == nullptr || track->lane == LaneId::None || !m_plot.contains(point))
         return {};
     const Trace& trace = run(track->section).trace();
-    std::span<const Row> rows = trace.rows(track->lane);
+    std::span<const Row> rows = trace.rows(track->lane).subspan(track->outerRows);
     if (!track->collapsed) {
         const double depth = (point.y() - rectOf(*track).top() - Track::padding) / track->rowHeight();
         const auto row = static_cast<std::size_t>(std::clamp(static_cast<int>(depth), 0, track->rows - 1));

@@ -34,7 +34,7 @@ public:
     /// As wide as the plot.
     QRectF rectOf(const Track& track) const;
     QRectF rowRect(const Track& track, int row) const;
-    /// At least a pixel wide, and reaching only a little beyond the plot. None where its lane is not shown.
+    /// At least a pixel wide, and reaching only a little beyond the plot. None where its row is not shown.
     std::optional<QRectF> rectOf(SpanPlace place) const;
     Columns columns(const Run& run, double devicePixelsPerPixel) const;
 

@@ -112,6 +112,15 @@ void RowPainter::paintRow(const RowJob& job)
         paintOverlapBand(job);
 }
 
+void RowPainter::paintBlockedCalls(const RowJob& job)
+{
+    job.row.fold(job.strip.columns, m_folded);
+    for (const SpanId span : m_folded.bars) {
+        if (job.run.trace().isBlocked(span))
+            paintBar(job, span);
+    }
+}
+
 void RowPainter::paintCells(const RowJob& job)
 {
     // A nearly empty column is paler, but never so pale that its span is lost.

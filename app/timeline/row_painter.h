@@ -59,6 +59,8 @@ public:
         bool labelsRanges = true;
     };
     void paintRow(const RowJob& job);
+    /// Once more, where a range of a deeper row may have been drawn over them.
+    void paintBlockedCalls(const RowJob& job);
 
     /// The mean as a filled area, with the peak paler behind it. A level of `top` fills `area`.
     void paintLevels(const Strip& strip, std::span<const LevelSample> samples, const QRectF& area, double top,

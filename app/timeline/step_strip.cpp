@@ -166,7 +166,7 @@ QString StepStrip::tooltipAt(double x) const
                "slow one.";
     if (at < along.xs[1])
         return (hasStartUp(along.run.trace(), steps) ? "Start-up: " : "Before the steps: ") +
-               toQt(along.times[1] - along.times[0]);
+               toQt(along.times[1] - along.times[0]) + ", not to scale";
     if (at > along.xs[2])
         return "After the steps: " + toQt(along.times[3] - along.times[2]);
     const std::size_t step = along.stepNear(at);

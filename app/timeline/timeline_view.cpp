@@ -172,7 +172,8 @@ void TimelineView::followRuns()
 void TimelineView::layOut()
 {
     const double room = canvas().height() / m_scene.magnification - Geometry::rulerHeight;
-    m_scene.tracks = layOutTracks(chart(), room);
+    m_isWithinSteps = chart().isWithinSteps(viewport());
+    m_scene.tracks = layOutTracks(chart(), {.height = room, .isWithinSteps = m_isWithinSteps});
     m_scene.gutter = Geometry::gutterFor(m_scene.tracks);
     const double overflow = m_scene.tracks.empty() ? 0 : m_scene.tracks.back().bottom() - room;
     m_scrollBar->setRange(0, std::max(0, static_cast<int>(std::ceil(overflow))));
@@ -189,6 +190,14 @@ void TimelineView::redraw()
     m_plot.redraw();
     m_overview->update();
     m_steps->update();
+}
+
+void TimelineView::followViewport()
+{
+    if (chart().isWithinSteps(viewport()) == m_isWithinSteps)
+        redraw();
+    else
+        layOut();
 }
 
 void TimelineView::setLanes(LaneArrangement lanes)
@@ -231,7 +240,7 @@ void TimelineView::setViewport(Viewport viewport)
 {
     m_scene.viewport = viewport.within(bounds());
     m_userMoved = m_scene.viewport != bounds() || m_mode == AxisMode::Scroll;
-    redraw();
+    followViewport();
 }
 
 void TimelineView::fitAll()
@@ -240,7 +249,7 @@ void TimelineView::fitAll()
     m_axisEnd = 0;
     lineUp({});
     followRuns();
-    redraw();
+    followViewport();
 }
 
 Duration TimelineView::lineUp(std::optional<std::size_t> step)
@@ -340,14 +349,17 @@ void TimelineView::select(SpanPlace place)
 
 void TimelineView::unfold(SpanPlace place)
 {
-    if (chartGeometry().trackOf(place) != nullptr)
+    if (chartGeometry().rectOf(place))
         return;
     const Chart whole{.sections = chart().sections, .lanes = {.foldsMany = false}};
-    const std::vector<Track> tracks = layOutTracks(whole, 0);
+    const std::vector<Track> tracks = layOutTracks(whole, {});
     if (const Track* track = Geometry{whole, tracks, {}, {}}.trackOf(place)) {
         LaneArrangement lanes = chart().lanes;
         lanes.hidden.erase(track->key);
-        lanes.collapsed[track->group] = false;
+        if (chartGeometry().trackOf(place) == nullptr)
+            lanes.collapsed[track->group] = false;
+        else
+            lanes.collapsed[track->key] = false;
         setLanes(std::move(lanes));
     }
 }
@@ -356,7 +368,6 @@ void TimelineView::reveal(SpanPlace place)
 {
     constexpr double leastPixels = 2;
     constexpr double comfortablePixels = 24;
-    unfold(place);
     const Run& run = *chart().sections[place.section].run;
     const Viewport span = Viewport::of(run.trace().time(place.span), run.origin());
     const double width = chartGeometry().plot().width();
@@ -374,6 +385,21 @@ void TimelineView::reveal(SpanPlace place)
                 showStep(*step);
         }
     }
+    pointAt(place);
+}
+
+void TimelineView::revealPause(SpanPlace call, Viewport pause)
+{
+    constexpr double leastShare = 0.02;
+    if (pause.start < viewport().start || pause.end > viewport().end ||
+        pause.length() < leastShare * viewport().length())
+        setViewport(pause.padded(0.5));
+    pointAt(call);
+}
+
+void TimelineView::pointAt(SpanPlace place)
+{
+    unfold(place);
     if (const auto rect = chartGeometry().rectOf(place)) {
         const QRectF plot = chartGeometry().plot().adjusted(0, 4, 0, -4);
         scrollBy(std::min(rect->top() - plot.top(), 0.0) + std::max(rect->bottom() - plot.bottom(), 0.0));

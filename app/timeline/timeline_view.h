@@ -66,6 +66,8 @@ public:
     void select(SpanPlace place);
     /// Selects a span, and pans, zooms and unfolds as little as shows it.
     void reveal(SpanPlace place);
+    /// The same for the call after a pause, which is shown with it.
+    void revealPause(SpanPlace call, Viewport pause);
     void setHovered(SpanPlace place);
     void setHeldBy(SpanId span);
     std::optional<Viewport> measured() const { return m_scene.annotations.measured; }
@@ -94,7 +96,9 @@ private:
     void followRuns();
     void redraw();
     bool selectionSurvives(std::span<const Section> sections) const;
+    void followViewport();
     void unfold(SpanPlace place);
+    void pointAt(SpanPlace place);
     /// Returns what Chart::lineUp() does.
     Duration lineUp(std::optional<std::size_t> step);
     /// None outside the steps.
@@ -112,7 +116,8 @@ private:
     std::optional<std::size_t> m_step; ///< The one that the sections are lined up by.
     double m_axisEnd = 0;
     bool m_axisGrewWhileRunning = false;
-    Time m_lastFilledAxis; ///< When a pass last took half of it.
+    Time m_lastFilledAxis;        ///< When a pass last took half of it.
+    bool m_isWithinSteps = false; ///< As the tracks were laid out.
     bool m_userMoved = false;
 };
 

@@ -3,6 +3,8 @@
 #include "document/figures.h"
 #include "document/qt_text.h"
 #include "ranks/process_ranks.h"
+#include "timeline/rows_in_use.h"
+#include "timeline/track_heights.h"
 #include "trace/labels.h"
 #include "trace/stacks.h"
 
@@ -11,17 +13,9 @@
 namespace streamscope {
 namespace {
 
-constexpr double captionHeight = 30;
-constexpr double groupHeight = 22;
-constexpr double leastRowHeight = 13;
-constexpr double mostRowHeight = 38;
-/// Heights against a stream's row.
-constexpr double hostRowWeight = 0.8;
-constexpr double levelWeight = 1.35;
 /// A lane with more rows, such as a Python stack, starts collapsed.
 constexpr int mostRowsOpen = 8;
-/// The thread that launches the steps starts open, as far as leaves room for the streams.
-constexpr int mostRowsOfWorkingThread = 12;
+constexpr int leastRowsOfWorkingThread = 3;
 
 /// Of more processes than this only two start open, and of a group with more lanes, half as many.
 constexpr std::size_t mostProcessesOpen = 4;
@@ -164,10 +158,42 @@ bool isCollapsed(const LaneArrangement& arrangement, const QString& key, bool at
     return choice == arrangement.collapsed.end() ? atFirst : choice->second;
 }
 
-void arrange(Group& group, const LaneArrangement& arrangement, std::span<const LaneId> workingThreads)
+/// What a group's lanes are to say something of. None where every lane and row is to be shown.
+std::optional<Interval> stretchOf(const Group& group, const Section& section,
+                                  const LaneArrangement& arrangement, const TrackRoom& room)
+{
+    const Run& run = *section.run;
+    if (run.isLabRun() || run.isRunning() || !arrangement.foldsMany)
+        return std::nullopt;
+    if (room.shown)
+        return room.shown->on(run.origin());
+    if (!room.isWithinSteps || section.steps() == nullptr)
+        return std::nullopt;
+    const Steps& steps = *section.steps();
+    return group.header.isOnGpu ? steps.wall() : steps.issuedBy(group.process);
+}
+
+/// Leaves out the lanes and rows that are idle, but for those that the user has opened.
+void keepToStretch(Group& group, const Run& run, Interval stretch, const LaneArrangement& arrangement,
+                   bool isPage)
+{
+    for (Track& lane : std::exchange(group.lanes, {})) {
+        const RowsInUse used = RowsInUse::of(run.trace(), lane.lane, stretch);
+        if (used.isIdle() && !arrangement.collapsed.contains(group.header.key))
+            continue;
+        if (!used.isIdle() && isCollapsed(arrangement, lane.key, true)) {
+            lane.outerRows = used.first;
+            lane.rows = isPage ? used.end : lane.rows;
+        }
+        group.lanes.push_back(std::move(lane));
+    }
+}
+
+/// The heading says how many of `all` lanes are hidden.
+void arrange(Group& group, std::size_t all, const LaneArrangement& arrangement,
+             std::span<const LaneId> workingThreads)
 {
     group.header.collapsed = isCollapsed(arrangement, group.header.key, group.startsCollapsed);
-    const std::size_t all = group.lanes.size();
     std::erase_if(group.lanes, [&](const Track& lane) {
         return group.header.collapsed || arrangement.hidden.contains(lane.key);
     });
@@ -184,10 +210,15 @@ void arrange(Group& group, const LaneArrangement& arrangement, std::span<const L
         const bool isWorking = std::ranges::count(workingThreads, lane.lane) > 0;
         lane.collapsed =
             lane.canCollapse && isCollapsed(arrangement, lane.key, !isWorking && lane.rows > mostRowsOpen);
-        if (lane.collapsed)
+        const int rows = lane.rows -= lane.outerRows;
+        if (lane.collapsed) {
             lane.rows = 1;
-        else if (!arrangement.collapsed.contains(lane.key))
+        } else if (!arrangement.collapsed.contains(lane.key)) {
             lane.rows = std::min(lane.rows, mostRowsOfWorkingThread);
+            if (!workingThreads.empty() && !lane.isOnGpu)
+                lane.leastRows = isWorking ? leastRowsOfWorkingThread : 1;
+        }
+        lane.hasDeeperRows = lane.rows < rows;
     }
 }
 
@@ -255,10 +286,11 @@ void foldProcesses(std::vector<Group>& groups, const Section& section, const Lan
         if (group.header.isOnGpu && (processes.empty() || processes.back() != group.process))
             processes.push_back(group.process);
     }
-    if (!arrangement.foldsMany || processes.size() <= mostProcessesOpen)
+    const RankTimes* ranks = section.ranks();
+    if (!arrangement.foldsMany ||
+        processes.size() <= (arrangement.isPlain && ranks != nullptr ? 2 : mostProcessesOpen))
         return;
     std::set<ProcessId> open{processes[0], processes[1]};
-    const RankTimes* ranks = section.ranks();
     if (ranks != nullptr)
         open = {ranks->job->members[ranks->latestFirst().front()].process,
                 ranks->job->members[ranks->typical()].process};
@@ -308,16 +340,16 @@ std::vector<Group> shownGroupsOf(const Section& section, const LaneArrangement& 
     return groups;
 }
 
-void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t index)
+void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t index, const TrackRoom& room)
 {
     const Section& section = chart.sections[index];
     const std::size_t first = tracks.size();
     if (chart.sections.size() > 1)
-        tracks.push_back({.kind = TrackKind::Caption, .label = section.caption});
+        tracks.push_back({.kind = TrackKind::Caption, .label = section.caption, .rows = room.captionLines});
     // Stacked passes need the room, and their lanes' names say enough.
     const bool isPlain = (chart.sections.size() > 1 || chart.lanes.isPlain) && section.run->isLabRun();
     std::span<const LaneId> workingThreads;
-    if (chart.sections.size() == 1 && section.steady && !chart.lanes.isPlain)
+    if (chart.sections.size() == 1 && section.steady)
         workingThreads = section.steady->workingThreads;
     std::set<DeviceId> levelled;
     for (Group& group : shownGroupsOf(section, chart.lanes)) {
@@ -328,10 +360,13 @@ void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t inde
             continue;
         if (isOmitted)
             group.lanes.clear();
-        // In a job, each rank's stacks would push the next rank out of sight.
+        const std::size_t lanes = group.lanes.size();
+        if (const std::optional<Interval> stretch = stretchOf(group, section, chart.lanes, room))
+            keepToStretch(group, *section.run, *stretch, chart.lanes, room.shown.has_value());
+        if (room.shown && lanes > 0 && group.lanes.empty() && !group.header.isOnGpu)
+            continue;
+        arrange(group, room.shown ? group.lanes.size() : lanes, chart.lanes, workingThreads);
         const bool isLate = isOfLateRank(group, section);
-        arrange(group, chart.lanes,
-                isLate || section.ranks() == nullptr ? workingThreads : std::span<const LaneId>{});
         if (isLate)
             group.header.label += " · late";
         if (!isPlain || !group.header.note.isEmpty())
@@ -345,44 +380,17 @@ void addSection(std::vector<Track>& tracks, const Chart& chart, std::size_t inde
         track.section = index;
 }
 
-double fixedHeight(const Track& track)
-{
-    if (track.kind == TrackKind::Caption)
-        return captionHeight;
-    return track.kind == TrackKind::Group ? groupHeight : 2 * Track::padding;
-}
-
-double rowWeight(const Track& track)
-{
-    if (track.kind == TrackKind::Lane)
-        return track.isOnGpu ? 1 : hostRowWeight;
-    return track.kind == TrackKind::KernelsRunning || track.kind == TrackKind::Memory ? levelWeight : 0;
-}
-
 } // namespace
 
-std::vector<Track> layOutTracks(const Chart& chart, double height)
+std::vector<Track> layOutTracks(const Chart& chart, const TrackRoom& room)
 {
     std::vector<Track> tracks;
     for (std::size_t index = 0; index < chart.sections.size(); ++index)
-        addSection(tracks, chart, index);
+        addSection(tracks, chart, index, room);
+    const bool isJob = !chart.sections.empty() && chart.sections.front().ranks() != nullptr;
+    makeRoomForStreams(tracks, isJob ? 2 : 1, room.shown ? 0 : room.height);
 
-    double fixed = 0;
-    double rows = 0;
-    for (const Track& track : tracks) {
-        fixed += fixedHeight(track);
-        rows += rowWeight(track) * track.rows;
-    }
-    const double rowHeight =
-        std::clamp((height - fixed) / std::max(rows, 1.0), leastRowHeight, mostRowHeight);
-    double top = 0;
-    for (Track& track : tracks) {
-        const double weight = rowWeight(track);
-        const double each = weight == 0 ? 0 : std::max(std::floor(rowHeight * weight), leastRowHeight);
-        track.top = top;
-        track.height = fixedHeight(track) + each * track.rows;
-        top = track.bottom();
-    }
+    setHeights(tracks, room.height);
     return tracks;
 }
 

@@ -19,8 +19,12 @@ struct Track {
     LaneId lane = LaneId::None; ///< None also for a lane that only the afterglow has.
     LaneId afterglowLane = LaneId::None;
     DeviceId device = DeviceId::First;
-    bool isOnGpu = false; ///< A stream's lane, or the heading of such lanes.
-    int rows = 1;         ///< As drawn. Any deeper rows lie on top of the last.
+    bool isOnGpu = false;       ///< A stream's lane, or the heading of such lanes.
+    int rows = 1;               ///< As drawn. A caption's are its lines.
+    int outerRows = 0;          ///< Left out above those: ranges around all that is of interest.
+    bool hasDeeperRows = false; ///< They lie on top of the last.
+    std::optional<int>
+        leastRows; ///< To leave room for the streams. None for a lane that the user has opened.
     bool canCollapse = false;
     bool collapsed = false;
     double top = 0;
@@ -30,9 +34,18 @@ struct Track {
     double rowHeight() const { return (height - 2 * padding) / rows; }
 };
 
-/// Lanes grouped by process, host and GPU, with rows as tall as fit in `height` within readable limits.
+struct TrackRoom {
+    double height = 0;
+    /// Of a page that shows only this stretch, and spends no room on a program's lanes and rows that are idle
+    /// in it.
+    std::optional<Viewport> shown;
+    bool isWithinSteps = false; ///< The view is, so it needs nothing that is idle in them.
+    int captionLines = 1;
+};
+
+/// Lanes grouped by process, host and GPU, with rows as tall as fit in the room within readable limits.
 /// The tracks may need more than that.
-std::vector<Track> layOutTracks(const Chart& chart, double height);
+std::vector<Track> layOutTracks(const Chart& chart, const TrackRoom& room);
 
 /// Moves a lane to the place of another in the same group. False if they are not such lanes.
 bool moveLane(LaneArrangement& arrangement, std::span<const Track> tracks, const Track& lane,

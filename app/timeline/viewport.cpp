@@ -9,7 +9,9 @@
 namespace streamscope {
 namespace {
 
-constexpr double pixelsBetweenTicks = 90;
+constexpr double usualTickGap = 90;
+/// So that a narrow picture still has two times on its axis.
+constexpr double leastTickGap = 50;
 
 /// The least of `mantissas` times a power of ten that is at least `value`.
 double roundedUp(double value, std::span<const double> mantissas)
@@ -55,6 +57,7 @@ Ruler rulerFor(Viewport viewport, double width)
 {
     constexpr auto mantissas = std::to_array<double>({1, 2, 5});
     constexpr double mostStepsFromZero = 1e4;
+    const double pixelsBetweenTicks = std::clamp(width / 6, leastTickGap, usualTickGap);
     const std::int64_t step =
         std::llround(roundedUp(viewport.length() * pixelsBetweenTicks / std::max(width, 1.0), mantissas));
 

@@ -57,6 +57,7 @@ ChartPresenter::ChartPresenter(const Session& session, Study& study, Highlighter
         present();
         if (m_study.preview() && m_view.chart().sections.size() > before)
             m_view.revealSection(1);
+        showWhatIsPreviewed();
     });
     connect(&study, &Study::pacedChanged, this, &ChartPresenter::pacesFound);
     connect(&m_paces, &PaceFinder::found, this, &ChartPresenter::pacesFound);
@@ -136,6 +137,23 @@ void ChartPresenter::openOnThePoint()
         m_view.setViewport(*closeUp);
 }
 
+void ChartPresenter::showWhatIsPreviewed()
+{
+    const Insight* insight = m_study.insight();
+    const Steps* steps = m_view.chart().steps();
+    if (insight == nullptr || !m_study.preview() || steps == nullptr || m_view.stepInView() != steps->typical)
+        return;
+    // A fix for the slow steps changes nothing in a typical one.
+    const std::vector<Finding>& findings = insight->explanation().findings;
+    const auto fixed = std::ranges::find_if(findings, [this](const Finding& finding) {
+        return !finding.fixes.empty() && m_study.previewed().covers(finding.fixes);
+    });
+    const std::optional<std::size_t> step =
+        fixed == findings.end() ? std::nullopt : stepShowing(*insight, *fixed);
+    if (step && *step < steps->steady.size() && steps->isSlow(steps->steady[*step]))
+        m_view.showStep(*step);
+}
+
 void ChartPresenter::openOnAStep(const RunEntry& entry)
 {
     const auto& sections = m_view.chart().sections;
@@ -169,6 +187,10 @@ Section ChartPresenter::sectionOf(const RunPtr& run, const RunEntry& entry) cons
     const RunPtr& paced = run->pace() || !m_study.paced() ? run : m_study.paced();
     Section section = Section::of(paced, entry.title(), m_study.taken());
     section.run = run;
+    if (const RunEntry* baseline = m_session.baseline(); baseline && m_study.taken() == Taken::SteadySteps) {
+        if (PacePtr matched = m_paces.paceBeside(baseline->run, run))
+            section.pace = std::move(matched);
+    }
     return section;
 }
 
@@ -249,6 +271,8 @@ Poster ChartPresenter::poster(bool showsFindings) const
     if (const Insight* insight = m_study.insight();
         insight && insight->scope->whole == entry.run && showsFindings)
         poster.callout = Callout::of(*insight);
+    if (const ScopePtr& scope = m_study.scope(); scope && scope->range && scope->whole == entry.run)
+        poster.measuredPart = scope->part;
     if (Section& main = poster.chart.sections.front(); main.afterglow) {
         main = {.run = main.afterglow, .caption = main.caption};
         poster.annotations = {};

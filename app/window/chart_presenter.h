@@ -41,6 +41,7 @@ private:
     void keepToOneSetting(FiguresBar::Content& content, const RunEntry& entry) const;
     /// A lesson with too many waits to make one out opens on a few of them.
     void openOnThePoint();
+    void showWhatIsPreviewed();
     void openOnAStep(const RunEntry& entry);
     bool scrolls(const RunEntry& entry) const;
 

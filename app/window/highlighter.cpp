@@ -6,6 +6,18 @@
 namespace streamscope {
 namespace {
 
+/// Where Python was during a finding's pauses.
+void addSamples(std::vector<SpanId>& spans, const Trace& trace, const Finding& finding)
+{
+    for (std::size_t index = 0; index < trace.catalog().lanes().size(); ++index) {
+        const std::span<const Row> rows = trace.rows(static_cast<LaneId>(index));
+        if (rows.empty() || rows.front().empty() || !isSample(trace.detail(rows.front().front())))
+            continue;
+        for (const Interval pause : finding.evidenceTimes)
+            std::ranges::copy(trace.spansIn(rows.front(), pause), std::back_inserter(spans));
+    }
+}
+
 /// A finding's waits, and what held the longest.
 std::vector<SpanId> evidenceOf(const Insight& insight, const FindingKey& finding)
 {
@@ -17,6 +29,8 @@ std::vector<SpanId> evidenceOf(const Insight& insight, const FindingKey& finding
     if (const Finding* own = finding.isOfStartUp ? nullptr : insight.find(finding)) {
         for (const SpanId span : insight.ofPart->waitsOf(*own))
             spans.push_back(insight.scope->inWhole(span));
+        if (own->cause == Cause::HostBusy)
+            addSamples(spans, insight.scope->whole->trace(), *own);
     }
     std::erase(spans, SpanId::None);
     return spans;

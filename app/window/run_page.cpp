@@ -62,8 +62,11 @@ RunPage::RunPage(Session& session, const WorkloadDraft& draft, SearchBar& search
             qOverload<>(&QWidget::update));
     connect(&session, &Session::currentChanged, this, [this] {
         m_findings->setConcealed(m_isPresenting);
-        if (const RunEntry* entry = m_session.current(); entry && !m_hasChosenColours)
-            m_timeline->setColourBy(usualColoursOf(*entry->run));
+        if (const RunEntry* entry = m_session.current(); entry && !m_hasChosenColours) {
+            // A trial has the colours of the run under it.
+            const RunEntry* fixed = entry->prediction ? m_session.find(entry->predecessor) : nullptr;
+            m_timeline->setColourBy(usualColoursOf(*(fixed ? fixed : entry)->run));
+        }
         showPlaceholder();
     });
     connect(m_findings, &FindingsPanel::concealedChanged, this, &RunPage::showSelection,
@@ -153,15 +156,20 @@ void RunPage::showFinding(std::optional<FindingKey> finding)
         return;
     // From wherever the user has zoomed to: a few waits of many, or else the longest in its step or its run.
     const Run& run = *insight->scope->whole;
-    const std::optional<Viewport> closeUp = closeUpOf(*insight, *insight->find(*finding));
+    const Finding& shown = *insight->find(*finding);
+    const std::optional<Viewport> closeUp = closeUpOf(*insight, shown);
     const SpanId wait = closeUp ? evidence.back() : evidence.front();
+    const Interval time = closeUp ? shown.evidenceTimes.back() : shown.evidenceTimes.front();
     if (const Steps* steps = m_timeline->chart().steps(); closeUp)
         m_timeline->setViewport(*closeUp);
     else if (steps != nullptr && insight->scope->steps && !finding->isOfStartUp)
-        m_timeline->showStep(steps->indexAt(run.trace().start(wait)));
+        m_timeline->showStep(stepHeldBy(time, *steps));
     else if (!insight->scope->range)
         m_timeline->fitAll();
-    m_timeline->reveal({0, wait});
+    if (time.length() <= run.trace().time(wait).length())
+        m_timeline->reveal({0, wait});
+    else
+        m_timeline->revealPause({0, wait}, Viewport::of(time, run.origin()));
 }
 
 void RunPage::revealInScope(SpanId span)

@@ -16,6 +16,10 @@ struct Training {
     std::vector<int> slow;
     /// How many operators lie around "forward".
     int depth = 0;
+    /// How many ranges lie around the whole program.
+    int outerFrames = 0;
+    /// Those in which the host also pauses for 600 ms.
+    std::vector<int> paused;
 
     TracePtr trace() const
     {
@@ -43,8 +47,12 @@ struct Training {
             if (std::ranges::count(slow, step) > 0)
                 script.run(1, 20'000, "evaluate");
             stallAt("check(), train.cu:20", 2000);
+            if (std::ranges::count(paused, step) > 0)
+                script.pause(600'000);
             script.range("step", micros(start, script.now));
         }
+        for (int level = 0; level < outerFrames; ++level)
+            script.range(fmt::format("frame{}", level), micros(0, script.now + 1 + level));
         return script.finish();
     }
 };

@@ -63,7 +63,7 @@ TEST(Folding, NoColumnIsFilledWithoutASpan)
         });
 }
 
-TEST(Folding, AColumnShowsItsLongestSpanAndGapsStayEmpty)
+TEST(Folding, AColumnShowsTheSpanThatFillsItAndGapsStayEmpty)
 {
     TraceSketch sketch;
     sketch.kernel(1, micros(0, 1));
@@ -79,6 +79,22 @@ TEST(Folding, AColumnShowsItsLongestSpanAndGapsStayEmpty)
     EXPECT_EQ(folded.cells[3].span, SpanId::None);
     EXPECT_EQ(folded.cells[5].span, instant);
     EXPECT_EQ(folded.bars, std::vector{wide});
+}
+
+TEST(Folding, ColumnsShowEachKindOfWorkAsOftenAsItRuns)
+{
+    TraceSketch sketch;
+    for (std::int64_t start = 0; start < 1'000'000; start += 100) {
+        sketch.kernel(1, micros(start, start + 40), "long");
+        for (std::int64_t offset = 40; offset < 100; offset += 10)
+            sketch.kernel(1, micros(start + offset, start + offset + 10), "short");
+    }
+    const RunPtr run = makeRun(sketch.trace(), Arrival::Opened);
+    FoldedRow folded;
+    run->rows(LaneId{0})[0].fold({run->origin(), 0, 500'000, 2000}, folded);
+    const auto ofLong = std::ranges::count(
+        folded.cells, "long", [&](const FoldedRow::Cell& cell) { return run->trace().name(cell.span); });
+    EXPECT_NEAR(static_cast<double>(ofLong) / 2000, 0.4, 0.08);
 }
 
 // 150,000 kernels have more steps than a profile keeps, so that size goes through the recount.

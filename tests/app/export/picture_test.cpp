@@ -144,6 +144,48 @@ TEST(Picture, SaysItsFirstFindingUnlessToldNotTo)
                 IsSupersetOf({"PREDICTED", "with device-free fixed"}));
 }
 
+TEST(Picture, RunsWithStepsOfDifferentSizesAreTimedForTheSameWork)
+{
+    const std::array runs{
+        Pictured{openTrace(sourcePath("tests/fixtures/stalls/temporary-vector.slow.sscope"))},
+        Pictured{openTrace(sourcePath("tests/fixtures/stalls/temporary-vector.cured.sscope"))}};
+    EXPECT_THAT(
+        textsOf(streamscope::pictureSvg(runs, {.preset = Preset::Paper})),
+        IsSupersetOf({testing::StartsWith("step 6.56 ms"), testing::StartsWith("same work 2.14 ms")}));
+}
+
+TEST(Picture, ShowsAStepThatHasItsFinding)
+{
+    const TracePtr trace = Training{.stalls = false, .paused = {7, 12, 17, 22}}.trace();
+    EXPECT_THAT(textsOf(pictureSvg(trace, {.preset = Preset::Slide})), Contains("600 ms"));
+    const TracePtr saving = openTrace(sourcePath("tests/fixtures/loops/checkpoint.sscope"));
+    EXPECT_THAT(textsOf(pictureSvg(saving, {.preset = Preset::Slide})),
+                Contains(testing::StartsWith("no CUDA call for ")));
+}
+
+TEST(Picture, APageLeavesOutLanesAndFramesThatAreIdleInView)
+{
+    const TracePtr trace = Training{.outerFrames = 3}.trace();
+    const auto idle = testing::AnyOf("stream 2", "frame0");
+    EXPECT_THAT(textsOf(pictureSvg(trace, {.preset = Preset::Slide})),
+                testing::AllOf(Contains("stream 1"), Not(Contains(idle))));
+    EXPECT_THAT(textsOf(streamscope::pictureSvg(std::array{Pictured{trace, StepsPtr{}}})),
+                IsSupersetOf({"stream 2", "frame0"}));
+}
+
+TEST(Picture, AColumnKeepsEachRunsTimeAndAScale)
+{
+    const std::array runs{Pictured{lesson("malloc-free", "malloc-free")},
+                          Pictured{lesson("malloc-free", "malloc-only")}};
+    const std::string name = "cudaMalloc before each fast kernel, and no free";
+    const std::vector<std::string> texts =
+        textsOf(streamscope::pictureSvg(runs, {.preset = Preset::Column, .names = {"As written", name}}));
+    EXPECT_THAT(texts, IsSupersetOf({name, std::string{"0"}, std::string{"20 ms"}}));
+    EXPECT_THAT(texts,
+                IsSupersetOf({testing::StartsWith("wall 89.1 ms"), testing::StartsWith("wall 50.1 ms")}));
+    EXPECT_THAT(texts, Contains(HasSubstr("It happens 10 times.")));
+}
+
 TEST(Picture, NamesInItsLegendWhatIsTooNarrowForALabel)
 {
     TraceSketch sketch;

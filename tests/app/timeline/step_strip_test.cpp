@@ -56,7 +56,7 @@ TEST_F(StepsOnTheChart, SlowStepsStandOutAndStartUpIsGrey)
     }
     EXPECT_EQ(tooltipOf(4), "Step 5 of 30: 11.0 ms");
     EXPECT_EQ(tooltipOf(20), "Step 21 of 30: 31.0 ms, slow: the median is 11.0 ms");
-    EXPECT_EQ(strip.tooltipAt(startUp.x()), "Start-up: 260 ms");
+    EXPECT_EQ(strip.tooltipAt(startUp.x()), "Start-up: 260 ms, not to scale");
 }
 
 TEST_F(StepsOnTheChart, AClickGoesToItsStep)

@@ -114,6 +114,21 @@ TEST_F(Explaining, PreviewDrawsThePredictionAndTryItRunsTheFix)
     EXPECT_NEAR(ratio(current().run->statistics().wall, current().prediction->statistics().wall), 1, 0.1);
 }
 
+TEST_F(Explaining, ATrialIsSetAgainstTheRunThatItFixesAndNotAKeptOne)
+{
+    const RunNumber slow = current().number;
+    openLesson("sandbox:preallocated");
+    trigger("pin");
+    window.session().setCurrent(slow);
+    awaitFindings();
+    trigger("backend:model");
+    click("try:device-free");
+    await("the trial", [this] { return current().prediction != nullptr; });
+    awaitIdle();
+    EXPECT_EQ(window.session().baseline()->number, slow);
+    EXPECT_EQ(window.page().figures().figures()[0].trend, 1);
+}
+
 TEST_F(Explaining, AMeasuredRangeHasItsOwnFiguresAndFindings)
 {
     // The last nine fast kernels are launched after the slow one has ended.
@@ -259,6 +274,16 @@ TEST_F(EveryLesson, PlaysThroughTheWorkersPipeIntoTheWindow)
         EXPECT_EQ(current().run->statistics().wall, recording->statistics().wall);
         EXPECT_THAT(shownText(window.page().findings()), HasSubstr(lesson.cause));
     }
+}
+
+TEST_F(EveryLesson, TheCallbackLessonKeepsItsColoursThroughATrial)
+{
+    openLesson("callback-thread:in-callback");
+    awaitFindings();
+    click("try:host-callback");
+    await("the trial", [this] { return current().prediction != nullptr; });
+    awaitIdle();
+    EXPECT_EQ(chart().colourBy, ColourBy::Stream);
 }
 
 TEST_F(EveryLesson, TheCallbackLessonBringsItsTableForward)

@@ -41,7 +41,7 @@ TEST_F(Lines, AFindingShowsItsSourceAsPlainTextAndAReportDoesNot)
 
 TEST_F(Lines, SamplesStandAboveTheirThreadAndAreNamedByTheirLine)
 {
-    const std::vector<Track> tracks = layOutTracks(chart(), 600);
+    const std::vector<Track> tracks = layOutTracks(chart(), {.height = 600});
     const auto python = std::ranges::find(tracks, "Python", &Track::label);
     ASSERT_NE(python, tracks.end());
     EXPECT_EQ(python[1].label, "thread 1");

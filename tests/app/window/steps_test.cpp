@@ -168,6 +168,67 @@ TEST_F(StepsInWindow, APreviewLinesUpWithTheStepInView)
     EXPECT_EQ(chart().sections[1].run->origin(), current().run->origin());
 }
 
+TEST_F(StepsInWindow, ShowAndPreviewGoToAPauseThatOnlySlowStepsHave)
+{
+    open({.stalls = false, .paused = {7, 12, 17, 22}});
+    const auto holdsPause = [this] {
+        const Interval shown = view().viewport().on(current().run->origin());
+        return std::ranges::any_of(
+            study().insight()->explanation().findings.at(0).evidenceTimes, [&](Interval pause) {
+                return shown.contains(pause.end - 400ms) && shown.contains(pause.end - 20ms);
+            });
+    };
+    ASSERT_FALSE(holdsPause());
+    click("preview:host-busy");
+    await("the preview of a slow step", holdsPause);
+    view().showTypicalStep();
+    click("show:host-busy");
+    EXPECT_TRUE(holdsPause());
+}
+
+TEST_F(StepsInWindow, IdleLanesAndOuterFramesGiveWayToTheStreamsUntilTheyAreAskedFor)
+{
+    open({.depth = 40, .outerFrames = 6});
+    window.resize(1366, 600);
+    pass(100ms);
+    const Trace& trace = current().run->trace();
+    const auto named = [&](std::string_view name) {
+        const auto ids = trace.spanIds();
+        return SpanPlace{0, *std::ranges::find(ids, name, [&](SpanId id) { return trace.name(id); })};
+    };
+    const std::optional<QRectF> kernel = view().chartGeometry().rectOf(named("forward"));
+    ASSERT_TRUE(kernel);
+    EXPECT_LT(kernel->bottom(), view().chartGeometry().plot().bottom());
+    const auto isShown = [&](std::string_view name) {
+        return view().chartGeometry().rectOf(named(name)).has_value();
+    };
+    EXPECT_FALSE(isShown("second init") || isShown("frame0"));
+    view().fitAll();
+    EXPECT_TRUE(isShown("second init") && isShown("frame0"));
+    view().showTypicalStep();
+    view().reveal(named("frame0"));
+    EXPECT_TRUE(isShown("frame0"));
+}
+
+TEST_F(StepsInWindow, TheStepTimeBesideAKeptRunIsForTheSameWork)
+{
+    window.opener().open({fromPath(sourcePath("tests/fixtures/stalls/temporary-vector.slow.sscope")),
+                          fromPath(sourcePath("tests/fixtures/stalls/temporary-vector.cured.sscope"))});
+    await("the change", [this] { return current().name.contains("cured") && leadingFigure().trend == 1; });
+    EXPECT_EQ(leadingFigure().value.toStdString(), "2.14 ms");
+    EXPECT_EQ(leadingFigure().change.toStdString(), "−67%");
+}
+
+TEST_F(StepsInWindow, APictureOfAMeasuredRangeHasThatRangesFigures)
+{
+    open({});
+    view().setMeasured(Viewport{startOf(0, 3), startOf(0, 5)});
+    await("the range", [this] { return study().insight() != nullptr && study().insight()->scope->range; });
+    const std::string svg = svgOf(drawingOf(window.page().poster()));
+    EXPECT_THAT(svg, AllOf(HasSubstr("measured range"), HasSubstr(leadingFigure().value.toStdString()),
+                           Not(HasSubstr("Step time"))));
+}
+
 TEST_F(StepsInWindow, StartUpIsExplainedOnRequestAndItsSpansSayWhyTheyWereLate)
 {
     open({});

@@ -176,7 +176,7 @@ public:
 private:
     struct Draft {
         Participant participant;
-        /// By the kernel's name and arguments, and those of its requests.
+        /// By the arguments of the kernel or its requests, its name and its operation's.
         std::map<std::vector<StringId>, std::uint32_t> kinds;
     };
 
@@ -223,6 +223,22 @@ private:
         return requests;
     }
 
+    /// PyTorch's name for a call, such as "nccl:all_reduce". Some builds of NCCL run every exchange in a
+    /// kernel called SendRecv.
+    StringId operationAround(SpanId kernel) const
+    {
+        const SpanId call = m_trace.callOf(kernel);
+        if (call == SpanId::None)
+            return StringId::Empty;
+        for (const Row& row : m_trace.rows(m_trace.laneId(call))) {
+            for (const SpanId id : m_trace.spansIn(row, {m_trace.start(call), m_trace.start(call)})) {
+                if (m_trace.name(id).starts_with("nccl:") && m_trace.end(id) > m_trace.start(call))
+                    return m_trace.detail(id).name;
+            }
+        }
+        return StringId::Empty;
+    }
+
     void add(SpanId kernel)
     {
         throwIfStopped(m_stop);
@@ -232,11 +248,19 @@ private:
         if (isNew)
             participant = {lane.process, lane.device, rankOf(m_trace.info(), lane.process)};
         std::vector<StringId> key = requestsOf(kernel);
-        key.push_back(m_trace.detail(kernel).name);
+        CommunicationKernel named = m_kernels.at(m_trace.detail(kernel).name);
+        const bool isVague = m_requests.at(key.front()).kind.exchange == Exchange::Unknown &&
+                             (named.exchange == Exchange::SendReceive || named.exchange == Exchange::Unknown);
+        const StringId operation = isVague ? operationAround(kernel) : StringId::Empty;
+        key.insert(key.end(), {m_trace.detail(kernel).name, operation});
         const auto [kind, isNewKind] = kinds.try_emplace(key, participant.kinds.size());
-        if (isNewKind)
+        if (isNewKind) {
+            if (const Exchange exchange = exchangeNamed(m_trace.catalog().string(operation));
+                exchange != Exchange::Unknown)
+                named.exchange = exchange;
             participant.kinds.push_back(
-                kindOf(m_kernels.at(key.back()), std::span{key}.first(key.size() - 1), participant.rank));
+                kindOf(named, std::span{key}.first(key.size() - 2), participant.rank));
+        }
         participant.transfers.push_back({.time = m_trace.time(kernel),
                                          .span = kernel,
                                          .stream = m_trace.laneId(kernel),

@@ -35,6 +35,17 @@ TEST_F(ExposedCommunicationCause, ManySmallOnesCallForBuckets)
                 testing::AllOf(HasSubstr("400 all-reduces"), HasSubstr("buckets")));
 }
 
+TEST_F(ExposedCommunicationCause, PyTorchsNameForACallOutranksAGenericKernels)
+{
+    run(1, 8000);
+    for (int gradient = 0; gradient < 400; ++gradient) {
+        const std::int64_t start = now++;
+        run(1, 30, "ncclKernel_SendRecv_RING_SIMPLE_Sum_int8_t");
+        range("nccl:all_reduce", micros(start, now));
+    }
+    EXPECT_THAT(explain(finish()).findings.at(0).advice, HasSubstr("400 all-reduces"));
+}
+
 TEST_F(ExposedCommunicationCause, WithLittleComputeOverlapIsNotAdvised)
 {
     run(1, 1000);

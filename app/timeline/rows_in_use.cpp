@@ -1,6 +1,7 @@
 #include "timeline/rows_in_use.h"
 
 #include "trace/stacks.h"
+#include "trace/swap_periods.h"
 
 namespace streamscope {
 
@@ -8,7 +9,8 @@ RowsInUse RowsInUse::of(const Trace& trace, LaneId lane, Interval stretch)
 {
     const auto surrounds = [&](SpanId span) {
         return trace.kind(span) == SpanKind::Range && !isSample(trace.detail(span)) &&
-               trace.start(span) <= stretch.start && trace.end(span) >= stretch.end;
+               !isSwapPeriod(trace, span) && trace.start(span) <= stretch.start &&
+               trace.end(span) >= stretch.end;
     };
     RowsInUse used;
     for (int index = 0; const Row& row : trace.rows(lane)) {

@@ -7,6 +7,8 @@
 #include "formats/trace_file.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "timeline/rows_in_use.h"
+#include "trace/swap_periods.h"
 #include "workload/lessons.h"
 
 #include <QImageReader>
@@ -171,6 +173,16 @@ TEST(Picture, APageLeavesOutLanesAndFramesThatAreIdleInView)
                 testing::AllOf(Contains("stream 1"), Not(Contains(idle))));
     EXPECT_THAT(textsOf(streamscope::pictureSvg(std::array{Pictured{trace, StepsPtr{}}})),
                 IsSupersetOf({"stream 2", "frame0"}));
+}
+
+TEST(Picture, APageKeepsTheLaneThatNamesItsSwap)
+{
+    BlockedFree program;
+    addSwapPeriod(program.sketch.builder, ProcessId{1}, {micros(0, 1'000'000), {Swap::Cache}});
+    const TracePtr trace = program.sketch.trace();
+    const auto ids = trace->spanIds();
+    const SpanId period = *std::ranges::find_if(ids, [&](SpanId id) { return isSwapPeriod(*trace, id); });
+    EXPECT_FALSE(RowsInUse::of(*trace, trace->laneId(period), micros(10, 20)).isIdle());
 }
 
 TEST(Picture, AColumnKeepsEachRunsTimeAndAScale)

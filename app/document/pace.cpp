@@ -83,6 +83,8 @@ PacePtr paceOf(const Trace& trace, StepsPtr steps, const std::stop_token& stop)
         pace.overview = {.wall = trace.wall(),
                          .budget = budgetOf(trace, trace.wall(), stop),
                          .ranks = rankTimesOf(trace, nullptr, stop)};
+        if (pace.overview.ranks)
+            pace.overview.ranks->leaveOutUnrecorded(pace.overview.budget, trace.wall());
     }
     return std::make_shared<const Pace>(std::move(pace));
 }

@@ -57,11 +57,12 @@ void RanksPage::showScope(ScopePtr scope)
             const RankTimes& ranks = *pace->ranks();
             const RankTime& own = ranks.members[row];
             const std::size_t rank = indexOf(ranks.job->members[row].rank);
-            const bool isLate = row == ranks.straggler;
+            const bool isLate = own.isLate;
+            const Duration recorded = own.recordedIn(ranks.wall);
             return {{QString::number(rank) + (isLate ? " (late)" : ""), static_cast<double>(rank), isLate},
-                    Cell::share(own.compute, ranks.wall.length()),
-                    Cell::share(own.waiting, ranks.wall.length()),
-                    Cell::share(own.moving, ranks.wall.length()),
+                    Cell::share(own.compute, recorded),
+                    Cell::share(own.waiting, recorded),
+                    Cell::share(own.moving, recorded),
                     Cell::of(own.lastArrivals)};
         });
 }

@@ -318,11 +318,12 @@ void foldProcesses(std::vector<Group>& groups, const Section& section, const Lan
 bool isOfLateRank(const Group& group, const Section& section)
 {
     const RankTimes* ranks = section.ranks();
-    return ranks != nullptr && ranks->straggler != noIndex &&
-           ranks->job->members[ranks->straggler].process == group.process;
+    return ranks != nullptr && std::ranges::any_of(ranks->late, [&](std::uint32_t member) {
+               return ranks->job->members[member].process == group.process;
+           });
 }
 
-/// The late rank comes first.
+/// Late ranks come first.
 std::vector<Group> shownGroupsOf(const Section& section, const LaneArrangement& arrangement)
 {
     std::vector<Group> groups;

@@ -46,6 +46,17 @@ public:
     }
 };
 
+TEST_F(RanksInWindow, OfSeveralLateRanksOneLeadsTheChart)
+{
+    writeJob({.ranks = 12,
+              .jitter = 0,
+              .delay = [](int rank, int) { return rank == 9 || rank == 4 ? 20'000 : 0; }},
+             folder / "job");
+    open();
+    EXPECT_THAT(openRanks().front(), testing::AnyOf(4U, 9U));
+    EXPECT_THAT(view().scene().tracks.front().label.toStdString(), HasSubstr("late"));
+}
+
 TEST_F(RanksInWindow, AFolderOpensOnTheLateRankAndATypicalOne)
 {
     open();

@@ -51,12 +51,11 @@ std::optional<double> gapInRuler(const Geometry& geometry, const QRectF& wait)
 
 bool hasTextAt(const Geometry& geometry, const Track& track, double x)
 {
-    constexpr double narrowestLabelled = 22;
     if (track.kind != TrackKind::Lane)
         return track.kind != TrackKind::KernelsRunning;
     const std::optional<QRectF> bar =
         geometry.rectOf(geometry.spanAt({x, geometry.rowRect(track, 0).center().y()}));
-    return bar && bar->width() >= narrowestLabelled;
+    return bar && bar->width() >= RowPainter::narrowestLabel;
 }
 
 } // namespace

@@ -10,7 +10,6 @@ namespace streamscope {
 namespace {
 
 constexpr double labelMargin = 4;
-constexpr double narrowestLabel = 22;
 constexpr double lowestLabel = 12;
 constexpr double paleShare = 0.62;
 

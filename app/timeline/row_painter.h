@@ -47,6 +47,9 @@ public:
     /// Device pixels for each of the painter's. A vector device is given two.
     double resolution() const { return m_resolution; }
 
+    /// A narrower bar has no label.
+    static constexpr double narrowestLabel = 22;
+
     struct RowJob {
         const Run& run;
         const RowSummary& row;

@@ -105,10 +105,10 @@ std::string lateRankSentence(const Overview& overview)
         return fmt::format("{}{} ({:.0f}%)", formatDuration(time / overview.stepCount()),
                            overview.steps ? " a step" : "", 100 * ratio(time, times.wall.length()));
     };
-    if (times.straggler != noIndex)
+    if (times.straggler() != noIndex)
         return fmt::format("Rank {} is late: the others wait {} for it.",
-                           indexOf(times.rankOf(times.straggler)),
-                           amount(times.members[times.straggler].lateness));
+                           indexOf(times.rankOf(times.straggler())),
+                           amount(times.members[times.straggler()].lateness));
     const auto several = [&](std::span<const std::uint32_t> members) {
         std::vector<Rank> ranks;
         Duration least = Duration::max();
@@ -194,7 +194,7 @@ void writeRanks(JsonWriter& json, const Trace& trace, const Overview& overview)
     const auto numberOf = [&times](std::uint32_t member) {
         return member == noIndex ? std::nullopt : std::optional{indexOf(times.rankOf(member))};
     };
-    json.key("straggler").value(numberOf(times.straggler));
+    json.key("straggler").value(numberOf(times.straggler()));
     json.key("ranks").objects(std::views::iota(0U, times.members.size()), [&](std::uint32_t member) {
         const RankTime& own = times.members[member];
         const Participant& participant = times.job->members[member];

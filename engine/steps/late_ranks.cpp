@@ -51,9 +51,7 @@ public:
         m_times.late = lateThroughout(judgeSteps());
         for (const std::uint32_t member : m_times.late)
             m_members[member].isLate = true;
-        if (m_times.late.size() == 1)
-            m_times.straggler = m_times.late.front();
-        else if (!m_times.late.empty())
+        if (m_times.late.size() > 1)
             judgeSteps(); // Now against those that are on time.
         std::ranges::for_each(m_circles, [this](const Circle& circle) { compareCompute(circle); });
     }

@@ -39,9 +39,10 @@ struct RankTimes {
     std::vector<std::uint32_t> lateInSteps;
     /// The members that do so through most of the run, and about equally. The latest comes first.
     std::vector<std::uint32_t> late;
-    std::uint32_t straggler = noIndex; ///< The only one of those.
-    Duration lost{};                   ///< The lateness of each step's late member, summed.
+    Duration lost{}; ///< The lateness of each step's late member, summed.
 
+    /// The late member, or noIndex for none or several.
+    std::uint32_t straggler() const { return late.size() == 1 ? late.front() : noIndex; }
     Rank rankOf(std::uint32_t member) const { return job->members[member].rank; }
     /// The members that kept the others waiting in some step, the latest first, and then all others by rank.
     std::vector<std::uint32_t> latestFirst() const;

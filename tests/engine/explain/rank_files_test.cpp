@@ -16,7 +16,7 @@ protected:
     void expectOnlyLate(Rank late, double share)
     {
         ASSERT_EQ(lateRanks(), std::vector{late}) << said();
-        EXPECT_NEAR(ratio(times().members[times().straggler].lateness, found.wall), share, 0.04) << said();
+        EXPECT_NEAR(ratio(times().members[times().straggler()].lateness, found.wall), share, 0.04) << said();
         for (const GpuBudget& gpu : found.overview.budget) {
             if (gpu.rank != indexOf(late)) {
                 EXPECT_LT(gpu.shareOf(BudgetPart::Idle), 0.25) << said();

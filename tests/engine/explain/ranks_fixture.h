@@ -46,7 +46,7 @@ protected:
     const RankTimes& times() const { return *found.overview.ranks; }
     Rank straggler() const
     {
-        return times().straggler == noIndex ? Rank::None : times().rankOf(times().straggler);
+        return times().straggler() == noIndex ? Rank::None : times().rankOf(times().straggler());
     }
     std::vector<Rank> lateRanks() const
     {

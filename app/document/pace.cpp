@@ -80,11 +80,10 @@ PacePtr paceOf(const Trace& trace, StepsPtr steps, const std::stop_token& stop)
         pace.workingThreads = workingThreadsOf(trace, *steps, stop);
         pace.overview = overviewOf(trace, std::move(steps), stop);
     } else {
+        const RankTimesPtr ranks = rankTimesOf(trace, nullptr, stop);
         pace.overview = {.wall = trace.wall(),
-                         .budget = budgetOf(trace, trace.wall(), stop),
-                         .ranks = rankTimesOf(trace, nullptr, stop)};
-        if (pace.overview.ranks)
-            pace.overview.ranks->leaveOutUnrecorded(pace.overview.budget, trace.wall());
+                         .budget = recordedBudgetOf(trace, trace.wall(), ranks.get(), stop),
+                         .ranks = ranks};
     }
     return std::make_shared<const Pace>(std::move(pace));
 }
@@ -94,9 +93,8 @@ PacePtr matchedPace(const Trace& trace, const PacePtr& pace, const Trace& model,
 {
     if (!pace->steps() || !modelPace.steps())
         return pace;
-    const ComparableRuns runs = perStep(std::array{summarize(model, {.overview = modelPace.overview}, stop)},
-                                        std::array{summarize(trace, {.overview = pace->overview}, stop)});
-    const double steps = runs.sides[1].front().stepCount;
+    const double steps =
+        stepsWorth(steadyOf(model, *modelPace.steps(), stop), steadyOf(trace, *pace->steps(), stop));
     if (steps == static_cast<double>(pace->overview.stepCount()))
         return pace;
     Pace matched = *pace;

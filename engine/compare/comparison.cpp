@@ -257,18 +257,23 @@ std::optional<double> relativeChange(const Change<Duration>& change)
     return ratio(change.difference(), change.before.median);
 }
 
+RunSummary::Steady steadyOf(const Trace& trace, const Steps& steps, const std::stop_token& stop)
+{
+    return {steps.steady.size(),
+            steps.source,
+            steps.areSingleLaunches,
+            steps.wall().length(),
+            hostBlockedIn(trace, steps.wall(), stop),
+            workTotals(trace, spansOfSteps(trace, steps))};
+}
+
 RunSummary summarize(const Trace& trace, const Explanation& explanation, const std::stop_token& stop)
 {
     const Statistics statistics = statisticsOf(trace, stop);
     const std::optional<MemoryPeak> memory = memoryPeakOf(trace);
     std::optional<RunSummary::Steady> steady;
     if (const StepsPtr& steps = explanation.overview.steps)
-        steady = {steps->steady.size(),
-                  steps->source,
-                  steps->areSingleLaunches,
-                  steps->wall().length(),
-                  hostBlockedIn(trace, steps->wall(), stop),
-                  workTotals(trace, spansOfSteps(trace, *steps))};
+        steady = steadyOf(trace, *steps, stop);
     return {.info = trace.info(),
             .isComplete = trace.outcome().ending == Ending::Complete && statistics.dropped == 0 &&
                           trace.evictedSpans() == 0,

@@ -171,7 +171,8 @@ struct RunSummary {
     RankPresence presence;
 };
 
-/// Throws Cancelled if asked to stop, like the next.
+/// Throws Cancelled if asked to stop, like the next two.
+RunSummary::Steady steadyOf(const Trace& trace, const Steps& steps, const std::stop_token& stop = {});
 RunSummary summarize(const Trace& trace, const Explanation& explanation, const std::stop_token& stop = {});
 /// Explains the trace first, which is slow.
 RunSummary summarize(const TracePtr& trace, StepsPtr steps = {}, const std::stop_token& stop = {});

@@ -83,6 +83,12 @@ void keepOneStep(RunSummary& run, const Steady& steady, double steps)
 
 } // namespace
 
+double stepsWorth(const Steady& model, const Steady& other)
+{
+    ComparableRuns unreadNotes;
+    return stepsOf(model, other, unreadNotes);
+}
+
 ComparableRuns perStep(std::span<const RunSummary> before, std::span<const RunSummary> after)
 {
     ComparableRuns runs{{std::vector(before.begin(), before.end()), std::vector(after.begin(), after.end())}};

@@ -12,6 +12,9 @@ struct ComparableRuns {
     std::vector<std::string> remarks;
 };
 
+/// How many steps `other` has, counted in steps of the size that `model` has.
+double stepsWorth(const RunSummary::Steady& model, const RunSummary::Steady& other);
+
 /// A step of each, if every run has steps, and otherwise the runs whole.
 ComparableRuns perStep(std::span<const RunSummary> before, std::span<const RunSummary> after);
 

@@ -96,7 +96,7 @@ struct Lack {
 std::vector<Lack> lacksOf(const Trace& trace)
 {
     const TraceInfo& info = trace.info();
-    if (info.source != Source::Imported || info.profiler == Profiler::Streamscope)
+    if (!info.isFromOtherProfiler())
         return {};
     std::vector<Lack> notes;
     const auto note = [&](std::string_view what, std::string_view lack, const Options& options = {}) {

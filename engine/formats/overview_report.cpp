@@ -32,7 +32,7 @@ std::string startUpSentence(const Trace& trace, const Steps& steps)
         return {};
     // A profiler's window may open at any time, and its first moments are no start-up.
     const bool opensMidRun =
-        trace.info().source == Source::Imported && trace.info().profiler != Profiler::Streamscope &&
+        trace.info().isFromOtherProfiler() &&
         std::ranges::any_of(trace.spanIds(),
                             [&](SpanId id) {
                                 return trace.kind(id) == SpanKind::Kernel &&

@@ -263,9 +263,7 @@ std::string statisticsJson(const Trace& trace, const StepsPtr& steps, std::optio
     Overview overview = steps ? overviewOf(trace, steps) : Overview{.ranks = rankTimesOf(trace, nullptr)};
     overview.unrecorded = unrecorded;
     const Statistics figures = statisticsOf(trace);
-    std::vector<GpuBudget> budget = budgetOf(trace, trace.wall());
-    if (overview.ranks)
-        overview.ranks->leaveOutUnrecorded(budget, trace.wall());
+    const std::vector<GpuBudget> budget = recordedBudgetOf(trace, trace.wall(), overview.ranks.get());
     // With timing off a 0 would say that nothing ran.
     const auto ifMeasured = [&trace](auto figure) {
         return trace.info().timing == Timing::Off ? std::nullopt : std::optional{figure};

@@ -111,10 +111,9 @@ Overview overviewOf(const Trace& trace, StepsPtr steps, const std::stop_token& s
 Overview overviewOf(const Trace& trace, StepsPtr steps, RankTimesPtr ranks, const std::stop_token& stop)
 {
     const Interval wall = steps ? steps->wall() : trace.wall();
-    Overview overview{std::move(steps), wall, budgetOf(trace, wall, stop), largestIn(trace, wall, stop)};
+    Overview overview{std::move(steps), wall, recordedBudgetOf(trace, wall, ranks.get(), stop),
+                      largestIn(trace, wall, stop)};
     overview.ranks = std::move(ranks);
-    if (overview.ranks)
-        overview.ranks->leaveOutUnrecorded(overview.budget, wall);
     if (overview.steps)
         overview.slow = slowStepsOf(trace, *overview.steps, overview.ranks.get(), stop);
     else

@@ -195,17 +195,22 @@ std::uint32_t RankTimes::typical() const
     return order[(order.size() - 1) / 2];
 }
 
-void RankTimes::leaveOutUnrecorded(std::vector<GpuBudget>& budget, Interval time) const
+std::vector<GpuBudget> recordedBudgetOf(const Trace& trace, Interval time, const RankTimes* ranks,
+                                        const std::stop_token& stop)
 {
-    for (std::uint32_t member = 0; member < members.size(); ++member) {
-        const Duration unrecorded = time.length() - members[member].recordedIn(time);
-        const DeviceId device = job->members[member].device;
+    std::vector<GpuBudget> budget = budgetOf(trace, time, stop);
+    if (ranks == nullptr)
+        return budget;
+    const std::vector<Participant>& members = ranks->job->members;
+    for (std::uint32_t member = 0; member < ranks->members.size(); ++member) {
+        const Duration unrecorded = time.length() - ranks->members[member].recordedIn(time);
+        const DeviceId device = members[member].device;
         if (unrecorded == Duration{})
             continue;
-        const bool isAlone = std::ranges::count(job->members, device, &Participant::device) == 1;
+        const bool isAlone = std::ranges::count(members, device, &Participant::device) == 1;
         const auto own = std::ranges::find_if(budget, [&](const GpuBudget& gpu) {
             return gpu.device == device &&
-                   (gpu.rank ? std::cmp_equal(*gpu.rank, indexOf(rankOf(member))) : isAlone);
+                   (gpu.rank ? std::cmp_equal(*gpu.rank, indexOf(members[member].rank)) : isAlone);
         });
         if (own == budget.end())
             continue;
@@ -214,6 +219,7 @@ void RankTimes::leaveOutUnrecorded(std::vector<GpuBudget>& budget, Interval time
         if (own->total() == Duration{})
             budget.erase(own);
     }
+    return budget;
 }
 
 RankTimesPtr rankTimesOf(const Trace& trace, const StepsPtr& steps, const std::stop_token& stop)

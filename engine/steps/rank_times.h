@@ -48,11 +48,13 @@ struct RankTimes {
     std::vector<std::uint32_t> latestFirst() const;
     /// One that is as late as most that are on time, and is not the latest.
     std::uint32_t typical() const;
-    /// Takes from the idle time of a `budget` of `time` what a rank's file does not cover.
-    void leaveOutUnrecorded(std::vector<GpuBudget>& budget, Interval time) const;
 };
 
 using RankTimesPtr = std::shared_ptr<const RankTimes>;
+
+/// budgetOf(), but what a rank's file does not cover is not idle time. `ranks` may be null.
+std::vector<GpuBudget> recordedBudgetOf(const Trace& trace, Interval time, const RankTimes* ranks,
+                                        const std::stop_token& stop = {});
 
 /// Of the steady steps, or without those of the whole trace. Null for a trace without communication kernels.
 /// Linear, but for sorting. Throws Cancelled.

@@ -75,10 +75,18 @@ DetailId CatalogBuilder::intern(const SpanDetail& detail)
     const std::uint32_t place = m_detailIds.findOrAdd(
         hashOf(detail), m_details.size(), [&](std::uint32_t known) { return m_details[known] == detail; });
     if (place == m_details.size()) {
-        m_roles.push_back(detail.kind == SpanKind::Call ? callRoleOf(string(detail.name)) : CallRole::Other);
+        m_roles.push_back(detail.kind == SpanKind::Call ? roleOfCall(detail.name) : CallRole::Other);
         m_details.push_back(detail);
     }
     return DetailId{place};
+}
+
+CallRole CatalogBuilder::roleOfCall(StringId name)
+{
+    const auto [entry, added] = m_callRoles.try_emplace(name);
+    if (added)
+        entry->second = callRoleOf(string(name));
+    return entry->second;
 }
 
 LaneId CatalogBuilder::thread(ProcessId process, std::int64_t number)

@@ -66,9 +66,11 @@ private:
     };
 
     LaneId findOrAdd(const Lane& description);
+    CallRole roleOfCall(StringId name);
 
     Index m_stringIds;
     Index m_detailIds;
+    std::unordered_map<StringId, CallRole> m_callRoles; ///< Each event gives its calls details of their own.
     std::map<std::tuple<bool, ProcessId, DeviceId, std::int64_t>, LaneId> m_laneIds;
 };
 

@@ -138,6 +138,11 @@ struct TraceInfo {
     std::vector<RecorderCost> recorderCosts; ///< Empty: unknown.
     std::vector<SwapUse> swaps;
 
+    /// Imported, and not from our own export: it holds only what that profiler chose to record.
+    bool isFromOtherProfiler() const
+    {
+        return source == Source::Imported && profiler != Profiler::Streamscope;
+    }
     const DeviceInfo* device(DeviceId id) const;
     std::optional<std::string> environmentValue(std::string_view name) const;
     friend bool operator==(const TraceInfo&, const TraceInfo&) = default;

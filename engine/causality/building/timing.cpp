@@ -93,8 +93,7 @@ public:
           m_graph(draft.graph),
           m_program(m_graph.program),
           m_mayLackWork(draft.launchesWithoutWork > 0 || !m_graph.trace->losses().empty() ||
-                        (m_graph.trace->info().source == Source::Imported &&
-                         m_graph.trace->info().profiler != Profiler::Streamscope))
+                        m_graph.trace->info().isFromOtherProfiler())
     {
     }
 

@@ -98,7 +98,8 @@ void TraceDraft::addStrayOverhead(Interval time, StringId overheadName, ProcessI
 void TraceDraft::describeCall(Correlation call, LaneId stream, bool concernsStream, EventId event)
 {
     if (call != Correlation::None)
-        m_callNotes.push_back({call, stream, concernsStream, event});
+        m_callNotes.push_back(
+            {.call = call, .stream = stream, .concernsStream = concernsStream, .event = event});
 }
 
 void TraceDraft::revise(const std::function<bool(Span&)>& revise)
@@ -176,26 +177,20 @@ void TraceDraft::checkTimes(Duration base)
     }
 }
 
-void TraceDraft::applyCallNotes()
+void TraceDraft::sortCallNotes()
 {
-    if (m_callNotes.empty())
-        return;
-    const auto keyOf = [this](const CallNote& note) {
-        return std::pair{note.call, lane(note.stream).process};
-    };
-    std::ranges::stable_sort(m_callNotes, {}, keyOf);
-    for (std::size_t index = 0; index < spanCount(); ++index) {
-        if (!isCall(index))
-            continue;
-        const std::pair key{m_data.correlations[index], lane(m_data.lanes[index]).process};
-        const auto note = std::ranges::lower_bound(m_callNotes, key, {}, keyOf);
-        if (note == m_callNotes.end() || keyOf(*note) != key)
-            continue;
-        SpanDetail about = detail(m_data.details[index]);
-        about.stream = note->concernsStream ? note->stream : LaneId::None;
-        about.event = note->event;
-        m_data.details[index] = intern(about);
-    }
+    for (CallNote& note : m_callNotes)
+        note.process = lane(note.stream).process;
+    std::ranges::stable_sort(m_callNotes, {}, &CallNote::key);
+}
+
+const TraceDraft::CallNote* TraceDraft::noteOn(std::size_t index) const
+{
+    if (m_callNotes.empty() || !isCall(index))
+        return nullptr;
+    const std::pair key{m_data.correlations[index], lane(m_data.lanes[index]).process};
+    const auto note = std::ranges::lower_bound(m_callNotes, key, {}, &CallNote::key);
+    return note != m_callNotes.end() && note->key() == key ? &*note : nullptr;
 }
 
 void TraceDraft::placeStrayOverhead()
@@ -275,24 +270,40 @@ Catalog TraceDraft::finalCatalog()
     };
     // Demangling is slow, and many details share a name.
     std::map<std::pair<StringId, SpanKind>, StringId> names;
-    std::vector<DetailId> details(m_names.details().size(), DetailId::None);
-    const auto finalDetail = [&](SpanDetail about) {
+    const auto tidied = [&](SpanDetail about) {
         const auto [entry, added] = names.try_emplace({about.name, about.kind});
         if (added || about.name == StringId::Empty)
             entry->second = catalog.intern(tidyName(name(about.name), about));
         about.name = entry->second;
         about.site = catalog.intern(validUtf8(name(about.site)));
         about.arguments = catalog.intern(name(about.arguments));
+        return about;
+    };
+    const auto finalDetail = [&](SpanDetail about) {
         if (about.stream != LaneId::None)
             about.stream = finalLane(about.stream);
         return catalog.intern(about);
     };
+    std::vector<DetailId> details(m_names.details().size(), DetailId::None);
+    std::unordered_map<DetailId, SpanDetail> notedCalls;
     for (std::size_t index = 0; index < spanCount(); ++index) {
+        const CallNote* const note = noteOn(index);
         m_data.lanes[index] = finalLane(m_data.lanes[index]);
-        DetailId& known = details[indexOf(m_data.details[index])];
+        DetailId& id = m_data.details[index];
+        if (note != nullptr) {
+            const auto [entry, added] = notedCalls.try_emplace(id);
+            if (added)
+                entry->second = tidied(detail(id));
+            SpanDetail about = entry->second;
+            about.stream = note->concernsStream ? note->stream : LaneId::None;
+            about.event = note->event;
+            id = finalDetail(about);
+            continue;
+        }
+        DetailId& known = details[indexOf(id)];
         if (known == DetailId::None)
-            known = finalDetail(detail(m_data.details[index]));
-        m_data.details[index] = known;
+            known = finalDetail(tidied(detail(id)));
+        id = known;
     }
     for (MemoryChange& change : m_data.memory)
         change.site = catalog.intern(validUtf8(name(change.site)));
@@ -322,7 +333,7 @@ TracePtr TraceDraft::finish(Duration base) &&
 {
     adoptStreams();
     checkTimes(base);
-    applyCallNotes();
+    sortCallNotes();
     placeStrayOverhead();
     startAtZero(base);
     Catalog catalog = finalCatalog();

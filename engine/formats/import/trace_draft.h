@@ -74,6 +74,9 @@ private:
         LaneId stream;
         bool concernsStream;
         EventId event;
+        ProcessId process = ProcessId::Unknown; ///< The stream's, once that is settled.
+
+        std::pair<Correlation, ProcessId> key() const { return {call, process}; }
     };
 
     struct StrayOverhead {
@@ -85,7 +88,8 @@ private:
     bool isCall(std::size_t index) const { return detail(m_data.details[index]).kind == SpanKind::Call; }
     void adoptStreams();
     void checkTimes(Duration base);
-    void applyCallNotes();
+    void sortCallNotes();
+    const CallNote* noteOn(std::size_t index) const;
     void placeStrayOverhead();
     void startAtZero(Duration base);
     Catalog finalCatalog();

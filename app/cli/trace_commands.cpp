@@ -124,8 +124,14 @@ std::vector<std::filesystem::path> TraceArguments::paths() const
 {
     std::vector<std::filesystem::path> paths;
     paths.reserve(traces.size());
-    for (const std::string& argument : traces)
+    for (const std::string& argument : traces) {
         paths.push_back(resolveTracePath(argument));
+        if (const std::array<std::filesystem::path, 1> named{argument};
+            paths.back() != named.front() && withFoldersListed(named).front() != named.front())
+            throw InputError(fmt::format("'{0}' is both a lesson and a folder of traces: write ./{0} for the "
+                                         "folder, or {0}:{1} for the lesson",
+                                         argument, paths.back().stem().string()));
+    }
     return withFoldersListed(paths);
 }
 

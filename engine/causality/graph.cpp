@@ -52,6 +52,29 @@ Duration Graph::unexplainedLead(CommandIndex index) const
     return issuer.cost - std::chrono::round<Duration>(staging);
 }
 
+bool Graph::startsCuda(CommandIndex index) const
+{
+    const CallNode& call = calls[index];
+    if (call.time.length() < tolerance::libraryStartUp || call.edge.kind != Hold::None ||
+        call.span == SpanId::None)
+        return false;
+    if (call.role == CallRole::HostAlloc) {
+        const Bytes bytes = trace->detail(call.span).bytes;
+        const std::chrono::duration<double> pinning{static_cast<double>(bytes.count()) /
+                                                    tolerance::slowestPinningBytesPerSecond};
+        if (bytes == Bytes{} || call.time.length() - tolerance::libraryStartUp < pinning)
+            return false;
+    } else if (call.role != CallRole::Other && call.role != CallRole::Malloc &&
+               call.role != CallRole::MallocAsync) {
+        return false;
+    }
+    return std::ranges::none_of(std::views::iota(CommandIndex{}, index), [&](CommandIndex earlier) {
+        const CallRole role = calls[earlier].role;
+        return (command(earlier).workCount > 0 || role == CallRole::Malloc || role == CallRole::HostAlloc) &&
+               processOf(earlier) == processOf(index);
+    });
+}
+
 bool Graph::isPageableCopy(WorkIndex index) const
 {
     if (program.work[index].kind != SpanKind::Copy)

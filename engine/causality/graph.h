@@ -186,6 +186,8 @@ struct Graph {
     Duration delayOf(WorkIndex index) const;
     /// Of a copy's call, the time before the copy began that staging cannot explain, as when it starts CUDA.
     Duration unexplainedLead(CommandIndex index) const;
+    /// Whether a call is slow because it makes its process's context, as the first that needs one does.
+    bool startsCuda(CommandIndex index) const;
 
     /// Whether a call issues a copy to the host.
     bool readsBack(CommandIndex index) const

@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 constexpr double mostOfHostTime = 0.8;
 /// An empty kernel is recorded as taking about twice its time.
 constexpr double mostOfWork = 0.5;
+/// From CUDA 12.6 a chain of kernels is launched in about this time, however long it is.
+constexpr Duration quickGraphLaunch = 5us;
 
 /// Takes `wanted` from `time`, or all that it can spare. Returns what is still wanted.
 Duration take(Duration& time, Duration wanted, double mostShare = mostOfHostTime)
@@ -19,6 +21,17 @@ Duration take(Duration& time, Duration wanted, double mostShare = mostOfHostTime
     const Duration taken = std::min(wanted, shareOf(std::max(time, 0ns), mostShare));
     time -= taken;
     return wanted - taken;
+}
+
+/// Recording each node can make a graph's launch a hundred times as long, so what is left over may be only
+/// the error of that cost. It counts in full from the cost's own size, and not at all below half of it.
+void shortenGraphLaunch(HostCommand& launch, Duration added)
+{
+    const Duration recorded = std::max(launch.cost, 0ns) + std::max(launch.tail, 0ns);
+    const Duration left = recorded - added;
+    const Duration least = std::min(shareOf(recorded, 1 - mostOfHostTime), quickGraphLaunch);
+    const Duration kept = std::max(std::min(left, 2 * left - added), least);
+    take(launch.tail, take(launch.cost, recorded - kept, 1), 1);
 }
 
 class Remover {
@@ -40,12 +53,16 @@ public:
         HostCommand& command = m_program.commands[index];
         Thread& thread = m_threads[command.thread];
         const Kinds kinds = kindsOf(call.span);
+        const bool isFirstLaunch = thread.unlaunched != noIndex;
         const Duration added = addedTo(index, kinds.call, thread);
         const Duration eachSide = std::min(m_costs[CostKind::Call], added) / 4;
         const Duration before = std::exchange(thread.owed, m_costs[kinds.site] + eachSide) + eachSide;
         take(command.handOff, before);
         take(command.gap, before);
-        take(command.tail, take(command.cost, added - 2 * eachSide));
+        if (kinds.call == CostKind::GraphLaunch && !isFirstLaunch)
+            shortenGraphLaunch(command, added - 2 * eachSide);
+        else
+            take(command.tail, take(command.cost, added - 2 * eachSide));
     }
 
     void shortenWork(WorkIndex index)

@@ -32,7 +32,9 @@ struct Finding {
     std::string site;                    ///< Its line, or else its operator or range. May be empty.
     std::vector<std::string> otherSites; ///< Those that are too small for findings of their own.
     std::vector<SourceFrame> stack;      ///< The user's own frames, from `site` outwards.
-    std::string advice;                  ///< What to do, in a sentence.
+    /// The lines of a library that make the calls on behalf of `site`, the costliest first.
+    std::vector<SourceFrame> libraryLines;
+    std::string advice;   ///< What to do, in a sentence.
     std::string fix;      ///< The same as lines of code, in the program's own library. May be empty.
     std::string ordering; ///< What the wait guaranteed, which the fix must keep. May be empty.
     std::vector<std::string> assumptions; ///< Why it is Inferred.

@@ -45,6 +45,32 @@ DetailId longestOf(const Times& times)
     return most == times.end() ? DetailId::None : most->first;
 }
 
+/// A wait that fell between two samples goes by the others that follow a call from the same line.
+std::unordered_map<CommandIndex, DetailId>
+samplesOfReadBacks(const Graph& graph, std::span<const LaneId> lanes, const std::stop_token& stop)
+{
+    const Trace& trace = *graph.trace;
+    std::unordered_map<CommandIndex, DetailId> samples;
+    std::map<StringId, Times> votes;
+    for (const CommandIndex index : graph.callIndices()) {
+        throwIfStopped(stop);
+        const CallNode& call = graph.calls[index];
+        if (call.edge.kind != Hold::ReadBack || call.span == SpanId::None)
+            continue;
+        const Interval wait{std::min(trace.end(call.span), call.time.end), call.time.end};
+        const DetailId sample = longestOf(samplesIn(trace, lanes[indexOf(trace.laneId(call.span))], wait));
+        samples[index] = sample;
+        if (sample != DetailId::None)
+            ++votes[trace.detail(call.span).site][sample];
+    }
+    for (auto& [index, sample] : samples) {
+        if (sample == DetailId::None)
+            sample = longestOf(votes[trace.detail(graph.calls[index].span).site]);
+    }
+    std::erase_if(samples, [](const auto& entry) { return entry.second == DetailId::None; });
+    return samples;
+}
+
 } // namespace
 
 PauseSamples::PauseSamples(const Graph& graph, const std::stop_token& stop)
@@ -85,6 +111,7 @@ PauseSamples::PauseSamples(const Graph& graph, const std::stop_token& stop)
         if (const auto found = usual.find(bordersOf(index)); found != usual.end())
             m_details[index] = found->second;
     }
+    m_waits = samplesOfReadBacks(graph, lanes, stop);
 }
 
 } // namespace streamscope

@@ -18,9 +18,17 @@ public:
                                                                        : &m_catalog.detail(m_details[index]);
     }
 
+    /// Likewise of a wait outside CUDA that the graph has added to a call: see Hold::ReadBack.
+    const SpanDetail* inWaitAfter(CommandIndex index) const
+    {
+        const auto found = m_waits.find(index);
+        return found == m_waits.end() ? nullptr : &m_catalog.detail(found->second);
+    }
+
 private:
     const Catalog& m_catalog;
     std::vector<DetailId> m_details; ///< Empty for a trace without samples.
+    std::unordered_map<CommandIndex, DetailId> m_waits;
 };
 
 } // namespace streamscope

@@ -35,6 +35,8 @@ CodePlace Places::ofCall(CommandIndex index) const
     const SpanId call = m_graph.calls[index].span;
     if (call == SpanId::None)
         return {};
+    if (const SpanDetail* sample = m_samples.inWaitAfter(index))
+        return {sample->site, true};
     const StringId site = m_trace.detail(call).site;
     if (site == StringId::Empty)
         return ofRange(m_nesting.parentOf(call),
@@ -85,8 +87,10 @@ SourceStack Places::stackInPause(CommandIndex index) const
 std::vector<SourceFrame> Places::framesAt(std::string_view site, Node node) const
 {
     const SpanId call = m_graph.calls[node.isWork() ? m_graph.work[node.index].call : node.index].span;
-    for (const SpanDetail* detail : {node.kind == NodeKind::Pause ? m_samples.before(node.index) : nullptr,
-                                     call == SpanId::None ? nullptr : &m_trace.detail(call)}) {
+    for (const SpanDetail* detail :
+         {node.kind == NodeKind::Pause ? m_samples.before(node.index) : nullptr,
+          node.kind == NodeKind::Call ? m_samples.inWaitAfter(node.index) : nullptr,
+          call == SpanId::None ? nullptr : &m_trace.detail(call)}) {
         if (detail != nullptr && m_trace.catalog().string(detail->site) == site)
             return stackOf(m_trace.catalog(), *detail).frames;
     }

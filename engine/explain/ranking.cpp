@@ -37,6 +37,12 @@ void putLateRanksFirst(std::vector<Finding>& findings)
     }
 }
 
+/// Whether whatever hides either of the two is the other.
+bool needNoOthers(const Finding& one, const Finding& other)
+{
+    return (one.fixes | other.fixes).covers(one.fixesWithNeeds | other.fixesWithNeeds);
+}
+
 class Ranker {
 public:
     Ranker(const Attribution& attribution, std::stop_token stop)
@@ -280,7 +286,7 @@ private:
         const CodePlace place = placeOf(finding, m_attribution);
         const bool isOfCalls =
             ruleOf(finding.cause).joinsOtherCalls() || finding.cause == Cause::RepeatedSetup;
-        return place.isLine && isOfCalls && finding.predictedWall && finding.needs.empty() &&
+        return place.isLine && isOfCalls && finding.predictedWall &&
                        m_attribution.sites().in(finding.cause, finding.fixes).size() <= 1
                    ? place.name
                    : StringId::Empty;
@@ -291,15 +297,18 @@ private:
     {
         for (auto finding = findings.begin(); finding != findings.end();) {
             const StringId line = lineOf(*finding);
-            const auto first = std::ranges::find(findings.begin(), finding, line,
-                                                 [this](const Finding& earlier) { return lineOf(earlier); });
+            const auto first = std::ranges::find_if(findings.begin(), finding, [&](const Finding& earlier) {
+                return lineOf(earlier) == line && needNoOthers(earlier, *finding);
+            });
             // A frame of PyTorch's profiler is a whole function, which may have a line for each.
             if (line == StringId::Empty || first == finding ||
                 isFrame(m_attribution.graph().trace->catalog().string(line))) {
                 ++finding;
                 continue;
             }
-            first->fixes = first->fixes | finding->fixes;
+            *first = {.cause = first->cause,
+                      .fixes = first->fixes | finding->fixes,
+                      .isOfLateRanks = first->isOfLateRanks};
             predict(*first);
             finding = findings.erase(finding);
         }

@@ -25,6 +25,17 @@ std::string sourceText(const Finding& finding, const TraceInfo& info)
            (source->caveat.empty() ? "" : paragraph("   ", source->caveat));
 }
 
+std::string libraryText(const Finding& finding, const TraceInfo& info)
+{
+    std::string text;
+    for (const SourceFrame& line : finding.libraryLines) {
+        if (const std::optional<SourceExcerpt> source = sourceAround(line, info.recordedAt);
+            source && source->caveat.empty())
+            text += fmt::format("       {}\n", source->ownLine());
+    }
+    return text;
+}
+
 std::string findingText(std::size_t rank, const Finding& finding, const Explanation& explanation,
                         const TraceInfo& info, Detail detail)
 {
@@ -32,7 +43,7 @@ std::string findingText(std::size_t rank, const Finding& finding, const Explanat
         paragraph(fmt::format("{}. ", rank), fmt::format("{} ({})", finding.title, nameOf(finding.cause)));
     text += paragraph("   ", explanation.placeText(finding)) + sourceText(finding, info);
     text += paragraph("   ", explanation.gainText(finding));
-    text += paragraph("   ", finding.advice);
+    text += paragraph("   ", finding.advice) + libraryText(finding, info);
     if (detail == Detail::Brief)
         return text;
     for (const std::string_view line : split(finding.fix, '\n'))
@@ -87,11 +98,13 @@ void writeFinding(JsonWriter& json, const Finding& finding, const Explanation& e
                                                  : std::optional{indexOf(finding.ranks.front())});
     json.key("ranks").array(finding.ranks, [&json](Rank rank) { json.value(indexOf(rank)); });
     json.key("other_sites").array(finding.otherSites);
-    json.key("stack").objects(finding.stack, [&json](const SourceFrame& frame) {
+    const auto writeFrame = [&json](const SourceFrame& frame) {
         json.key("file").value(frame.file);
         json.key("line").value(frame.line);
         json.key("function").value(frame.function);
-    });
+    };
+    json.key("stack").objects(finding.stack, writeFrame);
+    json.key("library_lines").objects(finding.libraryLines, writeFrame);
     json.key("advice").value(finding.advice);
     json.key("fix").value(finding.fix);
     json.key("ordering").value(ifAny(finding.ordering));

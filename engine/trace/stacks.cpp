@@ -10,6 +10,7 @@ namespace {
 constexpr std::string_view frameKey = "frame\t";
 constexpr std::string_view activityKey = "activity\t";
 constexpr std::string_view nativeKey = "native\t";
+constexpr std::string_view libraryKey = "library\t";
 
 std::optional<SourceFrame> frameOf(std::string_view file, std::string_view line, std::string_view function)
 {
@@ -46,6 +47,16 @@ std::optional<SourceFrame> SourceFrame::fromText(std::string_view site)
                    site.substr(close + afterLine.size()));
 }
 
+std::string_view pathInPackages(std::string_view file)
+{
+    for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
+        if (const std::size_t at = file.rfind(folder); at != std::string_view::npos)
+            return file.substr(at + folder.size());
+    }
+    const std::size_t at = file.rfind("/pytorch/torch/");
+    return at == std::string_view::npos ? "" : file.substr(file.find('/', at + 1) + 1);
+}
+
 std::string SourceStack::text() const
 {
     std::string text;
@@ -55,6 +66,8 @@ std::string SourceStack::text() const
         text += fmt::format("{}{}\n", activityKey, nameOf(activity));
     if (!native.empty())
         text += fmt::format("{}{}\n", nativeKey, terminalSafe(native));
+    if (library)
+        text += fmt::format("{}{}\n", libraryKey, library->text());
     return text;
 }
 
@@ -67,6 +80,8 @@ SourceStack SourceStack::fromText(std::string_view arguments)
                 stack.frames.push_back(std::move(*frame));
         } else if (line.starts_with(nativeKey)) {
             stack.native = terminalSafe(line.substr(nativeKey.size()));
+        } else if (line.starts_with(libraryKey)) {
+            stack.library = SourceFrame::fromText(terminalSafe(line.substr(libraryKey.size())));
         } else if (line.starts_with(activityKey)) {
             const auto& names = enumNames<HostActivity>;
             const auto* const name = std::ranges::find(names, line.substr(activityKey.size()));

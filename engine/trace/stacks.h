@@ -22,6 +22,10 @@ struct SourceFrame {
     friend bool operator==(const SourceFrame&, const SourceFrame&) = default;
 };
 
+/// "torch/nn/modules/module.py", for a file of an installed package or of PyTorch built from source. Empty
+/// for others.
+std::string_view pathInPackages(std::string_view file);
+
 /// What Python or a library was doing on the user's behalf.
 enum class HostActivity : std::uint8_t { Unknown, Printing, LoadingData, Compiling, CollectingGarbage };
 constexpr auto namesOf(HostActivity)
@@ -38,6 +42,8 @@ struct SourceStack {
     /// For a wait in Python, the compiled function that made it: "at::native::nonzero_cuda(),
     /// libtorch_cuda.so".
     std::string native;
+    /// For a call that can wait, the line of a library that made it on behalf of the first frame.
+    std::optional<SourceFrame> library;
 
     /// For SpanDetail::arguments.
     std::string text() const;

@@ -60,6 +60,7 @@ inline constexpr Duration libraryStartUp = 100ms;
 /// No staging of pageable memory is slower than this, or takes longer than that to begin.
 inline constexpr double slowestStagingBytesPerSecond = 0.5e9;
 inline constexpr Duration slowestStagingStart = 2ms;
+inline constexpr double slowestPinningBytesPerSecond = 0.25e9;
 /// This many queries in a row are a loop that waits.
 inline constexpr std::size_t pollingLoop = 8;
 /// No driver's launch queue is known to fill with fewer launches.

@@ -77,6 +77,17 @@ def wait():
     cuda.readValue()
 
 
+def libraries():
+    """Each size is that of a call which names another library line, or none."""
+    glue = module(PACKAGES + "torch/cuda/__init__.py", "def allocate(size): cuda.allocate(size)")
+    scaler = module(PACKAGES + "torch/amp/grad_scaler.py", "def step(size): glue.allocate(size)", glue=glue)
+    trainer = module(PACKAGES + "trainer/loop.py", "def fit(work, size):\n    work(size)")
+    trainer.fit(glue.allocate, 1)
+    trainer.fit(scaler.step, 2)
+    trainer.fit(lambda size: glue.allocate(size), 3)
+    glue.allocate(4)
+
+
 def generators():
     def inner():
         try:

@@ -17,7 +17,7 @@ public:
         claimCalls(claims, [this](CommandIndex index) {
             const CallNode& call = m_graph.calls[index];
             const bool allocates = call.role == CallRole::Malloc || call.role == CallRole::MallocAsync;
-            return call.edge.kind != Hold::None ||
+            return call.edge.kind != Hold::None || m_graph.startsCuda(index) ||
                    (allocates && call.time.length() >= tolerance::quickCall) ||
                    (call.role == CallRole::Other && m_graph.command(index).workCount == 0 &&
                     call.time.length() >= tolerance::slowCall);
@@ -56,25 +56,12 @@ public:
     }
 
     void describe(Words& words) const override;
-
-private:
-    /// CUDA makes its context in whichever call first needs one.
-    bool startsCuda(CommandIndex index) const
-    {
-        return m_graph.calls[index].time.length() >= tolerance::libraryStartUp &&
-               std::ranges::none_of(std::views::iota(CommandIndex{}, index), [&](CommandIndex earlier) {
-                   return (m_graph.command(earlier).workCount > 0 ||
-                           m_graph.calls[earlier].role == CallRole::Malloc) &&
-                          m_graph.processOf(earlier) == m_graph.processOf(index);
-               });
-    }
 };
 
 void BlockingCall::describe(Words& words) const
 {
     const CallNode& call = m_graph.calls[words.command];
-    if (m_graph.command(words.command).await == Await::Nothing && call.role == CallRole::Other &&
-        startsCuda(words.command)) {
+    if (m_graph.startsCuda(words.command)) {
         words.finding.title = "CUDA takes time to start";
         words.finding.summary = fmt::format("The driver {}. Most of that was in {}, before any GPU work.",
                                             words.heldHost(), words.callInContext());

@@ -41,7 +41,7 @@ public:
             if (claims.ownerOfCall(index) == m_cause) {
                 free = index;
             } else if (m_graph.calls[index].role == CallRole::Malloc && free != noIndex &&
-                       claims.ownerOfCall(index) != Cause::RepeatedSetup) {
+                       claims.ownerOfCall(index) != Cause::RepeatedSetup && !m_graph.startsCuda(index)) {
                 claims.ownCall(m_cause, index);
                 claims.blame(claims.blameOf(free).value_or(m_cause), index, claims.leaderOf(free));
             }

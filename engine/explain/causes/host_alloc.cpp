@@ -29,7 +29,7 @@ public:
     {
         claimCalls(claims, [this](CommandIndex index) {
             const CallRole role = m_graph.calls[index].role;
-            return role == CallRole::HostAlloc || role == CallRole::HostFree;
+            return (role == CallRole::HostAlloc && !m_graph.startsCuda(index)) || role == CallRole::HostFree;
         });
     }
 

@@ -86,14 +86,15 @@ void CallSites::locate(HostEvent& call, CallRole role) const
 {
     ThreadSites& sites = sitesOfThread(m_python);
     const bool bordersOnPause = sites.borders.isOne(call.time);
+    const bool canWait = siteCostKindOf(role) != CostKind::QueueingSite;
     // Nobody waits for a thread that only asks whether work is done, such as NCCL's watchdog.
     if (sites.python)
-        call.python = sites.python->stackOfCall(call.time, role != CallRole::Query);
+        call.python = sites.python->stackOfCall(call.time, role != CallRole::Query,
+                                                canWait ? LibraryLine::Name : LibraryLine::Omit);
     // Under a Python line, the native function tells which of the framework's operators waited.
     const bool isEarly = ++sites.calls <= firstCalls;
     const bool needsNative =
-        call.python != nullptr ? isSynchronize(role)
-                               : siteCostKindOf(role) != CostKind::QueueingSite || bordersOnPause || isEarly;
+        call.python != nullptr ? isSynchronize(role) : canWait || bordersOnPause || isEarly;
     if (needsNative || call.time.length() >= notable)
         call.site = sites.native.current();
 }

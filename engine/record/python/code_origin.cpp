@@ -5,17 +5,6 @@
 namespace streamscope {
 namespace {
 
-/// "torch/nn/modules/module.py", for a file of an installed package or of PyTorch built from source.
-std::string_view inPackages(std::string_view file)
-{
-    for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
-        if (const std::size_t at = file.rfind(folder); at != std::string_view::npos)
-            return file.substr(at + folder.size());
-    }
-    const std::size_t at = file.rfind("/pytorch/torch/");
-    return at == std::string_view::npos ? "" : file.substr(file.find('/', at + 1) + 1);
-}
-
 /// "logging/__init__.py".
 std::string_view inStandardLibrary(std::string_view file)
 {
@@ -38,7 +27,11 @@ CodeRole roleInPackage(std::string_view file, std::string_view function)
     constexpr auto compilers = nameList(
         "torch/_dynamo/convert_frame.py", "torch/_inductor/compile_fx.py", "jax/_src/compiler.py",
         "cupy/cuda/compiler.py", "triton/compiler/code_generator.py", "triton/backends/nvidia/compiler.py");
+    constexpr auto algorithms =
+        nameList("torch/amp/", "torch/optim/", "torch/nn/utils/", "torch/nn/parallel/",
+                 "torch/distributions/", "torch/distributed/", "cupyx/scipy/");
     CodeRole role{startsWithAny(file, frameworks) ? CodeOrigin::Framework : CodeOrigin::Library};
+    role.waitsUnasked = role.origin == CodeOrigin::Library || startsWithAny(file, algorithms);
     if (startsWithAny(file, compilers))
         role.activity = HostActivity::Compiling;
     else if (file == "torch/utils/data/dataloader.py")
@@ -59,7 +52,7 @@ CodeRole roleOf(std::string_view file, std::string_view function)
             return {CodeOrigin::User};
         return {file == "<string>" ? CodeOrigin::Command : CodeOrigin::Hidden};
     }
-    if (const std::string_view inside = inPackages(file); !inside.empty())
+    if (const std::string_view inside = pathInPackages(file); !inside.empty())
         return roleInPackage(inside, function);
     if (const std::string_view inside = inStandardLibrary(file); !inside.empty()) {
         return {.origin = CodeOrigin::Python,

@@ -21,6 +21,8 @@ struct CodeRole {
     bool runsBackward = false; ///< It waits while autograd's threads work.
     bool idles = false;        ///< As the innermost frame, it waits for another Python thread or for input.
     bool startsThread = false;
+    /// A wait in it is its author's choice, unlike that in torch.cuda.synchronize(), which is its caller's.
+    bool waitsUnasked = false;
 };
 
 CodeRole roleOf(std::string_view file, std::string_view function);

@@ -21,11 +21,11 @@ constexpr std::size_t mostCandidates = 4;
 
 } // namespace
 
-const PythonStack* PythonCaller::stackOfCall(Interval call, bool mayBorrow)
+const PythonStack* PythonCaller::stackOfCall(Interval call, bool mayBorrow, LibraryLine line)
 {
     const Time previousCall = m_thread->lastCall.load(std::memory_order_relaxed);
     m_thread->lastCall.store(call.end, std::memory_order_relaxed);
-    const Sighting own = readOwn();
+    const Sighting own = readOwn(line);
     if (own.stack != nullptr && (!own.mayServeAnother || m_isMainThread)) {
         if (!std::exchange(m_isListed, true))
             m_process.add(m_thread);
@@ -35,11 +35,11 @@ const PythonStack* PythonCaller::stackOfCall(Interval call, bool mayBorrow)
     return borrowed != nullptr ? borrowed : own.stack;
 }
 
-Sighting PythonCaller::readOwn()
+Sighting PythonCaller::readOwn(LibraryLine line)
 {
     const auto state = reinterpret_cast<Address>(m_process.interpreter.stateOfThisThread());
     m_thread->state.store(state, std::memory_order_relaxed);
-    return state == 0 ? Sighting{} : m_reader.readOwn(state);
+    return state == 0 ? Sighting{} : m_reader.readOwn(state, line);
 }
 
 const PythonStack* PythonCaller::borrow(Interval call, Time previousCall)

@@ -18,10 +18,10 @@ public:
     void setInCall(bool isInCall) { m_thread->isInCall.store(isInCall, std::memory_order_relaxed); }
     /// Of a call that has just ended. If `mayBorrow`, a thread without frames takes the stack of the one that
     /// waits for it. Null where there is neither.
-    const PythonStack* stackOfCall(Interval call, bool mayBorrow);
+    const PythonStack* stackOfCall(Interval call, bool mayBorrow, LibraryLine line = LibraryLine::Omit);
 
 private:
-    Sighting readOwn();
+    Sighting readOwn(LibraryLine line);
     const PythonStack* borrow(Interval call, Time previousCall);
     void findLender();
 

@@ -9,6 +9,7 @@ namespace {
 /// circle.
 constexpr int deepest = 1024;
 constexpr Bytes mostRemembered = mebibyte * 8;
+constexpr Bytes rememberedEntry = bytesOf(sizeof(StackTable::Key) + 32);
 /// From FRAME_OWNED_BY_CSTACK, or in 3.14 FRAME_OWNED_BY_INTERPRETER, a frame has no code of the program's.
 constexpr std::uint8_t firstShimOwner = 3;
 /// In 3.14 a frame's reference to its code has flags in these bits.
@@ -23,11 +24,14 @@ std::size_t frameSizeIn(const PythonLayout& layout)
 
 } // namespace
 
-Sighting StackReader::readOwn(Address threadState)
+Sighting StackReader::readOwn(Address threadState, LibraryLine line)
 {
     // No pointer is followed unguarded until a whole stack has shown that the layout holds.
-    if (m_table.isEmpty())
-        return readOther(threadState, pthread_self());
+    if (m_table.isEmpty()) {
+        const Sighting guarded = readOther(threadState, pthread_self());
+        if (m_table.isEmpty())
+            return guarded;
+    }
     forgetIfFull();
     if (!walkOwn(threadState))
         return {};
@@ -41,7 +45,7 @@ Sighting StackReader::readOwn(Address threadState)
         else if (std::optional<CodeObject> object = CodeObject::read(m_python, m_memory, *head))
             frame.code = keep(frame.object, std::move(*object));
     }
-    return summarize(HostActivity::Unknown);
+    return summarize(HostActivity::Unknown, line);
 }
 
 bool StackReader::walkOwn(Address threadState)
@@ -99,7 +103,7 @@ Sighting StackReader::readOther(Address threadState, pthread_t thread, HostActiv
                 frame.code = frame.object == address ? code : frame.code;
         }
     }
-    return summarize(known);
+    return summarize(known, LibraryLine::Omit);
 }
 
 bool StackReader::walkGuarded(Address threadState, pthread_t thread, std::vector<RawFrame>& frames) const
@@ -154,7 +158,17 @@ void StackReader::forgetIfFull()
     m_remembered = {};
 }
 
-Sighting StackReader::summarize(HostActivity known)
+StackTable::Frame StackReader::textOf(const RawFrame& frame)
+{
+    const auto [place, isNew] = frame.code->frames.try_emplace(frame.offset);
+    if (isNew) {
+        place->second = m_table.intern(frame.code->object.frameAt(m_python.layout.minor, frame.offset));
+        m_remembered += rememberedEntry;
+    }
+    return place->second;
+}
+
+Sighting StackReader::summarize(HostActivity known, LibraryLine line)
 {
     std::erase_if(m_frames, [](const RawFrame& frame) { return frame.code == nullptr; });
     Sighting sighting;
@@ -172,24 +186,22 @@ Sighting StackReader::summarize(HostActivity known)
     sighting.mayServeAnother =
         shown >= CodeOrigin::Framework && !m_frames.back().code->object.role().startsThread;
 
-    constexpr Bytes entry = bytesOf(sizeof key + 32);
     std::size_t count = 0;
     for (const RawFrame& frame : m_frames) {
-        if (frame.code->object.role().origin != shown)
+        const CodeRole& role = frame.code->object.role();
+        if (role.origin != shown) {
+            if (line == LibraryLine::Name && count == 0 && key.library == nullptr && role.waitsUnasked)
+                key.library = textOf(frame);
             continue;
-        const auto [place, isNew] = frame.code->frames.try_emplace(frame.offset);
-        if (isNew) {
-            place->second = m_table.intern(frame.code->object.frameAt(m_python.layout.minor, frame.offset));
-            m_remembered += entry;
         }
-        key.frames.at(count++) = place->second;
-        if (place->second == nullptr || count == key.frames.size())
+        const StackTable::Frame text = key.frames.at(count++) = textOf(frame);
+        if (text == nullptr || count == key.frames.size())
             break;
     }
     const auto [stack, isNew] = m_stacks.try_emplace(key);
     if (isNew) {
         stack->second = m_table.intern(key);
-        m_remembered += entry;
+        m_remembered += rememberedEntry;
     }
     sighting.stack = stack->second;
     return sighting;
@@ -197,7 +209,7 @@ Sighting StackReader::summarize(HostActivity known)
 
 std::size_t StackReader::KeyHash::operator()(const StackTable::Key& key) const
 {
-    std::size_t hash = indexOf(key.activity);
+    std::size_t hash = indexOf(key.activity) + reinterpret_cast<Address>(key.library);
     for (const StackTable::Frame frame : key.frames)
         hash = hash * 31 + reinterpret_cast<Address>(frame);
     return hash;

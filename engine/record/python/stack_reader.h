@@ -18,6 +18,9 @@ struct Sighting {
     bool mayServeAnother = false;
 };
 
+/// Whether a stack has SourceStack::library. With it a program has far more distinct stacks.
+enum class LibraryLine : std::uint8_t { Omit, Name };
+
 /// Reads Python stacks without the GIL, and remembers the code that it has met. For the thread that made it.
 class StackReader {
 public:
@@ -25,7 +28,7 @@ public:
 
     /// The calling thread's, whose frames cannot change while it is here. Only code that is new costs a
     /// system call.
-    Sighting readOwn(Address threadState);
+    Sighting readOwn(Address threadState, LibraryLine line = LibraryLine::Omit);
     /// That of a thread which may be running, ending or gone: every read is guarded. `known` is an activity
     /// that the frames cannot show.
     Sighting readOther(Address threadState, pthread_t thread, HostActivity known = HostActivity::Unknown);
@@ -52,7 +55,8 @@ private:
     Address follow(const void* frame, std::vector<RawFrame>& frames) const;
     Code* keep(Address address, CodeObject object);
     void forgetIfFull();
-    Sighting summarize(HostActivity known);
+    Sighting summarize(HostActivity known, LibraryLine line);
+    StackTable::Frame textOf(const RawFrame& frame);
 
     const Interpreter& m_python;
     StackTable& m_table;

@@ -15,7 +15,7 @@ const PythonStack* StackTable::intern(Key key)
 {
     const std::scoped_lock lock{m_mutex};
     if (m_used * 2 > m_room && !m_stacks.contains(key))
-        key.frames = {key.frames.front()};
+        key = {{key.frames.front()}, key.activity};
     if (const auto known = m_stacks.find(key); known != m_stacks.end())
         return &known->second;
     SourceStack source{.activity = key.activity};
@@ -25,6 +25,8 @@ const PythonStack* StackTable::intern(Key key)
     }
     if (source.frames.empty())
         return nullptr;
+    if (key.library != nullptr)
+        source.library = SourceFrame::fromText(*key.library);
     PythonStack stack{.site = source.frames.front().text(),
                       .arguments = source.text(),
                       .label = key.activity == HostActivity::Unknown ? source.frames.front().function

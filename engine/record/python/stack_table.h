@@ -25,6 +25,7 @@ public:
     struct Key {
         std::array<Frame, SourceStack::mostFrames> frames{}; ///< Innermost first, and then null.
         HostActivity activity = HostActivity::Unknown;
+        Frame library = nullptr; ///< As in SourceStack.
 
         friend auto operator<=>(const Key&, const Key&) = default;
     };

@@ -146,6 +146,16 @@ TEST_F(AnalysisCommands, CompareTakesAFolderOfRanksAsOneJob)
     EXPECT_THAT(compared.output, AllOf(HasSubstr(R"("runs": 1)"), HasSubstr("jobs.py:18")));
 }
 
+TEST_F(AnalysisCommands, AFolderOfTracesIsNeverTakenForTheLessonOfItsName)
+{
+    std::filesystem::create_directory(folder / "pipeline");
+    EXPECT_THAT(streamscope({"explain", "pipeline"}).output, HasSubstr("Hide copies"));
+    std::filesystem::copy(sourcePath("tests/fixtures/ranks/pipeline"), folder / "pipeline");
+    EXPECT_THAT(streamscope({"explain", "pipeline"}), refusal("write ./pipeline for the folder"));
+    EXPECT_THAT(streamscope({"explain", "./pipeline"}).output, HasSubstr("is late"));
+    EXPECT_THAT(streamscope({"explain", "pipeline:one-stream"}).output, HasSubstr("Hide copies"));
+}
+
 TEST_F(AnalysisCommands, CompareTakesRepeatsFromFoldersOrRunsThem)
 {
     std::filesystem::create_directory(folder / "before");

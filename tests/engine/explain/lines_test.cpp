@@ -61,6 +61,32 @@ TEST_F(LinesTest, AWaitHasTheUsersFramesAndItsAdviceFromTheFunctionUnderThem)
                 testing::ContainsRegex(R"("stack": \[[^]]*"line": 35,[^]]*"<module>")"));
 }
 
+TEST_F(LinesTest, WaitsInALibraryNameItsLinesTheCostliestFirst)
+{
+    const SourceFrame check{"/env/site-packages/trainer/loop.py", 12, "check"};
+    const SourceFrame log{"/env/site-packages/trainer/log.py", 7, "log"};
+    for (int step = 0; step < 10; ++step) {
+        for (const SourceFrame& line : {log, check}) {
+            launch(at(35), line == check ? 4000 : 1000);
+            SpanDetail wait = at(35);
+            SourceStack stack = stackOf(builder.catalog(), wait);
+            stack.library = line;
+            wait.arguments = builder.catalog().intern(stack.text());
+            callUntil(ends[1] + 3, "cudaStreamSynchronize", wait);
+            pause(500);
+        }
+    }
+    run(1, 10);
+    const TracePtr trace = finish();
+    const Explanation explanation = explain(trace);
+    ASSERT_THAT(explanation.findings, ElementsAre(isAtLine(35)));
+    EXPECT_THAT(explanation.findings[0].libraryLines, ElementsAre(check, log));
+    EXPECT_THAT(explanation.findings[0].advice,
+                HasSubstr("check(), trainer/loop.py:12; log(), trainer/log.py:7."));
+    EXPECT_THAT(explanationJson(*trace, explanation),
+                testing::ContainsRegex(R"("library_lines": \[[^]]*"line": 12,)"));
+}
+
 TEST_F(LinesTest, TheWordsAreAboutTheLineThatIsNamed)
 {
     for (int step = 0; step < 2000; ++step) {

@@ -65,6 +65,33 @@ TEST(Unrecorded, AGainDoesNotIncludeTheRecordersOwnTime)
     EXPECT_EQ(after->lost, alone.ownWall() - after->predictedWall.value());
 }
 
+/// What is left of a graph's launch that was recorded as taking `recorded` µs, where its nodes cost 300.
+double graphLaunchAlone(std::int64_t recorded)
+{
+    constexpr int nodes = 100;
+    HostScript script;
+    script.info.recorderCosts = {{"launch", 1us}, {"graph-launch", 3us}};
+    for (int round = 0; round < 20; ++round) {
+        const Correlation launch = script.nextCorrelation();
+        script.callUntil(script.now + recorded, "cudaGraphLaunch", {}, launch);
+        SpanDetail node = smallKernel;
+        node.graph = 1;
+        for (int count = 0; count < nodes; ++count)
+            script.add(script.stream(1), script.takeTurn(1, 2, script.now + 3), "work", node, launch);
+        script.synchronize(1);
+    }
+    const Explanation explanation = explain(script.finish());
+    return static_cast<double>(recorded) - ratio(explanation.wall - explanation.ownWall(), 20us);
+}
+
+TEST(Unrecorded, WhatIsLeftOfAGraphsLaunchCountsOnlyWhereItIsMoreThanTheCostsError)
+{
+    EXPECT_NEAR(graphLaunchAlone(250), 5, 1);
+    EXPECT_NEAR(graphLaunchAlone(420), 5, 1);
+    EXPECT_NEAR(graphLaunchAlone(525), 150, 1);
+    EXPECT_NEAR(graphLaunchAlone(900), 600, 1);
+}
+
 TEST(Unrecorded, SurvivesSavingAndExport)
 {
     const ScratchFolder folder;

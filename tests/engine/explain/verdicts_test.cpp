@@ -90,7 +90,37 @@ protected:
     {
         issue(callName, 1, 2, "upload", copyOf(CopyDirection::HostToDevice, Bytes{256}, host), startUp, true);
     }
+
+    /// The first call takes 200 ms, and its memory is freed while nothing is left to issue.
+    Explanation withSlowAllocation(std::string_view allocate, std::string_view free, Bytes bytes)
+    {
+        callFor(200'000, allocate, {.bytes = bytes});
+        run(1, 50'000);
+        waitForAll(free);
+        run(1, 50'000);
+        builder.end({.window = micros(0, ends[1] + 3)});
+        return explain(finish());
+    }
 };
+
+TEST_F(StartingCuda, IsNotADeviceAllocation)
+{
+    const Explanation explanation = withSlowAllocation("cudaMalloc", "cudaFree", mebibyte);
+    ASSERT_THAT(explanation, findsOnly(Cause::BlockingCall, 200ms));
+    EXPECT_EQ(explanation.findings[0].title, "CUDA takes time to start");
+}
+
+TEST_F(StartingCuda, IsNotPinningALittle)
+{
+    EXPECT_THAT(withSlowAllocation("cudaMallocHost", "cudaFreeHost", mebibyte),
+                findsOnly(Cause::BlockingCall, 200ms));
+}
+
+TEST_F(StartingCuda, IsNotWhatMakesPinningMuchSlow)
+{
+    EXPECT_THAT(withSlowAllocation("cudaMallocHost", "cudaFreeHost", mebibyte * 1024),
+                findsOnly(Cause::HostAlloc, 200ms));
+}
 
 TEST_F(StartingCuda, IsNotAPageableCopy)
 {

@@ -102,6 +102,21 @@ TEST_P(Python, AWaitAlsoNamesTheCompiledFunctionUnderItsLine)
     EXPECT_THAT(stack.native, testing::StartsWith("readValue(), "));
 }
 
+TEST_P(Python, ACallThatCanWaitNamesTheLibraryThatMadeItUnasked)
+{
+    const TracePtr trace = run("libraries");
+    std::map<std::int64_t, std::string> lines;
+    for (const SpanId id : trace->spanIds()) {
+        const SpanDetail& detail = trace->detail(id);
+        if (trace->role(id) != CallRole::Malloc || detail.bytes == Bytes{})
+            continue;
+        const SourceFrame line = stackOf(trace->catalog(), detail).library.value_or(SourceFrame{});
+        lines[detail.bytes.count()] = fmt::format("{}:{}", pathInPackages(line.file), line.line);
+    }
+    EXPECT_EQ(lines, (decltype(lines){
+                         {1, "trainer/loop.py:2"}, {2, "torch/amp/grad_scaler.py:1"}, {3, ":0"}, {4, ":0"}}));
+}
+
 TEST_P(Python, AGreenletHasItsOwnStack)
 {
     if (prefix == "/usr")

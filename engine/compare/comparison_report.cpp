@@ -173,6 +173,9 @@ std::string verdictOf(const Comparison& comparison)
 {
     const Change<Duration>& wall = comparison.wall;
     const std::string amount = formatDuration(std::chrono::abs(wall.difference()));
+    if (!comparison.before.hasWork || !comparison.after.hasWork)
+        return fmt::format("No verdict: a run {} has no GPU work.",
+                           comparison.before.hasWork ? "after" : "before");
     if (changeText(wall) == "same")
         return fmt::format("The {} is the same.", comparison.wallName());
     if (wall.significance == Significance::Noise)

@@ -1,5 +1,6 @@
 #include "trace/blocked_calls.h"
 
+#include "base/quantile.h"
 #include "trace/tolerances.h"
 
 #include <algorithm>
@@ -40,6 +41,57 @@ bool waited(const Trace& trace, SpanId call, std::span<const Time> workEnds)
            time.end - lastEnd <= std::max(tolerance::wakeUp, shareOf(time.length(), tolerance::wakeUpShare));
 }
 
+/// A launch into a full queue waits only for the next kernel to end, which may be too short a time to stand
+/// out by itself. `work` is a stream's, each with a call, in order of their ends.
+void markFullQueue(const Trace& trace, std::span<const SpanId> work, std::vector<bool>& blocked)
+{
+    const auto callTime = [&trace](SpanId piece) { return trace.time(trace.callOf(piece)); };
+    const auto endOf = [&trace](SpanId piece) { return trace.end(piece); };
+    std::vector<Duration> unhindered;
+    for (const SpanId piece : work.first(tolerance::shallowestQueue))
+        unhindered.push_back(callTime(piece).length());
+    const Duration slow = quantileOf(unhindered, 0.5) * 2 + tolerance::clock;
+    std::size_t longest = 0;
+    std::vector<std::pair<SpanId, std::size_t>> slowLaunches;
+    for (std::size_t index = tolerance::shallowestQueue; index < work.size(); ++index) {
+        const Interval call = callTime(work[index]);
+        if (endOf(work[index - tolerance::shallowestQueue]) <= call.start)
+            continue;
+        const std::span<const SpanId> earlier = work.first(index);
+        const auto oldest = std::ranges::upper_bound(earlier, call.start, {}, endOf);
+        const auto queued = static_cast<std::size_t>(earlier.end() - oldest);
+        longest = std::max(longest, queued);
+        if (call.length() >= slow && endOf(*oldest) <= call.end)
+            slowLaunches.emplace_back(trace.callOf(work[index]), queued);
+    }
+    for (const auto& [launch, queued] : slowLaunches) {
+        if (queued + queued / 16 >= longest)
+            blocked[indexOf(launch)] = true;
+    }
+}
+
+void markFullQueues(const Trace& trace, std::vector<bool>& blocked)
+{
+    std::vector<std::size_t> counts(trace.catalog().lanes().size());
+    for (const SpanId id : trace.spanIds())
+        ++counts[indexOf(trace.laneId(id))];
+    std::vector<std::vector<SpanId>> streams(counts.size());
+    for (const SpanId id : trace.spanIds()) {
+        const std::size_t lane = indexOf(trace.laneId(id));
+        if (counts[lane] > tolerance::shallowestQueue && trace.kind(id) == SpanKind::Kernel &&
+            trace.callOf(id) != SpanId::None && trace.role(trace.callOf(id)) == CallRole::Launch)
+            streams[lane].push_back(id);
+    }
+    const auto endOf = [&trace](SpanId piece) { return trace.end(piece); };
+    for (std::vector<SpanId>& work : streams) {
+        if (work.size() <= tolerance::shallowestQueue)
+            continue;
+        if (!std::ranges::is_sorted(work, {}, endOf))
+            std::ranges::stable_sort(work, {}, endOf);
+        markFullQueue(trace, work, blocked);
+    }
+}
+
 } // namespace
 
 std::vector<bool> findBlockedCalls(const Trace& trace)
@@ -60,6 +112,7 @@ std::vector<bool> findBlockedCalls(const Trace& trace)
         if (trace.kind(id) == SpanKind::Call && waited(trace, id, *workEndsOfLane[indexOf(trace.laneId(id))]))
             blocked[indexOf(id)] = true;
     }
+    markFullQueues(trace, blocked);
     return blocked;
 }
 

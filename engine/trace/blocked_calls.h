@@ -4,8 +4,9 @@
 
 namespace streamscope {
 
-/// For each span, whether it is a call that waited for the GPU: stream work ended during it, and it either
-/// is a call that waits by design or lasted long and returned right after that work.
+/// For each span, whether it is a call that waited for the GPU: stream work ended during it, and it
+/// waits by design, or lasted long and returned right after that work, or was a slow launch into a full
+/// queue.
 std::vector<bool> findBlockedCalls(const Trace& trace);
 
 /// Tells the synchronizes after which nothing was issued. They held nothing up, so "host blocked" leaves them

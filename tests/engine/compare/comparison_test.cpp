@@ -87,6 +87,7 @@ TEST(Comparison, ARunThatShowsNothingPassesNoGate)
                     ElementsAre(HasSubstr("no GPU work")));
     }
     EXPECT_THAT(failedGates(compare(takingEach({100}), crashed), {}), IsEmpty());
+    EXPECT_EQ(verdictOf(compare(takingEach({100}), empty)), "No verdict: a run after has no GPU work.");
 
     empty[0].info.timing = Timing::Off;
     EXPECT_THAT(failedGates(compare(empty, empty), slower), IsEmpty()) << "its wall time is all that counts";

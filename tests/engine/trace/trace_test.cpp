@@ -3,8 +3,8 @@
 #include "trace/statistics.h"
 
 #include "support/errors.h"
+#include "support/host_script.h"
 #include "support/random_trace.h"
-#include "support/trace_sketch.h"
 
 namespace streamscope {
 namespace {
@@ -187,6 +187,24 @@ TEST(BlockedCalls, AnyOtherIsKnownByReturningRightAfterTheWork)
     EXPECT_FALSE(blocked("cudaSomethingNew", micros(1900, 2010), {micros(0, 2000)}))
         << "short enough for chance";
     EXPECT_FALSE(blocked("cudaMalloc", micros(0, 1010), {micros(900, 1000), micros(1000, 1100)}));
+}
+
+TEST(BlockedCalls, LaunchesIntoAFullQueueAreBlockedHoweverShortTheWait)
+{
+    constexpr std::size_t depth = 1024;
+    test::HostScript host;
+    std::vector<std::int64_t> ends;
+    std::vector<SpanId> kernels;
+    for (std::size_t turn = 0; turn < depth + 500; ++turn) {
+        // One launch is slow by itself, while the queue still has room.
+        const std::int64_t released = turn >= depth ? ends[turn - depth] : turn == 600 ? host.now + 30 : 0;
+        kernels.push_back(host.runHeldUntil(released, {}, 1, 30));
+        ends.push_back(host.ends[1]);
+    }
+    const TracePtr trace = host.finish();
+    const auto isBlocked = [&](SpanId kernel) { return trace->isBlocked(trace->callOf(kernel)); };
+    EXPECT_EQ(std::ranges::count_if(std::span{kernels}.first(depth), isBlocked), 0);
+    EXPECT_EQ(std::ranges::count_if(std::span{kernels}.last(200), isBlocked), 200);
 }
 
 TEST(BlockedCalls, AnotherProcessesWorkBlocksNothing)

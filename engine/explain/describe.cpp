@@ -1,4 +1,5 @@
 #include "explain/attribution.h"
+#include "explain/words/library_lines.h"
 
 #include <fmt/ranges.h>
 
@@ -87,54 +88,6 @@ std::vector<SourceFrame> framesOf(const Words& words)
             return frames;
     }
     return {*site};
-}
-
-/// None unless a library made the calls that take most of the time at the finding's line.
-std::vector<SourceFrame> libraryLinesOf(const Words& words)
-{
-    constexpr std::size_t mostLines = 3;
-    const Trace& trace = *words.graph.trace;
-    std::map<StringId, double> ofStacks;
-    double all = 0;
-    for (const CommandIndex index : words.calls) {
-        const CallNode& call = words.graph.calls[index];
-        if (call.span == SpanId::None ||
-            trace.catalog().string(trace.detail(call.span).site) != words.finding.site)
-            continue;
-        ofStacks[trace.detail(call.span).arguments] += static_cast<double>(call.time.length().count());
-        all += static_cast<double>(call.time.length().count());
-    }
-    std::map<std::string, std::pair<double, SourceFrame>> ofLines;
-    double inLibraries = 0;
-    for (const auto& [stack, time] : ofStacks) {
-        if (const std::optional<SourceFrame> line =
-                SourceStack::fromText(trace.catalog().string(stack)).library) {
-            ofLines.try_emplace(line->text(), 0, *line).first->second.first += time;
-            inLibraries += time;
-        }
-    }
-    std::vector<std::pair<double, SourceFrame>> ranked;
-    if (2 * inLibraries > all)
-        std::ranges::copy(ofLines | std::views::values, std::back_inserter(ranked));
-    std::ranges::stable_sort(ranked, std::greater{}, [](const auto& line) { return line.first; });
-    std::vector<SourceFrame> lines;
-    std::ranges::copy(ranked | std::views::take(mostLines) | std::views::values, std::back_inserter(lines));
-    return lines;
-}
-
-/// The user cannot rewrite those lines, but they show which of the library's options matters.
-void mentionLibrary(Words& words)
-{
-    if (words.command == noIndex || words.graph.startsCuda(words.command))
-        return;
-    words.finding.libraryLines = libraryLinesOf(words);
-    std::vector<std::string> places;
-    for (const SourceFrame& line : words.finding.libraryLines)
-        places.push_back(
-            SourceFrame{std::string{pathInPackages(line.file)}, line.line, line.function}.text());
-    if (!places.empty())
-        words.finding.advice += fmt::format(" Here a library does it, so look for an option that avoids {}.",
-                                            fmt::join(places, "; "));
 }
 
 void addAssumptions(Words& words)

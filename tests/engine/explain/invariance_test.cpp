@@ -14,7 +14,8 @@ namespace {
 bool isProgrammersName(SpanKind kind, std::string_view name)
 {
     return (kind == SpanKind::Kernel || kind == SpanKind::Range) &&
-           name.find("::") == std::string_view::npos && !name.starts_with("nccl");
+           name.find("::") == std::string_view::npos && !name.starts_with("nccl") &&
+           !name.starts_with("XlaModule");
 }
 
 /// The programmer's names become `word` and a number, so that names which differed still do.

@@ -87,6 +87,43 @@ TEST_F(LinesTest, WaitsInALibraryNameItsLinesTheCostliestFirst)
                 testing::ContainsRegex(R"("library_lines": \[[^]]*"line": 12,)"));
 }
 
+class TwoWaits : public LinesTest {
+protected:
+    /// Either wait alone keeps the host's 2 ms from running beside the long kernel.
+    Explanation withTheSecondAt(int line)
+    {
+        for (int step = 0; step < 10; ++step) {
+            launch(at(34), 4000);
+            const Correlation copy = nextCorrelation();
+            const Interval time = takeTurn(1, 2, now + 7);
+            callUntil(ends[1] + 3, "cudaMemcpyAsync", at(35), copy);
+            add(stream(1), time, "read", copyOf(CopyDirection::DeviceToHost, Bytes{8}, MemoryKind::Pageable),
+                copy);
+            launch(at(35), 20);
+            callUntil(ends[1] + 3, "cudaStreamSynchronize", at(line));
+            pause(2000);
+        }
+        run(1, 10);
+        return explain(finish());
+    }
+};
+
+TEST_F(TwoWaits, ThatHideEachOtherUnderOneLineAreOneFinding)
+{
+    const Explanation explanation = withTheSecondAt(35);
+    ASSERT_THAT(explanation.findings, ElementsAre(isAtLine(35)));
+    EXPECT_EQ(explanation.findings[0].fixes.causes(), (CauseSet{Cause::HostSync, Cause::PageableCopy}));
+    EXPECT_TRUE(explanation.findings[0].needs.empty());
+    EXPECT_NEAR(ratio(explanation.findings[0].lost, std::chrono::milliseconds{20}), 1, 0.03);
+}
+
+TEST_F(TwoWaits, OnTwoLinesEachNeedTheOther)
+{
+    const Explanation explanation = withTheSecondAt(36);
+    ASSERT_THAT(explanation.findings, testing::UnorderedElementsAre(isAtLine(35), isAtLine(36)));
+    EXPECT_FALSE(explanation.findings[0].needs.empty());
+}
+
 TEST_F(LinesTest, TheWordsAreAboutTheLineThatIsNamed)
 {
     for (int step = 0; step < 2000; ++step) {

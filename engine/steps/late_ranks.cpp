@@ -188,10 +188,7 @@ private:
 
     void compareCompute(const Circle& circle)
     {
-        const auto isOrdinary = [this](std::uint32_t member) {
-            return !m_members[member].isLate &&
-                   m_members[member].recordedIn(m_times.wall) == m_times.wall.length();
-        };
+        const auto isOrdinary = [this](std::uint32_t member) { return m_times.isOrdinary(member); };
         if (std::ranges::none_of(circle, isOrdinary))
             return;
         const Duration usual =

@@ -186,11 +186,9 @@ std::uint32_t RankTimes::typical() const
 {
     std::vector<std::uint32_t> order = latestFirst();
     order.erase(order.begin());
-    const auto isOrdinary = [this](std::uint32_t member) {
-        return !members[member].isLate && members[member].recordedIn(wall) == wall.length();
-    };
-    if (std::ranges::any_of(order, isOrdinary))
-        std::erase_if(order, std::not_fn(isOrdinary));
+    const auto isMeasure = std::bind_front(&RankTimes::isOrdinary, this);
+    if (std::ranges::any_of(order, isMeasure))
+        std::erase_if(order, std::not_fn(isMeasure));
     std::ranges::stable_sort(order, {}, [this](std::uint32_t member) { return members[member].lateness; });
     return order[(order.size() - 1) / 2];
 }

@@ -44,6 +44,11 @@ struct RankTimes {
     /// The late member, or noIndex for none or several.
     std::uint32_t straggler() const { return late.size() == 1 ? late.front() : noIndex; }
     Rank rankOf(std::uint32_t member) const { return job->members[member].rank; }
+    /// On time, and recorded throughout: a measure for the others.
+    bool isOrdinary(std::uint32_t member) const
+    {
+        return !members[member].isLate && members[member].recordedIn(wall) == wall.length();
+    }
     /// The members that kept the others waiting in some step, the latest first, and then all others by rank.
     std::vector<std::uint32_t> latestFirst() const;
     /// One that is as late as most that are on time, and is not the latest.

@@ -65,7 +65,7 @@ void markFullQueue(const Trace& trace, std::span<const SpanId> work, std::vector
             slowLaunches.emplace_back(trace.callOf(work[index]), queued);
     }
     for (const auto& [launch, queued] : slowLaunches) {
-        if (queued + queued / 16 >= longest)
+        if (tolerance::isAtQueueLimit(queued, longest))
             blocked[indexOf(launch)] = true;
     }
 }

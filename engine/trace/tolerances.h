@@ -65,6 +65,11 @@ inline constexpr double slowestPinningBytesPerSecond = 0.25e9;
 inline constexpr std::size_t pollingLoop = 8;
 /// No driver's launch queue is known to fill with fewer launches.
 inline constexpr std::uint32_t shallowestQueue = 256;
+/// A full queue's length wavers, since a trace does not show when the driver hands launches over.
+constexpr bool isAtQueueLimit(std::size_t queued, std::size_t longest)
+{
+    return queued + queued / 16 >= longest;
+}
 /// A callback takes far more of the queue: an H100's was full with 55.
 inline constexpr std::uint32_t shallowestQueueWithCallbacks = 32;
 /// A copy of no more than this reads one value.

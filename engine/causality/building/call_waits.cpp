@@ -143,7 +143,7 @@ bool CallWaits::bindFullQueue(CommandIndex index)
     const bool isStated = m_draft.queueWasFull[index];
     const std::uint32_t queued = m_queues.atCall[index];
     const StreamSlot stream = m_program.work[command.firstWork].stream;
-    const bool atTheLimit = queued + queued / 16 >= m_queues.longest[stream];
+    const bool atTheLimit = tolerance::isAtQueueLimit(queued, m_queues.longest[stream]);
     const Duration slow =
         atTheLimit ? m_graph.typical.launch * 3 / 2 + tolerance::clock : tolerance::longCall;
     if (!isStated && (queued < m_queues.shallowest[stream] || call.time.length() < slow))

@@ -14,7 +14,7 @@ struct Calls {
     }
 };
 
-struct LibraryLine {
+struct CallsAtLine {
     SourceFrame frame;
     Calls calls;
 };
@@ -36,27 +36,27 @@ std::map<DetailId, Calls> callsAtSite(const Words& words)
     return calls;
 }
 
-std::vector<LibraryLine> libraryLinesOf(const Words& words)
+std::vector<CallsAtLine> libraryLinesOf(const Words& words)
 {
     const Catalog& catalog = words.graph.trace->catalog();
-    std::map<std::string, LibraryLine> byText;
+    std::map<std::string, CallsAtLine> byText;
     Calls inLibraries;
     Calls elsewhere;
     for (const auto& [detail, calls] : callsAtSite(words)) {
         const std::optional<SourceFrame> frame = stackOf(catalog, catalog.detail(detail)).library;
         (frame ? inLibraries : elsewhere).add(calls);
         if (frame)
-            byText.try_emplace(frame->text(), LibraryLine{*frame}).first->second.calls.add(calls);
+            byText.try_emplace(frame->text(), CallsAtLine{*frame}).first->second.calls.add(calls);
     }
-    std::vector<LibraryLine> lines;
+    std::vector<CallsAtLine> lines;
     if (inLibraries.time <= elsewhere.time)
         return lines;
     // One that runs once beside a loop is the library's summing up.
     std::ranges::copy_if(
-        byText | std::views::values, std::back_inserter(lines), [&](const LibraryLine& line) {
+        byText | std::views::values, std::back_inserter(lines), [&](const CallsAtLine& line) {
             return line.calls.runs > 1 || line.calls.time * tolerance::muchLonger >= inLibraries.time;
         });
-    std::ranges::stable_sort(lines, std::greater{}, [](const LibraryLine& line) { return line.calls.time; });
+    std::ranges::stable_sort(lines, std::greater{}, [](const CallsAtLine& line) { return line.calls.time; });
     return lines;
 }
 
@@ -67,9 +67,9 @@ void mentionLibrary(Words& words)
     constexpr std::size_t mostLines = 3;
     if (words.command == noIndex || words.graph.startsCuda(words.command))
         return;
-    const std::vector<LibraryLine> lines = libraryLinesOf(words);
+    const std::vector<CallsAtLine> lines = libraryLinesOf(words);
     std::string places;
-    for (const LibraryLine& line : lines | std::views::take(mostLines)) {
+    for (const CallsAtLine& line : lines | std::views::take(mostLines)) {
         words.finding.libraryLines.push_back(line.frame);
         const SourceFrame shown{std::string{pathInPackages(line.frame.file)}, line.frame.line,
                                 line.frame.function};

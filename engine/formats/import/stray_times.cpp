@@ -213,13 +213,7 @@ private:
     bool isCall(Index index) const { return detail(index).kind == SpanKind::Call; }
     const Island& islandOf(Index index) const { return m_islands[m_islandOf[index]]; }
 
-    CallRole role(Index call)
-    {
-        const auto [entry, added] = m_roles.try_emplace(detail(call).name);
-        if (added)
-            entry->second = callRoleOf(m_draft.name(entry->first));
-        return entry->second;
-    }
+    CallRole role(Index call) const { return m_draft.role(span(call).detail); }
 
     static Time movedBack(Time time, Duration lead)
     {
@@ -348,7 +342,6 @@ private:
     std::vector<Index> m_firstInLane; ///< By correlation, like the next.
     std::vector<Index> m_lastInLane;
     std::vector<bool> m_isStray;
-    std::unordered_map<StringId, CallRole> m_roles;
     std::vector<Island> m_islands;
     std::vector<Index> m_islandOf;
     const Island* m_largest = nullptr;

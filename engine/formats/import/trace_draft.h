@@ -31,6 +31,7 @@ public:
     std::string_view name(StringId id) const { return m_names.string(id); }
     DetailId intern(const SpanDetail& detail) { return m_names.intern(detail); }
     const SpanDetail& detail(DetailId id) const { return m_names.detail(id); }
+    CallRole role(DetailId id) const { return m_names.role(id); }
     /// PyTorch's lose their serial numbers, and their sizes become an argument: "aten::mm, op_id = 7, sizes =
     /// [[2, 3], [3, 4]]".
     DetailId nvtxRange(std::string_view text);
